@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Development commands keep their data in the checkout.
+export HEDGEROW_DATA_DIR ?= $(CURDIR)/.data
+
+.PHONY: run install test test-install lint format
+
+run: install
+	exec $(BIN)/python manage.py serve --demo $(ARGS)
+
+install: .venv/.installed
+
+.venv/.installed: requirements.txt requirements-dev.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	touch $@
+
+test: install
+	$(BIN)/python -m pytest $(ARGS)
+
+test-install: install
+	$(BIN)/python -m pytest -m install tests/e2e $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+	$(BIN)/python manage.py spectacular --validate --fail-on-warn --file /dev/null
+
+format: install
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .

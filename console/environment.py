@@ -1,0 +1,87 @@
+"""Reading HEDGEROW_* variables, and the data folder that holds whatever they leave unset."""
+
+import os
+import secrets
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(f"HEDGEROW_{name}", "").strip() or default
+
+
+def flag(name: str) -> bool:
+    value = text(name, "false").lower()
+    if value not in {"1", "true", "yes", "on", "0", "false", "no", "off"}:
+        raise ImproperlyConfigured(f"HEDGEROW_{name} must be true or false, not {value!r}.")
+    return value in {"1", "true", "yes", "on"}
+
+
+def number(name: str, default: int) -> int:
+    value = text(name, str(default))
+    if not (value.isascii() and value.isdigit() and int(value) > 0):
+        raise ImproperlyConfigured(f"HEDGEROW_{name} must be a whole number above 0, not {value!r}.")
+    return int(value)
+
+
+def items(name: str) -> list[str]:
+    return [item.strip() for item in text(name).split(",") if item.strip()]
+
+
+def data_dir() -> Path:
+    """Return the data folder, made if it is missing."""
+    if sys.platform == "darwin":
+        per_user = Path.home() / "Library/Application Support"
+    else:
+        per_user = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    folder = Path(text("DATA_DIR") or per_user / "hedgerow").expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot use {folder} as the data folder: {error.strerror}.") from error
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    """Return the key kept in the folder, generating it on first use."""
+    path = folder / "secret-key"
+    try:
+        if not path.exists():
+            # Linking a finished file fails if another process got there first, so all of them read the same key.
+            with tempfile.NamedTemporaryFile("w", dir=folder) as draft:
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, path)
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot write {path}: {error.strerror}.") from error
+    return path.read_text().strip()
+
+
+def database(folder: Path) -> dict[str, Any]:
+    url = text("DATABASE_URL")
+    if not url:
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": folder / "hedgerow.sqlite3",
+            "CONN_MAX_AGE": None,
+            "OPTIONS": {
+                # A deferred transaction that starts to write fails at once when busy; an immediate one waits its turn.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 60,
+                "init_command": "PRAGMA journal_mode=WAL",
+            },
+        }
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("HEDGEROW_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME.")
+    try:
+        return dict(dj_database_url.parse(url, conn_max_age=60, conn_health_checks=True))
+    except ValueError:
+        raise ImproperlyConfigured("HEDGEROW_DATABASE_URL is not a valid URL; percent-encode its password.") from None

@@ -1,0 +1,1 @@
+"""Fixtures for every test package."""
