@@ -1,0 +1,56 @@
+"""The ways a service or query says no. `str(error)` is always fit to show to the user."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from units.models import Revision
+
+
+class DomainError(Exception):
+    """A refusal. Nothing was written."""
+
+
+class Invalid(DomainError):
+    """Bad input.
+
+    `field` is the REST name of the input at fault, and `index` the item's position (from 0) when a list was given.
+    `line` and `column` (from 1) locate a fault in a unit's text.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        field: str | None = None,
+        index: int | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.field = field
+        self.index = index
+        self.line = line
+        self.column = column
+
+
+class Forbidden(DomainError):
+    """The actor can see the thing but may not do this to it."""
+
+
+class NotFound(DomainError):
+    """The thing does not exist, or the actor may not know that it does."""
+
+
+class Conflict(DomainError):
+    """The request is sound but clashes with what is stored."""
+
+
+class StaleHead(Conflict):
+    """The change was based on a revision that is not the unit's head. `head` is the one that is."""
+
+    def __init__(self, head: "Revision") -> None:
+        super().__init__(
+            f"The head of {head.unit.slug} is revision {head.number}, by {head.author.username}; "
+            "this change was based on another revision."
+        )
+        self.head = head

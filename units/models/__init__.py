@@ -1,0 +1,35 @@
+"""The stored records, a module per concept. They hold data and constraints; the rules are in `units.services`."""
+
+from units.models.approval import Approval
+from units.models.audit import AuditEvent
+from units.models.batch import Batch
+from units.models.organization import Membership, Organization
+from units.models.revision import Revision, Source
+from units.models.role import Role
+from units.models.run import Run, RunKind, RunResult, RunStatus
+from units.models.space import Space, SpaceRole
+from units.models.token import Token
+from units.models.unit import Unit
+from units.models.user import User
+from units.models.validation import Validation
+
+__all__ = [
+    "Approval",
+    "AuditEvent",
+    "Batch",
+    "Membership",
+    "Organization",
+    "Revision",
+    "Role",
+    "Run",
+    "RunKind",
+    "RunResult",
+    "RunStatus",
+    "Source",
+    "Space",
+    "SpaceRole",
+    "Token",
+    "Unit",
+    "User",
+    "Validation",
+]

@@ -1,0 +1,55 @@
+"""Fields and bases that several models share."""
+
+import json
+import uuid
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+from django.utils import timezone
+
+SLUG_LENGTH = 128
+NAME_LENGTH = 255
+
+if TYPE_CHECKING:
+    AnyField = models.Field[Any, Any]
+else:
+    AnyField = models.Field
+
+
+class JSONTextField(AnyField):
+    """JSON kept as text, because jsonb refuses NUL escapes and reorders keys, and engine output has both."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def get_prep_value(self, value: Any) -> str:
+        return json.dumps(value, separators=(",", ":"))
+
+    def from_db_value(self, value: str | None, *_: object) -> Any:
+        return None if value is None else json.loads(value)
+
+
+class Record(models.Model):
+    """A row whose identity is shown to users."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+
+class LabelledRecord(Record):
+    """A named, labelled record whose deletion can be undone."""
+
+    slug = models.CharField(max_length=SLUG_LENGTH)
+    display_name = models.CharField(max_length=NAME_LENGTH, blank=True)
+    labels = models.JSONField(default=dict, blank=True)
+    updated_at = models.DateTimeField(default=timezone.now)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.slug

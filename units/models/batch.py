@@ -1,0 +1,25 @@
+"""The durable queue."""
+
+from django.db import models
+from django.db.models.functions import Now
+
+from units.models.base import JSONTextField
+from units.models.run import Run
+
+
+class Batch(models.Model):
+    """Units of a run that have no result yet. The row shrinks as results are stored, and goes with the last one.
+
+    Its times come from the database's clock, so workers' clocks need not agree.
+    """
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="batches")
+    queue = models.CharField(max_length=32)
+    unit_ids = JSONTextField()
+    attempts = models.PositiveIntegerField(default=0)
+    lease_token = models.UUIDField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+    announced_at = models.DateTimeField(db_default=Now())
+
+    def __str__(self) -> str:
+        return f"Batch {self.pk} of {self.run}"

@@ -1,0 +1,54 @@
+"""Revisions."""
+
+from typing import Any
+
+from django.db import models
+
+from units.models.base import JSONTextField, Record
+from units.models.unit import Unit
+from units.models.user import User
+
+
+class Source(models.TextChoices):
+    """What kind of action wrote a revision."""
+
+    CREATE = "Create"
+    EDIT = "Edit"
+    RESTORE = "Restore"
+    FUNCTION = "Function"
+
+
+class Revision(Record):
+    """An immutable, numbered version of a unit. Only `units.services.revisions.append_revisions` makes them."""
+
+    unit = models.ForeignKey(Unit, models.PROTECT, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    source = models.CharField(max_length=32, choices=Source.choices)
+    run = models.ForeignKey("units.Run", models.PROTECT, null=True, blank=True, related_name="revisions")
+    encoding = models.CharField(max_length=32, help_text="How the text was encoded when it came in.")
+    size = models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")
+    content_hash = models.IntegerField()
+    description = models.TextField(blank=True)
+    # The large columns come last, so that SQLite need not page through them to reach the others.
+    mutations = JSONTextField(default=list)
+    text = models.TextField(blank=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["unit", "number"], name="one_revision_per_number"),)
+
+    def __str__(self) -> str:
+        return f"{self.unit} revision {self.number}"
+
+    @property
+    def approved_by(self) -> list[str]:
+        return [approval.user.username for approval in self.approvals.all()]
+
+    @property
+    def validation_results(self) -> list[dict[str, Any]]:
+        """The ValidationResults recorded for this text, each with the invocation and run that gave it."""
+        return [
+            {**result, **validation.invocation, "RunID": str(validation.run_id)}
+            for validation in self.validations.all()
+            for result in validation.results
+        ]

@@ -1,0 +1,23 @@
+"""Roles and their order."""
+
+from django.db import models
+
+
+class Role(models.TextChoices):
+    """Each role can do all that the ones before it can. `none` is only for overrides, where it hides the space."""
+
+    NONE = "none"
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    APPROVER = "approver"
+    ADMIN = "admin"
+
+    def and_above(self) -> list["Role"]:
+        roles = list(Role)
+        return roles[roles.index(self) :]
+
+    def covers(self, needed: "Role") -> bool:
+        return self in needed.and_above()
+
+
+MEMBER_ROLES = Role.VIEWER.and_above()

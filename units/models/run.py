@@ -1,0 +1,102 @@
+"""Runs and their per-unit results."""
+
+from django.db import models
+
+from units.models.base import NAME_LENGTH, JSONTextField, Record
+from units.models.organization import Organization
+from units.models.role import Role
+from units.models.space import Space
+from units.models.unit import Unit
+from units.models.user import User
+
+
+class RunKind(models.TextChoices):
+    """Each kind has a handler in `units.work.handlers`."""
+
+    FUNCTIONS = "Functions"
+
+
+class RunStatus(models.TextChoices):
+    QUEUED = "Queued"
+    RUNNING = "Running"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+
+ACTIVE_STATUSES = (RunStatus.QUEUED, RunStatus.RUNNING)
+
+
+class Run(Record):
+    """Queued work on a fixed set of units. `space` and `unit` record the scope that was asked for."""
+
+    organization = models.ForeignKey(Organization, models.PROTECT, related_name="runs", db_index=False)
+    space = models.ForeignKey(Space, models.PROTECT, null=True, blank=True, related_name="+")
+    unit = models.ForeignKey(Unit, models.PROTECT, null=True, blank=True, related_name="+")
+    reached_spaces = models.ManyToManyField(Space, related_name="+", help_text="Their viewers can see the run.")
+    actor = models.ForeignKey(User, models.PROTECT, related_name="+")
+    needed_role = models.CharField(max_length=16, choices=Role.choices)
+    kind = models.CharField(max_length=32, choices=RunKind.choices)
+    parameters = JSONTextField(default=dict, help_text="What the kind's handler needs, under its REST names.")
+    dry_run = models.BooleanField(default=False)
+    description = models.TextField(blank=True)
+    idempotency_key = models.CharField(max_length=NAME_LENGTH, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+
+    status = models.CharField(max_length=16, choices=RunStatus.choices, default=RunStatus.QUEUED)
+    total = models.PositiveIntegerField(default=0)
+    done = models.PositiveIntegerField(default=0)
+    changed = models.PositiveIntegerField(default=0)
+    errors = models.PositiveIntegerField(default=0)
+    failed_validations = models.PositiveIntegerField(default=0, help_text="Units on which a validation did not pass.")
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = (models.Index(fields=["organization", "-created_at"], name="runs_newest_first"),)
+        constraints = (
+            models.UniqueConstraint(
+                fields=["organization", "actor", "idempotency_key"],
+                condition=~models.Q(idempotency_key=""),
+                name="one_run_per_idempotency_key",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.kind} run {self.pk}"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in ACTIVE_STATUSES
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.done // self.total if self.total else 100
+
+    @property
+    def function_names(self) -> list[str]:
+        return [invocation["FunctionName"] for invocation in self.parameters.get("FunctionInvocations", [])]
+
+
+class RunResult(models.Model):
+    """What a run did to one unit. In a dry run, `changed` means that it would have."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="results")
+    unit = models.ForeignKey(Unit, models.PROTECT, related_name="run_results")
+    base_number = models.PositiveIntegerField(help_text="The revision that was worked on.")
+    revision_number = models.PositiveIntegerField(help_text="The revision that was written, or else the base.")
+    success = models.BooleanField()
+    changed = models.BooleanField(default=False)
+    filtered = models.BooleanField(default=False, help_text="A filter ended the list early.")
+    passed = models.BooleanField(null=True, help_text="Whether every validation passed; null if there was none.")
+    error_messages = JSONTextField(default=list)
+    outputs = JSONTextField(default=dict)
+    mutations = JSONTextField(default=list)
+    diff = models.TextField(blank=True)
+    proposed_text = models.TextField(blank=True, help_text="The text that a dry run would have written.")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["run", "unit"], name="one_result_per_unit"),)
+
+    def __str__(self) -> str:
+        return f"{self.run} on {self.unit}"

@@ -1,0 +1,61 @@
+"""Spaces, and who holds which role in them."""
+
+from typing import Self
+
+from django.db import models
+from django.db.models.functions import Coalesce
+
+from units.models.base import LabelledRecord
+from units.models.organization import Membership, Organization
+from units.models.role import Role
+from units.models.user import User
+
+
+class SpaceQuerySet(models.QuerySet["Space"]):
+    def live(self) -> Self:
+        return self.filter(deleted_at=None)
+
+    def open_to(self, actor: User, role: Role = Role.VIEWER) -> Self:
+        """The spaces where the actor holds at least `role`, each with the role held as `actor_role`.
+
+        Every permission on a space or its contents derives from this.
+        """
+        member = Membership.objects.filter(
+            organization=models.OuterRef("organization"), user=actor, user__is_active=True
+        )
+        override = SpaceRole.objects.filter(
+            space=models.OuterRef("pk"), membership__user=actor, membership__user__is_active=True
+        ).exclude(membership__role=Role.ADMIN)
+        held = Coalesce(models.Subquery(override.values("role")), models.Subquery(member.values("role")))
+        return self.annotate(actor_role=held).filter(models.Q(actor_role__in=role.and_above()))
+
+
+class Space(LabelledRecord):
+    """A group of units, usually an environment, with its approval policy."""
+
+    organization = models.ForeignKey(Organization, models.PROTECT, related_name="spaces")
+    required_approvals = models.PositiveSmallIntegerField(default=0)
+    allow_self_approval = models.BooleanField(default=False)
+
+    objects = SpaceQuerySet.as_manager()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=["organization", "slug"], condition=models.Q(deleted_at=None), name="one_live_space_per_slug"
+            ),
+        )
+
+
+class SpaceRole(models.Model):
+    """Replaces a member's role within one space. It has no effect on the organization's admins."""
+
+    space = models.ForeignKey(Space, models.CASCADE, related_name="role_overrides")
+    membership = models.ForeignKey(Membership, models.CASCADE, related_name="role_overrides")
+    role = models.CharField(max_length=16, choices=Role.choices)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["space", "membership"], name="one_override_per_member"),)
+
+    def __str__(self) -> str:
+        return f"{self.membership.user} in {self.space}"

@@ -1,0 +1,33 @@
+"""API tokens."""
+
+import hashlib
+
+from django.db import models
+from django.utils import timezone
+
+from units.models.base import NAME_LENGTH, Record
+from units.models.user import User
+
+
+class Token(Record):
+    """A credential that acts as its user. Only its hash and first characters are kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=NAME_LENGTH)
+    prefix = models.CharField(max_length=16)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        # Secrets are 256 random bits, so a slow password hash would add cost and no safety.
+        return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+    @property
+    def is_active(self) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or self.expires_at > timezone.now())

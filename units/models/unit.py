@@ -1,0 +1,56 @@
+"""Units."""
+
+from typing import TYPE_CHECKING, Self
+from uuid import UUID
+
+from django.db import models
+
+from units.models.base import LabelledRecord
+from units.models.role import Role
+from units.models.space import Space
+from units.models.user import User
+
+if TYPE_CHECKING:
+    from units.models.revision import Revision
+
+
+class UnitQuerySet(models.QuerySet["Unit"]):
+    def live(self) -> Self:
+        return self.filter(deleted_at=None, space__deleted_at=None)
+
+    def open_to(self, actor: User, role: Role = Role.VIEWER) -> Self:
+        return self.filter(space__in=Space.objects.open_to(actor, role).values("pk"))
+
+    def lock(self) -> dict[UUID, int]:
+        """Lock these units until the transaction ends, and return their head numbers.
+
+        All writers lock in the same order, so they cannot deadlock.
+        """
+        locked = self.select_for_update(of=["self"], no_key=True).order_by("pk").only("head_number")
+        return {unit.pk: unit.head_number for unit in locked}
+
+
+class Unit(LabelledRecord):
+    """One config text in one toolchain. The text itself is on the revisions."""
+
+    space = models.ForeignKey(Space, models.PROTECT, related_name="units")
+    toolchain = models.CharField(max_length=64)
+    annotations = models.JSONField(default=dict, blank=True)
+    # Null only inside the transaction that creates the unit. Read it through `head`.
+    head_revision = models.ForeignKey("units.Revision", models.PROTECT, null=True, related_name="+", db_index=False)
+    head_number = models.PositiveIntegerField(default=0)
+
+    objects = UnitQuerySet.as_manager()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=["space", "slug"], condition=models.Q(deleted_at=None), name="one_live_unit_per_slug"
+            ),
+        )
+
+    @property
+    def head(self) -> "Revision":
+        if self.head_revision is None:
+            raise LookupError(f"Unit {self.pk} has no revision.")
+        return self.head_revision

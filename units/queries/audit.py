@@ -1,0 +1,22 @@
+"""Reading the audit log."""
+
+from django.db.models import Q, QuerySet
+
+from units.models import AuditEvent, Organization, Role, Space, User
+from units.queries.access import role_in_organization
+from units.queries.lookup import find
+
+
+def list_events(*, actor: User, organization: Organization) -> QuerySet[AuditEvent]:
+    """Newest first. Admins see all; other members see their spaces' events and their own organization-wide ones."""
+    events = AuditEvent.objects.filter(organization=organization)
+    role = role_in_organization(actor=actor, organization=organization)
+    if role == Role.NONE:
+        events = events.none()
+    elif role != Role.ADMIN:
+        events = events.filter(Q(space__in=Space.objects.open_to(actor).values("pk")) | Q(space=None, actor=actor))
+    return events.select_related("actor", "space", "unit").order_by("-id")
+
+
+def get_event(*, actor: User, organization: Organization, event_id: int) -> AuditEvent:
+    return find(list_events(actor=actor, organization=organization), "audit event", pk=event_id)

@@ -1,0 +1,25 @@
+"""Reading organizations and their members."""
+
+from django.db.models import F, QuerySet
+
+from units.models import Membership, Organization, User
+from units.queries.lookup import find
+
+
+def list_organizations(*, actor: User) -> QuerySet[Organization]:
+    """The actor's organizations, each with `actor_role`."""
+    joined = Organization.objects.filter(memberships__user=actor, memberships__user__is_active=True)
+    return joined.annotate(actor_role=F("memberships__role")).order_by("slug")
+
+
+def get_organization(*, actor: User, slug: str) -> Organization:
+    return find(list_organizations(actor=actor), "organization", slug=slug)
+
+
+def list_members(*, actor: User, organization: Organization) -> QuerySet[Membership]:
+    members = Membership.objects.filter(organization=organization, organization__memberships__user=actor)
+    return members.select_related("user", "organization").order_by("user__username")
+
+
+def get_member(*, actor: User, organization: Organization, username: str) -> Membership:
+    return find(list_members(actor=actor, organization=organization), "member", user__username=username)

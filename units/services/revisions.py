@@ -1,0 +1,161 @@
+"""The one path by which a unit's text changes, and the edits by hand that use it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import F, OuterRef, Subquery
+from django.utils import timezone
+
+from functions.api import ResourceMutation
+from functions.config import Config
+from functions.encoding import content_hash
+from functions.errors import ParseError
+from functions.mutations.diff import diff
+from units.errors import Invalid, NotFound, StaleHead
+from units.models import AuditEvent, Revision, Role, Run, Source, Space, Unit, User
+from units.queries.access import require_in_space
+from units.queries.revisions import get_revision
+from units.services import audit, clean
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """New text for a unit, already parsed by the caller. `base` is the head it was made from; None for a new unit."""
+
+    unit: Unit
+    base: Revision | None
+    text: str
+    encoding: str
+    mutations: Sequence[ResourceMutation]
+    description: str = ""
+
+
+class Saved(NamedTuple):
+    """The unit's head after a write, and whether the write made it."""
+
+    revision: Revision
+    created: bool
+
+
+@transaction.atomic
+def append_revisions(*, actor: User, changes: Sequence[Change], source: Source, run: Run | None = None) -> list[Saved]:
+    """Write every change or none, with heads and audit rows, in a fixed number of queries.
+
+    A base that is not the head raises StaleHead. Unchanged text makes no revision.
+    """
+    if not changes:
+        return []
+    _lock_and_check(actor, changes)
+    saved = [_next_revision(actor, change, source, run) for change in changes]
+    revisions = Revision.objects.bulk_create([revision for revision, created in saved if created])
+    now = timezone.now()
+    successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
+    Unit.objects.filter(pk__in=[revision.unit_id for revision in revisions]).update(
+        head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
+    )
+    AuditEvent.objects.bulk_create([_audit_event(revision) for revision in revisions])
+    for revision in revisions:
+        unit = revision.unit
+        unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
+    return saved
+
+
+def save_text(
+    *, actor: User, unit: Unit, text: str, base_number: int | None, description: str = "", encoding: str | None = None
+) -> Saved:
+    """Save an edit of revision `base_number`; None overwrites whatever the head is. The encoding stays unless given."""
+    return _save(actor, unit, text, encoding, base_number, description, Source.EDIT)
+
+
+def restore_revision(
+    *, actor: User, unit: Unit, number: int, base_number: int | None = None, description: str = ""
+) -> Saved:
+    """Make a new head with an earlier revision's text."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    try:
+        earlier = get_revision(actor=actor, unit=unit, number=number)
+    except NotFound as error:
+        raise Invalid(f"{unit.slug} has no such revision.", field="RevisionNum") from error
+    description = description or f"Restore revision {number}"
+    return _save(actor, unit, earlier.text, earlier.encoding, base_number, description, Source.RESTORE)
+
+
+def _save(
+    actor: User, unit: Unit, text: str, encoding: str | None, base_number: int | None, description: str, source: Source
+) -> Saved:
+    require_in_space(actor, unit.space, Role.EDITOR)
+    description = clean.note(description, "Description")
+    head = _current_head(unit)
+    if base_number not in (None, head.number):
+        raise StaleHead(head)
+    # Parsing and diffing come before the transaction, so that a large unit holds up no other writer.
+    config = clean.config(unit.toolchain, text)
+    while True:
+        change = Change(
+            unit=unit,
+            base=head,
+            text=text,
+            encoding=encoding or head.encoding,
+            description=description,
+            mutations=[] if text == head.text else diff(_parse_stored(unit, head), config),
+        )
+        try:
+            return append_revisions(actor=actor, changes=[change], source=source)[0]
+        except StaleHead as stale:
+            if base_number is not None:
+                raise
+            head = stale.head
+
+
+def _parse_stored(unit: Unit, revision: Revision) -> Config | None:
+    try:
+        return Config.parse(unit.toolchain, revision.text)
+    except ParseError:
+        # A limit was lowered since it was saved. The unit must stay editable, or it could never be made to fit.
+        return None
+
+
+def _current_head(unit: Unit) -> Revision:
+    return unit.revisions.select_related("author").latest("number")
+
+
+def _lock_and_check(actor: User, changes: Sequence[Change]) -> None:
+    heads = Unit.objects.live().filter(pk__in=[change.unit.pk for change in changes]).lock()
+    spaces = Space.objects.filter(pk__in={change.unit.space_id for change in changes})
+    editable = set(spaces.open_to(actor, Role.EDITOR).values_list("pk", flat=True))
+    for change in changes:
+        if change.unit.space_id not in editable:
+            require_in_space(actor, change.unit.space, Role.EDITOR)
+        if change.unit.pk not in heads:
+            raise NotFound("No such unit.")
+        if heads[change.unit.pk] != (change.base.number if change.base else 0):
+            raise StaleHead(_current_head(change.unit))
+
+
+def _next_revision(actor: User, change: Change, source: Source, run: Run | None) -> Saved:
+    if change.base and change.base.text == change.text:
+        return Saved(change.base, created=False)
+    revision = Revision(
+        unit=change.unit,
+        number=change.base.number + 1 if change.base else 1,
+        text=change.text,
+        encoding=change.encoding,
+        size=len(change.text.encode()),
+        content_hash=content_hash(change.text),
+        author=actor,
+        source=source,
+        description=change.description,
+        mutations=list(change.mutations),
+        run=run,
+    )
+    return Saved(revision, created=True)
+
+
+def _audit_event(revision: Revision) -> AuditEvent:
+    action = "unit.create" if revision.number == 1 else "revision.create"
+    run = {"RunID": str(revision.run_id)} if revision.run_id else {}
+    return audit.event(
+        revision.author, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **run
+    )

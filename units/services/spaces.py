@@ -1,0 +1,73 @@
+"""Creating, changing, deleting and undeleting spaces."""
+
+from collections.abc import Mapping
+
+from units.models import Organization, Role, Space, User
+from units.queries.access import require_in_organization, require_in_space
+from units.services import audit, clean, records
+
+MOST_REQUIRED_APPROVALS = 100
+
+
+def create_space(
+    *,
+    actor: User,
+    organization: Organization,
+    slug: str,
+    display_name: str = "",
+    labels: Mapping[str, str] | None = None,
+    required_approvals: int = 0,
+    allow_self_approval: bool = False,
+) -> Space:
+    require_in_organization(actor, organization, Role.ADMIN)
+    values = records.naming(clean.slug(slug), display_name, labels) | _policy(required_approvals, allow_self_approval)
+    with records.unique(f"A space named {slug} already exists."):
+        space = Space.objects.create(organization=organization, **values)
+        audit.record(
+            actor,
+            "space.create",
+            space,
+            Slug=slug,
+            RequiredApprovals=required_approvals,
+            AllowSelfApproval=allow_self_approval,
+        )
+    return space
+
+
+def update_space(
+    *,
+    actor: User,
+    space: Space,
+    slug: str | None = None,
+    display_name: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    required_approvals: int | None = None,
+    allow_self_approval: bool | None = None,
+) -> Space:
+    """Change the fields that are given. Labels are replaced as a whole."""
+    require_in_space(actor, space, Role.ADMIN)
+    values = records.naming(slug, display_name, labels) | _policy(required_approvals, allow_self_approval)
+    records.update(actor, space, values)
+    return space
+
+
+def delete_space(*, actor: User, space: Space) -> None:
+    """Hide the space and its units, and free its slug."""
+    require_in_space(actor, space, Role.ADMIN)
+    records.delete(actor, space)
+
+
+def undelete_space(*, actor: User, space: Space, slug: str | None = None) -> Space:
+    """Bring the space back with the units it had, under a new slug if one is given."""
+    require_in_space(actor, space, Role.ADMIN, deleted_too=True)
+    records.undelete(actor, space, slug)
+    return space
+
+
+def _policy(required_approvals: int | None, allow_self_approval: bool | None) -> dict[str, object]:
+    values: dict[str, object] = {}
+    if required_approvals is not None:
+        values["required_approvals"] = clean.count(required_approvals, "RequiredApprovals", MOST_REQUIRED_APPROVALS)
+    if allow_self_approval is not None:
+        values["allow_self_approval"] = allow_self_approval
+    return values

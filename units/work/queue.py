@@ -1,0 +1,50 @@
+"""Storing work as batches, and waking workers for it."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from uuid import UUID
+
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+
+from units.models import Batch, Run
+
+logger = logging.getLogger(__name__)
+
+TASK = "units.tasks.work_batch"
+INTERACTIVE_QUEUE = "interactive"
+FLEET_QUEUE = "fleet"
+
+
+def enqueue(run: Run, sizes: Sequence[tuple[UUID, int]]) -> None:
+    """Split the units, given with their sizes in bytes, into batches. Workers hear of them once they are committed."""
+    queue = INTERACTIVE_QUEUE if len(sizes) <= settings.HEDGEROW_INTERACTIVE_UNITS else FLEET_QUEUE
+    add_batches([Batch(run=run, queue=queue, unit_ids=unit_ids) for unit_ids in _groups(sizes)])
+
+
+def add_batches(batches: Sequence[Batch]) -> None:
+    stored = Batch.objects.bulk_create(batches)
+    transaction.on_commit(lambda: announce(stored))
+
+
+def announce(batches: Sequence[Batch]) -> None:
+    """Send a message for each batch. A failure is only logged: the work is stored, and the sweeper will try again."""
+    try:
+        for batch in batches:
+            current_app.send_task(TASK, args=[batch.pk], queue=batch.queue, retry=False, ignore_result=True)
+    except Exception as error:  # each transport fails in its own way
+        logger.warning("The broker took no message (%s); the sweeper will announce the work.", type(error).__name__)
+
+
+def _groups(sizes: Sequence[tuple[UUID, int]]) -> Iterator[list[str]]:
+    group: list[str] = []
+    held = 0
+    for unit_id, size in sizes:
+        if group and (len(group) >= settings.HEDGEROW_BATCH_UNITS or held + size > settings.HEDGEROW_BATCH_BYTES):
+            yield group
+            group, held = [], 0
+        group.append(str(unit_id))
+        held += size
+    if group:
+        yield group
