@@ -1,0 +1,73 @@
+"""Builders for test records. Whatever has rules goes through the real services."""
+
+import functools
+
+from django.contrib.auth.hashers import make_password
+
+from units.models import Batch, Membership, Organization, Role, User
+from units.services.spaces import create_space
+from units.services.units import NewUnit, create_unit
+from units.work.leases import unheld_batches
+from units.work.worker import work_batch
+
+KUBERNETES = "Kubernetes/YAML"
+PASSWORD = "a hedge between keeps friendship green"
+
+MANIFEST = """\
+# The storefront.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+  namespace: shop
+spec:
+  replicas: 2  # one per zone
+  template:
+    spec:
+      containers:
+        - name: web
+          image: "example.com/shop/web:1.4"
+"""
+
+
+@functools.cache
+def _password_hash():
+    return make_password(PASSWORD)
+
+
+def make_org(slug="acme"):
+    return Organization.objects.create(slug=slug)
+
+
+def make_user(username, organization=None, role=Role.EDITOR):
+    """An account whose password is PASSWORD, with the role in the organization if one is given."""
+    user = User.objects.create(username=username, password=_password_hash())
+    if organization:
+        Membership.objects.create(organization=organization, user=user, role=role)
+    return user
+
+
+def make_space(admin, organization, slug="dev", **fields):
+    return create_space(actor=admin, organization=organization, slug=slug, **fields)
+
+
+def new_unit(slug="web", text=MANIFEST, **fields):
+    return NewUnit(slug=slug, text=text, **{"toolchain": KUBERNETES, **fields})
+
+
+def make_unit(author, space, slug="web", text=MANIFEST, **fields):
+    return create_unit(actor=author, space=space, new=new_unit(slug, text, **fields))
+
+
+def invocation(name, *values):
+    return {"FunctionName": name, "Arguments": [{"Value": value} for value in values]}
+
+
+def drain():
+    """Work off every queued batch in this process, as workers would."""
+    for _ in range(20):
+        for batch_id in list(unheld_batches().order_by("pk").values_list("pk", flat=True)):
+            work_batch(batch_id)
+        if not Batch.objects.exists():
+            return
+    raise AssertionError("Some batches never finished.")

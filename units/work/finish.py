@@ -1,0 +1,87 @@
+"""Storing a slice of work: its effects, its results, the batch's progress and the run's, all or none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Case, F, Value, When
+from django.utils import timezone
+
+from units.models import Role, Run, RunResult, RunStatus, Unit
+from units.models.run import ACTIVE_STATUSES
+from units.models.unit import UnitQuerySet
+from units.work.handlers.base import Handler, new_result
+from units.work.leases import Lease, LeaseLost
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for a handler's product when the unit could not be worked on at all."""
+
+    message: str
+
+
+@dataclass
+class Slice:
+    """What a worker got through in one go."""
+
+    done: list[tuple[Unit, Any]] = field(default_factory=list)
+    unreached: list[str] = field(default_factory=list)
+    gone: int = 0  # units deleted since the run was queued
+
+
+def permitted_units(run: Run, units: Sequence[Unit]) -> UnitQuerySet:
+    """Those of the units on which the run's actor holds, right now, the role that the run needs."""
+    return Unit.objects.filter(pk__in=[unit.pk for unit in units]).open_to(run.actor, Role(run.needed_role))
+
+
+def role_failure(run: Run) -> Failure:
+    return Failure(f"{run.actor.username} no longer has the {run.needed_role} role in this unit's space.")
+
+
+@transaction.atomic
+def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> list[str]:
+    """Store the slice, and return the units that the batch still holds: those not reached, and those that moved.
+
+    Locks are taken in the order batch, units, run.
+    """
+    lease.hold()
+    units = [unit for unit, _ in work.done]
+    heads = Unit.objects.live().filter(pk__in=[unit.pk for unit in units]).lock()
+    permitted = set(permitted_units(run, units).values_list("pk", flat=True))
+    remaining = list(work.unreached)
+    results, sound = [], []
+    for unit, product in work.done:
+        if heads.get(unit.pk) != unit.head_number:
+            remaining.append(str(unit.pk))
+        elif isinstance(product, Failure):
+            results.append(new_result(run, unit, [product.message]))
+        elif unit.pk not in permitted:
+            results.append(new_result(run, unit, [role_failure(run).message]))
+        else:
+            sound.append((unit, product))
+    results += handler.store(sound)
+    RunResult.objects.bulk_create(results)
+    if remaining:
+        lease.batch.update(unit_ids=remaining)
+    else:
+        lease.batch.delete()
+    _count(run, results, work.gone)
+    return remaining
+
+
+def _count(run: Run, results: Sequence[RunResult], gone: int) -> None:
+    active = Run.objects.filter(pk=run.pk, status__in=ACTIVE_STATUSES)
+    if not active.update(
+        total=F("total") - gone,
+        done=F("done") + len(results),
+        changed=F("changed") + sum(result.changed for result in results),
+        errors=F("errors") + sum(not result.success for result in results),
+        failed_validations=F("failed_validations") + sum(result.passed is False for result in results),
+    ):
+        raise LeaseLost
+    active.filter(done=F("total")).update(
+        status=Case(When(errors=0, then=Value(RunStatus.SUCCEEDED)), default=Value(RunStatus.FAILED)),
+        finished_at=timezone.now(),
+    )

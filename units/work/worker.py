@@ -1,0 +1,115 @@
+"""What a worker does with a message: claim the batch, work through it in slices, and recover from earlier crashes."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
+
+from units.models import Batch, Run, RunResult, RunStatus, Unit
+from units.work.finish import Failure, Slice, finish_slice, permitted_units, role_failure
+from units.work.handlers import HANDLERS
+from units.work.handlers.base import Handler
+from units.work.leases import Lease, LeaseLost, claim, kept_alive
+from units.work.queue import add_batches, announce
+
+logger = logging.getLogger(__name__)
+
+DATABASE_TROUBLE = (OperationalError, InterfaceError)
+
+
+def work_batch(batch_id: int) -> None:
+    """Safe to call at any time, any number of times, from any number of workers."""
+    lease = claim(batch_id)
+    if lease is None:
+        return
+    try:
+        with kept_alive(lease):
+            _work(lease)
+    except LeaseLost:
+        logger.info("Batch %s was cancelled or taken over; its unsaved work is dropped.", batch_id)
+    except DATABASE_TROUBLE:
+        # A restart or a full disk is not the units' fault, so it uses up none of their attempts.
+        logger.exception("The database failed during batch %s; the sweeper will announce it again.", batch_id)
+        with suppress(*DATABASE_TROUBLE):
+            lease.release(count_attempt=False)
+    except Exception:
+        logger.exception("Batch %s failed, and will be tried again.", batch_id)
+        batches = list(lease.batch)
+        lease.release(count_attempt=True)
+        announce(batches)
+
+
+def _work(lease: Lease) -> None:
+    batch = lease.batch.select_related("run__actor").first()
+    if batch is None:
+        raise LeaseLost
+    run = batch.run
+    if run.is_finished:
+        lease.batch.delete()
+        return
+    if batch.attempts > 1 and len(batch.unit_ids) > 1:
+        _split(lease, batch)
+        return
+    if run.status == RunStatus.QUEUED:
+        queued = Run.objects.filter(pk=run.pk, status=RunStatus.QUEUED)
+        queued.update(status=RunStatus.RUNNING, started_at=timezone.now())
+    exhausted = batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS
+    handler: Handler[Any] = _GiveUp() if exhausted else HANDLERS[run.kind](run)
+    remaining = batch.unit_ids
+    while remaining:
+        remaining = finish_slice(lease, run, handler, _work_slice(run, handler.work, remaining))
+
+
+@transaction.atomic
+def _split(lease: Lease, batch: Batch) -> None:
+    """An earlier attempt died. Give each unit its own batch and attempts, so that one at fault takes no other down."""
+    lease.hold()
+    lease.batch.delete()
+    add_batches([Batch(run=batch.run, queue=batch.queue, unit_ids=[unit_id]) for unit_id in batch.unit_ids])
+
+
+def _work_slice(run: Run, work: Callable[[Unit], object], unit_ids: Sequence[str]) -> Slice:
+    """Work on the units' present heads until the slice's time is up; always on at least one."""
+    units = list(
+        Unit.objects.live()
+        .filter(pk__in=unit_ids)
+        .select_related("head_revision")
+        .defer("head_revision__mutations")
+        .prefetch_related("space", "head_revision__approvals")
+        .order_by("slug")
+    )
+    permitted = set(permitted_units(run, units).values_list("pk", flat=True))
+    deadline = time.monotonic() + settings.HEDGEROW_BATCH_SECONDS
+    done = []
+    for unit in units:
+        done.append((unit, _guarded(work, unit) if unit.pk in permitted else role_failure(run)))
+        if time.monotonic() >= deadline:
+            break
+    return Slice(done, unreached=[str(unit.pk) for unit in units[len(done) :]], gone=len(unit_ids) - len(units))
+
+
+def _guarded(work: Callable[[Unit], object], unit: Unit) -> object:
+    try:
+        return work(unit)
+    except (LeaseLost, *DATABASE_TROUBLE):
+        raise
+    except Exception as error:
+        logger.exception("Unexpected error on unit %s.", unit.pk)
+        return Failure(f"Hedgerow hit an internal error on this unit ({type(error).__name__}); see the worker's log.")
+
+
+class _GiveUp:
+    """The handler for a unit that is out of attempts. It runs none of the code that may have killed the workers."""
+
+    def work(self, unit: Unit) -> Failure:
+        return Failure(
+            f"Gave up on {unit.slug}: its worker stopped in each of {settings.HEDGEROW_MAX_ATTEMPTS} attempts."
+        )
+
+    def store(self, done: Sequence[tuple[Unit, Failure]]) -> list[RunResult]:
+        return []
