@@ -1,12 +1,14 @@
+import uuid
+
 import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.utils.timezone
-import units.models.base
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import units.models.base
 
 
 class Migration(migrations.Migration):

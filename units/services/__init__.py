@@ -1,1 +1,1 @@
-"""Every write. A service checks the actor's role and its own input, and writes its audit row in the same transaction."""
+"""Every write. A service checks the actor's role and its own input, and audits in the same transaction."""

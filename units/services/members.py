@@ -141,9 +141,7 @@ def _set_role(actor: User | None, membership: Membership, role: Role) -> None:
 def _keep_an_admin(leaving: Membership) -> None:
     admins = leaving.organization.memberships.filter(role=Role.ADMIN, user__is_active=True)
     if leaving.role == Role.ADMIN and not admins.exclude(pk=leaving.pk).exists():
-        raise Conflict(
-            f"{leaving.user.username} is the last admin of {leaving.organization.slug}. Make someone else an admin first."
-        )
+        raise Conflict(f"{leaving.user} is the last admin of {leaving.organization}. Make someone else an admin first.")
 
 
 def _require_override_rights(actor: User, space: Space, membership: Membership) -> None:

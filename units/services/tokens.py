@@ -11,7 +11,7 @@ from units.models import Token, User
 from units.queries.organizations import list_organizations
 from units.services import audit, clean
 
-SECRET_PREFIX = "hgr_"  # noqa: S105 - marks a token, so that secret scanners can spot one
+SECRET_PREFIX = "hgr_"  # lets secret scanners spot a token
 VISIBLE_CHARACTERS = 10
 LAST_USED_PRECISION = timedelta(minutes=5)
 

@@ -17,7 +17,7 @@ class Handler(Protocol[Product]):
     def store(self, done: Sequence[tuple[Unit, Product]]) -> list[RunResult]:
         """Write the effects, and return an unsaved result for each unit.
 
-        Called in the transaction that holds the lease and the units' locks, and only for units whose head has not moved.
+        Called in the transaction that holds the lease and the units' locks, for units whose head has not moved.
         """
 
 

@@ -1,0 +1,28 @@
+"""The sample fleet."""
+
+from tests.factories import PASSWORD, make_user
+from units.demo import ADMIN, APPROVER, load_demo
+from units.models import Organization, Revision, User
+from units.queries.units import list_units_awaiting_approval
+from units.services.approvals import approve
+
+
+def test_the_demo_loads_once_with_a_revision_for_the_second_account_to_approve(db):
+    passwords = load_demo()
+    assert [User.objects.get(username=name).check_password(word) for name, word in passwords.items()] == [True, True]
+    revisions = Revision.objects.count()
+    assert load_demo() == {}
+    assert Revision.objects.count() == revisions
+
+    approver = User.objects.get(username=APPROVER)
+    waiting = list_units_awaiting_approval(actor=approver, organization=Organization.objects.get())
+    (unit,) = waiting
+    assert (unit.space.slug, unit.slug, unit.head_number) == ("prod", "storefront", 2)
+    approve(actor=approver, revision=unit.head)
+    assert not waiting.all()
+
+
+def test_the_demo_never_takes_over_an_account(db):
+    make_user(ADMIN)
+    assert load_demo() == {}
+    assert User.objects.get().check_password(PASSWORD)
