@@ -6,6 +6,8 @@ from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
 
+QUEUES = ("interactive", "fleet")
+
 app = Celery("hedgerow")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()

@@ -1,6 +1,7 @@
 """Reading HEDGEROW_* variables, and the data folder that holds whatever they leave unset."""
 
 import os
+import re
 import secrets
 import sys
 import tempfile
@@ -27,6 +28,13 @@ def number(name: str, default: int) -> int:
     if not (value.isascii() and value.isdigit() and int(value) > 0):
         raise ImproperlyConfigured(f"HEDGEROW_{name} must be a whole number above 0, not {value!r}.")
     return int(value)
+
+
+def seconds(name: str, default: float) -> float:
+    value = text(name, str(default))
+    if not (re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value) and float(value) > 0):
+        raise ImproperlyConfigured(f"HEDGEROW_{name} must be a number of seconds above 0, not {value!r}.")
+    return float(value)
 
 
 def items(name: str) -> list[str]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
 
 from console import environment as env
 
@@ -37,6 +38,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "console.web.middleware.SecurityPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -55,7 +57,7 @@ TEMPLATES = [
         "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["lucide.templatetags.lucide"],
+            "builtins": ["console.web.templatetags"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -79,20 +81,84 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
+LOGIN_URL = "web:sign-in"
+LOGIN_REDIRECT_URL = "web:home"
+LOGOUT_REDIRECT_URL = "web:sign-in"
+CSRF_FAILURE_VIEW = "console.web.errors.csrf_failure"
+
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "console.api.core.authentication.BearerAuthentication",
+        "console.api.core.authentication.BrowserAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["console.api.core.throttle.CallerThrottle"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "console.api.core.negotiation.OneFormat",
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "console.api.core.problems.handle_exception",
+    "UNICODE_JSON": False,  # YAML can spell a lone surrogate, which only an escape can carry.
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Hedgerow API",
+    "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Errors are RFC 9457 problem documents.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "COMPONENT_SPLIT_PATCH": False,
+    "POSTPROCESSING_HOOKS": [],
+}
+
+HEDGEROW_WEB_PROCESSES = env.number("WEB_PROCESSES", 2)
+HEDGEROW_WEB_THREADS = env.number("WEB_THREADS", 24)
+HEDGEROW_API_CALLS_PER_MINUTE = env.number("API_CALLS_PER_MINUTE", 12_000)
+HEDGEROW_MAX_REQUEST_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = env.number("MAX_REQUEST_BYTES", 128 * 2**20)
+
+HEDGEROW_BATCH_UNITS = env.number("BATCH_UNITS", 250)
+HEDGEROW_BATCH_BYTES = env.number("BATCH_BYTES", 4 * 2**20)
+HEDGEROW_BATCH_SECONDS = env.seconds("BATCH_SECONDS", 2)
+HEDGEROW_INTERACTIVE_UNITS = env.number("INTERACTIVE_UNITS", 20)
+HEDGEROW_LEASE_SECONDS = env.seconds("LEASE_SECONDS", 30)
+HEDGEROW_MAX_ATTEMPTS = env.number("MAX_ATTEMPTS", 3)
+HEDGEROW_SWEEP_SECONDS = env.seconds("SWEEP_SECONDS", 10)
+
 CELERY_BROKER_URL = env.text("BROKER_URL", "filesystem://")
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = {"socket_connect_timeout": 2, "socket_timeout": 10}
 if CELERY_BROKER_URL == "filesystem://":
-    _BROKER = DATA_DIR / "broker"
-    _BROKER.mkdir(exist_ok=True)
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(_BROKER),
-        "data_folder_out": str(_BROKER),
-        "control_folder": str(_BROKER / "control"),
-        "polling_interval": 0.05,
-    }
+    CELERY_BROKER_TRANSPORT = "console.runtime.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"data_folder_in": str(DATA_DIR / "broker"), "polling_interval": 0.05}
+elif not CELERY_BROKER_URL.startswith(("redis://", "rediss://", "redis+socket://")):
+    raise ImproperlyConfigured("HEDGEROW_BROKER_URL must look like redis://HOST:PORT/NUMBER.")
+CELERY_BROKER_CONNECTION_TIMEOUT = 2
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_DEFAULT_QUEUE = "interactive"
 CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "line": {
+            "class": "logging.Formatter" if DEBUG else "console.runtime.logs.DiscreetFormatter",
+            "format": "%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # A refused request is the client's news, not the operator's.
+    },
+}

@@ -1,1 +1,14 @@
 """Fixtures for every test package."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.server import LiveServer  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One running `serve` for all tests. Each test should work in an organization of its own."""
+    with LiveServer(tmp_path_factory.mktemp("serve")) as live:
+        yield live.start()

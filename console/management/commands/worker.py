@@ -1,0 +1,40 @@
+"""`worker`: one Celery worker."""
+
+import os
+import socket
+from typing import Any
+
+from celery import signals
+from django.core.management import BaseCommand, CommandParser
+
+from console.celery import QUEUES, app
+from console.runtime.supervisor import Lifeline
+
+
+class Command(BaseCommand):
+    help = "Run one worker, which works on one batch of units at a time. Start several to use several cores."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--queues", nargs="+", choices=QUEUES, default=QUEUES, help="Default: all of them.")
+        Lifeline.add_argument(parser)
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        lifeline = Lifeline(options["lifeline"])
+        os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page and API view.
+        signals.worker_ready.connect(lambda **_: lifeline.report_ready(), weak=False)
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # Having a receiver keeps Django's LOGGING.
+        app.start(
+            [
+                "--quiet",
+                "worker",
+                # The solo pool takes a message only when it is free to work on it, and has no children to orphan.
+                "--pool=solo",
+                "--concurrency=1",
+                f"--queues={','.join(options['queues'])}",
+                f"--hostname={os.getpid()}@{socket.gethostname()}",
+                "--without-gossip",
+                "--without-mingle",
+                "--without-heartbeat",
+            ]
+        )

@@ -1,0 +1,70 @@
+"""The listening socket, and gunicorn on it."""
+
+import argparse
+import errno
+import ipaddress
+import socket
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.core.management import CommandError
+from django.urls import get_resolver
+from gunicorn.app.base import BaseApplication
+
+
+def add_address_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="The address to listen on (default: %(default)s).")
+    parser.add_argument("--port", type=int, default=8000, help="The port; 0 picks a free one (default: %(default)s).")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise CommandError(f"--port must be from 0 to 65535, not {port}.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise CommandError(f"Port {port} on {host} is already in use. Choose another with --port.") from error
+        raise CommandError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
+
+
+def address(listener: socket.socket) -> str:
+    """Return the URL at which a browser on this machine reaches the listener."""
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def allowed_hosts(bound_to: str, configured: list[str]) -> list[str]:
+    """Return the Host headers to answer, besides those in the settings."""
+    if ipaddress.ip_address(bound_to).is_loopback:
+        return [bound_to]
+    # The names by which other machines know this one cannot be guessed.
+    return [] if configured else ["*"]
+
+
+class WebServer(BaseApplication):  # type: ignore[misc]
+    def __init__(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+        self._options = {
+            "bind": f"fd://{listener.detach()}",
+            "worker_class": "gthread",
+            "workers": settings.HEDGEROW_WEB_PROCESSES,
+            "threads": settings.HEDGEROW_WEB_THREADS,
+            "preload_app": True,
+            "timeout": 120,
+            "graceful_timeout": 3,
+            "limit_request_line": 8190,
+            "loglevel": "warning",
+            "control_socket_disable": True,
+            "when_ready": lambda _arbiter: on_ready(),
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> WSGIHandler:
+        get_resolver().check()  # Imports every view before the fork, so that no first request has to.
+        return WSGIHandler()
