@@ -1,7 +1,34 @@
-"""The root of all routes."""
+"""The root of all routes, and the errors that no view got to answer."""
 
-from django.urls import URLPattern, URLResolver, include, path
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponse
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = [
+from console.api.core.problems import Problem
+from console.health import healthz
+from console.web import errors
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("api/", include("console.api.urls")),
     path("", include("console.web.urls")),
 ]
+
+handler403 = errors.forbidden
+handler404 = errors.not_found
+
+
+def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        return Problem(
+            400, "This server does not answer to that host name. Add it to HEDGEROW_ALLOWED_HOSTS."
+        ).response()
+    if request.path_info.startswith("/api/"):
+        return Problem(400, "The request is malformed.").response()
+    return errors.bad_request(request, exception)
+
+
+def handler500(request: HttpRequest) -> HttpResponse:
+    if request.path_info.startswith("/api/"):
+        return Problem(500, "Something went wrong. The cause is in the server's log.").response()
+    return errors.server_error(request)

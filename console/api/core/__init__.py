@@ -1,0 +1,1 @@
+"""What every route shares: strict input, problem documents, authentication, rate limits and paging."""

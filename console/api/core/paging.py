@@ -1,0 +1,47 @@
+"""Paging by cursor: each page continues after the last row of the one before, so rows added meanwhile shift nothing."""
+
+from functools import reduce
+from typing import Any
+
+from django.core import signing
+from django.db.models import Q, QuerySet
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from console.api.core.fields import Shape, Text
+from console.api.core.problems import Problem
+
+
+class PageQuery(Shape):
+    limit = serializers.IntegerField(min_value=1, max_value=1000, default=100, help_text="Rows per page.")
+    cursor = Text(required=False, help_text="Taken from the `Next` of the page before.")
+
+
+def page(request: Request, query: dict[str, Any], rows: QuerySet[Any], shape: type[Shape], *order: str) -> Response:
+    """Reply with one page of rows. `order` is as in `order_by` and must tell any two rows apart."""
+    # Signed for this list alone, so whatever a cursor holds is fit to compare with these columns.
+    signer = signing.Signer(salt=f"cursor {request.path} {order}")
+    rows = rows.order_by(*order)
+    if query.get("cursor"):
+        try:
+            rows = rows.filter(_after(order, signer.unsign_object(query["cursor"])))
+        except signing.BadSignature:
+            raise Problem.at("cursor", "Not a cursor of this list. Follow the link in Next.") from None
+    found = list(rows[: query["limit"] + 1])
+    following = None
+    if len(found) > query["limit"]:
+        found.pop()
+        last = [str(reduce(getattr, column.lstrip("-").split("__"), found[-1])) for column in order]
+        following = replace_query_param(request.build_absolute_uri(), "cursor", signer.sign_object(last))
+    return Response({"Results": shape(found, many=True).data, "Next": following})
+
+
+def _after(order: tuple[str, ...], values: list[str]) -> Q:
+    later, tied = Q(), Q()
+    for column, value in zip(order, values, strict=True):
+        name = column.lstrip("-")
+        later |= tied & Q(**{f"{name}__{'lt' if column.startswith('-') else 'gt'}": value})
+        tied &= Q(**{name: value})
+    return later

@@ -1,0 +1,41 @@
+"""The records that a route's path names, looked up as the caller sees them."""
+
+from functools import cached_property
+
+from console.api.core.endpoint import Endpoint
+from units.models import Organization, Revision, Run, Space, Unit
+from units.queries.organizations import get_organization
+from units.queries.revisions import get_revision
+from units.queries.runs import get_run
+from units.queries.spaces import get_space
+from units.queries.units import get_unit
+
+ORG = "orgs/<str:org>"
+SPACE = f"{ORG}/spaces/<str:space>"
+UNIT = f"{SPACE}/units/<str:unit>"
+REVISION = f"{UNIT}/revisions/<int:number>"
+RUN = f"{ORG}/runs/<str:run>"
+
+
+class Scoped(Endpoint):
+    # Each property is a 404 if the caller may not see its record.
+
+    @cached_property
+    def organization(self) -> Organization:
+        return get_organization(actor=self.actor, slug=self.kwargs["org"])
+
+    @cached_property
+    def space(self) -> Space:
+        return get_space(actor=self.actor, organization=self.organization, slug=self.kwargs["space"])
+
+    @cached_property
+    def unit(self) -> Unit:
+        return get_unit(actor=self.actor, space=self.space, slug=self.kwargs["unit"])
+
+    @cached_property
+    def revision(self) -> Revision:
+        return get_revision(actor=self.actor, unit=self.unit, number=self.kwargs["number"])
+
+    @cached_property
+    def run(self) -> Run:
+        return get_run(actor=self.actor, organization=self.organization, run_id=self.kwargs["run"])

@@ -1,0 +1,160 @@
+"""Runs and their results."""
+
+import threading
+
+from django.conf import settings
+from django.urls import path
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.endpoint import operation, page_of
+from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, Uuid
+from console.api.core.paging import PageQuery, page
+from console.api.core.problems import Problem
+from console.api.core.scope import ORG, RUN, Scoped
+from console.api.functions import FunctionInvocation
+from units import models
+from units.queries.runs import list_results, list_runs, wait_for_run
+from units.queries.spaces import get_space
+from units.queries.units import get_unit
+from units.services.runs import cancel_run, start_function_run
+
+LONGEST_WAIT_SECONDS = 60
+# A waiting request holds a thread, so some threads of each process are never given to one.
+_waiting_room = threading.BoundedSemaphore(settings.HEDGEROW_WEB_THREADS * 3 // 4)
+
+
+class Run(Shape):
+    ID = Uuid(source="id")
+    Kind = serializers.ChoiceField(models.RunKind.values, source="kind")
+    Status = serializers.ChoiceField(models.RunStatus.values, source="status")
+    Total = Integer(source="total")
+    Done = Integer(source="done")
+    Changed = Integer(source="changed")
+    Errors = Integer(source="errors")
+    FailedValidations = Integer(source="failed_validations", help_text="Units on which a validation did not pass.")
+    Author = Text(source="actor.username")
+    Space = Text(source="space.slug", allow_null=True)
+    Unit = Text(source="unit.slug", allow_null=True)
+    FunctionInvocations = AnyJson(source="parameters.FunctionInvocations", required=False)
+    NumFilters = Integer(source="parameters.NumFilters", required=False)
+    StopOnError = Boolean(source="parameters.StopOnError", required=False)
+    DryRun = Boolean(source="dry_run")
+    Description = Text(source="description")
+    CreatedAt = serializers.DateTimeField(source="created_at")
+    StartedAt = serializers.DateTimeField(source="started_at", allow_null=True)
+    FinishedAt = serializers.DateTimeField(source="finished_at", allow_null=True)
+
+
+class NewRun(Shape):
+    Space = Text(required=False, help_text="Without it, the run covers the whole organization.")
+    Unit = Text(required=False, help_text="One unit of `Space`.")
+    FunctionInvocations = serializers.ListField(source="invocations", child=FunctionInvocation())
+    NumFilters = Integer(source="num_filters", required=False)
+    StopOnError = Boolean(source="stop_on_error", required=False)
+    DryRun = Boolean(source="dry_run", required=False, help_text="Record results and diffs, but write no revision.")
+    Description = Text(source="description", required=False)
+
+
+class RunResult(Shape):
+    Space = Text(source="unit.space.slug")
+    Unit = Text(source="unit.slug")
+    Success = Boolean(source="success")
+    Changed = Boolean(source="changed")
+    Filtered = Boolean(source="filtered", help_text="A filter ended the list early.")
+    Passed = Boolean(source="passed", allow_null=True, help_text="Whether every validation passed; null if none ran.")
+    ErrorMessages = serializers.ListField(source="error_messages", child=RawText())
+    Outputs = AnyJson(source="outputs")
+    Mutations = serializers.ListField(source="mutations", child=AnyJson())
+    Diff = RawText(source="diff")
+    BaseRevisionNum = Integer(source="base_number", help_text="The revision that was worked on.")
+    RevisionNum = Integer(source="revision_number", help_text="The revision that was written, or else the base.")
+
+
+class WaitQuery(Shape):
+    wait = serializers.FloatField(
+        default=0,
+        min_value=0,
+        help_text=f"Seconds to wait for the run to finish; at most {LONGEST_WAIT_SECONDS} count.",
+    )
+
+
+def _waited_for(run: models.Run, seconds: float) -> models.Run:
+    if not seconds > 0:
+        return run
+    if not _waiting_room.acquire(blocking=False):
+        return wait_for_run(run, 0.1)  # Long enough that a client which asks again at once does not spin.
+    try:
+        return wait_for_run(run, min(seconds, LONGEST_WAIT_SECONDS))
+    finally:
+        _waiting_room.release()
+
+
+class Runs(Scoped):
+    @operation("listRuns", query=PageQuery, reply=page_of(Run))
+    def get(self, request: Request) -> Response:
+        """Newest first."""
+        rows = list_runs(actor=self.actor, organization=self.organization)
+        return page(request, self.query, rows, Run, "-created_at", "id")
+
+    @operation(
+        "startRun",
+        body=NewRun,
+        query=WaitQuery,
+        parameters=[
+            OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gets the first run back.")
+        ],
+        reply=Run,
+        status=202,
+    )
+    def post(self, request: Request) -> Response:
+        """Queue functions on a unit, a space or the organization. Unknown functions and bad arguments are 400."""
+        space, unit = self._selection(self.body.pop("Space", None), self.body.pop("Unit", None))
+        key = request.headers.get("Idempotency-Key", "")
+        run = start_function_run(
+            actor=self.actor, organization=self.organization, space=space, unit=unit, idempotency_key=key, **self.body
+        )
+        reply = Run(_waited_for(run, self.query["wait"])).data
+        return Response(reply, 202, headers={"Location": f"{request.path}/{run.pk}"})
+
+    def _selection(
+        self, space_slug: str | None, unit_slug: str | None
+    ) -> tuple[models.Space | None, models.Unit | None]:
+        # An empty slug is not found, rather than left out: a script's unset variable must not widen a run.
+        if space_slug is None:
+            if unit_slug is not None:
+                raise Problem.at("Space", "Space is needed with Unit.")
+            return None, None
+        space = get_space(actor=self.actor, organization=self.organization, slug=space_slug)
+        return space, None if unit_slug is None else get_unit(actor=self.actor, space=space, slug=unit_slug)
+
+
+class OneRun(Scoped):
+    @operation("getRun", query=WaitQuery, reply=Run)
+    def get(self, request: Request) -> Response:
+        """A busy server may answer before `wait` is up, so ask until `Status` is neither Queued nor Running."""
+        return Response(Run(_waited_for(self.run, self.query["wait"])).data)
+
+
+class RunResults(Scoped):
+    @operation("listRunResults", query=PageQuery, reply=page_of(RunResult))
+    def get(self, request: Request) -> Response:
+        """One result per unit, in the order in which they finished."""
+        return page(request, self.query, list_results(actor=self.actor, run=self.run), RunResult, "id")
+
+
+class CancelRun(Scoped):
+    @operation("cancelRun", body=Shape, request=None, reply=Run)
+    def post(self, request: Request) -> Response:
+        """Stop the run. Units that are done stay done."""
+        return Response(Run(cancel_run(actor=self.actor, run=self.run)).data)
+
+
+urlpatterns = [
+    path(f"{ORG}/runs", Runs.as_view()),
+    path(RUN, OneRun.as_view()),
+    path(f"{RUN}/results", RunResults.as_view()),
+    path(f"{RUN}/cancel", CancelRun.as_view()),
+]

@@ -1,0 +1,105 @@
+"""Units as records. Their text and its history are in `revisions`."""
+
+from django.urls import path
+from drf_spectacular.utils import PolymorphicProxySerializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.bodies import read_json
+from console.api.core.endpoint import checked, operation, page_of
+from console.api.core.fields import Integer, RawText, Text, TextMap
+from console.api.core.paging import page
+from console.api.core.problems import Problem
+from console.api.core.records import LabelledRecord, RecordChanges, RecordsQuery, Undeletion
+from console.api.core.scope import ORG, SPACE, UNIT, Scoped
+from units.queries.lookup import find
+from units.queries.units import list_units
+from units.services import units
+
+
+class Unit(LabelledRecord):
+    Space = Text(source="space.slug")
+    ToolchainType = Text(source="toolchain")
+    Annotations = TextMap(source="annotations")
+    HeadRevisionNum = Integer(source="head_number")
+    ApprovedBy = serializers.ListField(source="head.approved_by", child=Text(), help_text="Of the head.")
+
+
+class UnitChanges(RecordChanges):
+    Annotations = TextMap(source="annotations", required=False, help_text="The whole set of annotations.")
+
+
+class NewUnit(UnitChanges):
+    Slug = Text(source="slug")
+    ToolchainType = Text(source="toolchain")
+    Data = RawText(source="text")
+    Description = Text(source="description", required=False, help_text="For the first revision.")
+
+
+class OrganizationUnits(Scoped):
+    @operation("listOrganizationUnits", query=RecordsQuery, reply=page_of(Unit))
+    def get(self, request: Request) -> Response:
+        """The units of every space that the caller can see."""
+        rows = list_units(actor=self.actor, organization=self.organization, deleted=self.query["deleted"])
+        return page(request, self.query, rows, Unit, "space__slug", "slug", "id")
+
+
+class Units(Scoped):
+    @operation("listUnits", query=RecordsQuery, reply=page_of(Unit))
+    def get(self, request: Request) -> Response:
+        deleted = self.query["deleted"]
+        rows = list_units(actor=self.actor, organization=self.organization, space=self.space, deleted=deleted)
+        return page(request, self.query, rows, Unit, "slug", "id")
+
+    @operation(
+        "createUnits",
+        request=PolymorphicProxySerializer("NewUnits", [NewUnit(), NewUnit(many=True)], None, many=False),
+        reply=PolymorphicProxySerializer("CreatedUnits", [Unit(), page_of(Unit)], None),
+        status=201,
+    )
+    def post(self, request: Request) -> Response:
+        """Create a unit; or, given a list of up to 1000, all of them or none, and reply with a list."""
+        space, body = self.space, read_json(request._request)
+        if not isinstance(body, list):
+            unit = units.create_unit(actor=self.actor, space=space, new=units.NewUnit(**checked(NewUnit, body)))
+            return Response(Unit(unit).data, 201)
+        if len(body) > units.MOST_UNITS_AT_ONCE:
+            raise Problem(400, f"Give at most {units.MOST_UNITS_AT_ONCE} units at once, not {len(body)}.")
+        new = [units.NewUnit(**item) for item in checked(NewUnit, body, many=True)]
+        ids = [unit.pk for unit in units.create_units(actor=self.actor, space=space, new=new)]
+        stored = list_units(actor=self.actor, organization=self.organization).in_bulk(ids)
+        return Response({"Results": Unit([stored[pk] for pk in ids], many=True).data, "Next": None}, 201)
+
+
+class OneUnit(Scoped):
+    @operation("getUnit", reply=Unit)
+    def get(self, request: Request) -> Response:
+        return Response(Unit(self.unit).data)
+
+    @operation("updateUnit", body=UnitChanges, reply=Unit)
+    def patch(self, request: Request) -> Response:
+        return Response(Unit(units.update_unit(actor=self.actor, unit=self.unit, **self.body)).data)
+
+    @operation("deleteUnit", status=204)
+    def delete(self, request: Request) -> Response:
+        """Hide the unit and free its slug. `undelete` brings it back with its history."""
+        units.delete_unit(actor=self.actor, unit=self.unit)
+        return Response(status=204)
+
+
+class UndeleteUnit(Scoped):
+    @operation("undeleteUnit", body=Undeletion, reply=Unit)
+    def post(self, request: Request) -> Response:
+        deleted = list_units(actor=self.actor, organization=self.organization, space=self.space, deleted=True)
+        chosen = deleted.filter(pk=self.body["ID"]) if "ID" in self.body else deleted
+        unit = find(chosen, "deleted unit", slug=self.kwargs["unit"])
+        return Response(Unit(units.undelete_unit(actor=self.actor, unit=unit, slug=self.body.get("Slug"))).data)
+
+
+urlpatterns = [
+    path(f"{ORG}/units", OrganizationUnits.as_view()),
+    path(f"{SPACE}/units", Units.as_view()),
+    path(UNIT, OneUnit.as_view()),
+    path(f"{UNIT}/undelete", UndeleteUnit.as_view()),
+]

@@ -1,0 +1,103 @@
+"""Every operation under an organization, against the weakest role that may do it and those that may not."""
+
+import re
+
+import pytest
+from drf_spectacular.generators import SchemaGenerator
+
+from tests.factories import KUBERNETES, MANIFEST, PASSWORD, invocation, make_space, make_unit, make_user
+from units.models import AuditEvent
+
+ROLES = ["viewer", "editor", "approver", "admin"]
+ORG = "/orgs/{org}"
+S = ORG + "/spaces/{space}"
+U = S + "/units/{unit}"
+R = ORG + "/runs/{run}"
+SCALE = {"FunctionInvocations": [invocation("set-replicas", 3)]}
+
+OPERATIONS = [
+    ("GET", ORG, None, "viewer"),
+    ("PATCH", ORG, {"DisplayName": "Acme"}, "admin"),
+    ("GET", ORG + "/members", None, "viewer"),
+    ("POST", ORG + "/members", {"Username": "new", "Role": "viewer", "Password": PASSWORD}, "admin"),
+    ("GET", ORG + "/members/{username}", None, "viewer"),
+    ("PATCH", ORG + "/members/{username}", {"Role": "viewer"}, "admin"),
+    ("DELETE", ORG + "/members/{username}", None, "admin"),
+    ("GET", ORG + "/audit", None, "viewer"),
+    ("GET", ORG + "/audit/{event}", None, "viewer"),
+    ("GET", ORG + "/spaces", None, "viewer"),
+    ("POST", ORG + "/spaces", {"Slug": "prod"}, "admin"),
+    ("GET", S, None, "viewer"),
+    ("PATCH", S, {"RequiredApprovals": 1}, "admin"),
+    ("DELETE", S, None, "admin"),
+    ("POST", S + "/undelete", {}, "admin"),
+    ("GET", S + "/roles", None, "viewer"),
+    ("GET", S + "/roles/{username}", None, "viewer"),
+    ("PUT", S + "/roles/{username}", {"Role": "none"}, "admin"),
+    ("DELETE", S + "/roles/{username}", None, "admin"),
+    ("GET", ORG + "/units", None, "viewer"),
+    ("GET", S + "/units", None, "viewer"),
+    ("POST", S + "/units", {"Slug": "api", "ToolchainType": KUBERNETES, "Data": MANIFEST}, "editor"),
+    ("GET", U, None, "viewer"),
+    ("PATCH", U, {"Labels": {"a": "b"}}, "editor"),
+    ("DELETE", U, None, "editor"),
+    ("POST", U + "/undelete", {}, "editor"),
+    ("GET", U + "/data", None, "viewer"),
+    ("PUT", U + "/data", f"{MANIFEST}# edited\n".encode(), "editor"),
+    ("POST", U + "/restore", {"RevisionNum": 1}, "editor"),
+    ("GET", U + "/diff", None, "viewer"),
+    ("GET", U + "/revisions", None, "viewer"),
+    ("GET", U + "/revisions/{number}", None, "viewer"),
+    ("GET", U + "/revisions/{number}/data", None, "viewer"),
+    ("GET", U + "/revisions/{number}/approvals", None, "viewer"),
+    ("POST", U + "/revisions/{number}/approvals", {}, "approver"),
+    ("DELETE", U + "/revisions/{number}/approvals", None, "approver"),
+    ("GET", ORG + "/runs", None, "viewer"),
+    ("POST", ORG + "/runs", SCALE, "editor"),
+    ("GET", R, None, "viewer"),
+    ("GET", R + "/results", None, "viewer"),
+    ("POST", R + "/cancel", None, "editor"),
+]
+
+
+def test_the_table_covers_every_operation():
+    paths = SchemaGenerator().get_schema(public=True)["paths"]
+    documented = {(method.upper(), re.sub(r"^/api/v1", "", path)) for path in paths for method in paths[path]}
+    assert {pair for pair in documented if pair[1].startswith(ORG)} == {row[:2] for row in OPERATIONS}
+
+
+@pytest.mark.parametrize(("method", "route", "body", "role"), OPERATIONS, ids=[" ".join(row[:2]) for row in OPERATIONS])
+def test_who_may(acme, method, route, body, role):
+    make_user("colleague", acme.org)
+    acme.admin.ok("PUT", "spaces/dev/roles/colleague", {"Role": "viewer"})
+    path = route.format(
+        org="acme",
+        space="dev",
+        unit="web",
+        number=1,
+        username="colleague",
+        event=AuditEvent.objects.get(action="unit.create").pk,
+        run=acme.admin.ok("POST", "runs", SCALE)["ID"],
+    )
+    if path.endswith("/undelete"):
+        acme.admin.ok("DELETE", path.removesuffix("/undelete"))
+
+    acme.nobody.refused(401, method, path, body, if_match="*")
+    acme.outsider.refused(404, method, path, body, if_match="*")
+    for weaker in ROLES[: ROLES.index(role)]:
+        getattr(acme, weaker).refused(403, method, path, body, if_match="*")
+    assert getattr(acme, role)(method, path, body, if_match="*").status_code in {200, 201, 202, 204}
+
+
+def test_a_hidden_space_is_nowhere(acme):
+    make_unit(acme.admin.user, make_space(acme.admin.user, acme.org, "vault"), "keys")
+    run = acme.admin.ok("POST", "runs", {**SCALE, "Space": "vault"})
+    assert acme.editor.slugs("units") == ["web", "keys"]
+
+    acme.admin.ok("PUT", "spaces/vault/roles/editor", {"Role": "none"})
+    assert acme.editor.slugs("spaces") == ["dev"]
+    assert acme.editor.slugs("units") == ["web"]
+    assert b"vault" not in acme.editor("GET", "audit").content
+    acme.editor.refused(404, "GET", "spaces/vault/units/keys/data")
+    acme.editor.refused(404, "GET", f"runs/{run['ID']}")
+    acme.editor.refused(404, "POST", "runs", {**SCALE, "Space": "vault"})

@@ -1,0 +1,61 @@
+"""The function API."""
+
+import base64
+import json
+import uuid
+
+import pytest
+
+from tests.factories import KUBERNETES, MANIFEST, invocation
+
+
+def request(*invocations, data=None, **fields):
+    encoded = base64.encodebytes(data or MANIFEST.encode()).decode()
+    return {"ToolchainType": KUBERNETES, "ConfigData": encoded, "FunctionInvocations": invocations, **fields}
+
+
+def test_signatures_and_paths(acme):
+    signatures = acme.viewer.ok("GET", f"/functions?toolchain={KUBERNETES}")["Results"]
+    assert {row["FunctionName"]: row["Mutating"] for row in signatures}["set-image"] is True
+    assert "spec.replicas" in acme.viewer("GET", f"/paths?toolchain={KUBERNETES}").text
+    for route in ("functions", "paths"):
+        assert KUBERNETES in acme.viewer.refused(400, "GET", f"/{route}?toolchain=COBOL")["detail"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_execute_edits_and_reports(acme, encoding):
+    unit_id = str(uuid.uuid4())
+    calls = invocation("set-replicas", 3), invocation("get-replicas")
+    reply = acme.viewer.ok("POST", "/execute", request(*calls, data=MANIFEST.encode(encoding), UnitID=unit_id))
+    assert base64.b64decode(reply["ConfigData"]) == MANIFEST.replace("replicas: 2", "replicas: 3").encode(encoding)
+    assert [found["Value"] for found in json.loads(base64.b64decode(reply["Outputs"]["AttributeValueList"]))] == [3]
+    assert (reply["Success"], reply["Mutators"]) == (True, [0])
+    assert (reply["UnitID"], reply["SpaceID"]) == (unit_id, str(uuid.UUID(int=0)))
+
+
+def test_null_is_the_zero_value(acme):
+    nulls = dict.fromkeys(["ConfigData", "LiveState", "NumFilters", "UnitLabels", "ApprovedBy", "UnitID", "New"])
+    reply = acme.viewer.ok("POST", "/execute", request({"FunctionName": "get-replicas", "Arguments": None}, **nulls))
+    assert (reply["Success"], reply["ConfigData"]) == (True, "")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [invocation("nope"), invocation("set-replicas", 1.5), invocation("set-replicas", None), invocation("set-replicas")],
+)
+def test_a_bad_invocation_is_a_reply_not_a_refusal(acme, call):
+    reply = acme.viewer.ok("POST", "/execute", request(call, invocation("set-replicas", 3)))
+    assert (reply["Success"], len(reply["ErrorMessages"]), reply["Mutators"]) == (False, 1, [1])
+
+
+@pytest.mark.parametrize(
+    ("fields", "field"),
+    [
+        ({"ToolchainType": "COBOL"}, "ToolchainType"),
+        ({"ConfigData": "not base64!"}, "ConfigData"),
+        ({"data": b"a: b: c\n"}, "ConfigData"),
+        ({"UnitID": 5}, "UnitID"),
+    ],
+)
+def test_a_bad_request_names_its_field(acme, fields, field):
+    assert acme.viewer.refused(400, "POST", "/execute", request(**fields))["Errors"][0]["Field"] == field
