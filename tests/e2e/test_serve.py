@@ -1,0 +1,112 @@
+"""Starting, supervising and stopping."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from tests.e2e.main_job import MANIFEST
+from tests.factories import invocation
+from tests.support.server import LiveServer
+
+
+def processes(session):
+    """Return the command line of each living process in a session, by process ID."""
+    found = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        try:
+            if os.getsid(int(pid)) == session and (command := Path("/proc", pid, "cmdline").read_text()):
+                found[int(pid)] = command.split("\0")
+        except OSError:
+            continue
+    return found
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def signs_in(server, name, password):
+    with httpx.Client(base_url=server.url, trust_env=False, timeout=60) as browser:
+        browser.get("/sign-in")
+        form = {"username": name, "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        browser.post("/sign-in", data=form)
+        return browser.get("/api/v1/me").status_code == 200
+
+
+needs_proc = pytest.mark.skipif(not Path("/proc/self").exists(), reason="lists processes through /proc")
+
+
+def test_only_the_first_demo_start_prints_passwords(tmp_path):
+    with LiveServer(tmp_path) as server:
+        server.start("--demo")
+        accounts = re.findall(r"^  (\S+) +(\S+)$", server.output, re.MULTILINE)
+        assert len(accounts) == 2
+        server.stop()
+
+        server.start("--demo")
+        assert server.output.splitlines() == [f"Hedgerow is ready at {server.url} (data: {tmp_path / 'data'})"]
+        assert all(signs_in(server, name, password) for name, password in accounts)
+
+
+@needs_proc
+@pytest.mark.parametrize(
+    ("send", "number", "status"),
+    [(os.kill, signal.SIGTERM, 0), (os.killpg, signal.SIGINT, 0), (os.kill, signal.SIGKILL, -signal.SIGKILL)],
+    ids=["terminated", "ctrl-c", "killed"],
+)
+def test_no_process_outlives_serve(tmp_path, send, number, status):
+    with LiveServer(tmp_path) as server:
+        serve = server.start().process
+        assert {command[2] for command in processes(serve.pid).values()} == {"serve", "web", "worker", "sweeper"}
+        send(serve.pid, number)
+        assert serve.wait(30) == status
+        eventually(lambda: not processes(serve.pid))
+        assert "Traceback" not in server.output
+
+
+@needs_proc
+def test_children_that_die_are_replaced(tmp_path):
+    with LiveServer(tmp_path) as server:
+        client = server.start().add_user("operator")
+        client.create_unit("dev", "web", MANIFEST)
+        children = processes(server.process.pid).keys() - {server.process.pid}
+        for pid in children:
+            os.kill(pid, signal.SIGKILL)
+        eventually(lambda: not children & processes(server.process.pid).keys())
+        assert client.run(invocation("set-replicas", 5))["Changed"] == 1
+        assert "The worker process ended" in server.output
+
+
+def test_a_taken_port_is_named(server):
+    port = urlsplit(server.url).port
+    done = server.manage("serve", "--port", str(port))
+    assert done.returncode == 1
+    assert f"Port {port} on 127.0.0.1 is already in use" in done.stderr
+
+
+def test_a_bad_setting_is_named(server):
+    done = subprocess.run(
+        [*server.program, "serve"],
+        env={**server.env, "HEDGEROW_LEASE_SECONDS": "soon"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.stderr == "hedgerow: HEDGEROW_LEASE_SECONDS must be a number of seconds above 0, not 'soon'.\n"
+
+
+def test_add_user_can_set_a_password(server):
+    assert server.manage("add_user", "x", "--org", "o", "--role", "admin", "--password-stdin", stdin="a").returncode
+    server.add_user("with-password", org="passwords", password="hedge-and-ditch")
+    assert signs_in(server, "with-password", "hedge-and-ditch")
+    assert not signs_in(server, "with-password", "something-else")
