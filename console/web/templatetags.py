@@ -1,24 +1,32 @@
 """Tags and filters that every template can use."""
 
 import json
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from functools import cache
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 from lucide.templatetags.lucide import lucide
 
+from console.web.links import link
+from units.models import Run, RunStatus, Validation
+
+RUN_TONES: dict[str, str] = {RunStatus.SUCCEEDED: "good", RunStatus.FAILED: "bad", RunStatus.CANCELLED: "warn"}
+
 register = template.Library()
+register.filter(link)
 
 
 @register.simple_tag
 @cache
-def icon(name: str, size: int = 16) -> SafeString:
+def icon(name: str, size: int = 16) -> str:
     """A decorative icon; the text beside it carries the meaning."""
-    return mark_safe(lucide(name, size=size, aria_hidden="true", **{"class": "icon"}))
+    return lucide(name, size=size, aria_hidden="true", **{"class": "icon"})
 
 
 @register.filter
@@ -36,3 +44,30 @@ def as_text(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
     # A config's escapes can spell lone surrogates, which no page can carry.
     return text.encode(errors="backslashreplace").decode()
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
+    """A mapping's items. `mapping.items` in a template would find a user's key named "items" instead."""
+    return list(mapping.items()) if mapping else []
+
+
+@register.simple_tag
+def csrf_cookie_name() -> str:
+    return settings.CSRF_COOKIE_NAME
+
+
+@register.filter
+def resource_name(scoped_name: str) -> str:
+    """A resource's name, without the slash that stands for having no namespace."""
+    return scoped_name.removeprefix("/")
+
+
+@register.filter
+def failures(validations: Iterable[Validation]) -> int:
+    return sum(not validation.passed for validation in validations)
+
+
+@register.filter
+def tone(run: Run) -> str:
+    return RUN_TONES.get(run.status, "info")

@@ -1,7 +1,11 @@
 """Every page's route. Each concept's module lists its own."""
 
-from django.urls import URLPattern
+from console.web import accounts, audit, editor, members, new_run, revisions, runs, spaces, tokens, units
 
 app_name = "web"
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    pattern
+    for concept in (accounts, spaces, units, editor, revisions, new_run, runs, members, audit, tokens)
+    for pattern in concept.urlpatterns
+]

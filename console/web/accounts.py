@@ -1,0 +1,21 @@
+"""Signing in and out, and where a user lands."""
+
+from django.contrib.auth.views import LoginView, LogoutView
+from django.http import HttpResponse
+from django.urls import path
+
+from console.web.links import link
+from console.web.visit import Visit, route
+
+
+def home(visit: Visit) -> HttpResponse:
+    if visit.usual_organization:
+        return visit.redirect(link(visit.usual_organization))
+    return visit.render("no_organization.html")
+
+
+urlpatterns = [
+    route("", home, "home"),
+    path("sign-in", LoginView.as_view(template_name="sign_in.html"), name="sign-in"),
+    path("sign-out", LogoutView.as_view(), name="sign-out"),
+]

@@ -1,0 +1,142 @@
+"""The form for one function invocation, generated from the function's signature."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from functions import catalog
+from functions.api import FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
+
+from console.web.fields import TextField
+
+ONE_LINE_TYPES = {"", "string"}
+
+
+class RepeatedInput(forms.Widget):
+    """One input for each value, and an empty one for the next."""
+
+    def __init__(self, single: forms.Widget) -> None:
+        super().__init__()
+        self.single = single
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return [value for value in data.getlist(name) if value]
+
+    def render(self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None) -> SafeString:
+        first = {**(attrs or {}), "required": False}
+        others = {"aria-label": "Another value"}
+        inputs = (
+            (self.single.render(name, item, others if position else first, renderer),)
+            for position, item in enumerate([*(value or []), ""])
+        )
+        return format_html('<div class="stack tight" data-repeated>{}</div>', format_html_join("", "{}", inputs))
+
+
+class RepeatedField(forms.Field):
+    """Any number of values, each cleaned by the `single` field."""
+
+    def __init__(self, single: forms.Field) -> None:
+        widget = RepeatedInput(single.widget)
+        super().__init__(required=single.required, label=single.label, help_text=single.help_text, widget=widget)
+        self.single = single
+
+    def to_python(self, value: Any) -> list[Any]:
+        return [self.single.clean(item) for item in value or []]
+
+
+def parameter_field(parameter: FunctionParameter) -> forms.Field:
+    name, data_type, required = parameter["ParameterName"], parameter["DataType"], parameter["Required"]
+    common: dict[str, Any] = {
+        "label": name if required else f"{name} (optional)",
+        "help_text": parameter["Description"],
+        "required": required,
+    }
+    unset = ("", "Choose…" if required else "Not set")
+    if data_type == "bool":
+        choices = [unset, ("true", "true"), ("false", "false")]
+        return forms.TypedChoiceField(choices=choices, coerce=lambda value: value == "true", **common)
+    if data_type == "enum":
+        return forms.ChoiceField(choices=[unset, *((value, value) for value in parameter["EnumValues"])], **common)
+    attrs = {"class": "mono", "placeholder": parameter.get("Example", ""), "spellcheck": "false"}
+    if data_type == "int":
+        bounds: dict[str, Any] = {"min_value": parameter.get("Min"), "max_value": parameter.get("Max")}
+        return forms.IntegerField(widget=forms.NumberInput(attrs), **bounds, **common)
+    widget = forms.TextInput(attrs) if data_type in ONE_LINE_TYPES else forms.Textarea({**attrs, "rows": 3})
+    return TextField(widget=widget, strip=False, **common)
+
+
+class InvocationForm(forms.Form):
+    """A choice of function, and a field for each parameter of the chosen one."""
+
+    function = forms.ChoiceField(error_messages={"required": "Choose a function, or remove this step."})
+
+    def __init__(self, data: QueryDict, key: str, toolchain: str | None, *, validate: bool) -> None:
+        super().__init__(data, prefix=key)
+        signatures = catalog.signatures(toolchain)
+        self.fields["function"].choices = _function_choices(signatures)  # type: ignore[attr-defined]
+        chosen = data.get(self.add_prefix("function"))
+        self.signature = next((each for each in signatures if each["FunctionName"] == chosen), None)
+        self.parameters = self.signature["Parameters"] if self.signature else []
+        for parameter in self.parameters:
+            self._add_parameter(parameter, validate)
+        if not validate:
+            hide_errors(self)
+
+    def _add_parameter(self, parameter: FunctionParameter, validate: bool) -> None:
+        name = _field_name(parameter)
+        field = parameter_field(parameter)
+        if self.signature and self.signature["VarArgs"] and parameter is self.parameters[-1]:
+            field = RepeatedField(field)
+        self.fields[name] = field
+        if isinstance(field, TextField) and field.required and not self.data.get(self.add_prefix(name)):
+            # A blank is usually an oversight, but it may be meant, as when replacing a string with nothing.
+            meant = self.add_prefix(f"empty-{name}") in self.data
+            field.required = not meant
+            if validate or meant:
+                label = f"Pass empty text as {parameter['ParameterName']}"
+                self.fields[f"empty-{name}"] = forms.BooleanField(label=label, required=False)
+
+    def argument_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name != "function"]
+
+    def invocation(self) -> FunctionInvocation:
+        arguments: list[FunctionArgument] = []
+        for parameter in self.parameters:
+            value = self.cleaned_data[_field_name(parameter)]
+            if parameter["Required"] or value not in (None, ""):
+                values = value if isinstance(value, list) else [value]
+                arguments += [{"ParameterName": parameter["ParameterName"], "Value": each} for each in values]
+        return {"FunctionName": self.cleaned_data["function"], "Arguments": arguments}
+
+
+def hide_errors(form: forms.Form) -> None:
+    """While the user is still composing a form, it shows what was typed and makes no complaint."""
+    form.errors.clear()
+
+
+def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> None:
+    """Add to `data` what the form of step `key` would send for `invocation`."""
+    data.appendlist("step", key)
+    data[f"{key}-function"] = invocation["FunctionName"]
+    signature = catalog.signature(invocation["FunctionName"])
+    names = [parameter["ParameterName"] for parameter in signature["Parameters"]] if signature else []
+    for position, argument in enumerate((invocation.get("Arguments") or []) if names else []):
+        name = argument.get("ParameterName") or names[min(position, len(names) - 1)]
+        value = argument["Value"]
+        data.appendlist(f"{key}-argument-{name}", value if isinstance(value, str) else json.dumps(value))
+
+
+def _field_name(parameter: FunctionParameter) -> str:
+    return f"argument-{parameter['ParameterName']}"
+
+
+def _function_choices(signatures: list[FunctionSignature]) -> list[Any]:
+    groups: dict[str, list[tuple[str, str]]] = {"Change": [], "Check": [], "Read": []}
+    for each in signatures:
+        group = "Change" if each["Mutating"] else "Check" if each["Validating"] else "Read"
+        groups[group].append((each["FunctionName"], each["FunctionName"]))
+    return [("", "Choose a function…"), *groups.items()]

@@ -1,0 +1,27 @@
+"""The address of each record's pages."""
+
+from django.urls import reverse
+
+from units.models import Organization, Revision, Run, Space, Unit
+
+Linkable = Organization | Space | Unit | Revision | Run
+
+
+def link(record: Linkable, page: str = "", *more: object) -> str:
+    """The record's own page, or another of its pages: `link(unit, "history")` is the route named unit-history."""
+    name = "-".join(filter(None, [type(record).__name__.lower(), page]))
+    return reverse(f"web:{name}", args=[*_keys(record), *more])
+
+
+def _keys(record: Linkable) -> list[object]:
+    match record:
+        case Organization():
+            return [record.slug]
+        case Space():
+            return [*_keys(record.organization), record.slug]
+        case Unit():
+            return [*_keys(record.space), record.slug]
+        case Revision():
+            return [*_keys(record.unit), record.number]
+        case Run():
+            return [*_keys(record.organization), record.pk]

@@ -1,0 +1,113 @@
+"""The run form: an ordered list of invocations for a unit, a space or a whole organization."""
+
+import hashlib
+import json
+import re
+import secrets
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+from functions.limits import LIMITS
+
+from console.web.fields import refusals_in
+from console.web.invocation_forms import InvocationForm, fill_step, hide_errors
+from console.web.links import link
+from console.web.visit import FORM, ORG, SPACE, UNIT, Visit, route
+from units.errors import Invalid
+from units.models import Run
+from units.queries.runs import get_run
+from units.services.runs import start_function_run
+
+STEP_KEY = re.compile(r"s[0-9]{1,6}")
+
+
+class OptionsForm(forms.Form):
+    description = forms.CharField(
+        label="Description (optional)", required=False, help_text="Goes on each revision that the run writes."
+    )
+    dry_run = forms.BooleanField(required=False, help_text="Show what would change, and write nothing.")
+    stop_on_error = forms.BooleanField(required=False, help_text="Skip a unit's later steps once one has an error.")
+    num_filters = forms.IntegerField(
+        label="Filters",
+        required=False,
+        min_value=0,
+        widget=forms.NumberInput({"placeholder": "0"}),
+        help_text="The first this many checks select units: one that does not pass skips the later steps.",
+    )
+    nonce = forms.CharField(widget=forms.HiddenInput, required=False)
+
+
+def new_run(visit: Visit) -> HttpResponse:
+    data = _first_values(visit) if visit.posted is None else visit.posted
+    starting = "start" in data
+    toolchain = visit.unit.toolchain if "unit" in visit.keys else None
+    steps = [InvocationForm(data, key, toolchain, validate=starting) for key in _step_keys(data)]
+    form = OptionsForm(data)
+    if not starting:
+        hide_errors(form)
+    elif all(each.is_valid() for each in (form, *steps)):
+        with refusals_in(form):
+            try:
+                return visit.redirect(link(_start(visit, form, steps)))
+            except Invalid as error:
+                if error.index is None:
+                    raise
+                steps[error.index].add_error(None, str(error))
+    template = "runs/form.html" if visit.in_background else "runs/new.html"
+    return visit.render(template, form=form, steps=steps, crumbs=[("Run functions", "")])
+
+
+def _first_values(visit: Visit) -> QueryDict:
+    """The form as the address asks for it: `function` names its steps, and `from` copies an earlier run."""
+    data = QueryDict(mutable=True)
+    data["nonce"] = secrets.token_hex(16)
+    invocations = [{"FunctionName": name, "Arguments": []} for name in visit.request.GET.getlist("function")]
+    if run_id := visit.query("from"):
+        run = get_run(actor=visit.actor, organization=visit.organization, run_id=run_id)
+        invocations = run.parameters["FunctionInvocations"]
+        data["description"] = run.description
+        data["num_filters"] = str(run.parameters["NumFilters"])
+        data["stop_on_error"] = str(run.parameters["StopOnError"])
+    for position, invocation in enumerate(invocations):
+        fill_step(data, f"s{position}", invocation)
+    return data
+
+
+def _step_keys(data: QueryDict) -> list[str]:
+    """The steps in order, after the button that was pressed has added, removed or moved one."""
+    keys = [key for key in dict.fromkeys(data.getlist("step")) if STEP_KEY.fullmatch(key)]
+    unused = f"s{max((int(key[1:]) for key in keys), default=-1) + 1}"
+    if (removed := data.get("remove")) in keys:
+        keys.remove(str(removed))
+    if (raised := data.get("raise")) in keys[1:]:
+        position = keys.index(str(raised))
+        keys.insert(position - 1, keys.pop(position))
+    if "add" in data or not keys:
+        keys.append(unused)
+    return keys[: LIMITS.invocations]
+
+
+def _start(visit: Visit, form: OptionsForm, steps: list[InvocationForm]) -> Run:
+    options = form.cleaned_data
+    invocations = [step.invocation() for step in steps]
+    # The same form with the same values is the same run, however often it is sent.
+    key = hashlib.sha256(json.dumps([visit.request.path, options, invocations]).encode()).hexdigest()
+    return start_function_run(
+        actor=visit.actor,
+        organization=visit.organization,
+        space=visit.space if "space" in visit.keys else None,
+        unit=visit.unit if "unit" in visit.keys else None,
+        invocations=invocations,
+        num_filters=options["num_filters"] or 0,
+        stop_on_error=options["stop_on_error"],
+        dry_run=options["dry_run"],
+        description=options["description"],
+        idempotency_key=key if options["nonce"] else "",
+    )
+
+
+urlpatterns = [
+    route(f"{ORG}/new-run", new_run, "organization-new-run", FORM),
+    route(f"{SPACE}/new-run", new_run, "space-new-run", FORM),
+    route(f"{UNIT}/new-run", new_run, "unit-new-run", FORM),
+]

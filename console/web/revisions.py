@@ -1,0 +1,116 @@
+"""A unit's history: listing, comparing, reviewing, approving and restoring revisions."""
+
+from django import forms
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from functions.encoding import encode
+from functions.toolchains import TOOLCHAINS
+
+from console.web import diff_rows
+from console.web.fields import TextField, refusals_in
+from console.web.findings import changes
+from console.web.links import link
+from console.web.visit import FORM, UNIT, WRITE, Visit, route
+from units.models import Revision, Role
+from units.queries.revisions import get_revision, last_approved_number, list_revisions, self_approval_refusal
+from units.services import approvals
+from units.services.revisions import restore_revision
+
+REVISION = f"{UNIT}/revisions/<int:number>"
+
+
+class ApprovalForm(forms.Form):
+    comment = TextField(label="Comment (optional)", required=False, widget=forms.Textarea({"rows": 2}))
+
+
+class CompareForm(forms.Form):
+    def __init__(self, visit: Visit) -> None:
+        head = visit.unit.head_number
+        super().__init__({"from": visit.query("from") or max(head - 1, 1), "to": visit.query("to") or head})
+        for name in ("from", "to"):
+            missing = {"max_value": f"The newest revision is {head}."}
+            self.fields[name] = forms.IntegerField(min_value=1, max_value=head, error_messages=missing)
+
+
+def history(visit: Visit) -> HttpResponse:
+    page = visit.paginate(list_revisions(actor=visit.actor, unit=visit.unit))
+    return visit.render("revisions/history.html", page=page, form=CompareForm(visit))
+
+
+def compare(visit: Visit) -> HttpResponse:
+    form = CompareForm(visit)
+    if not form.is_valid():
+        return visit.render("revisions/compare.html", form=form)
+    old, new = (_revision(visit, form.cleaned_data[name]) for name in ("from", "to"))
+    diff = diff_rows.compare(old.text, new.text)
+    page = visit.paginate(diff.rows, diff_rows.PAGE_ROWS)
+    return visit.render("revisions/compare.html", form=form, old=old, new=new, diff=diff, page=page)
+
+
+def review(visit: Visit) -> HttpResponse:
+    revision = _revision(visit, visit.keys["number"])
+    form = ApprovalForm(visit.posted)
+    if form.is_valid():
+        with refusals_in(form):
+            approvals.approve(actor=visit.actor, revision=revision, **form.cleaned_data)
+            return visit.redirect(link(revision), f"You approved revision {revision.number}.")
+    previous = _revision(visit, revision.number - 1).text if revision.number > 1 else ""
+    diff = diff_rows.compare(previous, revision.text)
+    return visit.render(
+        "revisions/review.html",
+        revision=revision,
+        diff=diff,
+        page=visit.paginate(diff.rows, diff_rows.PAGE_ROWS),
+        changes=changes(revision.mutations),
+        form=form,
+        refusal=_approval_refusal(visit, revision),
+        last_approved=last_approved_number(revision),
+        crumbs=[(f"Revision {revision.number}", "")],
+    )
+
+
+def withdraw(visit: Visit) -> HttpResponse:
+    revision = _revision(visit, visit.keys["number"])
+    approvals.withdraw_approval(actor=visit.actor, revision=revision)
+    return visit.redirect(link(revision), "You withdrew your approval.")
+
+
+def restore(visit: Visit) -> HttpResponse:
+    number = visit.keys["number"]
+    # Without the head that the user saw, the base is one that no unit has, and the restore is refused as stale.
+    base = visit.request.POST.get("base", "")
+    base_number = int(base) if base.isdecimal() and len(base) < 10 else 0
+    head, created = restore_revision(actor=visit.actor, unit=visit.unit, number=number, base_number=base_number)
+    done = f"Restored revision {number} as revision {head.number}." if created else "The head already has that text."
+    return visit.redirect(link(head), done)
+
+
+def download(visit: Visit) -> HttpResponse:
+    revision = _revision(visit, visit.keys["number"])
+    toolchain = TOOLCHAINS.get(visit.unit.toolchain)
+    filename = visit.unit.slug + (toolchain.extension if toolchain else "")
+    return HttpResponse(
+        encode(revision.text, revision.encoding),
+        content_type="application/octet-stream",
+        headers={"Content-Disposition": content_disposition_header(as_attachment=True, filename=filename)},
+    )
+
+
+def _revision(visit: Visit, number: int) -> Revision:
+    return get_revision(actor=visit.actor, unit=visit.unit, number=number)
+
+
+def _approval_refusal(visit: Visit, revision: Revision) -> str | None:
+    if not visit.role.covers(Role.APPROVER):
+        return f"Approving needs the approver role in {visit.space.slug}; yours is {visit.role}."
+    return self_approval_refusal(actor=visit.actor, revision=revision)
+
+
+urlpatterns = [
+    route(f"{UNIT}/revisions", history, "unit-history"),
+    route(f"{UNIT}/compare", compare, "unit-compare"),
+    route(REVISION, review, "revision", FORM),
+    route(f"{REVISION}/withdraw", withdraw, "revision-withdraw", WRITE),
+    route(f"{REVISION}/restore", restore, "revision-restore", WRITE),
+    route(f"{REVISION}/download", download, "revision-download"),
+]

@@ -1,0 +1,88 @@
+"""Following runs: their list, progress and per-unit results."""
+
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django_htmx.http import HttpResponseClientRefresh
+
+from console.web.diff_rows import PAGE_ROWS, read_diff
+from console.web.findings import findings
+from console.web.links import link
+from console.web.visit import ORG, SPACE, UNIT, WRITE, Visit, route
+from units.models import Run
+from units.queries.lookup import find
+from units.queries.runs import get_run, list_results, list_runs
+from units.services.runs import cancel_run, may_cancel
+
+RUN = f"{ORG}/runs/<uuid:id>"
+RESULTS_PER_PAGE = 20
+RESULT_FILTERS = {"all": Q(), "changed": Q(changed=True), "failed": Q(passed=False), "errors": Q(success=False)}
+
+
+def run_list(visit: Visit) -> HttpResponse:
+    space = visit.space if "space" in visit.keys else None
+    unit = visit.unit if "unit" in visit.keys else None
+    runs = list_runs(actor=visit.actor, organization=visit.organization, space=space, unit=unit)
+    return visit.render(
+        "runs/list.html",
+        page=visit.paginate(runs),
+        frame="units/frame.html" if unit else "spaces/frame.html" if space else "runs/frame.html",
+        scope=unit or space or visit.organization,
+        crumbs=[] if space else [("Runs", "")],
+    )
+
+
+def detail(visit: Visit) -> HttpResponse:
+    run = _run(visit)
+    results = list_results(actor=visit.actor, run=run)
+    show = visit.query("show") if visit.query("show") in RESULT_FILTERS else "all"
+    page = visit.paginate(results.filter(RESULT_FILTERS[show]), RESULTS_PER_PAGE)
+    invocations = run.parameters.get("FunctionInvocations", [])
+    return visit.render(
+        "runs/detail.html",
+        run=run,
+        scope=run.unit or run.space or run.organization,
+        invocations=invocations,
+        may_cancel=not run.is_finished and may_cancel(actor=visit.actor, run=run),
+        show=show,
+        counts=results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()}),
+        page=page,
+        found=[findings(result, invocations) for result in page],
+        crumbs=_crumbs(run),
+    )
+
+
+def progress(visit: Visit) -> HttpResponse:
+    run = _run(visit)
+    return HttpResponseClientRefresh() if run.is_finished else visit.render("runs/progress.html", run=run)
+
+
+def result_diff(visit: Visit) -> HttpResponse:
+    run = _run(visit)
+    result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.keys["unit_id"])
+    diff = read_diff(result.diff)
+    name = f"{result.unit.space.slug}/{result.unit.slug}"
+    page = visit.paginate(diff.rows, PAGE_ROWS)
+    return visit.render("runs/diff.html", name=name, diff=diff, page=page, crumbs=[*_crumbs(run), (name, "")])
+
+
+def cancel(visit: Visit) -> HttpResponse:
+    return visit.redirect(link(cancel_run(actor=visit.actor, run=_run(visit))))
+
+
+def _run(visit: Visit) -> Run:
+    return get_run(actor=visit.actor, organization=visit.organization, run_id=visit.keys["id"])
+
+
+def _crumbs(run: Run) -> list[tuple[str, str]]:
+    return [("Runs", link(run.organization, "runs")), (str(run.pk)[:8], link(run))]
+
+
+urlpatterns = [
+    route(f"{ORG}/runs", run_list, "organization-runs"),
+    route(f"{SPACE}/runs", run_list, "space-runs"),
+    route(f"{UNIT}/runs", run_list, "unit-runs"),
+    route(RUN, detail, "run"),
+    route(f"{RUN}/progress", progress, "run-progress"),
+    route(f"{RUN}/diffs/<uuid:unit_id>", result_diff, "run-diff"),
+    route(f"{RUN}/cancel", cancel, "run-cancel", WRITE),
+]

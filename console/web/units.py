@@ -1,0 +1,55 @@
+"""Units as records: listing, naming and labelling, deleting and bringing back. Their text is in `editor`."""
+
+from django.db.models import Q
+from django.http import HttpResponse
+
+from console.web.fields import NamingForm, refusals_in
+from console.web.links import link
+from console.web.visit import FORM, ORG, SPACE, UNIT, WRITE, Visit, route
+from units.models import Role
+from units.queries.units import get_deleted_unit, list_units, list_units_awaiting_approval
+from units.services import units
+
+
+def unit_list(visit: Visit) -> HttpResponse:
+    deleted = visit.query("show") == "deleted"
+    found = list_units(actor=visit.actor, organization=visit.organization, space=visit.space, deleted=deleted)
+    if name := visit.query("name")[:255]:
+        found = found.filter(Q(slug__icontains=name) | Q(display_name__icontains=name))
+    return visit.render("units/list.html", page=visit.paginate(found), deleted=deleted, name=name)
+
+
+def waiting(visit: Visit) -> HttpResponse:
+    found = list_units_awaiting_approval(actor=visit.actor, organization=visit.organization)
+    return visit.render("units/waiting.html", page=visit.paginate(found), crumbs=[("Reviews", "")])
+
+
+def settings(visit: Visit) -> HttpResponse:
+    visit.require(Role.EDITOR)
+    form = NamingForm.of(visit.unit, visit.posted)
+    if form.is_valid():
+        with refusals_in(form):
+            unit = units.update_unit(actor=visit.actor, unit=visit.unit, **form.cleaned_data)
+            return visit.redirect(link(unit), "Saved the unit's settings.")
+    return visit.render("units/settings.html", form=form)
+
+
+def delete(visit: Visit) -> HttpResponse:
+    units.delete_unit(actor=visit.actor, unit=visit.unit)
+    undo = link(visit.space, "undelete-unit", visit.unit.pk)
+    return visit.redirect(link(visit.space), f"Deleted unit {visit.unit.slug}.", undo=undo)
+
+
+def undelete(visit: Visit) -> HttpResponse:
+    unit = get_deleted_unit(actor=visit.actor, space=visit.space, unit_id=visit.keys["id"])
+    units.undelete_unit(actor=visit.actor, unit=unit)
+    return visit.redirect(link(unit), f"Brought back unit {unit.slug}.")
+
+
+urlpatterns = [
+    route(f"{ORG}/reviews", waiting, "organization-reviews"),
+    route(SPACE, unit_list, "space"),
+    route(f"{SPACE}/deleted-units/<uuid:id>/undelete", undelete, "space-undelete-unit", WRITE),
+    route(f"{UNIT}/settings", settings, "unit-settings", FORM),
+    route(f"{UNIT}/delete", delete, "unit-delete", WRITE),
+]

@@ -1,0 +1,32 @@
+// Loaded by every page: the small behaviours that markup asks for with a class or a data attribute.
+
+const openMenus = () => document.querySelectorAll("details.menu[open]");
+
+document.addEventListener("click", async ({ target }) => {
+  for (const menu of openMenus()) menu.open = menu.contains(target);
+
+  const button = target.closest("[data-copy]");
+  if (button) {
+    const source = document.getElementById(button.dataset.copy);
+    getSelection().selectAllChildren(source);
+    // Without HTTPS there is no clipboard, and the selection is the next best thing.
+    await navigator.clipboard?.writeText(source.textContent);
+    button.textContent = navigator.clipboard ? "Copied" : "Selected";
+  }
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  for (const menu of openMenus()) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// The page came in reply to a form. This makes a reload fetch it afresh, instead of sending the form again.
+if (document.querySelector("[data-shown-once]")) history.replaceState(null, "");
