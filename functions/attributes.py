@@ -1,0 +1,124 @@
+"""Read and write typed values at the places that a registry group or a user's path names."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from functions.api import AttributeValue
+from functions.draft import DraftResource, Unit
+from functions.errors import EngineError
+from functions.matching import Bindings, Match, bind, find, find_or_make
+from functions.paths import Path, format_path
+from functions.registry import GENERAL_GROUP, Entry, filled_path
+from functions.values import Place, Scalar, Value, as_text, type_name
+
+
+@dataclass(slots=True)
+class Attribute:
+    """A place in a resource, or a named part of the string there."""
+
+    resource: DraftResource
+    place: Place
+    part: str = ""
+    entry: Entry | None = None
+    bindings: Bindings = ()
+
+    @property
+    def value(self) -> Value:
+        value = self.resource.get(self.place)
+        if not self.part:
+            return value
+        start, end = self._span() or (0, 0)
+        return value[start:end]
+
+    def report(self, data_type: str = "") -> AttributeValue:
+        """The value as a function's output. With a type, a value of another type is an error."""
+        value = self.value
+        found = type_name(value)
+        if data_type and found != data_type:
+            raise self._wrong_type(data_type, value)
+        result: AttributeValue = {
+            **self.resource.info(),  # type: ignore[typeddict-item]
+            "Path": format_path(self.place, self.part),
+            "AttributeName": self.entry.attribute if self.entry else GENERAL_GROUP,
+            "DataType": found if found in ("string", "int", "bool") else "JSON",
+            "Value": value,
+            "Index": 0,
+        }
+        if self.entry and (details := self.entry.details(self.bindings)):
+            result["Info"] = details
+        if comment := self.resource.comment(self.place):
+            result["Comment"] = comment
+        return result
+
+    def write(self, value: Scalar) -> None:
+        """A string may take the place of any scalar; an int or a bool only that of its own kind."""
+        old = self.resource.get(self.place)
+        if self.part:
+            span = self._span()
+            if span is None or not isinstance(value, str):
+                raise self.resource.error(self.place, f"the value has no #{self.part} to set to a {type_name(value)}")
+            value = old[: span[0]] + value + old[span[1] :]
+        elif isinstance(old, dict | list) or not (old is None or isinstance(value, str) or type(old) is type(value)):
+            raise self._wrong_type(type_name(value), old)
+        if type(old) is not type(value) or old != value:
+            self.resource.set(self.place, value)
+
+    def _span(self) -> tuple[int, int] | None:
+        if not (self.entry and self.entry.accessor):
+            raise self.resource.error(self.place, f"no accessor is registered for #{self.part} here")
+        text = self.resource.get(self.place)
+        if not isinstance(text, str):
+            raise self._wrong_type("string", text)
+        found = self.entry.accessor.match(text)
+        return found.span(self.part) if found else None
+
+    def _wrong_type(self, wanted: str, value: Value) -> EngineError:
+        return self.resource.error(self.place, f"the value is of type {type_name(value)}, not {wanted}")
+
+
+def in_group(unit: Unit, group: str, *arguments: str, create: bool = False) -> list[Attribute]:
+    """Every place of a registry group. Arguments fill its `%s` slots; a slot without one matches everything."""
+    found = []
+    for resource in unit.resources:
+        for entry in unit.toolchain.registry.entries(group, resource):
+            path = filled_path(entry.path, arguments)
+            places = matches(resource, path, create=create)
+            found += [Attribute(resource, match.place, path.part, entry, match.bindings) for match in places]
+    return found
+
+
+def at_path(unit: Unit, resources: Iterable[DraftResource], path: Path, *, create: bool = False) -> list[Attribute]:
+    """Every place that a user's path names, with what the registry knows about it."""
+    registry = unit.toolchain.registry
+    if path.part and path.part not in registry.parts:
+        raise EngineError(f"no accessor is registered for #{path.part}; put a key that holds # in double quotes")
+    found = []
+    for resource in resources:
+        for match in matches(resource, path, create=create):
+            entry = registry.describe(resource, match.place, path.part)
+            bindings = _bindings_at(resource, entry, match.place) if entry else ()
+            found.append(Attribute(resource, match.place, path.part, entry, bindings))
+    return found
+
+
+def matches(resource: DraftResource, path: Path, *, create: bool = False) -> list[Match]:
+    try:
+        return (find_or_make if create and not path.part else find)(resource.data, path)
+    except EngineError as error:
+        raise resource.error((), str(error)) from None
+
+
+def _bindings_at(resource: DraftResource, entry: Entry, place: Place) -> Bindings:
+    bindings: Bindings = ()
+    for depth, segment in enumerate(filled_path(entry.path, ()).segments):
+        bindings = bind(bindings, segment, place[depth], resource.get(place[: depth + 1]))
+    return tuple((name, as_text(value)) for name, value in bindings)
+
+
+def read_group(unit: Unit, group: str, *arguments: str) -> list[AttributeValue]:
+    return [attribute.report() for attribute in in_group(unit, group, *arguments)]
+
+
+def write_group(unit: Unit, group: str, *arguments: str, value: Scalar, create: bool = False) -> None:
+    for attribute in in_group(unit, group, *arguments, create=create):
+        attribute.write(value)

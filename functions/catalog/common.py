@@ -1,0 +1,12 @@
+"""Parameters that many functions share."""
+
+from typing import Annotated
+
+from functions.parameters import Param
+from functions.paths import Path, parse_path
+
+DNS_LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
+
+ResourceType = Annotated[str, Param("The type of resource, or * for all", example="apps/v1/Deployment")]
+UserPath = Annotated[Path, Param("Keys and indexes joined by dots", example="spec.replicas", parse=parse_path)]
+ContainerName = Annotated[str, Param("The container, or * for all", example="web", regexp=rf"^(?:\*|{DNS_LABEL})$")]

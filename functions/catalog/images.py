@@ -1,0 +1,72 @@
+"""Functions on container images."""
+
+from typing import Annotated
+
+from functions.api import AttributeValue
+from functions.attributes import Attribute, in_group, read_group, write_group
+from functions.catalog.common import ContainerName
+from functions.draft import Unit
+from functions.function import function
+from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.parameters import Param
+
+_HOST = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*(?::[0-9]+)?"
+_COMPONENT = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
+_URI = rf"(?:{_HOST}/)?{_COMPONENT}(?:/{_COMPONENT})*"
+_TAG = r":[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}"
+_DIGEST = r"@[a-z0-9]+(?:[+._-][a-z0-9]+)*:[a-zA-Z0-9=_-]+"
+_REFERENCE = f"(?:{_TAG}(?:{_DIGEST})?|{_DIGEST})"
+
+Image = Annotated[str, Param("The whole image", example="nginx:1.27", regexp=f"^{_URI}{_REFERENCE}?$")]
+Uri = Annotated[str, Param("Host and repository, with no tag or digest", example="shop/web", regexp=f"^{_URI}$")]
+Reference = Annotated[str, Param("The tag or digest, with its : or @", example=":1.27", regexp=f"^{_REFERENCE}$")]
+
+
+@function(TOOLCHAIN, group="container-name")
+def get_container_name(unit: Unit) -> list[AttributeValue]:
+    """List the names of all containers."""
+    return read_group(unit, "container-name")
+
+
+@function(TOOLCHAIN, group="container-image")
+def get_image(unit: Unit, container_name: ContainerName) -> list[AttributeValue]:
+    """Read a container's image."""
+    return read_group(unit, "container-image", container_name)
+
+
+@function(TOOLCHAIN, group="container-image")
+def set_image(unit: Unit, container_name: ContainerName, container_image: Image) -> None:
+    """Set a container's image."""
+    write_group(unit, "container-image", container_name, value=container_image)
+
+
+@function(TOOLCHAIN, group="container-repository-uri")
+def get_image_uri(unit: Unit, container_name: ContainerName) -> list[AttributeValue]:
+    """Read a container's image without its tag or digest."""
+    return read_group(unit, "container-repository-uri", container_name)
+
+
+@function(TOOLCHAIN, group="container-repository-uri")
+def set_image_uri(unit: Unit, container_name: ContainerName, repository_uri: Uri) -> None:
+    """Set the repository of a container's image, and keep its tag or digest."""
+    write_group(unit, "container-repository-uri", container_name, value=repository_uri)
+
+
+@function(TOOLCHAIN, group="container-image-reference")
+def get_image_reference(unit: Unit, container_name: ContainerName) -> list[AttributeValue]:
+    """Read the tag or digest of a container's image."""
+    return read_group(unit, "container-image-reference", container_name)
+
+
+@function(TOOLCHAIN, group="container-image-reference")
+def set_image_reference(unit: Unit, container_name: ContainerName, image_reference: Reference) -> None:
+    """Set the tag or digest of a container's image, and keep its repository."""
+    write_group(unit, "container-image-reference", container_name, value=image_reference)
+
+
+@function(TOOLCHAIN, types=[*POD_SPECS])
+def set_image_reference_by_uri(unit: Unit, repository_uri: Uri, image_reference: Reference) -> None:
+    """Set the tag or digest of every image from exactly this repository, whatever its container is called."""
+    for uri in in_group(unit, "container-repository-uri"):
+        if uri.value == repository_uri:
+            Attribute(uri.resource, uri.place).write(repository_uri + image_reference)

@@ -1,0 +1,51 @@
+"""Functions on labels, annotations and namespaces."""
+
+from typing import Annotated
+
+from functions.api import AttributeValue
+from functions.attributes import read_group, write_group
+from functions.draft import Unit
+from functions.function import function
+from functions.kubernetes.types import TOOLCHAIN
+from functions.parameters import Param
+
+LabelKey = Annotated[str, Param("The label's key", example="app.kubernetes.io/version", regexp="^.+$")]
+AnnotationKey = Annotated[str, Param("The annotation's key", example="example.com/owner", regexp="^.+$")]
+
+
+@function(TOOLCHAIN, group="label-value")
+def get_label(unit: Unit, label_key: LabelKey) -> list[AttributeValue]:
+    """Read a label of every resource."""
+    return read_group(unit, "label-value", label_key)
+
+
+@function(TOOLCHAIN, group="label-value")
+def set_label(unit: Unit, label_key: LabelKey, label_value: Annotated[str, Param("Its value")]) -> None:
+    """Set a label on every resource. Selectors and pod templates stay as they are."""
+    write_group(unit, "label-value", label_key, value=label_value, create=True)
+
+
+@function(TOOLCHAIN, group="annotation-value")
+def get_annotation(unit: Unit, annotation_key: AnnotationKey) -> list[AttributeValue]:
+    """Read an annotation of every resource."""
+    return read_group(unit, "annotation-value", annotation_key)
+
+
+@function(TOOLCHAIN, group="annotation-value")
+def set_annotation(
+    unit: Unit, annotation_key: AnnotationKey, annotation_value: Annotated[str, Param("Its value")]
+) -> None:
+    """Set an annotation on every resource."""
+    write_group(unit, "annotation-value", annotation_key, value=annotation_value, create=True)
+
+
+@function(TOOLCHAIN, group="namespace-name-reference")
+def get_namespace(unit: Unit) -> list[AttributeValue]:
+    """Read every field that names a namespace."""
+    return read_group(unit, "namespace-name-reference")
+
+
+@function(TOOLCHAIN, group="namespace-name-reference")
+def set_namespace(unit: Unit, namespace_name: Annotated[str, Param("The namespace", example="shop")]) -> None:
+    """Set every existing field that names a namespace. Namespace objects keep their names."""
+    write_group(unit, "namespace-name-reference", value=namespace_name)

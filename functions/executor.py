@@ -1,0 +1,148 @@
+"""Run a list of invocations on one unit after another."""
+
+import difflib
+import logging
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from functions.api import EMPTY_CONTEXT, FunctionContext, FunctionInvocation, ResourceMutation
+from functions.catalog import FUNCTIONS
+from functions.config import Config
+from functions.draft import Unit
+from functions.errors import EngineError, InvocationError
+from functions.evaluators import check_evaluator, evaluate
+from functions.function import Function
+from functions.limits import LIMITS
+from functions.mutations.accumulate import accumulate
+from functions.mutations.diff import diff_edit
+from functions.outputs import add_output
+from functions.toolchains import TOOLCHAINS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcome:
+    config: Config
+    changed: bool = False
+    filtered: bool = False  # a filter did not pass, which ended the run
+    errors: list[str] = field(default_factory=list)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    mutations: list[ResourceMutation] = field(default_factory=list)
+    mutators: list[int] = field(default_factory=list)
+
+    @property
+    def success(self) -> bool:
+        return not self.errors
+
+
+class _Step:
+    """An invocation. Its arguments are bound once for all units, unless an evaluator computes one."""
+
+    def __init__(self, position: int, invocation: FunctionInvocation) -> None:
+        self.position, self.name = position, invocation.get("FunctionName") or ""
+        self.function = FUNCTIONS.get(self.name)
+        self._given = invocation.get("Arguments") or []
+        self._bound: list[Any] | None = None
+
+    def function_for(self, toolchain: str | None) -> Function:
+        if self.function is None:
+            close = difflib.get_close_matches(self.name[:100], FUNCTIONS, n=1)
+            raise EngineError("unknown function" + (f"; did you mean {close[0]}?" if close else ""))
+        if toolchain and toolchain not in self.function.signature["Toolchains"]:
+            raise EngineError(f"unknown function for {toolchain}")
+        return self.function
+
+    def arguments(self, function: Function, context: FunctionContext | None) -> list[Any]:
+        """Without a context, computed arguments are only checked for their syntax."""
+        if self._bound is not None:
+            return self._bound
+        values = []
+        for parameter, given in zip(function.parameters, function.assign(self._given), strict=True):
+            if not given and not parameter.variadic:
+                values.append(parameter.default)
+            for argument in given:
+                value, evaluator = argument.get("Value"), argument.get("Evaluator")
+                try:
+                    if not evaluator:
+                        values.append(parameter.cast(value))
+                    elif context is None:
+                        check_evaluator(evaluator, value)
+                    else:
+                        values.append(parameter.cast(evaluate(evaluator, value, context)))
+                except EngineError as error:
+                    raise EngineError(f"argument {parameter.name}: {error}") from None
+        if not any(argument.get("Evaluator") for argument in self._given):
+            self._bound = values
+        return values
+
+    def failure(self, error: Exception) -> InvocationError:
+        reason = str(error)
+        if not isinstance(error, EngineError):
+            # Only the type and the frames are logged: a message could hold configuration values.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            log.error("%s raised %s\n%s", self.name, type(error).__name__, frames)
+            reason = f"the function failed with {type(error).__name__}; the server's log has the details"
+        return InvocationError(self.position, self.name[:100], reason)
+
+
+class Pipeline:
+    def __init__(
+        self, invocations: Sequence[FunctionInvocation], *, num_filters: int = 0, stop_on_error: bool = False
+    ) -> None:
+        if len(invocations) > LIMITS.invocations:
+            raise EngineError(f"there are {len(invocations)} invocations; {LIMITS.describe('invocations')}")
+        self._steps = [_Step(position, invocation) for position, invocation in enumerate(invocations)]
+        self._stop_on_error = stop_on_error
+        self._signatures = [step.function.signature for step in self._steps if step.function]
+        validating = [step for step in self._steps if step.function and step.function.signature["Validating"]]
+        self._filters = set(validating[: max(num_filters, 0)])
+        # A misspelt filter must not let the changes that it was meant to guard go ahead.
+        self._filters.update(step for step in self._steps[: max(num_filters, 0)] if step.function is None)
+
+    @property
+    def mutating(self) -> bool:
+        return any(signature["Mutating"] for signature in self._signatures)
+
+    def toolchains(self) -> list[str]:
+        """The toolchains that have every function of the list."""
+        return [name for name in TOOLCHAINS if all(name in signature["Toolchains"] for signature in self._signatures)]
+
+    def check(self, toolchain_name: str | None = None) -> None:
+        """Raise InvocationError for the first fault that shows without running anything."""
+        for step in self._steps:
+            try:
+                step.arguments(step.function_for(toolchain_name), None)
+            except EngineError as error:
+                raise step.failure(error) from None
+
+    def run(self, config: Config, context: FunctionContext, *, live_state: str = "") -> Outcome:
+        outcome = Outcome(config)
+        context = {**EMPTY_CONTEXT, **context, "ToolchainType": config.toolchain.name}
+        for step in self._steps:
+            try:
+                self._run_step(step, outcome, context, live_state)
+            except Exception as error:  # one function's bug must not take down the work on other units
+                outcome.errors.append(str(step.failure(error)))
+                if self._stop_on_error or step in self._filters:
+                    break
+            if outcome.filtered:
+                break
+        outcome.changed = outcome.config.text != config.text
+        return outcome
+
+    def _run_step(self, step: _Step, outcome: Outcome, context: FunctionContext, live_state: str) -> None:
+        before = outcome.config
+        function = step.function_for(before.toolchain.name)
+        unit = Unit(before, context, live_state)
+        output = function.run(unit, *step.arguments(function, context))
+        if step in self._filters and not output["Passed"]:
+            outcome.filtered = True
+        elif not function.signature["Mutating"]:
+            add_output(outcome.outputs, function.output_type, output, step.position)
+        elif (after := unit.finish()).text != before.text:
+            outcome.mutations = accumulate(outcome.mutations, diff_edit(before, after, unit, step.position))
+            outcome.config = after
+            outcome.mutators.append(step.position)

@@ -1,0 +1,46 @@
+"""The interface between the engine and a file format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from functions.errors import EngineError
+from functions.formats.changes import ListChange
+from functions.values import Place, Value
+
+
+class Document(ABC):
+    """A parsed text. It never changes: an edit gives a new document.
+
+    `roots` has one tree for each top-level record. A place starts with an index into it.
+    """
+
+    text: str
+    roots: list[Value]
+
+    @abstractmethod
+    def edited(self, change: ListChange) -> "Document":
+        """Splice a change to `roots` into the text, and prove that the result reads as `change.value`."""
+
+    @abstractmethod
+    def commented(self, comments: Mapping[Place, str]) -> "Document":
+        """Replace the end-of-line comments at these places. The texts come without a comment mark."""
+
+    @abstractmethod
+    def comment(self, place: Place) -> str:
+        """The end-of-line comment at a place with its mark, or an empty string."""
+
+    @abstractmethod
+    def line(self, place: Place) -> int:
+        """The line of a place, or of its nearest ancestor that exists, from 1."""
+
+    @abstractmethod
+    def source(self, place: Place) -> str:
+        """A resource's text in this format, fit to stand alone."""
+
+
+def unsafe_edit(line: int) -> EngineError:
+    return EngineError(f"line {line}: this edit cannot be written without changing something else; make it by hand")
+
+
+def repeated_key(key: str, line: int) -> EngineError:
+    return EngineError(f"line {line}: the key {key!r} is repeated, so it is unclear which one to edit; remove one")

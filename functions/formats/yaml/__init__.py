@@ -1,0 +1,1 @@
+"""YAML, read through libyaml's events and edited by splicing the text."""

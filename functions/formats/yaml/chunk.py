@@ -1,0 +1,143 @@
+"""One document of a YAML stream. An edit re-reads only the document that it touches."""
+
+import textwrap
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property, lru_cache
+
+from functions.errors import ParseError
+from functions.formats.changes import Change, plan
+from functions.formats.yaml.aliases import unshare
+from functions.formats.yaml.editor import Care, Editor
+from functions.formats.yaml.geometry import Geometry
+from functions.formats.yaml.places import comment_slot, comment_span, trail, value_node
+from functions.formats.yaml.reader import Branch, Parsed, count_events, read
+from functions.formats.yaml.scalars import Schema
+from functions.values import Place, Value, same
+
+_STREAM_EVENTS = 2
+_LONGEST_REMEMBERED = 1000
+
+
+class Chunk:
+    """The text from `start` to `end` of `stream`: a document with the marker before it and the comments after it."""
+
+    def __init__(self, schema: Schema, stream: str, start: int, end: int, value: Value, parsed: Parsed | None) -> None:
+        self.schema, self.stream, self.start, self.end, self.value = schema, stream, start, end, value
+        self.text = stream[start:end]
+        self._parsed = parsed
+
+    @classmethod
+    def split(cls, text: str, schema: Schema) -> list["Chunk"]:
+        documents = read(text, schema)
+        bounds = [0, *(document.start for document in documents[1:]), len(text)]
+        chunks = [cls(schema, text, bounds[i], bounds[i + 1], doc.value, doc) for i, doc in enumerate(documents)]
+        return chunks or [cls(schema, text, 0, len(text), None, None)]
+
+    @property
+    def parsed(self) -> Parsed:
+        """After a swap of scalars, the spans are read again only if someone asks."""
+        if self._parsed is None:
+            self._parsed = read(self.stream, self.schema)[0]
+        return self._parsed
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        return Geometry(self.stream, self.start, self.end)
+
+    def edited(self, change: Change) -> "Chunk | None":
+        """None if no way of writing the change reads back as intended."""
+        for care in Care:
+            with suppress(ParseError):
+                editor = self._editor(change, care)
+                text = editor.result()
+                if not self.text.endswith(("\n", "\r")):
+                    text = text.removesuffix(editor.eol)
+                if self._swap_is_sound(editor, text):
+                    return Chunk(self.schema, text, 0, len(text), change.value, None)
+                if chunk := self.settled(text, change.value, max(care, Care.STYLE)):
+                    return chunk
+        return None
+
+    def settled(self, text: str, value: Value, care: Care = Care.STYLE) -> "Chunk | None":
+        """A chunk of this text that reads as `value`, after mending what the new surroundings disturbed.
+
+        A block scalar is the usual victim: its last line break depends on what follows it.
+        """
+        chunk = self._reread(text)
+        if chunk and (leftover := plan(chunk.value, value)):
+            chunk = self._reread(chunk._editor(leftover, care).result())
+            if chunk and not same(chunk.value, value):
+                return None
+        if chunk:
+            chunk.value = value  # equal, and it shares its untouched parts with the old tree, so diffs stay cheap
+        return chunk
+
+    def _reread(self, text: str) -> "Chunk | None":
+        chunks = Chunk.split(text, self.schema)
+        return chunks[0] if len(chunks) == 1 and chunks[0].value is not None else None
+
+    def _editor(self, change: Change, care: Care) -> Editor:
+        parsed, stream, end = self.parsed, self.stream, self.end
+        if not self.text.endswith(("\n", "\r")):
+            stream += self.geometry.eol
+            end = len(stream)
+        editor = Editor(stream, self.start, end, parsed.node, care)
+        shared = parsed.has_aliases or "<<" in self.text
+        if written := unshare(parsed.node, self.value, change) if shared else change:
+            editor.apply(written)
+        editor.restructured |= shared
+        return editor
+
+    def _swap_is_sound(self, editor: Editor, text: str) -> bool:
+        """The cheap proof for swapped one-line scalars: each reads as meant, and the document keeps its shape."""
+        return (
+            not editor.restructured
+            and all(
+                len(source) <= _LONGEST_REMEMBERED and same(_read_scalar(source, flow, self.schema), value)
+                for source, flow, value in editor.scalars
+            )
+            and count_events(text) == self.parsed.events + _STREAM_EVENTS
+        )
+
+    def comment(self, place: Place) -> str:
+        if "#" not in self.text:
+            return ""
+        steps = trail(self.parsed.node, place)
+        span = comment_span(self.geometry, steps[-1]) if steps and len(steps) == len(place) else None
+        return self.stream[slice(*span)].rstrip() if span else ""
+
+    def commented(self, comments: Mapping[Place, str]) -> "Chunk | None":
+        geometry = Geometry(self.stream, self.start, self.end)
+        slots = {comment_slot(geometry, trail(self.parsed.node, place)): text for place, text in comments.items()}
+        for span, comment in slots.items():
+            if span is None:
+                return None
+            start, end = span
+            if not comment:
+                line_start = geometry.line_start(start)
+                geometry.delete(line_start + len(self.stream[line_start:start].rstrip()), end)
+            else:
+                geometry.replace(start, end, ("# " if self.stream[start - 1] in " \t" else " # ") + comment)
+        with suppress(ParseError):
+            return self.settled(geometry.result(), self.value)
+        return None
+
+    def source(self, place: Place) -> str | None:
+        """The text of a block map with "\\n" for line breaks, moved to the margin. None if it cannot stand alone."""
+        steps, geometry = trail(self.parsed.node, place), self.geometry
+        node = value_node(*steps[-1]) if steps else self.parsed.node
+        if len(steps) < len(place) or not isinstance(node, Branch) or node.flow or (place and self.parsed.has_aliases):
+            return None
+        first = geometry.entry_start(node, 0)
+        column = geometry.column(first)
+        text = self.stream[geometry.above_comments(first) : first] if geometry.starts_line(first) else " " * column
+        text += self.stream[first : geometry.next_line(geometry.stop(node))]
+        text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
+        return textwrap.dedent(text) if column else text
+
+
+@lru_cache(maxsize=256)
+def _read_scalar(source: str, flow: bool, schema: Schema) -> Value:
+    items = read(f"[{source}]" if flow else f"- {source}", schema)[0].value
+    return items[0] if len(items) == 1 else items

@@ -1,0 +1,132 @@
+"""A YAML stream as a document: its roots are the documents that are not empty."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import accumulate
+
+from functions.encoding import BOM, line_ending
+from functions.errors import ParseError
+from functions.formats.changes import Change, ListChange
+from functions.formats.document import Document, repeated_key, unsafe_edit
+from functions.formats.yaml.chunk import Chunk
+from functions.formats.yaml.dump import to_yaml
+from functions.formats.yaml.editor import RepeatedKeyError
+from functions.formats.yaml.places import offset_of
+from functions.formats.yaml.reader import span_of
+from functions.formats.yaml.scalars import Schema
+from functions.values import Place, SourcedMap, Value, lookup
+
+_STARTS_WITH_MARKER = re.compile(r"(?:[ \t]*+(?:#[^\r\n]*+)?[\r\n])*+(?:---(?:\s|\Z)|%)")
+_BARE_MARKER = re.compile(r"\A---[ \t]*(?:\r\n?|\n)")
+
+
+class YamlDocument(Document):
+    def __init__(self, chunks: list[Chunk], bom: str, schema: Schema) -> None:
+        self.chunks, self.bom, self.schema = chunks, bom, schema
+        self.text = bom + "".join(chunk.text for chunk in chunks)
+        self._filled = [index for index, chunk in enumerate(chunks) if chunk.value is not None]
+        self.roots = [chunks[index].value for index in self._filled]
+
+    @classmethod
+    def parse(cls, text: str, schema: Schema) -> "YamlDocument":
+        bom = BOM if text.startswith(BOM) else ""
+        chunks = Chunk.split(text[len(bom) :], schema)
+        for chunk in chunks:
+            if not isinstance(chunk.value, dict | list | None):
+                reason = "a document must be a map or a list, not a single value"
+                raise ParseError.at(reason, chunk.stream, span_of(chunk.parsed.node)[0])
+        return cls(chunks, bom, schema)
+
+    def chunk(self, root: int) -> Chunk:
+        return self.chunks[self._filled[root]]
+
+    def edited(self, change: ListChange) -> "YamlDocument":
+        chunks = [*self.chunks]
+        for root, inner in change.changed.items():
+            chunks[self._filled[root]] = self._edited_chunk(root, inner)
+        if change.removed or change.inserted:
+            chunks = self._rearranged(chunks, change)
+        return YamlDocument(chunks, self.bom, self.schema)
+
+    def _edited_chunk(self, root: int, change: Change) -> Chunk:
+        try:
+            chunk = self.chunk(root).edited(change)
+        except RepeatedKeyError as error:
+            raise repeated_key(error.key, self._line_at(root, error.offset)) from None
+        return self._or_refuse(chunk, root)
+
+    def _or_refuse(self, chunk: Chunk | None, root: int) -> Chunk:
+        if chunk is None:
+            raise unsafe_edit(self.line((root,)) if root < len(self.roots) else 1)
+        return chunk
+
+    def _rearranged(self, chunks: list[Chunk], change: ListChange) -> list[Chunk]:
+        """Drop and add whole documents, keeping a marker between each two."""
+        eol = line_ending(self.text)
+        removed = {self._filled[root] for root in change.removed}
+        arriving = {self._filled[root] if root < len(self.roots) else len(chunks): root for root in change.inserted}
+        pieces: list[tuple[str, Value]] = []
+        for index, chunk in enumerate([*chunks, None]):
+            for value in change.inserted.get(arriving.get(index, -1), []):
+                source = value.source if isinstance(value, SourcedMap) else to_yaml(value)
+                pieces.append((source.replace("\n", eol), value))
+            if chunk and chunk.text and index not in removed:
+                pieces.append((chunk.text, chunk.value))
+        header = self._header() if 0 in removed else ""
+        drop_marker = 0 in removed and not _STARTS_WITH_MARKER.match(chunks[0].text)
+        known = {chunk.text: chunk for chunk in chunks}
+        result = []
+        for position, (piece, value) in enumerate(pieces):
+            if position == 0:
+                text = header + (_BARE_MARKER.sub("", piece) if drop_marker else piece)
+            else:
+                text = piece if _STARTS_WITH_MARKER.match(piece) else f"---{eol}{piece}"
+            if position < len(pieces) - 1 and not text.endswith(("\n", "\r")):
+                text += eol
+            result.append(known[text] if text in known and known[text].value is value else self._new_chunk(text, value))
+        return result or Chunk.split(header, self.schema)
+
+    def _new_chunk(self, text: str, value: Value) -> Chunk:
+        chunk = Chunk(self.schema, text, 0, len(text), None, None)
+        return chunk if value is None else self._or_refuse(chunk.settled(text, value), 0)
+
+    def _header(self) -> str:
+        """The comments at the top of the file that belong to no document, such as a licence."""
+        first = self.chunks[0]
+        start = first.parsed.start
+        if not first.stream.startswith(("---", "%"), start):
+            start = first.geometry.above_comments(start)
+        return first.stream[: first.geometry.line_start(start)]
+
+    def commented(self, comments: Mapping[Place, str]) -> "YamlDocument":
+        by_root: defaultdict[int, dict[Place, str]] = defaultdict(dict)
+        for place, comment in comments.items():
+            by_root[int(place[0])][place[1:]] = comment
+        chunks = [*self.chunks]
+        for root, own in by_root.items():
+            chunks[self._filled[root]] = self._or_refuse(self.chunk(root).commented(own), root)
+        return YamlDocument(chunks, self.bom, self.schema)
+
+    def comment(self, place: Place) -> str:
+        return self.chunk(int(place[0])).comment(place[1:])
+
+    def line(self, place: Place) -> int:
+        root = int(place[0])
+        return self._line_at(root, offset_of(self.chunk(root).parsed.node, place[1:]))
+
+    @cached_property
+    def _line_break(self) -> str:
+        return line_ending(self.text)[-1]
+
+    @cached_property
+    def _first_lines(self) -> list[int]:
+        return [*accumulate((chunk.text.count(self._line_break) for chunk in self.chunks), initial=1)]
+
+    def _line_at(self, root: int, offset: int) -> int:
+        chunk = self.chunk(root)
+        return self._first_lines[self._filled[root]] + chunk.stream.count(self._line_break, chunk.start, offset)
+
+    def source(self, place: Place) -> str:
+        return self.chunk(int(place[0])).source(place[1:]) or to_yaml(lookup(self.roots, place))

@@ -1,0 +1,1 @@
+"""What the engine knows about Kubernetes: its types, and where their settings are."""

@@ -1,0 +1,17 @@
+"""Find the pods and containers of a unit."""
+
+from collections.abc import Iterator
+
+from functions.draft import DraftResource, Unit
+from functions.kubernetes.types import CONTAINER_LISTS, POD_SPECS
+from functions.matching import find
+from functions.registry import filled_path
+from functions.values import Place
+
+
+def containers(unit: Unit, name: str = "*") -> Iterator[tuple[DraftResource, Place]]:
+    """Containers, init containers and ephemeral containers of this name, or all for `*`."""
+    for resource in unit.resources:
+        for kind in CONTAINER_LISTS if resource.type in POD_SPECS else ():
+            for match in find(resource.data, filled_path(f"{POD_SPECS[resource.type]}.{kind}.?name=%s", (name,))):
+                yield resource, match.place

@@ -1,0 +1,97 @@
+"""Find the places in a tree that a path names."""
+
+from typing import NamedTuple, TypeAlias
+
+from functions.errors import EngineError
+from functions.paths import Path, Segment, format_path
+from functions.values import Place, Value, as_text, type_name
+
+Bindings: TypeAlias = tuple[tuple[str, Value], ...]
+
+
+class Match(NamedTuple):
+    place: Place
+    value: Value  # None where an upsert has yet to create it
+    bindings: Bindings
+
+
+def find(data: Value, path: Path) -> list[Match]:
+    """The places that hold a value. Null counts as missing."""
+    matches = [Match((), data, ())]
+    for segment in path.segments:
+        if segment.kind == "append":
+            raise EngineError("the path segment - adds an element, so only a function that creates values takes it")
+        matches = [child for match in matches for child in _children(match, segment)]
+        if not matches:
+            break
+    return matches
+
+
+def find_or_make(data: Value, path: Path) -> list[Match]:
+    """The places that an upsert writes: only the plain keys at the end of the path may be missing."""
+    segments = path.segments
+    fixed = max((i + (s.kind in ("each", "select")) for i, s in enumerate(segments) if _needs_parent(s)), default=0)
+    matches = find(data, Path(segments[:fixed]))
+    for segment in segments[fixed:]:
+        matches = [child for match in matches if (child := _child_or_gap(match, segment))]
+    return matches
+
+
+def _needs_parent(segment: Segment) -> bool:
+    return segment.guarded or segment.kind in ("each", "select")
+
+
+def _children(match: Match, segment: Segment) -> list[Match]:
+    place, value, bindings = match
+    key: str | int | None
+    if segment.kind == "key":
+        if isinstance(value, dict):
+            key, child = segment.name, value.get(segment.name)
+        elif isinstance(value, list) and segment.index is not None and segment.index < len(value):
+            key, child = segment.index, value[segment.index]
+        else:
+            return []
+        return [] if child is None else [Match((*place, key), child, bind(bindings, segment, key, child))]
+    if segment.kind == "select":
+        key = select(value, segment.name, segment.value)
+        return [] if key is None else [Match((*place, key), value[key], bind(bindings, segment, key, value[key]))]
+    children = value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ())
+    return [Match((*place, k), child, bind(bindings, segment, k, child)) for k, child in children if child is not None]
+
+
+def select(elements: Value, field: str, wanted: str) -> int | None:
+    """The index of the first element whose field, as text, is the wanted one."""
+    for index, element in enumerate(elements if isinstance(elements, list) else ()):
+        if isinstance(element, dict) and element.get(field) is not None and as_text(element[field]) == wanted:
+            return index
+    return None
+
+
+def bind(bindings: Bindings, segment: Segment, key: str | int, child: Value) -> Bindings:
+    if segment.parameter is None:
+        return bindings
+    if segment.kind == "key" or not segment.name:
+        return (*bindings, (segment.parameter, key))
+    field = child.get(segment.name) if isinstance(child, dict) else None
+    return bindings if field is None else (*bindings, (segment.parameter, field))
+
+
+def _child_or_gap(match: Match, segment: Segment) -> Match | None:
+    place, value, bindings = match
+    where = format_path(place) or "the resource"
+    key: str | int = segment.name
+    if segment.kind == "append":
+        if not isinstance(value, list | None):
+            raise EngineError(f"cannot add an element to {where}: it is a {type_name(value)}, not a list")
+        key, child = len(value or ()), None
+    elif isinstance(value, list) and segment.index is not None:
+        if segment.index >= len(value):
+            raise EngineError(f"index {segment.index} is past the end of {where}, whose length is {len(value)}")
+        key, child = segment.index, value[segment.index]
+    elif value is None and segment.index is not None:
+        return None  # an index names an element of a list, and there is no list
+    elif isinstance(value, dict | None):
+        child = value.get(key) if value else None
+    else:
+        raise EngineError(f"cannot set the key {key!r} in {where}: it is a {type_name(value)}, not a map")
+    return Match((*place, key), child, bind(bindings, segment, key, child))

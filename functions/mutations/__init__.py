@@ -1,0 +1,1 @@
+"""Mutations: what changed, by resource and path."""

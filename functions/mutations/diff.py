@@ -1,0 +1,108 @@
+"""The mutations that lead from one text to another."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from functions.api import MutationInfo, ResourceMutation
+from functions.config import Config, Resource
+from functions.draft import Unit
+from functions.formats.yaml.dump import to_yaml
+from functions.mutations.pairing import pair
+from functions.paths import format_path
+from functions.values import Place, Value
+
+
+def diff(old: Config | None, new: Config, index: int = 0) -> list[ResourceMutation]:
+    """The mutations of only those resources that differ."""
+    return [entry for entry in diff_all(old, new, index) if entry["ResourceMutationInfo"]["MutationType"] != "None"]
+
+
+def diff_all(old: Config | None, new: Config, index: int) -> list[ResourceMutation]:
+    """An entry for every resource in the order of the data, with deleted ones last."""
+    before = old.resources if old else []
+    pairs = pair(before, new.resources)
+    result = [
+        _compare(before[pairs[now]], resource, index, None) if now in pairs else _whole("Add", resource, index)
+        for now, resource in enumerate(new.resources)
+    ]
+    kept = set(pairs.values())
+    return result + [_whole("Delete", resource, index) for was, resource in enumerate(before) if was not in kept]
+
+
+def diff_edit(old: Config, new: Config, unit: Unit, index: int) -> list[ResourceMutation]:
+    """`diff_all` for a function's edit, where it is known which resource is which, and which comments changed."""
+    if unit.restructured or len(old.resources) != len(new.resources):
+        return diff_all(old, new, index)
+    commented: defaultdict[int, list[Place]] = defaultdict(list)
+    for position, place in unit.commented:
+        commented[position].append(place)
+    return [
+        _compare(*both, index, commented[i]) for i, both in enumerate(zip(old.resources, new.resources, strict=True))
+    ]
+
+
+def _info(mutation_type: str, index: int, value: str = "") -> MutationInfo:
+    return {"MutationType": mutation_type, "Index": index, "Predicate": True, "Value": value}
+
+
+def _entry(old: Resource, new: Resource, info: MutationInfo, paths: dict[str, MutationInfo]) -> ResourceMutation:
+    return {
+        "Resource": new.info(),
+        "ResourceMutationInfo": info,
+        "PathMutationMap": paths,
+        "Aliases": {old.name: {}, new.name: {}},
+        "AliasesWithoutScopes": {old.short_name: {}, new.short_name: {}},
+    }
+
+
+def _whole(mutation_type: str, resource: Resource, index: int) -> ResourceMutation:
+    return _entry(resource, resource, _info(mutation_type, index, resource.yaml()), {})
+
+
+def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | None) -> ResourceMutation:
+    """`commented` has the places whose comment may have changed; None means any."""
+    # Reading a comment after an edit would cost a second parse, so the old text answers where it can.
+    with_comments = commented is None and any("#" in resource.document.text for resource in (old, new))
+    paths = {}
+    for mutation_type, place in _differences(old.data, new.data, (), with_comments):
+        if mutation_type:
+            known = mutation_type == "Delete" or (commented == [] and mutation_type == "Update")
+            value = _value_text(old if mutation_type == "Delete" else new, place, old if known else new)
+            paths[format_path(place)] = _info(mutation_type, index, value)
+        elif old.comment(place) != new.comment(place):
+            paths[format_path(place)] = _info("Update", index, _value_text(new, place, new))
+    for place in commented or ():
+        if old.comment(place) != new.comment(place):
+            paths.setdefault(format_path(place), _info("Update", index, _value_text(new, place, new)))
+    return _entry(old, new, _info("Update" if paths else "None", index), paths)
+
+
+def _differences(old: Value, new: Value, place: Place, with_equal: bool) -> Iterator[tuple[str, Place]]:
+    """Lists are compared by position. With `with_equal`, equal scalars come too, with no type."""
+    if old is new and not with_equal:
+        return
+    if isinstance(old, dict) and isinstance(new, dict) and (old or not new or not place):
+        for key, item in new.items():
+            if key not in old:
+                yield "Add", (*place, key)
+            elif with_equal or item is not old[key]:
+                yield from _differences(old[key], item, (*place, key), with_equal)
+        yield from (("Delete", (*place, key)) for key in old if key not in new)
+    elif isinstance(old, list) and isinstance(new, list):
+        for position, (was, now) in enumerate(zip(old, new, strict=False)):
+            yield from _differences(was, now, (*place, position), with_equal)
+        yield from (("Add", (*place, position)) for position in range(len(old), len(new)))
+        yield from (("Delete", (*place, position)) for position in range(len(new), len(old)))
+    elif type(old) is not type(new) or old != new:
+        yield "Update", place
+    elif with_equal:
+        yield "", place
+
+
+def _value_text(resource: Resource, place: Place, commented: Resource) -> str:
+    value = resource.get(place)
+    if isinstance(value, dict) and value:
+        return resource.yaml(place)
+    text = to_yaml(value)
+    comment = "" if isinstance(value, dict | list) else commented.comment(place)
+    return f"{text[:-1]} # {comment.lstrip('#/;!').strip()}\n" if comment else text

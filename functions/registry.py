@@ -1,0 +1,117 @@
+"""The path registry: where each known kind of setting is found in each type of resource."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from functions.api import AttributeDetails, FunctionArgument, FunctionInvocation
+from functions.matching import Bindings
+from functions.paths import Path, parse_path
+from functions.values import Place
+
+if TYPE_CHECKING:
+    from functions.config import Resource
+
+ANY_TYPE = "*"
+GENERAL_GROUP = "attribute-value"
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function with the arguments that are known without looking at a resource."""
+
+    function: str
+    arguments: Bindings = ()
+
+    def invocation(self, bindings: Bindings) -> FunctionInvocation:
+        arguments: list[FunctionArgument] = [
+            {"ParameterName": name, "Value": value} for name, value in (*self.arguments, *bindings)
+        ]
+        return {"FunctionName": self.function, "Arguments": arguments}
+
+
+@dataclass(frozen=True)
+class Exceptions:
+    """The types that an entry for all types skips: the rule, and the types known to fall under it."""
+
+    applies: Callable[["Resource"], bool]
+    listed: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    path: str
+    attribute: str
+    data_type: str = "string"
+    getter: Call | None = None
+    setters: tuple[Call, ...] = ()
+    accessor: re.Pattern[str] | None = None  # its named groups are the path's #part
+    exceptions: Exceptions | None = None
+
+    def details(self, bindings: Bindings) -> AttributeDetails:
+        details: AttributeDetails = {}
+        if self.getter:
+            details["GetterInvocation"] = self.getter.invocation(bindings)
+        if self.setters:
+            details["SetterInvocations"] = [setter.invocation(bindings) for setter in self.setters]
+        return details
+
+    def to_json(self) -> dict[str, Any]:
+        result: dict[str, Any] = {"Path": self.path, "AttributeName": self.attribute, "DataType": self.data_type}
+        if details := self.details(()):
+            result["Info"] = details
+        if self.exceptions:
+            result["TypeExceptions"] = {name: {} for name in self.exceptions.listed}
+        if self.accessor:
+            result |= {"EmbeddedAccessorType": "Regexp", "EmbeddedAccessorConfig": self.accessor.pattern}
+        return result
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.groups: dict[str, dict[str, dict[str, Entry]]] = {}
+        self.parts: set[str] = set()
+        self._by_shape: defaultdict[str, dict[tuple[Place, str], Entry]] = defaultdict(dict)
+
+    def add(self, groups: Iterable[str], resource_types: Iterable[str], entry: Entry) -> None:
+        """A path that a group already has for a type gains the entry's setters."""
+        path = parse_path(entry.path).filled(())
+        shape = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
+        self.parts.add(path.part)
+        for group in groups:
+            for resource_type in resource_types:
+                entries = self.groups.setdefault(group, {}).setdefault(resource_type, {})
+                known = entries.get(entry.path)
+                entries[entry.path] = replace(known, setters=known.setters + entry.setters) if known else entry
+                if group == GENERAL_GROUP:
+                    self._by_shape[resource_type][shape, path.part] = entries[entry.path]
+
+    def entries(self, group: str, resource: "Resource") -> list[Entry]:
+        by_type = self.groups.get(group, {})
+        own = by_type.get(resource.type, {})
+        shared = by_type.get(ANY_TYPE, {}).values()
+        return [*own.values(), *(entry for entry in shared if entry.path not in own and _covers(entry, resource))]
+
+    def describe(self, resource: "Resource", place: Place, part: str) -> Entry | None:
+        """What is known about a place that a user's own path has found."""
+        key = (tuple(0 if isinstance(step, int) else step for step in place), part)
+        entry = self._by_shape.get(resource.type, {}).get(key) or self._by_shape.get(ANY_TYPE, {}).get(key)
+        return entry if entry and _covers(entry, resource) else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            group: {name: {path: e.to_json() for path, e in entries.items()} for name, entries in by_type.items()}
+            for group, by_type in sorted(self.groups.items())
+        }
+
+
+def _covers(entry: Entry, resource: "Resource") -> bool:
+    return not (entry.exceptions and entry.exceptions.applies(resource))
+
+
+@lru_cache(maxsize=4096)
+def filled_path(pattern: str, arguments: tuple[str, ...]) -> Path:
+    return parse_path(pattern).filled(arguments)

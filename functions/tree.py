@@ -1,0 +1,84 @@
+"""Edit a tree by copying only the containers on the way to each edit."""
+
+from itertools import pairwise
+from operator import is_
+
+from functions.errors import EngineError
+from functions.paths import format_key
+from functions.values import Place, Value, lookup, type_name
+
+
+class TreeEditor:
+    """The original stays as it is and shares all untouched parts with `root`.
+
+    That keeps an edit away from a value's other users, and lets a diff skip whatever is shared.
+    """
+
+    def __init__(self, root: Value) -> None:
+        self.root = self._original = root
+        self.origins: dict[int, list[int | None]] = {}  # see `formats.changes.Origins`
+        self._copies: dict[int, Value] = {}  # holding them keeps their ids from being used again
+
+    def set(self, place: Place, value: Value) -> None:
+        """Missing maps and lists on the way are created. An index one past the end appends."""
+        value = self._detached(value)
+        self._store(self._parent(place), place[-1], value)
+
+    def insert(self, place: Place, value: Value) -> None:
+        value = self._detached(value)
+        parent, index = self._parent(place), int(place[-1])
+        parent.insert(index, value)
+        if id(parent) in self.origins:
+            self.origins[id(parent)].insert(index, None)
+
+    def delete(self, place: Place) -> None:
+        parent, key = self._parent(place), place[-1]
+        del parent[key]
+        if id(parent) in self.origins:
+            del self.origins[id(parent)][int(key)]
+
+    def _store(self, parent: Value, key: str | int, value: Value) -> None:
+        if isinstance(parent, list) and key == len(parent):
+            parent.append(value)
+            if id(parent) in self.origins:
+                self.origins[id(parent)].append(None)
+        else:
+            parent[key] = value
+
+    def _parent(self, place: Place) -> Value:
+        """The container of a place, made safe to change."""
+        self.root = container = self._owned(self.root, place[0], self._original)
+        original = self._original
+        for key, following in pairwise(place):
+            child = lookup(container, (key,))
+            origins = self.origins.get(id(container))
+            origin = origins[int(key)] if origins and key != len(origins) else key
+            original = None if origin is None else lookup(original, (origin,))
+            owned = self._owned(child, following, original)
+            if owned is not child:
+                self._store(container, key, owned)
+            container = owned
+        return container
+
+    def _owned(self, value: Value, key: str | int, original: Value) -> Value:
+        kind = list if isinstance(key, int) else dict
+        if value is not None and not isinstance(value, kind):
+            raise EngineError(f"cannot write {format_key(key)} inside a {type_name(value)}")
+        if id(value) in self._copies:
+            return value
+        copy = kind(value or ())
+        self._copies[id(copy)] = copy
+        if kind is list and value is original:
+            self.origins[id(copy)] = [*range(len(copy))]
+        return copy
+
+    def _detached(self, value: Value) -> Value:
+        """A value that later edits at its old place cannot reach, even if it was taken from this tree."""
+        if isinstance(value, dict):
+            items = {key: self._detached(item) for key, item in value.items()}
+            shared = id(value) not in self._copies and all(map(is_, items.values(), value.values()))
+            return value if shared else items
+        if isinstance(value, list):
+            elements = [*map(self._detached, value)]
+            return value if id(value) not in self._copies and all(map(is_, elements, value)) else elements
+        return value

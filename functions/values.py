@@ -1,0 +1,74 @@
+"""The plain trees that every format is read into: maps with string keys, lists and JSON's scalars."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+Value: TypeAlias = Any
+Place: TypeAlias = tuple[str | int, ...]  # map keys and list indexes, from the root down
+Scalar: TypeAlias = str | int | bool
+
+PLACEHOLDER = "confighubplaceholder"
+INT_PLACEHOLDER = 999_999_999
+
+_TYPE_NAMES = {str: "string", bool: "bool", int: "int", float: "float", type(None): "null"}
+
+
+class SourcedMap(dict[str, Value]):
+    """A map that remembers the YAML it was read from, so that it arrives with its comments and spelling."""
+
+    def __init__(self, data: dict[str, Value], source: str) -> None:
+        super().__init__(data)
+        self.source = source
+
+
+def same(a: Value, b: Value) -> bool:
+    """Equality that tells true from 1 and 1 from 1.0."""
+    if a is b:
+        return True
+    if isinstance(a, dict):
+        return isinstance(b, dict) and a.keys() == b.keys() and all(same(item, b[key]) for key, item in a.items())
+    if isinstance(a, list):
+        return isinstance(b, list) and len(a) == len(b) and all(map(same, a, b))
+    return type(a) is type(b) and bool(a == b)
+
+
+def canonical(value: Value) -> str:
+    """Compact JSON with sorted keys: equal exactly when the values are the same."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+
+def type_name(value: Value) -> str:
+    return _TYPE_NAMES.get(type(value)) or ("list" if isinstance(value, list) else "map")
+
+
+def as_text(value: Value) -> str:
+    return value if isinstance(value, str) else canonical(value)
+
+
+def lookup(value: Value, place: Place) -> Value:
+    """The value at a place, or None where there is none."""
+    for key in place:
+        if isinstance(value, dict):
+            value = value.get(key)
+        elif isinstance(value, list) and isinstance(key, int) and key < len(value):
+            value = value[key]
+        else:
+            return None
+    return value
+
+
+def leaves(value: Value, place: Place = ()) -> Iterator[tuple[Place, Value]]:
+    """Every scalar with its place, in document order."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, (*place, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from leaves(item, (*place, index))
+    else:
+        yield place, value
+
+
+def is_placeholder(value: Value) -> bool:
+    return PLACEHOLDER in value if isinstance(value, str) else type(value) is int and value == INT_PLACEHOLDER
