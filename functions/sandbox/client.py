@@ -33,7 +33,7 @@ class _Pool:
             while (process := self.idle.pop()).poll() is not None:
                 _stop(process)
             return process
-        search_path = [str(Path(path).resolve()) for path in (Path(__file__).parents[2], *sys.path)]
+        search_path = [str(Path(path).resolve()) for path in (str(Path(__file__).parents[2]), *sys.path)]
         limits = (str(LIMITS.evaluation_seconds), str(LIMITS.evaluation_bytes), str(4 * LIMITS.unit_bytes))
         return subprocess.Popen(
             [sys.executable, "-I", "-c", _START, json.dumps(search_path), *limits],

@@ -96,6 +96,8 @@ def count_events(text: str) -> int | None:
 def _syntax_error(error: MarkedYAMLError, text: str) -> ParseError:
     assert error.problem_mark is not None
     offset, reason = error.problem_mark.index, str(error.problem)
+    if "nesting depth" in reason:  # the scanner looks ahead, so it can reach libyaml's own limit before we see ours
+        return ParseError.at(too_deep(), text, offset)
     if error.context_mark is not None and error.context_mark.line != error.problem_mark.line:
         reason += f" {error.context} that starts on line {error.context_mark.line + 1}"
     if text[offset : offset + 1] == "\t":
