@@ -76,8 +76,9 @@ def test_a_filter_leaves_other_units_alone(world):
 
 
 def test_a_unit_with_an_error_stays_untouched_and_stops_no_other(world):
-    make_unit(world.editor, world.space, "zoned", MANIFEST + "zone: a\n")
-    run = finished(world.start(SCALE, invocation("cel-validate", "r.zone == 'a'")))
+    make_unit(world.editor, world.space, "zoned", labels={"zone": "a"})
+    zone = {"Value": "{{.UnitLabels.zone}}", "Evaluator": "template"}
+    run = finished(world.start(SCALE, {"FunctionName": "set-namespace", "Arguments": [zone]}))
     assert (run.status, run.done, run.changed, run.errors) == ("Failed", 2, 1, 1)
     assert dict(Unit.objects.values_list("slug", "head_number")) == {"web": 1, "zoned": 2}
     assert "zone" in run.results.get(success=False).error_messages[0]

@@ -26,8 +26,8 @@ class UnitQuerySet(models.QuerySet["Unit"]):
 
         All writers lock in the same order, so they cannot deadlock.
         """
-        locked = self.select_for_update(of=["self"], no_key=True).order_by("pk").only("head_number")
-        return {unit.pk: unit.head_number for unit in locked}
+        locked = self.select_for_update(of=["self"], no_key=True).order_by("pk")
+        return dict(locked.values_list("pk", "head_number"))
 
 
 class Unit(LabelledRecord):

@@ -15,6 +15,7 @@ from functions.errors import ParseError
 from functions.mutations.diff import diff
 from units.errors import Invalid, NotFound, StaleHead
 from units.models import AuditEvent, Revision, Role, Run, Source, Space, Unit, User
+from units.models.bulk import insert_rows
 from units.queries.access import require_in_space
 from units.queries.revisions import get_revision
 from units.services import audit, clean
@@ -49,13 +50,14 @@ def append_revisions(*, actor: User, changes: Sequence[Change], source: Source, 
         return []
     _lock_and_check(actor, changes)
     saved = [_next_revision(actor, change, source, run) for change in changes]
-    revisions = Revision.objects.bulk_create([revision for revision, created in saved if created])
+    revisions = [revision for revision, created in saved if created]
+    insert_rows(revisions)
     now = timezone.now()
     successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
     Unit.objects.filter(pk__in=[revision.unit_id for revision in revisions]).update(
         head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
     )
-    AuditEvent.objects.bulk_create([_audit_event(revision) for revision in revisions])
+    insert_rows([_audit_event(revision) for revision in revisions])
     for revision in revisions:
         unit = revision.unit
         unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now

@@ -1,16 +1,17 @@
 """Storing a slice of work: its effects, its results, the batch's progress and the run's, all or none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
-from units.models import Role, Run, RunResult, RunStatus, Unit
+from units.models import Role, Run, RunResult, RunStatus, Space, Unit
+from units.models.bulk import insert_rows
 from units.models.run import ACTIVE_STATUSES
-from units.models.unit import UnitQuerySet
 from units.work.handlers.base import Handler, new_result
 from units.work.leases import Lease, LeaseLost
 
@@ -26,14 +27,16 @@ class Failure:
 class Slice:
     """What a worker got through in one go."""
 
-    done: list[tuple[Unit, Any]] = field(default_factory=list)
-    unreached: list[str] = field(default_factory=list)
-    gone: int = 0  # units deleted since the run was queued
+    done: list[tuple[Unit, Any]]
+    unreached: list[str]
+    gone: int  # units deleted since the run was queued
 
 
-def permitted_units(run: Run, units: Sequence[Unit]) -> UnitQuerySet:
+def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
     """Those of the units on which the run's actor holds, right now, the role that the run needs."""
-    return Unit.objects.filter(pk__in=[unit.pk for unit in units]).open_to(run.actor, Role(run.needed_role))
+    spaces = Space.objects.filter(pk__in={unit.space_id for unit in units})
+    permitted = set(spaces.open_to(run.actor, Role(run.needed_role)).values_list("pk", flat=True))
+    return {unit.pk for unit in units if unit.space_id in permitted}
 
 
 def role_failure(run: Run) -> Failure:
@@ -49,7 +52,7 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
     lease.hold()
     units = [unit for unit, _ in work.done]
     heads = Unit.objects.live().filter(pk__in=[unit.pk for unit in units]).lock()
-    permitted = set(permitted_units(run, units).values_list("pk", flat=True))
+    permitted = permitted_ids(run, units)
     remaining = list(work.unreached)
     results, sound = [], []
     for unit, product in work.done:
@@ -62,7 +65,7 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
         else:
             sound.append((unit, product))
     results += handler.store(sound)
-    RunResult.objects.bulk_create(results)
+    insert_rows(results)
     if remaining:
         lease.batch.update(unit_ids=remaining)
     else:

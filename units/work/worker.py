@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
 from units.models import Batch, Run, RunResult, RunStatus, Unit
-from units.work.finish import Failure, Slice, finish_slice, permitted_units, role_failure
+from units.work.finish import Failure, Slice, finish_slice, permitted_ids, role_failure
 from units.work.handlers import HANDLERS
 from units.work.handlers.base import Handler
 from units.work.leases import Lease, LeaseLost, claim, kept_alive
@@ -59,10 +59,13 @@ def _work(lease: Lease) -> None:
         queued = Run.objects.filter(pk=run.pk, status=RunStatus.QUEUED)
         queued.update(status=RunStatus.RUNNING, started_at=timezone.now())
     exhausted = batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS
-    handler: Handler[Any] = _GiveUp() if exhausted else HANDLERS[run.kind](run)
     remaining = batch.unit_ids
     while remaining:
-        remaining = finish_slice(lease, run, handler, _work_slice(run, handler.work, remaining))
+        units = _load(remaining)
+        handler: Handler[Any] = _GiveUp() if exhausted else HANDLERS[run.kind](run, units)
+        done = _work_until_time_is_up(run, handler, units)
+        work = Slice(done, unreached=[str(unit.pk) for unit in units[len(done) :]], gone=len(remaining) - len(units))
+        remaining = finish_slice(lease, run, handler, work)
 
 
 @transaction.atomic
@@ -73,29 +76,33 @@ def _split(lease: Lease, batch: Batch) -> None:
     add_batches([Batch(run=batch.run, queue=batch.queue, unit_ids=[unit_id]) for unit_id in batch.unit_ids])
 
 
-def _work_slice(run: Run, work: Callable[[Unit], object], unit_ids: Sequence[str]) -> Slice:
-    """Work on the units' present heads until the slice's time is up; always on at least one."""
-    units = list(
+def _load(unit_ids: Sequence[str]) -> list[Unit]:
+    """The units that still exist, with their present heads."""
+    return list(
         Unit.objects.live()
         .filter(pk__in=unit_ids)
         .select_related("head_revision")
         .defer("head_revision__mutations")
-        .prefetch_related("space", "head_revision__approvals")
+        .prefetch_related("space")
         .order_by("slug")
     )
-    permitted = set(permitted_units(run, units).values_list("pk", flat=True))
+
+
+def _work_until_time_is_up(run: Run, handler: Handler[Any], units: Sequence[Unit]) -> list[tuple[Unit, Any]]:
+    """Always works on at least one unit."""
+    permitted = permitted_ids(run, units)
     deadline = time.monotonic() + settings.HEDGEROW_BATCH_SECONDS
     done = []
     for unit in units:
-        done.append((unit, _guarded(work, unit) if unit.pk in permitted else role_failure(run)))
+        done.append((unit, _guarded(handler, unit) if unit.pk in permitted else role_failure(run)))
         if time.monotonic() >= deadline:
             break
-    return Slice(done, unreached=[str(unit.pk) for unit in units[len(done) :]], gone=len(unit_ids) - len(units))
+    return done
 
 
-def _guarded(work: Callable[[Unit], object], unit: Unit) -> object:
+def _guarded(handler: Handler[Any], unit: Unit) -> object:
     try:
-        return work(unit)
+        return handler.work(unit)
     except (LeaseLost, *DATABASE_TROUBLE):
         raise
     except Exception as error:

@@ -1,10 +1,10 @@
 """One handler per kind of run. A new kind is a module here and a line in HANDLERS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from units.models import Run, RunKind
+from units.models import Run, RunKind, Unit
 from units.work.handlers.base import Handler
 from units.work.handlers.functions import FunctionsHandler
 
-HANDLERS: dict[str, Callable[[Run], Handler[Any]]] = {RunKind.FUNCTIONS: FunctionsHandler}
+HANDLERS: dict[str, Callable[[Run, Sequence[Unit]], Handler[Any]]] = {RunKind.FUNCTIONS: FunctionsHandler}

@@ -9,7 +9,10 @@ Product = TypeVar("Product")
 
 
 class Handler(Protocol[Product]):
-    """Made from the run, once per batch. Leases, roles, moved heads, retries and progress are not its concern."""
+    """Made for each slice from the run and its units, so that it can read what it needs in bulk.
+
+    Leases, roles, moved heads, retries and progress are not its concern.
+    """
 
     def work(self, unit: Unit) -> Product:
         """Do the slow part for the unit's head, outside any transaction. Writes nothing, and may be repeated."""

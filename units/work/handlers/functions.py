@@ -12,7 +12,7 @@ from units.diffs import unified_diff
 from units.models import Run, RunResult, Source, Unit
 from units.services.revisions import Change, append_revisions
 from units.services.validations import Verdict, record_verdicts
-from units.work.context import function_context
+from units.work.context import function_contexts
 from units.work.handlers.base import new_result
 
 VALIDATION_OUTPUTS = ("ValidationResult", "ValidationResultList")
@@ -31,8 +31,9 @@ class Worked:
 
 
 class FunctionsHandler:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
         self.run = run
+        self.contexts = function_contexts(units)
         self.invocations = run.parameters["FunctionInvocations"]
         self.pipeline = Pipeline(
             self.invocations, num_filters=run.parameters["NumFilters"], stop_on_error=run.parameters["StopOnError"]
@@ -41,7 +42,7 @@ class FunctionsHandler:
     def work(self, unit: Unit) -> Worked:
         old_text = unit.head.text
         try:
-            outcome = self.pipeline.run(Config.parse(unit.toolchain, old_text), function_context(unit))
+            outcome = self.pipeline.run(Config.parse(unit.toolchain, old_text), self.contexts[unit.pk])
         except EngineError as error:
             return Worked(new_result(self.run, unit, [str(error)]))
         worked = Worked(new_result(self.run, unit, outcome.errors))
