@@ -132,6 +132,7 @@ HEDGEROW_SWEEP_SECONDS = env.seconds("SWEEP_SECONDS", 10)
 CELERY_BROKER_URL = env.text("BROKER_URL", "filesystem://")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = {"socket_connect_timeout": 2, "socket_timeout": 10}
 if CELERY_BROKER_URL == "filesystem://":
+    CELERY_BROKER_URL += "localhost"  # Without a host name, kombu warns on every connection.
     CELERY_BROKER_TRANSPORT = "console.runtime.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"data_folder_in": str(DATA_DIR / "broker"), "polling_interval": 0.05}
 elif not CELERY_BROKER_URL.startswith(("redis://", "rediss://", "redis+socket://")):

@@ -19,7 +19,7 @@ from console.api.core.endpoint import Endpoint, operation, page_of
 from console.api.core.fields import AnyJson, Base64, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.problems import blaming
 
-UNSET_ID = str(uuid.UUID(int=0))
+UNSET_ID: Any = str(uuid.UUID(int=0))  # A string, as `Uuid` hands every ID to the engine.
 
 
 class FunctionArgument(Shape):

@@ -1,10 +1,12 @@
 """The listening socket, and gunicorn on it."""
 
 import argparse
+import contextlib
 import errno
 import ipaddress
 import socket
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
@@ -44,6 +46,18 @@ def allowed_hosts(bound_to: str, configured: list[str]) -> list[str]:
     return [] if configured else ["*"]
 
 
+class DrainingHandler(WSGIHandler):
+    """Reads what is left of a refused upload. A client that is cut off while sending never gets to see the refusal."""
+
+    def __call__(self, environ: Any, start_response: Any) -> Any:
+        response = super().__call__(environ, start_response)
+        left = 2 * settings.HEDGEROW_MAX_REQUEST_BYTES
+        with contextlib.suppress(OSError):
+            while left > 0 and (chunk := environ["wsgi.input"].read(2**16)):
+                left -= len(chunk)
+        return response
+
+
 class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
         self._options = {
@@ -65,6 +79,6 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         for name, value in self._options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> WSGIHandler:
+    def load(self) -> DrainingHandler:
         get_resolver().check()  # Imports every view before the fork, so that no first request has to.
-        return WSGIHandler()
+        return DrainingHandler()

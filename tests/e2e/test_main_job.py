@@ -1,5 +1,7 @@
 """The product as a script meets it: real `serve`, real workers, real HTTP."""
 
+import contextlib
+import http.client
 import json
 import os
 import re
@@ -49,7 +51,11 @@ def test_bodies_as_real_clients_send_them(server):
     refused = client.send("PUT", "spaces/dev/units/big/data", content=largest + "\n", headers=force)
     assert refused.status_code == 400
     assert "HEDGEROW_MAX_UNIT_BYTES" in refused.json()["detail"]
-    assert client.send("PUT", "spaces/dev/units/big/data", content=largest).status_code == 428
+
+    # Unlike httpx, this client gives up if the server hangs up before the whole body is sent.
+    with contextlib.closing(http.client.HTTPConnection(server.url.removeprefix("http://"))) as connection:
+        connection.request("PUT", f"/api/v1/orgs/uploads/{unit}/data", largest)
+        assert connection.getresponse().status == 401
 
 
 def test_long_polls_leave_threads_for_other_requests(tmp_path):

@@ -54,7 +54,8 @@ def test_only_the_first_demo_start_prints_passwords(tmp_path):
         server.stop()
 
         server.start("--demo")
-        assert server.output.splitlines() == [f"Hedgerow is ready at {server.url} (data: {tmp_path / 'data'})"]
+        lines = [line for line in server.output.splitlines() if "running as root" not in line]
+        assert lines == [f"Hedgerow is ready at {server.url} (data: {tmp_path / 'data'})"]
         assert all(signs_in(server, name, password) for name, password in accounts)
 
 

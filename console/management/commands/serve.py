@@ -32,6 +32,8 @@ class Command(BaseCommand):
     def handle(self, *_: Any, **options: Any) -> None:
         if options["workers"] < 0:
             raise CommandError("--workers cannot be negative.")
+        if os.geteuid() == 0:
+            self.stderr.write("Warning: running as root. Hedgerow needs no privileges.")
         with webserver.listen(options["host"], options["port"]) as listener:
             self._check_broker()
             migrate()

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import warnings
 from typing import Any
 
 from celery import signals
@@ -22,6 +23,8 @@ class Command(BaseCommand):
     def handle(self, *_: Any, **options: Any) -> None:
         lifeline = Lifeline(options["lifeline"])
         os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page and API view.
+        if options["lifeline"] is not None:
+            warnings.filterwarnings("ignore", "You're running the worker with superuser")  # `serve` says so once.
         signals.worker_ready.connect(lambda **_: lifeline.report_ready(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Having a receiver keeps Django's LOGGING.
         app.start(

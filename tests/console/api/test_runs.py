@@ -24,7 +24,7 @@ def test_a_run_covers_its_scope(acme, scope, total):
     [
         (400, {"FunctionInvocations": []}, "at least one"),
         (400, {"FunctionInvocations": [invocation("get-replicas"), invocation("nope")]}, "FunctionInvocations[1]"),
-        (400, {"FunctionInvocations": [invocation("set-replicas", "many")]}, "many"),
+        (400, {"FunctionInvocations": [invocation("set-replicas", "many")]}, "whole number"),
         (400, {"FunctionInvocations": [invocation("set-replicas", [1])]}, "FunctionInvocations[0]"),
         (400, {"FunctionInvocations": [invocation("set-label", "a", "\ud800")]}, "surrogate"),
         (400, {"FunctionInvocations": [{"FunctionName": "x", "Arguments": [{"V": 1}]}]}, "[0].Arguments[0].V"),
