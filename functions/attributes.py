@@ -9,6 +9,7 @@ from functions.errors import EngineError
 from functions.matching import Bindings, Match, bind, find, find_or_make
 from functions.paths import Path, format_path
 from functions.registry import GENERAL_GROUP, Entry, filled_path
+from functions.untyped import OWN_VALUE, read_as
 from functions.values import Place, Scalar, Value, as_text, type_name
 
 
@@ -24,7 +25,7 @@ class Attribute:
 
     @property
     def value(self) -> Value:
-        value = self.resource.get(self.place)
+        value = self._stored()
         if not self.part:
             return value
         start, end = self._span() or (0, 0)
@@ -32,7 +33,7 @@ class Attribute:
 
     def report(self, data_type: str = "") -> AttributeValue:
         """The value as a function's output. With a type, a value of another type is an error."""
-        value = self.value
+        value = read_as(self.value, data_type) if self.resource.untyped else self.value
         found = type_name(value)
         if data_type and found != data_type:
             raise self._wrong_type(data_type, value)
@@ -52,7 +53,9 @@ class Attribute:
 
     def write(self, value: Scalar) -> None:
         """A string may take the place of any scalar; an int or a bool only that of its own kind."""
-        old = self.resource.get(self.place)
+        old = self._stored()
+        if self.resource.untyped:
+            old = None if isinstance(old, dict) else read_as(old, type_name(value))
         if self.part:
             span = self._span()
             if span is None or not isinstance(value, str):
@@ -62,6 +65,10 @@ class Attribute:
             raise self._wrong_type(type_name(value), old)
         if type(old) is not type(value) or old != value:
             self.resource.set(self.place, value)
+
+    def _stored(self) -> Value:
+        value = self.resource.get(self.place)
+        return value.get(OWN_VALUE, value) if self.resource.untyped and isinstance(value, dict) else value
 
     def _span(self) -> tuple[int, int] | None:
         if not (self.entry and self.entry.accessor):
@@ -103,7 +110,9 @@ def at_path(unit: Unit, resources: Iterable[DraftResource], path: Path, *, creat
 
 def matches(resource: DraftResource, path: Path, *, create: bool = False) -> list[Match]:
     try:
-        return (find_or_make if create and not path.part else find)(resource.data, path)
+        if create and not path.part:
+            return find_or_make(resource.data, path, untyped=resource.untyped)
+        return find(resource.data, path)
     except EngineError as error:
         raise resource.error((), str(error)) from None
 

@@ -11,21 +11,29 @@ from functions.limits import check_text
 from functions.paths import format_path
 from functions.registry import ANY_TYPE
 from functions.tree import TreeEditor
+from functions.untyped import OWN_VALUE
 from functions.values import Place, Value, lookup
 
 
 class DraftResource(Resource):
     """A resource that can be edited. `data` shows the edits; its type and names stay as they were."""
 
-    def __init__(self, resource: Resource, tree: TreeEditor) -> None:
+    def __init__(self, resource: Resource, tree: TreeEditor, untyped: bool) -> None:
         self.__dict__.update(resource.__dict__)
-        self._tree = tree
+        self._tree, self.untyped = tree, untyped
         self.comments: dict[Place, str] = {}
 
     def set(self, place: Place, value: Value) -> None:
         """Write a value, creating the maps above it. Of a map or a list, only what differs is rewritten."""
         with self._editing(place):
-            self._tree.set((*self.place, *place), value)
+            self._tree.set((*self.place, *(self._beside_others(place, value) if self.untyped else place)), value)
+
+    def _beside_others(self, place: Place, value: Value) -> Place:
+        """In an untyped format, writing `log` must not wipe out `log.level`, nor the other way round."""
+        for depth in range(1, len(place)):
+            if not isinstance(above := self.get(place[:depth]), dict | None):
+                self._tree.set((*self.place, *place[:depth]), {OWN_VALUE: above})
+        return (*place, OWN_VALUE) if isinstance(self.get(place), dict) and not isinstance(value, dict) else place
 
     def insert(self, place: Place, value: Value) -> None:
         """Put a new element into a list, before the one that is at this place."""
@@ -72,7 +80,7 @@ class Unit:
     def _open(self, config: Config) -> None:
         self.config = config
         self._tree = TreeEditor(config.document.roots)
-        self.resources = [DraftResource(resource, self._tree) for resource in config.resources]
+        self.resources = [DraftResource(resource, self._tree, self.toolchain.untyped) for resource in config.resources]
         self._replacements: dict[Place, list[Value]] = {}
         self._appended: list[Value] = []
 

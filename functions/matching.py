@@ -27,13 +27,13 @@ def find(data: Value, path: Path) -> list[Match]:
     return matches
 
 
-def find_or_make(data: Value, path: Path) -> list[Match]:
+def find_or_make(data: Value, path: Path, *, untyped: bool = False) -> list[Match]:
     """The places that an upsert writes: only the plain keys at the end of the path may be missing."""
     segments = path.segments
     fixed = max((i + (s.kind in ("each", "select")) for i, s in enumerate(segments) if _needs_parent(s)), default=0)
     matches = find(data, Path(segments[:fixed]))
     for segment in segments[fixed:]:
-        matches = [child for match in matches if (child := _child_or_gap(match, segment))]
+        matches = [child for match in matches if (child := _child_or_gap(match, segment, untyped))]
     return matches
 
 
@@ -76,7 +76,7 @@ def bind(bindings: Bindings, segment: Segment, key: str | int, child: Value) -> 
     return bindings if field is None else (*bindings, (segment.parameter, field))
 
 
-def _child_or_gap(match: Match, segment: Segment) -> Match | None:
+def _child_or_gap(match: Match, segment: Segment, untyped: bool) -> Match | None:
     place, value, bindings = match
     where = format_path(place) or "the resource"
     key: str | int = segment.name
@@ -88,6 +88,8 @@ def _child_or_gap(match: Match, segment: Segment) -> Match | None:
         if segment.index >= len(value):
             raise EngineError(f"index {segment.index} is past the end of {where}, whose length is {len(value)}")
         key, child = segment.index, value[segment.index]
+    elif untyped:  # there are no lists, and a key may have both a value and keys below it
+        child = value.get(key) if isinstance(value, dict) else None
     elif value is None and segment.index is not None:
         return None  # an index names an element of a list, and there is no list
     elif isinstance(value, dict | None):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from functions.api import AttributeDetails, FunctionArgument, FunctionInvocation
 from functions.matching import Bindings
-from functions.paths import Path, parse_path
+from functions.paths import Path, format_path, parse_path
 from functions.values import Place
 
 if TYPE_CHECKING:
@@ -106,6 +106,14 @@ class Registry:
             group: {name: {path: e.to_json() for path, e in entries.items()} for name, entries in by_type.items()}
             for group, by_type in sorted(self.groups.items())
         }
+
+
+def name_registry(name_place: Place) -> Registry:
+    """A registry that knows only where resources keep their names."""
+    registry = Registry()
+    entry = Entry(format_path(name_place), "resource-name", setters=(Call("set-default-names"),))
+    registry.add(("default-name", GENERAL_GROUP), (ANY_TYPE,), entry)
+    return registry
 
 
 def _covers(entry: Entry, resource: "Resource") -> bool:

@@ -8,6 +8,8 @@ from functions.formats.document import Document
 from functions.registry import Registry
 from functions.values import Place
 
+CONTEXT_FIELDS = ("UnitSlug", "SpaceID", "RevisionNum")
+
 
 class Identity(NamedTuple):
     place: Place  # in the document
@@ -26,3 +28,8 @@ class Toolchain:
     identify: Callable[[Document], Iterable[Identity]]
     registry: Registry
     normalize_name: Callable[[str], str]
+    name_separator: str
+    name_place: Place  # where a resource keeps its name
+    context_places: dict[str, Place]  # where a resource keeps each of CONTEXT_FIELDS, if it can
+    category: str  # of its usual resources
+    untyped: bool = False  # all values are text, and there are no lists; see `functions.untyped`

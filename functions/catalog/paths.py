@@ -11,7 +11,7 @@ from functions.function import function
 from functions.limits import LIMITS
 from functions.parameters import Param
 from functions.paths import Path
-from functions.values import Scalar, leaves
+from functions.values import Scalar, as_text, leaves
 
 
 def _get(unit: Unit, resource_type: str, path: Path, data_type: str) -> list[AttributeValue]:
@@ -98,7 +98,8 @@ def search_replace(
     """Replace a text wherever it occurs in a string value. Keys and comments stay as they are."""
     size = len(unit.config.text)
     for resource in unit.resources:
-        for place, value in [*leaves(resource.data)]:
+        for place, leaf in [*leaves(resource.data)]:
+            value = as_text(leaf) if resource.untyped else leaf
             if isinstance(value, str) and (count := value.count(search_value)):
                 size += count * (len(replace_value) - len(search_value))
                 if size > LIMITS.unit_bytes:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from functions.kubernetes import types
-from functions.registry import ANY_TYPE, GENERAL_GROUP, Call, Entry, Exceptions, Registry
+from functions.registry import ANY_TYPE, GENERAL_GROUP, Call, Entry, Exceptions, Registry, name_registry
 
 # Looser than what the setters accept: whatever a file holds can be read and replaced.
 _IMAGE = re.compile(r"(?P<uri>(?:[^@]*/)?[^:@/]*)(?P<reference>.*)")
@@ -21,7 +21,7 @@ NAMESPACE_FIELDS = (
 
 
 def build_registry() -> Registry:
-    registry = Registry()
+    registry = name_registry(types.NAME_PLACE)
     _add_containers(registry)
     _add_metadata(registry)
     registry.add(("replicas", GENERAL_GROUP), types.SCALABLE, _pair("spec.replicas", "replicas", "replicas", "int"))

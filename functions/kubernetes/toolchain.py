@@ -10,8 +10,8 @@ from functions.formats.yaml import scalars
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.reader import TEMPLATE
 from functions.kubernetes.registry import build_registry
-from functions.kubernetes.types import TOOLCHAIN, is_list
-from functions.toolchain import Identity, Toolchain
+from functions.kubernetes.types import NAME_PLACE, TOOLCHAIN, is_list
+from functions.toolchain import CONTEXT_FIELDS, Identity, Toolchain
 from functions.values import Place, Value, as_text, leaves, lookup
 
 # Other programs have templates too (alert rules, dashboards), so only Helm's own objects give a chart away.
@@ -62,4 +62,8 @@ KUBERNETES = Toolchain(
     identify=_identify,
     registry=build_registry(),
     normalize_name=_normalize_name,
+    name_separator="-",
+    name_place=NAME_PLACE,
+    context_places={field: ("metadata", "annotations", f"confighub.com/{field}") for field in CONTEXT_FIELDS},
+    category="Resource",
 )

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from functions.config import Resource
 
 TOOLCHAIN = "Kubernetes/YAML"
+NAME_PLACE = ("metadata", "name")
 
 NAMESPACE = "v1/Namespace"
 SERVICE = "v1/Service"

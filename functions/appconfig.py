@@ -1,0 +1,41 @@
+"""What the AppConfig toolchains share: a file is one resource, named by its `configHub` keys."""
+
+from collections.abc import Callable, Iterator
+
+from functions.formats.document import Document
+from functions.registry import name_registry
+from functions.toolchain import CONTEXT_FIELDS, Identity, Toolchain
+from functions.values import Value, as_text, lookup
+
+METADATA = "configHub"
+_NAME = (METADATA, "configName")
+
+
+def _identify(document: Document) -> Iterator[Identity]:
+    for index, root in enumerate(document.roots):
+        name = _text(lookup(root, _NAME)) or "NoName"
+        schema = _text(lookup(root, (METADATA, "configSchema"))) or "NoSchema"
+        yield Identity((index,), schema, name, name, "AppConfig")
+
+
+def _text(value: Value) -> str:
+    return "" if isinstance(value, dict | list | None) else as_text(value)
+
+
+def app_config(
+    name: str, extension: str, syntax: str, parse: Callable[[str], Document], *, untyped: bool = False
+) -> Toolchain:
+    return Toolchain(
+        name=f"AppConfig/{name}",
+        extension=extension,
+        syntax=syntax,
+        parse=parse,
+        identify=_identify,
+        registry=name_registry(_NAME),
+        normalize_name=str,
+        name_separator="",
+        name_place=_NAME,
+        context_places={field: (METADATA, field[0].lower() + field[1:]) for field in CONTEXT_FIELDS},
+        category="AppConfig",
+        untyped=untyped,
+    )
