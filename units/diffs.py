@@ -5,11 +5,12 @@ once on each side. Input built to defeat both runs out of budget, and the rest i
 diff, only a longer one.
 """
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
+
+from functions.alignment import matching_pairs
 
 EDITS_PER_SEARCH = 64
 STEPS_PER_LINE = 40
@@ -168,17 +169,7 @@ class _Matcher:
         i1, i2, j1, j2 = region
         self.steps_left -= i2 - i1 + j2 - j1
         in_old, in_new = Counter(self.old[i1:i2]), Counter(self.new[j1:j2])
-        place = {line: j for j, line in enumerate(self.new[j1:j2], j1) if in_new[line] == in_old[line] == 1}
-        origin = {place[line]: i for i, line in enumerate(self.old[i1:i2], i1) if line in place}
-        tails: list[int] = []
-        previous: dict[int, int | None] = {}
-        for j in origin:
-            length = bisect_left(tails, j)
-            previous[j] = tails[length - 1] if length else None
-            tails[length : length + 1] = [j]
-        chain = []
-        link = tails[-1] if tails else None
-        while link is not None:
-            chain.append((origin[link], link))
-            link = previous[link]
-        return chain[::-1]
+        olds = [i for i in range(i1, i2) if in_old[self.old[i]] == in_new[self.old[i]] == 1]
+        news = [j for j in range(j1, j2) if in_old[self.new[j]] == in_new[self.new[j]] == 1]
+        pairs = matching_pairs([self.old[i] for i in olds], [self.new[j] for j in news])
+        return [(olds[i], news[j]) for i, j in pairs]

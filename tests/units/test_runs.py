@@ -38,6 +38,14 @@ def test_a_run_writes_a_revision_and_a_result(world):
     assert "-  replicas: 2  # one per zone\n+  replicas: 5  # one per zone\n" in result.diff
 
 
+def test_mutations_leave_out_resources_that_did_not_change(world):
+    unit = make_unit(
+        world.editor, world.space, "two", MANIFEST + "---\napiVersion: v1\nkind: Service\nmetadata: {name: s}\n"
+    )
+    (mutation,) = finished(world.start(SCALE, unit=unit)).results.get().mutations
+    assert mutation["Resource"]["ResourceType"] == "apps/v1/Deployment"
+
+
 def test_a_run_that_changes_nothing_writes_no_revision(world):
     run = finished(world.start(invocation("set-replicas", 2), READ))
     assert (run.status, run.changed, Revision.objects.count()) == ("Succeeded", 0, 1)

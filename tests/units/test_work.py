@@ -69,7 +69,7 @@ def meanwhile(monkeypatch):
 
 def raising(error):
     def action(*_, **__):
-        raise error
+        raise error.with_traceback(None)
 
     return action
 

@@ -53,7 +53,8 @@ class FunctionsHandler:
         if outcome.success and outcome.config.text != old_text:
             worked.new_text = outcome.config.text
             name = f"{unit.space.slug}/{unit.slug}"
-            result.changed, result.mutations = True, outcome.mutations
+            result.changed = True
+            result.mutations = [m for m in outcome.mutations if m["ResourceMutationInfo"]["MutationType"] != "None"]
             result.diff = unified_diff(old_text, worked.new_text, old_name=f"a/{name}", new_name=f"b/{name}")
             result.proposed_text = worked.new_text if self.run.dry_run else ""
         return worked
