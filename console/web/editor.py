@@ -6,15 +6,16 @@ lose its text.
 
 from django import forms
 from django.http import HttpResponse
-from functions.config import Config
-from functions.encoding import restore_layout
-from functions.errors import EngineError
-from functions.toolchains import TOOLCHAINS
 
 from console.web.diff_rows import compare
 from console.web.fields import LabelsField, NamingForm, TextField, refusals_in
 from console.web.links import link
 from console.web.visit import FORM, SPACE, UNIT, WRITE, Visit, route
+from functions.config import Config
+from functions.encoding import restore_layout
+from functions.errors import EngineError
+from functions.limits import LIMITS
+from functions.toolchains import TOOLCHAINS
 from units.errors import Invalid, StaleHead
 from units.models import Revision, Role
 from units.queries.revisions import get_revision
@@ -112,13 +113,21 @@ def preview_new(visit: Visit) -> HttpResponse:
 def preview_edit(visit: Visit) -> HttpResponse:
     form = EditForm(visit.posted)
     base, text = _edited(visit, form)
-    return _preview(visit, visit.unit.toolchain, text, base=base, diff=compare(base.text, text))
+    return _preview(
+        visit, visit.unit.toolchain, text, base=base, diff=None if _too_long(text) else compare(base.text, text)
+    )
 
 
 def _edited(visit: Visit, form: EditForm) -> tuple[Revision, str]:
     """The revision that the editor was opened on, and the typed text with that revision's BOM and line endings."""
     base = get_revision(actor=visit.actor, unit=visit.unit, number=form["base"].value())
-    return base, restore_layout(form.typed, base.text)
+    text = form.typed
+    return base, text if _too_long(text) else restore_layout(text, base.text)
+
+
+def _too_long(text: str) -> bool:
+    """Whether the engine is sure to refuse the text, so that lining it up with another would be wasted."""
+    return len(text) > LIMITS.unit_bytes
 
 
 def _fault_in_text(error: Invalid) -> Invalid:
@@ -131,7 +140,7 @@ def _fault_in_text(error: Invalid) -> Invalid:
 def _editor(visit: Visit, form: EditForm, **outcome: object) -> HttpResponse:
     template = "editor/outcome.html" if visit.in_background else "editor/edit.html"
     toolchain = TOOLCHAINS.get(visit.unit.toolchain)
-    return visit.render(template, form=form, syntax=toolchain.syntax if toolchain else "text", crumbs=(), **outcome)
+    return visit.render(template, form=form, syntax=toolchain.syntax if toolchain else "text", **outcome)
 
 
 def _preview(visit: Visit, toolchain: str, text: str, **context: object) -> HttpResponse:
@@ -139,7 +148,7 @@ def _preview(visit: Visit, toolchain: str, text: str, **context: object) -> Http
         context["resources"] = Config.parse(toolchain, text).resources
     except EngineError as error:
         context["fault"] = error
-    return visit.render("editor/preview.html", crumbs=(), **context)
+    return visit.render("editor/preview.html", **context)
 
 
 urlpatterns = [

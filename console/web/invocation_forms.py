@@ -1,6 +1,5 @@
 """The form for one function invocation, generated from the function's signature."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,10 +7,10 @@ from django import forms
 from django.http import QueryDict
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
-from functions import catalog
-from functions.api import FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
 
 from console.web.fields import TextField
+from functions import catalog
+from functions.api import FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
 
 ONE_LINE_TYPES = {"", "string"}
 
@@ -48,7 +47,7 @@ class RepeatedField(forms.Field):
         return [self.single.clean(item) for item in value or []]
 
 
-def parameter_field(parameter: FunctionParameter) -> forms.Field:
+def parameter_field(parameter: FunctionParameter, typed: str) -> forms.Field:
     name, data_type, required = parameter["ParameterName"], parameter["DataType"], parameter["Required"]
     common: dict[str, Any] = {
         "label": name if required else f"{name} (optional)",
@@ -65,7 +64,8 @@ def parameter_field(parameter: FunctionParameter) -> forms.Field:
     if data_type == "int":
         bounds: dict[str, Any] = {"min_value": parameter.get("Min"), "max_value": parameter.get("Max")}
         return forms.IntegerField(widget=forms.NumberInput(attrs), **bounds, **common)
-    widget = forms.TextInput(attrs) if data_type in ONE_LINE_TYPES else forms.Textarea({**attrs, "rows": 3})
+    one_line = data_type in ONE_LINE_TYPES and "\n" not in typed
+    widget = forms.TextInput(attrs) if one_line else forms.Textarea({**attrs, "rows": 3})
     return TextField(widget=widget, strip=False, **common)
 
 
@@ -88,11 +88,12 @@ class InvocationForm(forms.Form):
 
     def _add_parameter(self, parameter: FunctionParameter, validate: bool) -> None:
         name = _field_name(parameter)
-        field = parameter_field(parameter)
+        typed = self.data.get(self.add_prefix(name), "")
+        field = parameter_field(parameter, typed)
         if self.signature and self.signature["VarArgs"] and parameter is self.parameters[-1]:
             field = RepeatedField(field)
         self.fields[name] = field
-        if isinstance(field, TextField) and field.required and not self.data.get(self.add_prefix(name)):
+        if isinstance(field, TextField) and field.required and not typed:
             # A blank is usually an oversight, but it may be meant, as when replacing a string with nothing.
             meant = self.add_prefix(f"empty-{name}") in self.data
             field.required = not meant
@@ -118,16 +119,29 @@ def hide_errors(form: forms.Form) -> None:
     form.errors.clear()
 
 
-def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> None:
-    """Add to `data` what the form of step `key` would send for `invocation`."""
+def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> list[str]:
+    """Add to `data` what the form of step `key` would send for `invocation`.
+
+    Returns the parameters left blank because an evaluator computes them, which the form cannot ask for.
+    """
     data.appendlist("step", key)
     data[f"{key}-function"] = invocation["FunctionName"]
     signature = catalog.signature(invocation["FunctionName"])
-    names = [parameter["ParameterName"] for parameter in signature["Parameters"]] if signature else []
-    for position, argument in enumerate((invocation.get("Arguments") or []) if names else []):
-        name = argument.get("ParameterName") or names[min(position, len(names) - 1)]
-        value = argument["Value"]
-        data.appendlist(f"{key}-argument-{name}", value if isinstance(value, str) else json.dumps(value))
+    parameters = signature["Parameters"] if signature else []
+    by_name = {parameter["ParameterName"]: parameter for parameter in parameters}
+    computed = []
+    for position, argument in enumerate((invocation.get("Arguments") or []) if parameters else []):
+        parameter = by_name.get(argument.get("ParameterName"), parameters[min(position, len(parameters) - 1)])
+        text = str(argument["Value"])
+        if argument.get("Evaluator"):
+            computed.append(parameter["ParameterName"])
+        elif parameter["DataType"] == "bool":
+            data[f"{key}-{_field_name(parameter)}"] = "true" if text.lower() in {"1", "t", "true"} else "false"
+        elif text:
+            data.appendlist(f"{key}-{_field_name(parameter)}", text)
+        else:
+            data[f"{key}-empty-{_field_name(parameter)}"] = "on"
+    return computed
 
 
 def _field_name(parameter: FunctionParameter) -> str:

@@ -6,13 +6,14 @@ import re
 import secrets
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse, QueryDict
-from functions.limits import LIMITS
 
 from console.web.fields import refusals_in
 from console.web.invocation_forms import InvocationForm, fill_step, hide_errors
 from console.web.links import link
 from console.web.visit import FORM, ORG, SPACE, UNIT, Visit, route
+from functions.limits import LIMITS
 from units.errors import Invalid
 from units.models import Run
 from units.queries.runs import get_run
@@ -69,7 +70,8 @@ def _first_values(visit: Visit) -> QueryDict:
         data["num_filters"] = str(run.parameters["NumFilters"])
         data["stop_on_error"] = str(run.parameters["StopOnError"])
     for position, invocation in enumerate(invocations):
-        fill_step(data, f"s{position}", invocation)
+        for name in fill_step(data, f"s{position}", invocation):
+            messages.info(visit.request, f"Step {position + 1}: {name} was computed by an evaluator. Fill it in.")
     return data
 
 

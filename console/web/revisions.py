@@ -3,14 +3,14 @@
 from django import forms
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
-from functions.encoding import encode
-from functions.toolchains import TOOLCHAINS
 
 from console.web import diff_rows
 from console.web.fields import TextField, refusals_in
 from console.web.findings import changes
 from console.web.links import link
 from console.web.visit import FORM, UNIT, WRITE, Visit, route
+from functions.encoding import encode
+from functions.toolchains import TOOLCHAINS
 from units.models import Revision, Role
 from units.queries.revisions import get_revision, last_approved_number, list_revisions, self_approval_refusal
 from units.services import approvals

@@ -41,9 +41,7 @@ def ago(moment: datetime) -> SafeString:
 @register.filter
 def as_text(value: object) -> str:
     """A JSON value for reading: a string as it is, anything else as JSON."""
-    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-    # A config's escapes can spell lone surrogates, which no page can carry.
-    return text.encode(errors="backslashreplace").decode()
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
 
 
 @register.filter

@@ -9,7 +9,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -103,7 +103,9 @@ class Visit:
                 self.request.session[LAST_ORGANIZATION] = self.organization.slug
         else:
             frame["organization"] = self.usual_organization
-        return render(self.request, template, frame | context)
+        page = render_to_string(template, frame | context, self.request)
+        # A config's escapes can spell lone surrogates, which UTF-8 cannot carry.
+        return HttpResponse(page.encode(errors="backslashreplace"))
 
     def redirect(self, url: str, message: str = "", *, undo: str = "") -> HttpResponse:
         """Go to `url` and say what was done. `undo` is an address to post to that takes it back."""

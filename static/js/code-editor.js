@@ -28,7 +28,6 @@ export class CodeEditor {
       enableKeyboardAccessibility: true,
       textInputAriaLabel: textarea.getAttribute("aria-label"),
     });
-    this.#ace.renderer.setScrollMargin(8, 8);
   }
 
   get text() {

@@ -1,0 +1,85 @@
+"""One user's browser window, and the steps that several tests take in it."""
+
+import uuid
+
+from playwright.sync_api import expect
+
+from tests.factories import MANIFEST, PASSWORD
+
+ACE = "ace.edit(document.querySelector('.ace_editor'))"
+
+
+class Console:
+    def __init__(self, browser, url, api, username):
+        self.url = url
+        self.api = api
+        self.username = username
+        self.problems = []
+        self.expected_statuses = set()
+        self.context = browser.new_context(base_url=url)
+        self.context.on("console", self._note_message)
+        self.context.on("weberror", lambda error: self.problems.append(str(error.error)))
+        self.context.on("request", self._note_request)
+        self.page = self.context.new_page()
+
+    def _note_message(self, message):
+        expected = any(f" {status} " in message.text for status in self.expected_statuses)
+        if message.type == "error" and not expected:
+            self.problems.append(f"{message.text} at {message.location['url']}")
+
+    def _note_request(self, request):
+        if not request.url.startswith((f"{self.url}/", "data:")):
+            self.problems.append(f"request to {request.url}")
+
+    def sign_in(self, page=None):
+        page = page or self.page
+        page.goto("/sign-in")
+        page.get_by_label("Username").fill(self.username)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_role("heading", name="Spaces", exact=True)).to_be_visible()
+
+    def visit(self, path):
+        """Pages have the same addresses below an organization as their REST routes."""
+        self.page.goto(f"/orgs/{self.api.org}/{path}")
+
+    def open_new_unit(self, text=MANIFEST):
+        """Create a unit by REST in a space of its own, open its page, and return its path."""
+        path = self.api.create_unit(f"space-{uuid.uuid4().hex[:8]}", "web", text)
+        self.visit(path)
+        return path
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def follow(self, name):
+        self.page.get_by_role("main").get_by_role("link", name=name, exact=True).click()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    @property
+    def editor_text(self):
+        return self.page.evaluate(f"{ACE}.getValue()")
+
+    def paste(self, text):
+        self.page.locator(".ace_content").click()
+        self.page.keyboard.insert_text(text)
+
+    def retype(self, old, new):
+        """Select the first `old` in the editor, and put `new` over it from the keyboard."""
+        self.page.locator(".ace_content").click()
+        assert self.page.evaluate(f"old => Boolean({ACE}.find(old, {{start: new ace.Range(0, 0, 0, 0)}}))", old)
+        self.page.keyboard.insert_text(new)
+
+    def step(self, number, function, **arguments):
+        """Choose a step's function in the run form and fill in its arguments. Return the step."""
+        step = self.page.get_by_role("region", name=f"Step {number}")
+        with self.page.expect_response(lambda response: response.request.method == "POST"):
+            step.get_by_label(f"Step {number}", exact=True).select_option(function)
+        for name, value in arguments.items():
+            step.get_by_label(name.replace("_", "-")).first.fill(value)
+        return step
+
+    def stored(self, path):
+        return self.api.send("GET", f"{path}/data").content.decode()
