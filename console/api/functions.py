@@ -7,10 +7,6 @@ from typing import Any
 
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from functions import catalog, encoding
-from functions.config import Config
-from functions.executor import Pipeline
-from functions.toolchains import get_toolchain
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,6 +14,10 @@ from rest_framework.response import Response
 from console.api.core.endpoint import Endpoint, operation, page_of
 from console.api.core.fields import AnyJson, Base64, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.problems import blaming
+from functions import catalog, encoding
+from functions.config import Config
+from functions.executor import Pipeline
+from functions.toolchains import get_toolchain
 
 UNSET_ID: Any = str(uuid.UUID(int=0))  # A string, as `Uuid` hands every ID to the engine.
 

@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
-from functions import encoding
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,6 +15,7 @@ from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem, blaming
 from console.api.core.scope import REVISION, UNIT, Scoped
 from console.api.units import Unit
+from functions import encoding
 from units import models
 from units.diffs import unified_diff
 from units.queries.revisions import get_revision, list_revisions

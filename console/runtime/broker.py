@@ -27,10 +27,10 @@ class Channel(filesystem.Channel):
     def _messages(self, queue: str) -> list[Path]:
         return sorted(self._folder(queue).glob("*.msg"))
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         self._new_queue(queue)
         draft = self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
-        draft.write_text(json.dumps(message))
+        draft.write_text(json.dumps(payload))
         draft.rename(draft.with_suffix(".msg"))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:

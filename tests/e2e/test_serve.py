@@ -88,6 +88,22 @@ def test_children_that_die_are_replaced(tmp_path):
         assert "The worker process ended" in server.output
 
 
+@needs_proc
+def test_a_small_run_does_not_wait_behind_a_fleet_run(tmp_path):
+    with LiveServer(tmp_path, HEDGEROW_INTERACTIVE_UNITS="1") as server:
+        client = server.start().add_user("operator")
+        for slug in ("web", "api"):
+            client.create_unit("dev", slug, MANIFEST)
+        commands = processes(server.process.pid)
+        [general] = [pid for pid, command in commands.items() if command[2] == "worker" and "--queues" not in command]
+        os.kill(general, signal.SIGSTOP)
+        fleet = client.ok("POST", "runs", {"FunctionInvocations": [invocation("set-replicas", 5)]})
+        assert client.run(invocation("set-replicas", 4), Space="dev", Unit="web")["Changed"] == 1
+        assert client.ok("GET", f"runs/{fleet['ID']}")["Status"] == "Queued"
+        os.kill(general, signal.SIGCONT)
+        assert client.wait(fleet)["Changed"] == 2
+
+
 def test_a_taken_port_is_named(server):
     port = urlsplit(server.url).port
     done = server.manage("serve", "--port", str(port))
@@ -106,8 +122,10 @@ def test_a_bad_setting_is_named(server):
     assert done.stderr == "hedgerow: HEDGEROW_LEASE_SECONDS must be a number of seconds above 0, not 'soon'.\n"
 
 
-def test_add_user_can_set_a_password(server):
+def test_commands_set_passwords(server):
     assert server.manage("add_user", "x", "--org", "o", "--role", "admin", "--password-stdin", stdin="a").returncode
     server.add_user("with-password", org="passwords", password="hedge-and-ditch")
     assert signs_in(server, "with-password", "hedge-and-ditch")
-    assert not signs_in(server, "with-password", "something-else")
+    assert server.manage("changepassword", "with-password", stdin="ditch-and-hedge\n" * 2).returncode == 0
+    assert not signs_in(server, "with-password", "hedge-and-ditch")
+    assert signs_in(server, "with-password", "ditch-and-hedge")

@@ -105,6 +105,7 @@ class LiveServer:
             cwd=self.folder,
             env=self.env,
             input=stdin,
+            start_new_session=True,  # With no terminal, a password prompt reads `stdin`.
             capture_output=True,
             text=True,
             check=False,

@@ -94,6 +94,14 @@ def test_a_session_needs_the_csrf_token_from_the_docs_page(acme):
     assert browser.post(*request, headers={"X-CSRFToken": token}).status_code == 201
 
 
+def test_the_docs_page_uses_only_our_own_files(client):
+    page = client.get("/api/docs")
+    files = re.findall(r'(?:src|href)="([^"]+)"', page.text)
+    assert [client.get(file).status_code for file in files if file.startswith("/static/")] == [200] * len(files)
+    assert page.text.count("<script") == page.text.count("<script defer src=") > 0
+    assert page["Content-Security-Policy"].startswith("default-src 'self'")
+
+
 def test_the_openapi_document_needs_no_token(client):
     assert "/api/v1/execute" in client.get("/api/v1/openapi.json").json()["paths"]
 
