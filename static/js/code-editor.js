@@ -59,7 +59,7 @@ export class CodeEditor {
     this.#marker = session.addMarker(new ace.Range(row, 0, row, 1), "error-line", "fullLine");
   }
 
-  goTo(line, column = 1) {
+  goTo(line, column) {
     this.#ace.resize(true);
     this.#ace.gotoLine(line, column - 1, false);
     this.#ace.focus();

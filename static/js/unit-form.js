@@ -23,14 +23,7 @@ function chooseSyntax() {
   editor.syntax = (form.elements.toolchain?.selectedOptions[0] ?? form).dataset.syntax;
 }
 
-function goToLineInAddress() {
-  const line = /^#L(\d+)$/.exec(location.hash);
-  if (line) editor.goTo(Number(line[1]));
-}
-
 chooseSyntax();
-goToLineInAddress();
-addEventListener("hashchange", goToLineInAddress);
 if (preview) editor.onChange(requestPreview);
 
 form.elements.toolchain?.addEventListener("change", () => {

@@ -5,7 +5,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from tests.factories import KUBERNETES, MANIFEST, invocation, make_space, make_unit, make_user
+from tests.factories import KUBERNETES, MANIFEST, PASSWORD, invocation, make_space, make_unit, make_user
 from units.models import AuditEvent
 from units.services.approvals import approve
 from units.services.revisions import save_text
@@ -119,3 +119,12 @@ def test_a_form_without_its_token_is_refused(site):
     client.force_login(site.users["admin"])
     reply = client.post(f"{UNIT}/delete")
     assert (reply.status_code, "This form has expired" in reply.text) == (403, True)
+
+
+def test_signing_in_returns_to_the_page_and_signing_out_closes_it(site):
+    client = Client()
+    sign_in = client.get(UNIT).url
+    assert "correct username and password" in client.post(sign_in, {"username": "viewer", "password": "no"}).text
+    assert client.post(sign_in, {"username": "viewer", "password": PASSWORD}).url == UNIT
+    client.post("/sign-out")
+    assert client.get(UNIT).url == sign_in
