@@ -4,6 +4,8 @@ The forms are sent in the background and answered with a fragment, so the editor
 lose its text.
 """
 
+from typing import Any
+
 from django import forms
 from django.http import HttpResponse
 
@@ -137,13 +139,13 @@ def _fault_in_text(error: Invalid) -> Invalid:
     return error
 
 
-def _editor(visit: Visit, form: EditForm, **outcome: object) -> HttpResponse:
+def _editor(visit: Visit, form: EditForm, **outcome: Any) -> HttpResponse:
     template = "editor/outcome.html" if visit.in_background else "editor/edit.html"
     toolchain = TOOLCHAINS.get(visit.unit.toolchain)
     return visit.render(template, form=form, syntax=toolchain.syntax if toolchain else "text", **outcome)
 
 
-def _preview(visit: Visit, toolchain: str, text: str, **context: object) -> HttpResponse:
+def _preview(visit: Visit, toolchain: str, text: str, **context: Any) -> HttpResponse:
     try:
         context["resources"] = Config.parse(toolchain, text).resources
     except EngineError as error:
