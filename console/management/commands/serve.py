@@ -63,7 +63,7 @@ class Command(BaseCommand):
         if accounts := load_demo():
             self._say("Demo accounts (the passwords are shown only this once):")
             for name, password in accounts.items():
-                self._say(f"  {name:<10} {password}")
+                self._say(f"  {name:<14} {password}")
 
     def _start_workers(self, supervisor: Supervisor, count: int) -> None:
         supervisor.start("sweeper")
