@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from functions.formats.document import Document
-from functions.registry import name_registry
+from functions.kubernetes.types import NAMESPACE
+from functions.registry import ANY_TYPE, Entry, Registry, name_registry, reference_setter
 from functions.toolchain import CONTEXT_FIELDS, Identity, Toolchain
 from functions.values import Value, as_text, lookup
 
@@ -22,6 +23,14 @@ def _text(value: Value) -> str:
     return "" if isinstance(value, dict | list | None) else as_text(value)
 
 
+def _registry(name: str) -> Registry:
+    registry = name_registry(_NAME)
+    if name == "Properties":
+        entry = Entry(f"{METADATA}.kubernetes.namespace", "resource-name", setters=(reference_setter(NAMESPACE),))
+        registry.add_reference(NAMESPACE, (ANY_TYPE,), entry)
+    return registry
+
+
 def app_config(
     name: str, extension: str, syntax: str, parse: Callable[[str], Document], *, untyped: bool = False
 ) -> Toolchain:
@@ -31,7 +40,7 @@ def app_config(
         syntax=syntax,
         parse=parse,
         identify=_identify,
-        registry=name_registry(_NAME),
+        registry=_registry(name),
         normalize_name=str,
         name_separator="",
         name_place=_NAME,

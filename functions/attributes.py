@@ -8,7 +8,7 @@ from functions.draft import DraftResource, Unit
 from functions.errors import EngineError
 from functions.matching import Bindings, Match, bind, find, find_or_make
 from functions.paths import Path, format_path
-from functions.registry import GENERAL_GROUP, Entry, filled_path
+from functions.registry import GENERAL_GROUP, Call, Entry, filled_path
 from functions.untyped import OWN_VALUE, read_as
 from functions.values import Place, Scalar, Value, as_text, type_name
 
@@ -22,6 +22,16 @@ class Attribute:
     part: str = ""
     entry: Entry | None = None
     bindings: Bindings = ()
+    live: bool = False  # the resource is from LiveState
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self._stored(), str)
+
+    def suitable_setters(self) -> list[Call]:
+        """The setters that a `kind` beside the value does not rule out."""
+        setters = self.entry.setters if self.entry else ()
+        return [setter for setter in setters if not setter.suits or setter.suits(self.resource, self.place)]
 
     @property
     def value(self) -> Value:
@@ -34,6 +44,8 @@ class Attribute:
     def report(self, data_type: str = "") -> AttributeValue:
         """The value as a function's output. With a type, a value of another type is an error."""
         value = read_as(self.value, data_type) if self.resource.untyped else self.value
+        if isinstance(value, str):
+            value = self.resource.document.shown_text(value)
         found = type_name(value)
         if data_type and found != data_type:
             raise self._wrong_type(data_type, value)
@@ -45,6 +57,8 @@ class Attribute:
             "Value": value,
             "Index": 0,
         }
+        if self.live:
+            result["InLiveState"] = True
         if self.entry and (details := self.entry.details(self.bindings)):
             result["Info"] = details
         if comment := self.resource.comment(self.place):
@@ -54,12 +68,16 @@ class Attribute:
     def write(self, value: Scalar) -> None:
         """A string may take the place of any scalar; an int or a bool only that of its own kind."""
         old = self._stored()
+        if isinstance(value, str):
+            value = self.resource.document.stored_text(value)
         if self.resource.untyped:
             old = None if isinstance(old, dict) else read_as(old, type_name(value))
         if self.part:
             span = self._span()
-            if span is None or not isinstance(value, str):
-                raise self.resource.error(self.place, f"the value has no #{self.part} to set to a {type_name(value)}")
+            if not isinstance(value, str):
+                raise self._wrong_type(type_name(value), old)
+            if span is None:
+                raise self.resource.error(self.place, f"the value has no #{self.part} to replace")
             value = old[: span[0]] + value + old[span[1] :]
         elif isinstance(old, dict | list) or not (old is None or isinstance(value, str) or type(old) is type(value)):
             raise self._wrong_type(type_name(value), old)
@@ -77,7 +95,7 @@ class Attribute:
         if not isinstance(text, str):
             raise self._wrong_type("string", text)
         found = self.entry.accessor.match(text)
-        return found.span(self.part) if found else None
+        return found.span(self.part) if found and found[self.part] is not None else None
 
     def _wrong_type(self, wanted: str, value: Value) -> EngineError:
         return self.resource.error(self.place, f"the value is of type {type_name(value)}, not {wanted}")
@@ -89,8 +107,9 @@ def in_group(unit: Unit, group: str, *arguments: str, create: bool = False) -> l
     for resource in unit.resources:
         for entry in unit.toolchain.registry.entries(group, resource):
             path = filled_path(entry.path, arguments)
-            places = matches(resource, path, create=create)
-            found += [Attribute(resource, match.place, path.part, entry, match.bindings) for match in places]
+            for match in matches(resource, path, create=create):
+                if narrowed := entry.at(resource, match.place):
+                    found.append(Attribute(resource, match.place, path.part, narrowed, match.bindings))  # noqa: PERF401
     return found
 
 

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 ANY_TYPE = "*"
 GENERAL_GROUP = "attribute-value"
+NAME_GROUP = "default-name"
+NEEDED_GROUP = "needed-value"
+PROVIDED_GROUP = "provided-value"
+DETAIL_GROUP = "detail"
+
+Guard = Callable[["Resource", Place], bool]
 
 
 @dataclass(frozen=True)
@@ -25,12 +31,17 @@ class Call:
 
     function: str
     arguments: Bindings = ()
+    where: Guard | None = None  # of a setter: elsewhere the place is none of its business
+    suits: Guard | None = None  # of a setter: elsewhere it is listed, but the value must not come from it
 
     def invocation(self, bindings: Bindings) -> FunctionInvocation:
         arguments: list[FunctionArgument] = [
             {"ParameterName": name, "Value": value} for name, value in (*self.arguments, *bindings)
         ]
         return {"FunctionName": self.function, "Arguments": arguments}
+
+
+SET_DEFAULT_NAMES = Call("set-default-names")
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,13 @@ class Entry:
     setters: tuple[Call, ...] = ()
     accessor: re.Pattern[str] | None = None  # its named groups are the path's #part
     exceptions: Exceptions | None = None
+
+    def at(self, resource: "Resource", place: Place) -> "Entry | None":
+        """The entry with only the setters that apply at a place, or None if it has setters and none does."""
+        setters = [setter for setter in self.setters if not setter.where or setter.where(resource, place)]
+        if len(setters) == len(self.setters):
+            return self
+        return replace(self, setters=tuple(setters)) if setters else None
 
     def details(self, bindings: Bindings) -> AttributeDetails:
         details: AttributeDetails = {}
@@ -89,6 +107,12 @@ class Registry:
                 if group == GENERAL_GROUP:
                     self._by_shape[resource_type][shape, path.part] = entries[entry.path]
 
+    def add_reference(self, target: str, resource_types: Iterable[str], entry: Entry) -> None:
+        """A field that names a resource of the target type. That type's own group holds only what suits it."""
+        self.add((NEEDED_GROUP,), resource_types, entry)
+        strict = tuple(replace(setter, where=setter.where or setter.suits) for setter in entry.setters)
+        self.add((reference_group(target),), resource_types, replace(entry, setters=strict))
+
     def entries(self, group: str, resource: "Resource") -> list[Entry]:
         by_type = self.groups.get(group, {})
         own = by_type.get(resource.type, {})
@@ -111,9 +135,17 @@ class Registry:
 def name_registry(name_place: Place) -> Registry:
     """A registry that knows only where resources keep their names."""
     registry = Registry()
-    entry = Entry(format_path(name_place), "resource-name", setters=(Call("set-default-names"),))
-    registry.add(("default-name", GENERAL_GROUP), (ANY_TYPE,), entry)
+    entry = Entry(format_path(name_place), "resource-name", setters=(SET_DEFAULT_NAMES,))
+    registry.add((NAME_GROUP, GENERAL_GROUP), (ANY_TYPE,), entry)
     return registry
+
+
+def reference_group(target: str) -> str:
+    return f"resource-name/{target}"
+
+
+def reference_setter(target: str, where: Guard | None = None, suits: Guard | None = None) -> Call:
+    return Call("set-references-of-type", (("resource-type", target),), where, suits)
 
 
 def _covers(entry: Entry, resource: "Resource") -> bool:

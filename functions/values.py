@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 Value: TypeAlias = Any
 Place: TypeAlias = tuple[str | int, ...]  # map keys and list indexes, from the root down
+Fault: TypeAlias = tuple[Place, str]  # where something is wrong, and why
 Scalar: TypeAlias = str | int | bool
 
 PLACEHOLDER = "confighubplaceholder"

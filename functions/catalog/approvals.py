@@ -9,7 +9,7 @@ from functions.function import function
 from functions.parameters import Param
 
 
-@function()
+@function(also=["vet-approvedby"])
 def is_approved(
     unit: Unit, num_approvers: Annotated[int, Param("How many different people must have approved", example="1")]
 ) -> ValidationResult:

@@ -3,11 +3,14 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import read_group, write_group
+from functions.attributes import Attribute, read_group, write_group
 from functions.draft import Unit
 from functions.function import function
-from functions.kubernetes.types import TOOLCHAIN
+from functions.kubernetes.references import NAMESPACE_GROUP
+from functions.kubernetes.types import TOOLCHAIN, is_cluster_scoped
+from functions.needs import needs
 from functions.parameters import Param
+from functions.values import PLACEHOLDER
 
 LabelKey = Annotated[str, Param("The label's key", example="app.kubernetes.io/version", regexp="^.+$")]
 AnnotationKey = Annotated[str, Param("The annotation's key", example="example.com/owner", regexp="^.+$")]
@@ -39,13 +42,28 @@ def set_annotation(
     write_group(unit, "annotation-value", annotation_key, value=annotation_value, create=True)
 
 
-@function(TOOLCHAIN, group="namespace-name-reference")
+@function(TOOLCHAIN, group=NAMESPACE_GROUP)
 def get_namespace(unit: Unit) -> list[AttributeValue]:
     """Read every field that names a namespace."""
-    return read_group(unit, "namespace-name-reference")
+    return read_group(unit, NAMESPACE_GROUP)
 
 
-@function(TOOLCHAIN, group="namespace-name-reference")
+@function(TOOLCHAIN, group=NAMESPACE_GROUP)
 def set_namespace(unit: Unit, namespace_name: Annotated[str, Param("The namespace", example="shop")]) -> None:
     """Set every existing field that names a namespace. Namespace objects keep their names."""
-    write_group(unit, "namespace-name-reference", value=namespace_name)
+    write_group(unit, NAMESPACE_GROUP, value=namespace_name)
+
+
+@function(TOOLCHAIN, group=NAMESPACE_GROUP)
+def get_needed_namespaces(unit: Unit) -> list[AttributeValue]:
+    """Read the fields that name a namespace and hold a placeholder."""
+    return [need.report() for need in needs(unit, NAMESPACE_GROUP)]
+
+
+@function(TOOLCHAIN)
+def ensure_namespaces(unit: Unit) -> None:
+    """Give each resource that has no namespace a placeholder for one, unless its type is cluster-scoped."""
+    for resource in unit.resources:
+        namespace = Attribute(resource, ("metadata", "namespace"))
+        if namespace.value in (None, "") and not is_cluster_scoped(resource):
+            namespace.write(PLACEHOLDER)

@@ -18,7 +18,7 @@ def get_placeholders(unit: Unit) -> list[AttributeValue]:
     ]
 
 
-@function()
+@function(also=["vet-placeholders"])
 def no_placeholders(unit: Unit) -> ValidationResult:
     """Pass if no placeholder is left."""
     found = get_placeholders(unit)

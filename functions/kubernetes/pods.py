@@ -9,6 +9,13 @@ from functions.registry import filled_path
 from functions.values import Place
 
 
+def pods(unit: Unit) -> Iterator[tuple[DraftResource, Place]]:
+    for resource in unit.resources:
+        if resource.type in POD_SPECS:
+            for match in find(resource.data, filled_path(POD_SPECS[resource.type], ())):
+                yield resource, match.place
+
+
 def containers(unit: Unit, name: str = "*") -> Iterator[tuple[DraftResource, Place]]:
     """Containers, init containers and ephemeral containers of this name, or all for `*`."""
     for resource in unit.resources:

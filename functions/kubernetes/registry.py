@@ -2,21 +2,43 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from functions.kubernetes import types
-from functions.registry import ANY_TYPE, GENERAL_GROUP, Call, Entry, Exceptions, Registry, name_registry
+from functions.kubernetes.details import add_details
+from functions.kubernetes.references import add_references
+from functions.registry import (
+    ANY_TYPE,
+    DETAIL_GROUP,
+    GENERAL_GROUP,
+    NAME_GROUP,
+    NEEDED_GROUP,
+    SET_DEFAULT_NAMES,
+    Call,
+    Entry,
+    Registry,
+    name_registry,
+)
+
+# Selectors that must follow the app labels of the pods that they select.
+APP_SELECTOR_GROUP = "app-selector"
 
 # Looser than what the setters accept: whatever a file holds can be read and replaced.
 _IMAGE = re.compile(r"(?P<uri>(?:[^@]*/)?[^:@/]*)(?P<reference>.*)")
+# A list of hosts does not match, because a new domain would wipe out all but the first.
+_HOST = re.compile(r"(?P<subdomain>[^.,]*)(?:\.(?P<domain>[^,]*))?$")
 
-_NAMESPACED_ONLY = Exceptions(types.is_cluster_scoped, types.CLUSTER_SCOPED)
-NAMESPACE_FIELDS = (
-    ((ANY_TYPE,), "metadata.namespace"),
-    (types.BINDINGS, "subjects.*.namespace"),
-    ((types.CRD,), "spec.conversion.webhook.clientConfig.service.namespace"),
-    ((types.API_SERVICE,), "spec.service.namespace"),
-    (("kustomize.toolkit.fluxcd.io/v1/Kustomization",), "spec.targetNamespace"),
-    (("helm.toolkit.fluxcd.io/v2/HelmRelease",), "spec.chartRef.namespace"),
+_HOSTS = {
+    types.INGRESS: "spec.rules.*.host",
+    types.SERVICE: "metadata.annotations.external-dns~1alpha~1kubernetes~1io/hostname",
+}
+_APP_LABELS = (
+    ((NAME_GROUP, GENERAL_GROUP), (*types.APPS, "v1/Pod"), "metadata.labels"),
+    ((NAME_GROUP, GENERAL_GROUP), types.APPS, "spec.selector.matchLabels"),
+    ((NAME_GROUP, GENERAL_GROUP), types.APPS, "spec.template.metadata.labels"),
+    ((APP_SELECTOR_GROUP,), (types.SERVICE,), "spec.selector"),
+    ((APP_SELECTOR_GROUP,), ("policy/v1/PodDisruptionBudget",), "spec.selector.matchLabels"),
+    ((APP_SELECTOR_GROUP,), ("networking.k8s.io/v1/NetworkPolicy",), "spec.podSelector.matchLabels"),
 )
 
 
@@ -24,11 +46,16 @@ def build_registry() -> Registry:
     registry = name_registry(types.NAME_PLACE)
     _add_containers(registry)
     _add_metadata(registry)
-    registry.add(("replicas", GENERAL_GROUP), types.SCALABLE, _pair("spec.replicas", "replicas", "replicas", "int"))
+    _add_hosts(registry)
+    add_references(registry)
+    add_details(registry)
+    replicas = pair("spec.replicas", "replicas", "replicas", "int")
+    registry.add(("replicas", GENERAL_GROUP, DETAIL_GROUP), types.SCALABLE, replicas)
+    registry.add((GENERAL_GROUP,), (types.SERVICE,), Entry("spec.type", "service-type"))
     return registry
 
 
-def _pair(
+def pair(
     path: str, attribute: str, name: str, data_type: str = "string", accessor: re.Pattern[str] | None = None
 ) -> Entry:
     """An entry that the functions get-<name> and set-<name> visit."""
@@ -45,22 +72,32 @@ def _add_containers(registry: Registry) -> None:
     for owner, containers in _container_lists():
         named = f"{containers}.?name:container-name=%s"
         name = Entry(f"{containers}.*.name", "container-name", getter=Call("get-container-name"))
-        for entry in (
-            name,
-            _pair(f"{named}.image", "container-image", "image"),
-            _pair(f"{named}.image#uri", "container-repository-uri", "image-uri", accessor=_IMAGE),
-            _pair(f"{named}.image#reference", "container-image-reference", "image-reference", accessor=_IMAGE),
-        ):
+        image = pair(f"{named}.image", "container-image", "image")
+        uri = pair(f"{named}.image#uri", "container-repository-uri", "image-uri", accessor=_IMAGE)
+        reference = pair(f"{named}.image#reference", "container-image-reference", "image-reference", accessor=_IMAGE)
+        for entry in (name, image):
             registry.add((entry.attribute, GENERAL_GROUP), owner, entry)
-        registry.add(("env-value",), owner, _pair(f"{named}.env.?name:env-var=%s.value", "env-value", "env-var"))
+        for entry in (uri, reference):
+            registry.add((entry.attribute, GENERAL_GROUP, DETAIL_GROUP), owner, entry)
+        registry.add((NEEDED_GROUP,), owner, replace(uri, getter=None))
+        registry.add(("container-images",), owner, replace(image, path=f"{containers}.*?name:container-name.image"))
+        registry.add(("container-resources",), owner, Entry(f"{named}.resources", "container-resources", "JSON"))
+        registry.add(("env-value",), owner, pair(f"{named}.env.?name:env-var=%s.value", "env-value", "env-var"))
 
 
 def _add_metadata(registry: Registry) -> None:
     for name in ("label", "annotation"):
-        entry = _pair(f"metadata.{name}s.@%s:{name}-key", f"{name}-value", name)
+        entry = pair(f"metadata.{name}s.@%s:{name}-key", f"{name}-value", name)
         registry.add((entry.attribute,), (ANY_TYPE,), entry)
-    setter = Call("set-references-of-type", (("resource-type", types.NAMESPACE),))
-    for owners, path in NAMESPACE_FIELDS:
-        exceptions = _NAMESPACED_ONLY if ANY_TYPE in owners else None
-        entry = Entry(path, "resource-name", setters=(setter,), exceptions=exceptions)
-        registry.add(("namespace-name-reference", GENERAL_GROUP), owners, entry)
+    for groups, owners, labels in _APP_LABELS:
+        for key in ("app", "app~1kubernetes~1io/name"):
+            registry.add(groups, owners, Entry(f"{labels}.{key}", "app-label", setters=(SET_DEFAULT_NAMES,)))
+
+
+def _add_hosts(registry: Registry) -> None:
+    for owner, path in _HOSTS.items():
+        subdomain = pair(f"{path}#subdomain", "subdomain", "hostname-subdomain", accessor=_HOST)
+        domain = pair(f"{path}#domain", "domain", "hostname-domain", accessor=_HOST)
+        for entry in (pair(path, "hostname", "hostname"), subdomain, domain):
+            registry.add((entry.attribute, GENERAL_GROUP), (owner,), entry)
+        registry.add((NEEDED_GROUP,), (owner,), replace(domain, getter=None))

@@ -13,10 +13,14 @@ NAME_PLACE = ("metadata", "name")
 
 NAMESPACE = "v1/Namespace"
 SERVICE = "v1/Service"
+SERVICE_ACCOUNT = "v1/ServiceAccount"
 INGRESS = "networking.k8s.io/v1/Ingress"
+INGRESS_CLASS = "networking.k8s.io/v1/IngressClass"
 CRD = "apiextensions.k8s.io/v1/CustomResourceDefinition"
 API_SERVICE = "apiregistration.k8s.io/v1/APIService"
-BINDINGS = ("rbac.authorization.k8s.io/v1/RoleBinding", "rbac.authorization.k8s.io/v1/ClusterRoleBinding")
+ROLES = ROLE, CLUSTER_ROLE = "rbac.authorization.k8s.io/v1/Role", "rbac.authorization.k8s.io/v1/ClusterRole"
+ROLE_BINDING = "rbac.authorization.k8s.io/v1/RoleBinding"
+BINDINGS = (ROLE_BINDING, "rbac.authorization.k8s.io/v1/ClusterRoleBinding")
 SCALABLE = ("apps/v1/Deployment", "apps/v1/ReplicaSet", "apps/v1/StatefulSet")
 APPS = (*SCALABLE, "apps/v1/DaemonSet")
 

@@ -10,7 +10,11 @@ from contextlib import suppress
 from functions.errors import EngineError
 
 # Each is a module with a function `run`, imported when first needed.
-TASKS = {"cel": "functions.sandbox.cel_task"}
+TASKS = {
+    "cel": "functions.sandbox.cel_task",
+    "jq": "functions.sandbox.jq_task",
+    "schema": "functions.sandbox.schema_task",
+}
 
 
 def main() -> None:

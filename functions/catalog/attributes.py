@@ -1,0 +1,97 @@
+"""Functions on the settings that the registry knows."""
+
+from collections import defaultdict
+from typing import Annotated, NamedTuple
+
+from functions.api import AttributeValue
+from functions.attributes import at_path, read_group
+from functions.draft import DraftResource, Unit
+from functions.errors import EngineError
+from functions.function import function
+from functions.json_input import field, load_records
+from functions.parameters import Param
+from functions.paths import Path, parse_path
+from functions.registry import ANY_TYPE, DETAIL_GROUP, GENERAL_GROUP
+from functions.values import Scalar, Value, same, type_name
+
+
+@function()
+def get_attributes(unit: Unit) -> list[AttributeValue]:
+    """Read the common settings, such as names, images and replicas, each with the functions that read and write it."""
+    return read_group(unit, GENERAL_GROUP)
+
+
+@function()
+def get_details(unit: Unit) -> list[AttributeValue]:
+    """Read a short summary for display: replicas, images, ports, routes and permissions."""
+    return read_group(unit, DETAIL_GROUP)
+
+
+@function()
+def get_attribute(
+    unit: Unit, attribute_name: Annotated[str, Param("A group of the path registry", example="container-image")]
+) -> list[AttributeValue]:
+    """Read every value of one group of the path registry."""
+    groups = unit.toolchain.registry.groups
+    if attribute_name not in groups:
+        known = ", ".join(sorted(groups))
+        raise EngineError(f"unknown attribute {attribute_name[:100]!r}; {unit.toolchain.name} has {known}")
+    return read_group(unit, attribute_name)
+
+
+class _Assignment(NamedTuple):
+    resource_type: str
+    resource_name: str
+    path: Path
+    value: Scalar
+
+
+def _assignments(text: str) -> list[_Assignment]:
+    assignments = []
+    for position, item in enumerate(load_records(text)):
+        try:
+            assignments.append(_assignment(item))
+        except EngineError as error:
+            raise EngineError(f"item {position}: {error}") from None
+    return assignments
+
+
+def _assignment(item: dict[str, Value]) -> _Assignment:
+    for name in ("ResourceType", "Path"):
+        if not field(item, name, str):
+            raise EngineError(f"{name} is required")
+    data_type, value = item.get("DataType"), item.get("Value")
+    if data_type not in ("string", "int", "bool"):
+        raise EngineError("DataType must be string, int or bool")
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type_name(value) != data_type:
+        raise EngineError(f"Value is of type {type_name(value)}, but DataType is {data_type}")
+    if data_type == "int" and not -(2**63) <= value < 2**63:
+        raise EngineError("Value does not fit in 64 bits")
+    return _Assignment(item["ResourceType"], field(item, "ResourceName", str), parse_path(item["Path"]), value)
+
+
+@function()
+def set_attributes(
+    unit: Unit,
+    attribute_list: Annotated[
+        list[_Assignment],
+        Param(
+            "Values as the getters report them; a ResourceName limits an item to that resource",
+            example='[{"ResourceType": "apps/v1/Deployment", "Path": "spec.replicas", "DataType": "int", "Value": 3}]',
+            data_type="AttributeValueList",
+            parse=_assignments,
+        ),
+    ],
+) -> None:
+    """Write a list of values, each at its own path. Nothing is created."""
+    selected: defaultdict[tuple[str, str], list[DraftResource]] = defaultdict(list)
+    for resource in unit.resources:
+        for key in {(kind, name) for kind in (resource.type, ANY_TYPE) for name in (resource.name, "")}:
+            selected[key].append(resource)
+    for resource_type, resource_name, path, value in attribute_list:
+        for attribute in at_path(unit, selected[resource_type, resource_name], path):
+            # An HCL reference is reported as text, and must not turn into a string when it is handed back.
+            if not (attribute.is_text and not path.part and same(attribute.report()["Value"], value)):
+                attribute.write(value)

@@ -1,0 +1,47 @@
+"""Functions on the --flag=value items of containers' args."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated
+
+from functions.api import AttributeValue
+from functions.attributes import Attribute
+from functions.catalog.common import ContainerName
+from functions.draft import Unit
+from functions.function import function
+from functions.kubernetes.pods import containers
+from functions.kubernetes.registry import pair
+from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.parameters import Param
+
+_ENTRY = pair("args.*#value", "container-flag", "container-flag", accessor=re.compile(r"(?s)--[^=]+=(?P<value>.*)"))
+
+Flag = Annotated[str, Param("The flag, with or without its --", example="log-level", regexp=r"^(?:--)?[^-=\s][^=\s]*$")]
+
+
+@function(TOOLCHAIN, types=[*POD_SPECS])
+def get_container_flag(unit: Unit, container_name: ContainerName, container_flag: Flag) -> list[AttributeValue]:
+    """Read the value of a --flag=value item in a container's args."""
+    return [found.report() for found in _flag_values(unit, container_name, container_flag)]
+
+
+@function(TOOLCHAIN, types=[*POD_SPECS])
+def set_container_flag(
+    unit: Unit,
+    container_name: ContainerName,
+    container_flag: Flag,
+    flag_value: Annotated[str, Param("Its value", example="debug")],
+) -> None:
+    """Set the value of a --flag=value item in a container's args. A missing flag is not added."""
+    for found in _flag_values(unit, container_name, container_flag):
+        found.write(flag_value)
+
+
+def _flag_values(unit: Unit, container_name: str, flag: str) -> Iterator[Attribute]:
+    prefix = f"--{flag.removeprefix('--')}="
+    for resource, container in containers(unit, container_name):
+        bindings = (("container-name", resource.get((*container, "name")) or container_name), ("container-flag", flag))
+        args = resource.get((*container, "args"))
+        for index, item in enumerate(args if isinstance(args, list) else ()):
+            if isinstance(item, str) and item.startswith(prefix):
+                yield Attribute(resource, (*container, "args", index), "value", _ENTRY, bindings)

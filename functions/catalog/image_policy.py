@@ -1,0 +1,72 @@
+"""The function that checks which images run."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from functions.api import ValidationResult
+from functions.attributes import in_group
+from functions.draft import Unit
+from functions.errors import EngineError
+from functions.findings import judge
+from functions.function import function
+from functions.json_input import expect, field, load_json
+from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.parameters import Param
+from functions.regexps import compile_regexp
+from functions.values import Value, as_text
+
+# The last three are for numbers and booleans, so they say nothing about an image.
+_FILTER_KEYS = ("AllowStrings", "DenyStrings", "AllowRegexp", "DenyRegexp", "Min", "Max", "AllowBool")
+
+
+@dataclass(frozen=True)
+class _Rule:
+    strings: dict[str, bool]
+    pattern: Any
+
+    def __bool__(self) -> bool:
+        return bool(self.strings or self.pattern)
+
+    def covers(self, text: str) -> bool:
+        return bool(self.strings.get(text) or (self.pattern and self.pattern.search(text)))
+
+
+def _rule(record: dict[str, Value], verb: str) -> _Rule:
+    listed, source = field(record, f"{verb}Strings", dict), field(record, f"{verb}Regexp", str)
+    strings = {text: expect(flag, bool, f"each value of {verb}Strings") for text, flag in listed.items()}
+    try:
+        return _Rule(strings, compile_regexp(source) if source else None)
+    except EngineError as error:
+        raise EngineError(f"{verb}Regexp: {error}") from None
+
+
+def _allowed_and_denied(text: str) -> tuple[_Rule, _Rule]:
+    record = expect(load_json(text), dict, "the JSON")
+    for key in record:
+        if key not in _FILTER_KEYS:  # a misspelt key would let every image pass
+            raise EngineError(f"unknown key {key[:100]!r}; a filter has {', '.join(_FILTER_KEYS)}")
+    return _rule(record, "Allow"), _rule(record, "Deny")
+
+
+@function(TOOLCHAIN, types=[*POD_SPECS])
+def vet_images(
+    unit: Unit,
+    image_filter: Annotated[
+        tuple[_Rule, _Rule],
+        Param(
+            "JSON with AllowStrings and DenyStrings (image → true), AllowRegexp and DenyRegexp (found anywhere)",
+            example='{"AllowRegexp": "^registry[.]example[.]com/", "DenyRegexp": ":latest$"}',
+            parse=_allowed_and_denied,
+        ),
+    ],
+) -> ValidationResult:
+    """Fail on each image that is denied or, if the filter allows any, is not among those allowed. Denial wins."""
+    allowed, denied = image_filter
+    found = []
+    for attribute in in_group(unit, "container-images"):
+        image = as_text(attribute.value)
+        if denied.covers(image):
+            found.append((attribute, f"the image {image[:300]} is denied"))
+        elif allowed and not allowed.covers(image):
+            found.append((attribute, f"the image {image[:300]} is not among those allowed"))
+    return judge(found)

@@ -1,0 +1,52 @@
+"""Find the YAML that different readers understand differently, or that hides what a file says."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from functions.formats.yaml.document import YamlDocument
+from functions.formats.yaml.geometry import Geometry
+from functions.formats.yaml.places import trail, value_node
+from functions.formats.yaml.reader import Alias, Branch, Node
+from functions.formats.yaml.scalars import OLD_BOOLEANS
+from functions.values import Fault, Place
+
+_LEADING_ZERO = re.compile(r"[-+]?0[0-9_]*[0-9]")
+
+
+def pitfalls(document: YamlDocument, place: Place) -> Iterator[Fault]:
+    """Those of the resource at a place in the document, each with its place in that resource."""
+    chunk = document.chunk(int(place[0]))
+    steps = trail(chunk.parsed.node, place[1:])
+    return _scan(chunk.geometry, value_node(*steps[-1]) if steps else chunk.parsed.node, ())
+
+
+def _scan(text: Geometry, node: Node, place: Place) -> Iterator[Fault]:
+    if isinstance(node, Alias):
+        yield place, f"the alias {text.text[node.start : node.end]} hides the value; write it out"
+        return
+    properties, body = text.properties(node)
+    marks = [text.text[start:end] for start, end in properties]
+    yield from ((place, f"the anchor {mark} lets other places share this value") for mark in marks if mark[0] == "&")
+    if isinstance(node, Branch):
+        yield from _scan_entries(text, node, place)
+    elif not any(mark[0] == "!" for mark in marks) and (reason := _misread(text.text[body : node[1]])):
+        yield place, reason
+
+
+def _scan_entries(text: Geometry, branch: Branch, place: Place) -> Iterator[Fault]:
+    for position, child in enumerate(branch.items):
+        yield from _scan(text, child, (*place, position if branch.keys is None else branch.keys[position // 2]))
+    for key, count in Counter(branch.keys).items():
+        if count > 1:
+            yield (*place, key), f"duplicate key: it is written {count} times, and only the last one counts"
+
+
+def _misread(source: str) -> str:
+    if not source:
+        return 'the value is empty; write null, "", [] or {}'
+    if source in OLD_BOOLEANS:
+        return f"a bare {source} is a boolean to some readers and a string to others; quote it, or write true or false"
+    if _LEADING_ZERO.fullmatch(source):
+        return "a number with a leading zero is octal to some readers and decimal to others"
+    return ""

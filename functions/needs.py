@@ -1,0 +1,43 @@
+"""What a unit needs from others, what it provides to them, and which of the two go together."""
+
+from collections.abc import Iterable
+
+from functions.attributes import Attribute, in_group
+from functions.config import Config
+from functions.draft import Unit
+from functions.errors import EngineError
+from functions.kubernetes.references import provided_name
+from functions.kubernetes.types import NAME_PLACE, TOOLCHAIN
+from functions.registry import NEEDED_GROUP, PROVIDED_GROUP
+from functions.values import is_placeholder
+
+
+def needs(unit: Unit, group: str = NEEDED_GROUP) -> list[Attribute]:
+    """The strings, or parts of strings, that hold a placeholder where another unit could supply the value."""
+    return [found for found in in_group(unit, group) if found.is_text and is_placeholder(found.value)]
+
+
+def provided(unit: Unit) -> list[Attribute]:
+    """The names of the unit's resources that others can refer to, and the names of all its live resources."""
+    return [found for found in (*in_group(unit, PROVIDED_GROUP), *_live_names(unit)) if found.is_text]
+
+
+def _live_names(unit: Unit) -> list[Attribute]:
+    try:
+        live = Unit(Config.parse(TOOLCHAIN, unit.live_state), unit.context)
+    except EngineError as error:
+        raise EngineError(f"LiveState cannot be read: {error}") from None
+    return [Attribute(found, NAME_PLACE, entry=provided_name(found.type), live=True) for found in live.resources]
+
+
+def fills(offer: Attribute, need: Attribute) -> bool:
+    """Whether a provided value is of the sort that a need asks for. A `kind` beside the need must agree."""
+    if not (offer.entry and offer.entry.getter and need.entry) or offer.entry.attribute != need.entry.attribute:
+        return False
+    offered = (*offer.entry.getter.arguments, *offer.bindings)
+    return any((*setter.arguments, *need.bindings) == offered for setter in need.suitable_setters())
+
+
+def candidates(need: Attribute, offers: Iterable[Attribute]) -> list[str]:
+    """The distinct values that could fill a need, placeholders aside. It is met if there is exactly one."""
+    return sorted({offer.value for offer in offers if fills(offer, need) and not is_placeholder(offer.value)})
