@@ -37,6 +37,20 @@ class Document(ABC):
     def source(self, place: Place) -> str:
         """A resource's text in this format, fit to stand alone."""
 
+    # The strings of a tree are plain text, except in a format whose strings can also hold code.
+
+    def stored_text(self, text: str) -> str:
+        """The string that stands for this literal text in the tree."""
+        return text
+
+    def shown_text(self, stored: str) -> str:
+        """What a getter reports for a string of the tree."""
+        return stored
+
+    def replaced_text(self, stored: str, search: str, replacement: str) -> str:
+        """Search and replace in a string of the tree."""
+        return stored.replace(search, replacement)
+
 
 def unsafe_edit(line: int) -> EngineError:
     return EngineError(f"line {line}: this edit cannot be written without changing something else; make it by hand")
@@ -44,3 +58,10 @@ def unsafe_edit(line: int) -> EngineError:
 
 def repeated_key(key: str, line: int) -> EngineError:
     return EngineError(f"line {line}: the key {key!r} is repeated, so it is unclear which one to edit; remove one")
+
+
+def only_root(roots: list[Value], format_name: str) -> Value:
+    """For a format in which the file is the resource."""
+    if len(roots) != 1:
+        raise EngineError(f"a file in {format_name} is exactly one resource, and this would make {len(roots)}")
+    return roots[0]

@@ -1,0 +1,1 @@
+"""The formats made of key-value lines: Properties, INI and Env."""
