@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from functions.sandbox.client import call
-from functions.values import Fault, Place, Value
+from functions.values import Fault, Place, Value, lookup
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
@@ -38,9 +38,15 @@ def schema_faults(validator: "Validator", value: Value) -> Iterator[Fault]:
 
 
 def _place(value: Value, steps: Sequence[str | int]) -> Place:
-    """The validator reports a key that looks like a number as an index."""
     place: list[str | int] = []
     for step in steps:
-        place.append(str(step) if isinstance(value, dict) else int(step))
-        value = value.get(place[-1]) if isinstance(value, dict) else value and value[place[-1]]
+        place.append(_key(value, str(step)) if isinstance(value, dict) else int(step))
+        value = lookup(value, (place[-1],))
     return tuple(place)
+
+
+def _key(mapping: dict[str, Value], step: str) -> str:
+    """The validator reports a key that looks like a number as an index: 7 for "007"."""
+    if step in mapping:
+        return step
+    return next((key for key in mapping if key.lstrip("+0") == step.lstrip("0")), step)

@@ -60,7 +60,8 @@ def _assignment(item: dict[str, Value]) -> _Assignment:
     for name in ("ResourceType", "Path"):
         if not field(item, name, str):
             raise EngineError(f"{name} is required")
-    data_type, value = item.get("DataType"), item.get("Value")
+    data_type = field(item, "DataType", str)
+    value: Value = item.get("Value")
     if data_type not in ("string", "int", "bool"):
         raise EngineError("DataType must be string, int or bool")
     if isinstance(value, float) and value.is_integer():
