@@ -14,6 +14,7 @@ class FunctionArgument(TypedDict):
 class FunctionInvocation(TypedDict):
     FunctionName: str
     Arguments: NotRequired[list[FunctionArgument] | None]
+    WhereResource: NotRequired[str]
 
 
 class FunctionContext(TypedDict, total=False):

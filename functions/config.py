@@ -7,12 +7,13 @@ from functions.api import ResourceInfo
 from functions.formats.document import Document
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.dump import to_yaml
+from functions.formats.yaml.scalars import CORE
 from functions.limits import check_text
 from functions.matching import find
 from functions.paths import Path, parse_path
 from functions.toolchain import Identity, Toolchain
 from functions.toolchains import get_toolchain
-from functions.values import Place, Value, lookup
+from functions.values import Place, SourcedMap, Value, lookup
 
 T = TypeVar("T")
 
@@ -31,6 +32,15 @@ class Config:
         toolchain = get_toolchain(toolchain_name)
         check_text(text)
         return cls(toolchain, toolchain.parse(text))
+
+    @classmethod
+    def from_yaml(cls, toolchain_name: str, text: str) -> "Config":
+        """The resources of any toolchain, from the YAML form that get-resources gives."""
+        toolchain = get_toolchain(toolchain_name)
+        if toolchain.syntax == "yaml":
+            return cls.parse(toolchain_name, text)
+        check_text(text)
+        return cls(toolchain, YamlDocument.parse(text, CORE))
 
 
 class Resource:
@@ -73,6 +83,15 @@ class Resource:
         if isinstance(self.document, YamlDocument):
             return self.document.source((*self.place, *place))
         return to_yaml(self.get(place))
+
+    def portable(self, place: Place = ()) -> Value:
+        """A value that takes its comments and spelling along to wherever it is written."""
+        value, whole_place = self.get(place), (*self.place, *place)
+        if isinstance(self.document, YamlDocument) and isinstance(value, dict):
+            source = self.document.chunk(int(whole_place[0])).source(whole_place[1:])
+            # If the value was edited since it was read, the proof of the write mends the difference.
+            return SourcedMap(value, source) if source else value
+        return value
 
     def unit_fact(self, derive: Callable[[Document], T]) -> T:
         """Something derived from the whole unit, worked out once for all of its resources."""

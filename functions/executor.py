@@ -19,6 +19,7 @@ from functions.mutations.accumulate import accumulate
 from functions.mutations.diff import diff_edit
 from functions.outputs import add_output
 from functions.toolchains import TOOLCHAINS
+from functions.where.content import Condition, content_condition
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,13 @@ class Outcome:
         return not self.errors
 
 
+def _conditions(where_resource: str) -> list[Condition]:
+    try:
+        return [content_condition(where_resource)] if where_resource else []
+    except EngineError as error:
+        raise EngineError(f"WhereResource: {error}") from None
+
+
 class _Step:
     """An invocation. Its arguments are bound once for all units, unless an evaluator computes one."""
 
@@ -45,6 +53,7 @@ class _Step:
         self.position, self.name = position, invocation.get("FunctionName") or ""
         self.function = FUNCTIONS.get(self.name)
         self._given = invocation.get("Arguments") or []
+        self._where = invocation.get("WhereResource") or ""
         self._bound: list[Any] | None = None
 
     def function_for(self, toolchain: str | None) -> Function:
@@ -78,6 +87,9 @@ class _Step:
             self._bound = values
         return values
 
+    def conditions(self) -> list[Condition]:
+        return _conditions(self._where)
+
     def failure(self, error: Exception) -> InvocationError:
         reason = str(error)
         if not isinstance(error, EngineError):
@@ -90,12 +102,17 @@ class _Step:
 
 class Pipeline:
     def __init__(
-        self, invocations: Sequence[FunctionInvocation], *, num_filters: int = 0, stop_on_error: bool = False
+        self,
+        invocations: Sequence[FunctionInvocation],
+        *,
+        num_filters: int = 0,
+        stop_on_error: bool = False,
+        where_resource: str = "",
     ) -> None:
         if len(invocations) > LIMITS.invocations:
             raise EngineError(f"there are {len(invocations)} invocations; {LIMITS.describe('invocations')}")
         self._steps = [_Step(position, invocation) for position, invocation in enumerate(invocations)]
-        self._stop_on_error = stop_on_error
+        self._stop_on_error, self._conditions = stop_on_error, _conditions(where_resource)
         self._signatures = [step.function.signature for step in self._steps if step.function]
         validating = [step for step in self._steps if step.function and step.function.signature["Validating"]]
         self._filters = set(validating[: max(num_filters, 0)])
@@ -115,6 +132,7 @@ class Pipeline:
         for step in self._steps:
             try:
                 step.arguments(step.function_for(toolchain_name), None)
+                step.conditions()
             except EngineError as error:
                 raise step.failure(error) from None
 
@@ -136,13 +154,13 @@ class Pipeline:
     def _run_step(self, step: _Step, outcome: Outcome, context: FunctionContext, live_state: str) -> None:
         before = outcome.config
         function = step.function_for(before.toolchain.name)
-        unit = Unit(before, context, live_state)
+        unit = Unit(before, context, live_state, self._conditions + step.conditions())
         output = function.run(unit, *step.arguments(function, context))
         if step in self._filters and not output["Passed"]:
             outcome.filtered = True
         elif not function.signature["Mutating"]:
             add_output(outcome.outputs, function.output_type, output, step.position)
-        elif (after := unit.finish()).text != before.text:
+        elif (after := unit.written()).text != before.text:
             outcome.mutations = accumulate(outcome.mutations, diff_edit(before, after, unit, step.position))
             outcome.config = after
             outcome.mutators.append(step.position)

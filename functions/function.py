@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_type_hints
 from functions import api
 from functions.errors import EngineError
 from functions.parameters import Parameter
+from functions.patch_map import PatchMap
 from functions.registry import ANY_TYPE
 from functions.toolchains import TOOLCHAINS, get_toolchain
 
@@ -20,6 +21,8 @@ _OUTPUTS: dict[Any, tuple[str, str, str]] = {
     list[api.ResourceInfo]: ("ResourceInfoList", "resources", "Each resource's type and name"),
     list[api.ResourceWithBody]: ("ResourceList", "resources", "Each resource with its text"),
     list[api.ResourceMutation]: ("ResourceMutationList", "mutations", "The changes, by resource and path"),
+    PatchMap: ("PatchMap", "patches", "JSON Patch operations, by resource"),
+    bytes: ("Opaque", "result", "Bytes that are not interpreted, in base64"),
     api.YAMLPayload: ("YAML", "yaml", "YAML text"),
 }
 _ANY_OUTPUT = ("JSON", "result", "Any JSON")

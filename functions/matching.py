@@ -15,13 +15,13 @@ class Match(NamedTuple):
     bindings: Bindings
 
 
-def find(data: Value, path: Path) -> list[Match]:
-    """The places that hold a value. Null counts as missing."""
+def find(data: Value, path: Path, *, nulls: bool = False) -> list[Match]:
+    """The places that hold a value. Null counts as missing, unless `nulls` asks for it."""
     matches = [Match((), data, ())]
     for segment in path.segments:
         if segment.kind == "append":
             raise EngineError("the path segment - adds an element, so only a function that creates values takes it")
-        matches = [child for match in matches for child in _children(match, segment)]
+        matches = [child for match in matches for child in _children(match, segment) if nulls or child[1] is not None]
         if not matches:
             break
     return matches
@@ -45,18 +45,18 @@ def _children(match: Match, segment: Segment) -> list[Match]:
     place, value, bindings = match
     key: str | int | None
     if segment.kind == "key":
-        if isinstance(value, dict):
-            key, child = segment.name, value.get(segment.name)
+        if isinstance(value, dict) and segment.name in value:
+            key, child = segment.name, value[segment.name]
         elif isinstance(value, list) and segment.index is not None and segment.index < len(value):
             key, child = segment.index, value[segment.index]
         else:
             return []
-        return [] if child is None else [Match((*place, key), child, bind(bindings, segment, key, child))]
+        return [Match((*place, key), child, bind(bindings, segment, key, child))]
     if segment.kind == "select":
         key = select(value, segment.name, segment.value)
         return [] if key is None else [Match((*place, key), value[key], bind(bindings, segment, key, value[key]))]
     children = value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ())
-    return [Match((*place, k), child, bind(bindings, segment, k, child)) for k, child in children if child is not None]
+    return [Match((*place, k), child, bind(bindings, segment, k, child)) for k, child in children]
 
 
 def select(elements: Value, field: str, wanted: str) -> int | None:

@@ -1,5 +1,7 @@
 """Combine the outputs of a run's invocations into one document for each type."""
 
+import base64
+import json
 from operator import itemgetter
 from typing import Any
 
@@ -18,7 +20,9 @@ def add_output(outputs: dict[str, Any], output_type: str, output: Any, index: in
     elif output_type in ("ResourceInfoList", "ResourceList"):
         outputs.setdefault(output_type, []).extend(output)
     elif output_type not in outputs:
-        outputs[output_type] = output
+        # The round trip turns a value that JSON cannot carry into this function's error, not the caller's.
+        plain = base64.b64encode(output).decode() if output_type == "Opaque" else output
+        outputs[output_type] = json.loads(json.dumps(plain, allow_nan=False))
     elif output_type == "YAML":
         payloads = (outputs[output_type]["Payload"], output["Payload"])
         outputs[output_type] = {"Payload": "\n---\n".join(filter(None, payloads))}

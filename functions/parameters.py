@@ -33,6 +33,7 @@ class Param:
     maximum: int | None = None
     data_type: str = ""  # for a string in some language, such as CEL
     parse: Callable[[str], Any] | None = None  # checks the string and gives what the function receives
+    optional: bool = False  # for a variadic parameter, which Python gives no default
     name: str = ""  # where it is not the Python name with hyphens
 
 
@@ -61,7 +62,7 @@ class Parameter:
 
     @property
     def required(self) -> bool:
-        return self.default is inspect.Parameter.empty
+        return self.default is inspect.Parameter.empty and not self.spec.optional
 
     def to_json(self) -> FunctionParameter:
         spec = self.spec

@@ -1,7 +1,8 @@
-"""The built-in functions. Every module in this package is imported, which registers the functions in it."""
+"""Every function: those of this package's modules, and those that installed packages add."""
 
 import importlib
 import pkgutil
+from importlib.metadata import entry_points
 
 from functions.api import FunctionSignature
 from functions.function import FUNCTIONS
@@ -11,6 +12,13 @@ __all__ = ["FUNCTIONS", "signature", "signatures"]
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")
+
+for _entry_point in entry_points(group="hedgerow.functions"):
+    try:
+        _entry_point.load()
+    except Exception as error:
+        # Starting without it would turn each use of its functions into a puzzling "unknown function".
+        raise RuntimeError(f"The functions of {_entry_point.value} cannot be loaded: {error}") from error
 
 
 def signatures(toolchain_name: str | None = None) -> list[FunctionSignature]:

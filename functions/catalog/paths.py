@@ -5,13 +5,17 @@ from typing import Annotated
 from functions.api import AttributeValue
 from functions.attributes import at_path
 from functions.catalog.common import ResourceType, UserPath
-from functions.draft import Unit
-from functions.errors import EngineError
+from functions.draft import DraftResource, Unit
+from functions.errors import EngineError, ParseError
+from functions.fragments import Fragment, read_fragment
 from functions.function import function
 from functions.limits import LIMITS
+from functions.matching import find, select
 from functions.parameters import Param
-from functions.paths import Path
-from functions.values import Scalar, as_text, leaves
+from functions.paths import Path, Segment
+from functions.registry import ANY_TYPE
+from functions.untyped import OWN_VALUE, typed
+from functions.values import Place, Scalar, as_text, leaves, lookup
 
 
 def _get(unit: Unit, resource_type: str, path: Path, data_type: str) -> list[AttributeValue]:
@@ -104,4 +108,61 @@ def search_replace(
                 size += count * (len(replace_value) - len(search_value))
                 if size > LIMITS.unit_bytes:
                     raise EngineError(f"the result would have too many bytes; {LIMITS.describe('unit_bytes')}")
-                resource.set(place, value.replace(search_value, replace_value))
+                resource.set(place, resource.document.replaced_text(value, search_value, replace_value))
+
+
+@function()
+def get_path(unit: Unit, path: UserPath) -> list[AttributeValue]:
+    """Read the values of any type at a path, in all resources."""
+    return _get(unit, ANY_TYPE, path, "")
+
+
+@function()
+def set_path(
+    unit: Unit, path: UserPath, value: Annotated[str, Param("The new value", example="{cpu: 100m}", data_type="YAML")]
+) -> None:
+    """Write a whole value at a path in all resources, creating missing keys and merging nothing.
+
+    A path that ends in ?key=value replaces that element of the list, or appends one.
+    """
+    try:
+        fragment = read_fragment(value, unit.toolchain)
+    except ParseError as error:
+        raise EngineError(f"argument value: {error}") from None
+    last = path.segments[-1]
+    if last.kind == "select" and not path.part:
+        for elements in at_path(unit, unit.resources, Path(path.segments[:-1]), create=True):
+            _set_element(elements.resource, elements.place, last, fragment)
+        return
+    for attribute in at_path(unit, unit.resources, path, create=True):
+        if path.part:
+            attribute.write(as_text(fragment.value))
+        else:
+            attribute.resource.set(attribute.place, fragment.value)
+            fragment.write_comments(attribute.resource, attribute.place)
+
+
+def _set_element(resource: DraftResource, place: Place, selector: Segment, fragment: Fragment) -> None:
+    elements, element = resource.get(place), fragment.value
+    if not isinstance(elements, list | None) or not isinstance(element, dict):
+        raise resource.error(place, "a path that ends in ?key=value needs a list there, and a map as the value")
+    index = select(elements, selector.name, selector.value)
+    if selector.name not in element:
+        # The key takes the type that it has in the list, or else the type that it reads as.
+        known = lookup(elements, (index or 0, selector.name))
+        as_string = isinstance(known, str) or selector.name == "name"
+        element = {selector.name: selector.value if as_string else typed(selector.value), **element}
+    target = (*place, len(elements or ()) if index is None else index)
+    resource.set(target, element)
+    fragment.write_comments(resource, target)
+
+
+@function()
+def delete_path(unit: Unit, resource_type: ResourceType, path: UserPath) -> None:
+    """Remove each key or list element that a path names."""
+    if path.part:
+        raise EngineError(f"#{path.part} is a part of a string, and cannot be removed")
+    for resource in unit.of_type(resource_type):
+        for place, value, _ in reversed(find(resource.data, path, nulls=True)):
+            has_own_value = resource.untyped and isinstance(value, dict) and OWN_VALUE in value
+            resource.delete((*place, OWN_VALUE) if has_own_value else place)

@@ -70,7 +70,7 @@ def plan_list(old: list[Value], new: list[Value], origins: Origins | None = None
     change = ListChange(new)
     known = origins.get(id(new)) if origins else None
     following = 0
-    for origin, item in zip(_guess_origins(old, new) if known is None else known, new, strict=True):
+    for origin, item in zip(guess_origins(old, new) if known is None else known, new, strict=True):
         if origin is None:
             change.inserted.setdefault(following, []).append(item)
             continue
@@ -82,7 +82,7 @@ def plan_list(old: list[Value], new: list[Value], origins: Origins | None = None
     return change
 
 
-def _guess_origins(old: list[Value], new: list[Value]) -> list[int | None]:
+def guess_origins(old: list[Value], new: list[Value]) -> list[int | None]:
     """Pair elements that are equal or have one name; those between such pairs are paired in order."""
     origins: list[int | None] = []
     following = 0

@@ -1,11 +1,12 @@
 """The mutations that lead from one text to another."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from functions.api import MutationInfo, ResourceMutation
 from functions.config import Config, Resource
 from functions.draft import Unit
+from functions.formats.document import Document
 from functions.formats.yaml.dump import to_yaml
 from functions.mutations.pairing import pair
 from functions.paths import format_path
@@ -14,25 +15,25 @@ from functions.values import Place, Value
 
 def diff(old: Config | None, new: Config, index: int = 0) -> list[ResourceMutation]:
     """The mutations of only those resources that differ."""
-    return [entry for entry in diff_all(old, new, index) if entry["ResourceMutationInfo"]["MutationType"] != "None"]
+    every = diff_resources(old.resources if old else [], new.resources, index)
+    return [entry for entry in every if entry["ResourceMutationInfo"]["MutationType"] != "None"]
 
 
-def diff_all(old: Config | None, new: Config, index: int) -> list[ResourceMutation]:
+def diff_resources(old: Sequence[Resource], new: Sequence[Resource], index: int) -> list[ResourceMutation]:
     """An entry for every resource in the order of the data, with deleted ones last."""
-    before = old.resources if old else []
-    pairs = pair(before, new.resources)
+    pairs = pair(old, new)
     result = [
-        _compare(before[pairs[now]], resource, index, None) if now in pairs else _whole("Add", resource, index)
-        for now, resource in enumerate(new.resources)
+        _compare(old[pairs[now]], resource, index, None) if now in pairs else _whole("Add", resource, index)
+        for now, resource in enumerate(new)
     ]
     kept = set(pairs.values())
-    return result + [_whole("Delete", resource, index) for was, resource in enumerate(before) if was not in kept]
+    return result + [_whole("Delete", resource, index) for was, resource in enumerate(old) if was not in kept]
 
 
 def diff_edit(old: Config, new: Config, unit: Unit, index: int) -> list[ResourceMutation]:
-    """`diff_all` for a function's edit, where it is known which resource is which, and which comments changed."""
+    """`diff_resources` for a function's edit, where it is known which resource is which, and which comments changed."""
     if unit.restructured or len(old.resources) != len(new.resources):
-        return diff_all(old, new, index)
+        return diff_resources(old.resources, new.resources, index)
     commented: defaultdict[int, list[Place]] = defaultdict(list)
     for position, place in unit.commented:
         commented[position].append(place)
@@ -62,7 +63,7 @@ def _whole(mutation_type: str, resource: Resource, index: int) -> ResourceMutati
 def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | None) -> ResourceMutation:
     """`commented` has the places whose comment may have changed; None means any."""
     # Reading a comment after an edit would cost a second parse, so the old text answers where it can.
-    with_comments = commented is None and any("#" in resource.document.text for resource in (old, new))
+    with_comments = commented is None and any(resource.unit_fact(_may_have_comments) for resource in (old, new))
     paths = {}
     for mutation_type, place in _differences(old.data, new.data, (), with_comments):
         if mutation_type:
@@ -75,6 +76,10 @@ def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | 
         if old.comment(place) != new.comment(place):
             paths.setdefault(format_path(place), _info("Update", index, _value_text(new, place, new)))
     return _entry(old, new, _info("Update" if paths else "None", index), paths)
+
+
+def _may_have_comments(document: Document) -> bool:
+    return any(mark in document.text for mark in ("#", ";", "//", "/*"))
 
 
 def _differences(old: Value, new: Value, place: Place, with_equal: bool) -> Iterator[tuple[str, Place]]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 
-from functions.config import Resource
+from functions.config import Config, Resource
 from functions.kubernetes.types import similar_type
 from functions.values import Place, leaves
 
@@ -49,6 +49,13 @@ def pair(old: Sequence[Resource], new: Sequence[Resource]) -> dict[int, int]:
             pairs[now] = was
             del unpaired[was]
     return pairs
+
+
+def pair_configs(old: Config, new: Config) -> dict[int, int]:
+    """As `pair`, except that a file that is one resource stays that resource, whatever happens to it."""
+    if [resource.category for resource in (*old.resources, *new.resources)] == ["AppConfig"] * 2 and old.resources:
+        return {0: 0} if new.resources else {}
+    return pair(old.resources, new.resources)
 
 
 def _renames(old: dict[int, Resource], new: dict[int, Resource]) -> list[tuple[int, int, int]]:

@@ -51,8 +51,13 @@ def _evaluate(program: cel.Expression, data: dict[str, Any]) -> tuple[Any, str]:
         result = program.eval(data=data)
         if result.type() == cel.Type.ERROR:
             return None, _STATUS.sub("", str(result.value()))[:300]
-        return json.loads(json.dumps(result.plain_value(), allow_nan=False)), ""
+        return json.loads(json.dumps(result.plain_value(), allow_nan=False), object_pairs_hook=_in_fixed_order), ""
     except (TypeError, ValueError):
         return None, "the result cannot be written as JSON"
     except RuntimeError as error:  # a budget of the interpreter ran out, which says nothing about the resource
         raise EngineError(f"the evaluation was stopped: {_STATUS.sub('', str(error))[:300]}") from None
+
+
+def _in_fixed_order(entries: list[tuple[str, Any]]) -> dict[str, Any]:
+    """CEL's maps have no order, and the same run must always write the same text."""
+    return dict(sorted(entries, key=lambda entry: (entry[0] != "name", entry[0])))

@@ -1,6 +1,6 @@
 """One document of a YAML stream. An edit re-reads only the document that it touches."""
 
-import textwrap
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -133,8 +133,12 @@ class Chunk:
         column = geometry.column(first)
         text = self.stream[geometry.above_comments(first) : first] if geometry.starts_line(first) else " " * column
         text += self.stream[first : geometry.next_line(geometry.stop(node))]
-        text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
-        return textwrap.dedent(text) if column else text
+        lines = text.replace("\r\n", "\n").replace("\r", "\n")
+        lines = re.sub(rf"(?m)^ {{1,{column}}}", "", lines) if column else lines
+        if lines.endswith("\n"):
+            return lines
+        # A block scalar at the very end of the file would gain a line break.
+        return f"{lines}\n" if same(read(f"{lines}\n", self.schema)[0].value, node.value) else None
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from functions.formats.yaml.geometry import Geometry
 from functions.formats.yaml.reader import Alias, Branch, Node, span_of
 from functions.values import Place
 
-_REST_OF_LINE = re.compile(r"([ \t]*,)?[ \t]*(#[^\r\n]*|)(?=[\r\n]|\Z)")
+REST_OF_LINE = re.compile(r"([ \t]*,)?[ \t]*(#[^\r\n]*|)(?=[\r\n]|\Z)")
 
 Step = tuple[Branch, int]  # a collection, and which of its entries
 
@@ -50,7 +50,7 @@ def comment_span(text: Geometry, step: Step) -> Span | None:
     else:
         properties = text.properties(node)[0]
         position = properties[-1][1] if properties else text.after_indicator(branch, index)
-    found = None if position is None else _REST_OF_LINE.match(text.text, position)
+    found = None if position is None else REST_OF_LINE.match(text.text, position)
     return found.span(2) if found else None
 
 

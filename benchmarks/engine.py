@@ -1,0 +1,110 @@
+"""The engine beside yq and kustomize, and how its cost grows."""
+
+import json
+import sys
+import tempfile
+import textwrap
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from benchmarks.fleet import manifest
+from benchmarks.measure import cpu_seconds, output_of, peak_bytes, program, write_fleet
+from functions.api import FunctionInvocation
+from functions.config import Config
+from functions.executor import Outcome, Pipeline
+
+K8S = "Kubernetes/YAML"
+COUNT = 2000
+IMAGE = "registry.example.com/shop/app:1.5.0"
+MOST_GROWTH = 12
+
+
+def invocation(name: str, *values: str) -> FunctionInvocation:
+    return {"FunctionName": name, "Arguments": [{"Value": value} for value in values]}
+
+
+SET_IMAGE = invocation("set-image", "web", IMAGE)
+
+
+def hedgerow(folder: Path, names: list[str]) -> str:
+    pipeline = Pipeline([SET_IMAGE])
+    texts = []
+    for name in names:
+        outcome = pipeline.run(Config.parse(K8S, (folder / name).read_text()), {})
+        assert len(outcome.mutations[0]["PathMutationMap"]) == 1
+        texts.append(outcome.config.text)
+    return "---\n".join(texts)
+
+
+def yq(folder: Path, names: list[str]) -> str:
+    expression = f'(.spec.template.spec.containers[] | select(.name == "web") | .image) = "{IMAGE}"'
+    return output_of([program("yq"), expression, *names], folder)
+
+
+def kustomize(folder: Path, names: list[str]) -> str:
+    repository, _, tag = IMAGE.rpartition(":")
+    images = [{"name": f"{repository}-{number}", "newName": repository, "newTag": tag} for number in range(50)]
+    (folder / "kustomization.yaml").write_text(json.dumps({"resources": names, "images": images}))
+    return output_of([program("kustomize"), "build"], folder)
+
+
+def compare() -> bool:
+    seconds = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        names = write_fleet(Path(scratch), COUNT)
+        print(f"set-image on {COUNT} manifests of {len(manifest(0))} bytes")
+        for tool, repeats in ((hedgerow, 5), (yq, 5), (kustomize, 1)):
+            seconds[tool] = cpu_seconds(partial(checked, tool, Path(scratch), names), repeats)
+            print(f"  {tool.__name__:<10} {seconds[tool]:6.2f} s of CPU  {seconds[tool] / seconds[hedgerow]:5.1f}x")
+    return seconds[hedgerow] <= seconds[yq]
+
+
+def checked(tool: Callable[[Path, list[str]], str], folder: Path, names: list[str]) -> None:
+    assert tool(folder, names).count(IMAGE) == len(names), f"{tool.__name__} did not set every image"
+
+
+def run(text: str, *invocations: FunctionInvocation) -> Callable[[], Outcome]:
+    def work() -> Outcome:
+        outcome = Pipeline(invocations).run(Config.parse(K8S, text), {})
+        assert len(outcome.mutators) == len(invocations), outcome.errors
+        return outcome
+
+    return work
+
+
+def documents(count: int) -> str:
+    return "---\n".join(map(manifest, range(count)))
+
+
+def list_items(count: int) -> str:
+    items = ("-" + textwrap.indent(manifest(number), "  ")[1:] for number in range(count))
+    return "apiVersion: v1\nkind: List\nitems:\n" + "".join(items)
+
+
+def config_map(keys: int) -> str:
+    data = "".join(f"  key-{number}: old.example.com/{number}\n" for number in range(keys))
+    return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: hosts\ndata:\n{data}"
+
+
+GROWTH: dict[str, tuple[int, Callable[[int], Callable[[], Outcome]]]] = {
+    "documents in a unit": (100, lambda n: run(documents(n), SET_IMAGE)),
+    "items in a List, each gaining a label": (100, lambda n: run(list_items(n), invocation("set-label", "a", "b"))),
+    "edits in one map": (2000, lambda n: run(config_map(n), invocation("search-replace", "old", "new"))),
+    "invocations": (10, lambda n: run(documents(5), *(invocation("set-image", "web", f"a:{i}") for i in range(n)))),
+}
+
+
+def growth() -> bool:
+    print("Ten times the input")
+    worst = 0.0
+    for name, (size, make) in GROWTH.items():
+        small, large = make(size), make(10 * size)
+        time, memory = cpu_seconds(large) / cpu_seconds(small), peak_bytes(large) / peak_bytes(small)
+        print(f"  {size:>5} to {10 * size:>5} {name:<40} {time:5.1f}x the time  {memory:5.1f}x the memory")
+        worst = max(worst, time, memory)
+    return worst <= MOST_GROWTH
+
+
+if __name__ == "__main__":
+    sys.exit(not all([compare(), growth()]))

@@ -1,0 +1,52 @@
+"""Timing, and the programs that Hedgerow is measured beside."""
+
+import gc
+import resource
+import shutil
+import subprocess
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from benchmarks.fleet import manifest
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """The least CPU time of several runs, with that of child processes."""
+
+    def now() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    times = []
+    for _ in range(repeats):
+        gc.collect()
+        start = now()
+        work()
+        times.append(now() - start)
+    return min(times)
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def program(name: str) -> str:
+    return shutil.which(name) or sys.exit(f"{name} is not on PATH; conda-forge has it (go-yq, kustomize).")
+
+
+def output_of(command: Sequence[str], folder: Path) -> str:
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def write_fleet(folder: Path, count: int) -> list[str]:
+    names = [f"{number}.yaml" for number in range(count)]
+    for number, name in enumerate(names):
+        (folder / name).write_text(manifest(number))
+    return names

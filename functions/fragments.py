@@ -1,0 +1,55 @@
+"""Values that arrive as YAML text in an argument, and bring their comments with them."""
+
+from functools import lru_cache
+
+from functions.draft import DraftResource
+from functions.encoding import BOM
+from functions.errors import EngineError
+from functions.formats.splices import scan
+from functions.formats.yaml import scalars
+from functions.formats.yaml.chunk import Chunk
+from functions.formats.yaml.places import REST_OF_LINE
+from functions.kubernetes.types import TOOLCHAIN as KUBERNETES
+from functions.limits import check_text
+from functions.toolchain import Toolchain
+from functions.values import Place, SourcedMap, Value, leaves, lookup, same
+
+
+class Fragment:
+    def __init__(self, text: str, schema: scalars.Schema) -> None:
+        check_text(text)
+        chunks = [chunk for chunk in Chunk.split(text.removeprefix(BOM), schema) if chunk.value is not None]
+        if len(chunks) > 1:
+            raise EngineError("the YAML must be one document")
+        self.value: Value = chunks[0].value if chunks else None
+        self.comments: dict[Place, str] = {}
+        if not chunks:
+            return
+        [chunk] = chunks
+        if isinstance(self.value, dict) and not chunk.parsed.has_aliases and (source := chunk.source(())):
+            self.value = SourcedMap(self.value, source)
+        if "#" in text:
+            found = ((place, _comment(chunk, place)) for place, _ in leaves(self.value))
+            self.comments = {place: comment.removeprefix("#").strip() for place, comment in found if comment}
+
+    def write_comments(self, resource: DraftResource, place: Place) -> None:
+        """Give each comment to its value, where that value has arrived."""
+        for inner, comment in self.comments.items():
+            target = (*place, *inner)
+            present = resource.comment(target).lstrip("#/;!").strip()
+            if present != comment and same(resource.get(target), lookup(self.value, inner)):
+                resource.set_comment(target, comment)
+
+
+def _comment(chunk: Chunk, place: Place) -> str:
+    return (
+        chunk.comment(place) if place else scan(REST_OF_LINE, chunk.stream, chunk.geometry.stop(chunk.parsed.node))[2]
+    )
+
+
+_remembered = lru_cache(maxsize=64)(Fragment)
+
+
+def read_fragment(text: str, toolchain: Toolchain) -> Fragment:
+    schema = scalars.KUBERNETES if toolchain.name == KUBERNETES else scalars.CORE
+    return (_remembered if len(text) < 4096 else Fragment)(text, schema)

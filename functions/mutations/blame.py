@@ -1,0 +1,84 @@
+"""Which version of a text last set each of its values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from functions.api import ResourceInfo, ResourceMutation
+from functions.config import Config, Resource
+from functions.mutations.accumulate import ancestors
+from functions.mutations.keyed import counterparts
+from functions.mutations.pairing import pair_configs
+from functions.paths import format_path
+from functions.values import Place, Value, same
+
+
+@dataclass(slots=True)
+class Blamed:
+    """A scalar, or an empty map or list, of the newest version."""
+
+    resource: Resource
+    place: Place
+    path: str  # with selectors such as ?name=web where a list has a key
+    value: Value
+    age: int  # how many versions before the newest it was set
+    resource_then: ResourceInfo
+    place_then: Place
+
+    @property
+    def line(self) -> int:
+        return self.resource.document.line((*self.resource.place, *self.place))
+
+    def writer(self, mutations: Iterable[ResourceMutation]) -> int | None:
+        """The Index of the invocation that wrote it, given the mutations of the version that set it."""
+        path = format_path(self.place_then)
+        for entry in mutations:
+            if entry["Resource"] == self.resource_then:
+                paths = entry["PathMutationMap"]
+                nearest = next((paths[at] for at in (path, *ancestors(path)) if at in paths), None)
+                return (nearest or entry["ResourceMutationInfo"])["Index"]
+        return None
+
+
+def blame(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:
+    """`earlier` runs from the previous version back to the first, and is read only as far as is needed.
+
+    Renamed resources and moved list elements are followed.
+    """
+    open_values = {
+        position: [
+            Blamed(resource, here.new_place or (), here.path, here.new, 0, resource.info(), here.new_place or ())
+            for here in counterparts(resource.data, resource.data, equal_too=True)
+            if not (here.new and isinstance(here.new, dict | list))
+        ]
+        for position, resource in enumerate(newest.resources)
+    }
+    result = [value for values in open_values.values() for value in values]
+    newer = newest
+    for older in earlier:
+        open_values = {
+            was: survivors
+            for now, was in pair_configs(older, newer).items()
+            if now in open_values
+            and (survivors := _step_back(open_values[now], older.resources[was], newer.resources[now]))
+        }
+        if not open_values:
+            break
+        newer = older
+    return result
+
+
+def _step_back(values: list[Blamed], older: Resource, newer: Resource) -> list[Blamed]:
+    """Move the values that the older version already had back to it, and return them."""
+    if not same(older.data, newer.data):
+        earlier_places = {
+            here.new_place: here.old_place
+            for here in counterparts(older.data, newer.data, equal_too=True)
+            if not (here.new and isinstance(here.new, dict | list)) and same(here.old, here.new)
+        }
+        values = [value for value in values if value.place_then in earlier_places]
+        for value in values:
+            value.place_then = earlier_places[value.place_then] or ()
+    info = older.info()
+    for value in values:
+        value.age, value.resource_then = value.age + 1, info
+    return values

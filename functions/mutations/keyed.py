@@ -1,0 +1,127 @@
+"""Compare texts with lists lined up by key, so that an insertion is not taken for a change to all that follows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from functions.config import Config, Resource
+from functions.formats.changes import guess_origins
+from functions.kubernetes.list_keys import key_field
+from functions.mutations.pairing import pair_configs
+from functions.paths import format_key
+from functions.values import Place, Value, as_text, same
+
+ABSENT: Final = object()  # as opposed to null
+
+
+def list_key(name: str | int, *versions: list[Value]) -> str | None:
+    """The field that tells the elements apart in each of these versions of a list."""
+    elements = [element for version in versions for element in version]
+    for field in (key_field(str(name), elements), "name"):
+        if field and all(_tells_apart(field, version) for version in versions):
+            return field if elements else None
+    return None
+
+
+def _tells_apart(field: str, elements: list[Value]) -> bool:
+    keys = {as_text(e[field]) for e in elements if isinstance(e, dict) and isinstance(e.get(field), str | int)}
+    return len(keys) == len(elements)
+
+
+def by_key(field: str, elements: list[Value]) -> dict[str, int]:
+    return {as_text(element[field]): index for index, element in enumerate(elements)}
+
+
+def selector(field: str, key: str) -> str:
+    return f"?{field}={format_key(key)}"
+
+
+def joined(path: str, segment: str) -> str:
+    return f"{path}.{segment}" if path else segment
+
+
+@dataclass(frozen=True, slots=True)
+class Counterparts:
+    """One value in two versions of a resource. A place is None, and its value ABSENT, on the side that lacks it."""
+
+    path: str  # with selectors such as ?name=web where a list has a key
+    old_place: Place | None
+    new_place: Place | None
+    old: Value
+    new: Value
+
+
+def counterparts(old: Value, new: Value, *, equal_too: bool = False) -> Iterator[Counterparts]:
+    """The scalars that differ, and the subtrees that only one side has or that changed shape.
+
+    With `equal_too`, also each map, list and scalar that both sides have.
+    """
+    return _walk(Counterparts("", (), (), old, new), equal_too)
+
+
+def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:
+    old, new, was, now = here.old, here.new, here.old_place, here.new_place
+    if not equal_too and same(old, new):
+        return
+    children = None if was is None or now is None else _children(now[-1] if now else "", old, new)
+    if equal_too or children is None:
+        yield here
+    for segment, old_key, new_key in children or ():
+        child = Counterparts(
+            joined(here.path, segment),
+            None if old_key is None else (*(was or ()), old_key),
+            None if new_key is None else (*(now or ()), new_key),
+            ABSENT if old_key is None else old[old_key],
+            ABSENT if new_key is None else new[new_key],
+        )
+        yield from _walk(child, equal_too)
+
+
+def _children(name: str | int, old: Value, new: Value) -> Sequence[tuple[str, Value, Value]] | None:
+    """Each child's path segment, with its key or index on either side. None unless both are maps or both lists."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [(format_key(key), key if key in old else None, key if key in new else None) for key in new | old]
+    if not (isinstance(old, list) and isinstance(new, list)):
+        return None
+    if field := list_key(name, old, new):
+        was, now = by_key(field, old), by_key(field, new)
+        return [(selector(field, key), was.get(key), now.get(key)) for key in now | was]
+    origins = guess_origins(old, new)
+    gone = sorted(set(range(len(old))).difference(origins))
+    return [*((str(index), origin, index) for index, origin in enumerate(origins)), *((str(i), i, None) for i in gone)]
+
+
+@dataclass(frozen=True, slots=True)
+class FieldChange:
+    """A difference in the data. The path is empty for a resource that came or went."""
+
+    resource: Resource  # the newer one, unless it was deleted
+    path: str
+    old: Value  # ABSENT if it was added
+    new: Value  # ABSENT if it was removed
+
+
+def field_changes(old: Config | None, new: Config) -> list[FieldChange]:
+    """What a reviewer wants to know: every change to the data, and none to layout or comments."""
+    before = old.resources if old else []
+    pairs = pair_configs(old, new) if old else {}
+    changes = []
+    for now, resource in enumerate(new.resources):
+        if now not in pairs:
+            changes.append(FieldChange(resource, "", ABSENT, resource.data))
+            continue
+        earlier = before[pairs[now]].data
+        changes += [FieldChange(resource, c.path, c.old, c.new) for c in counterparts(earlier, resource.data)]
+        changes += [FieldChange(resource, c.path, c.old, c.new) for c in _reordered(earlier, resource.data)]
+    kept = set(pairs.values())
+    return changes + [FieldChange(r, "", r.data, ABSENT) for was, r in enumerate(before) if was not in kept]
+
+
+def _reordered(old: Value, new: Value) -> Iterator[Counterparts]:
+    """The keyed lists whose order changed, with their keys for values. Order matters in env and initContainers."""
+    for here in () if same(old, new) else counterparts(old, new, equal_too=True):
+        both_lists = isinstance(here.old, list) and isinstance(here.new, list) and len(here.new) > 1
+        if both_lists and here.new_place and (field := list_key(here.new_place[-1], here.old, here.new)):
+            was, now = by_key(field, here.old), by_key(field, here.new)
+            if [key for key in was if key in now] != [key for key in now if key in was]:
+                yield Counterparts(here.path, here.old_place, here.new_place, [*was], [*now])

@@ -1,0 +1,51 @@
+"""What each operator means for one value."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import re2
+
+from functions.values import Value, as_text
+from functions.where.syntax import LIKENESS, MEMBERSHIP, PATTERNS, Term
+
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def is_negated(term: Term) -> bool:
+    return term.operator.startswith(("!", "NOT"))
+
+
+def value_test(term: Term) -> Callable[[Value], bool]:
+    """The term as a test of a value, which must be of the literal's type unless the operator is IN or NOT IN."""
+    negated = is_negated(term)
+    if term.operator in MEMBERSHIP:
+        members = {as_text(literal) for literal in term.literals}
+        return lambda value: (as_text(value) in members) != negated
+    if term.operator in (*LIKENESS, *PATTERNS):
+        search = _pattern(term).search
+        return lambda value: (search(value) is not None) != negated
+    compare, literal = COMPARISONS[term.operator], term.literal
+    return lambda value: compare(value, literal)
+
+
+def _pattern(term: Term) -> Any:
+    """RE2, which runs in linear time whatever the expression."""
+    source = str(term.literal)
+    if term.operator in LIKENESS:
+        source = r"(?s)\A" + "".join({"%": ".*", "_": "."}.get(mark) or re2.escape(mark) for mark in source) + r"\z"
+    options = re2.Options()
+    options.log_errors = False
+    options.case_sensitive = not term.operator.endswith(("*", "ILIKE"))
+    try:
+        return re2.compile(source, options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise term.error(f"the regular expression is not valid: {reason[:200]}") from None
