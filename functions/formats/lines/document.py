@@ -136,7 +136,7 @@ class LineDocument(SplicedDocument):
     def _separator(self, neighbour: Entry | None, key_length: int) -> str:
         """That of the nearest entry above, padded to the same column where the entries line up."""
         if not self._models:
-            return "="
+            return " = " if neighbour and self.body.startswith(" =", neighbour.key_end) else "="
         index = max(bisect_left(self._models, neighbour.end if neighbour else 0, key=lambda m: m[0].start) - 1, 0)
         (entry, separator), (above, other) = self._models[index], self._models[max(index - 1, 0)]
         column = entry.value_start - entry.key_start

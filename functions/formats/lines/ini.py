@@ -119,10 +119,10 @@ class IniDocument(LineDocument):
 
     def spell_value(self, keys: Keys, text: str, lead: str) -> str:
         if "\n" not in text:
-            return self._one_line(keys, text, "")
+            return _set_apart(lead, self._one_line(keys, text, ""))
         margin = lead[: len(lead) - len(lead.lstrip())] + "    "
         first, *rest = self._lines_of(keys, text)
-        return first + _indented(rest, margin)
+        return _set_apart(lead, first) + _indented(rest, margin)
 
     def _one_line(self, keys: Keys, text: str, quote: str) -> str:
         if not quote and _is_bare(text) and not _QUOTED.fullmatch(text):
@@ -154,6 +154,7 @@ class IniDocument(LineDocument):
             new = [self._one_line(entry.keys, text, old[0][0] if len(old) == 1 and old[0] != entry.text else "")]
         if len(old) > 1 and not old[0] and new[0] and self.body[entry.key_end : entry.value_start] == " =":
             new[0] = f" {new[0]}"
+        new[0] = _set_apart(self.body[entry.start : entry.value_start], new[0])
         head, tail = common_ends(old[1:], new[1:])
         in_place = len(old) if [*map(bool, old[1:])] == [*map(bool, new[1:])] else head + 1
         for span, before, after in zip(pieces[:in_place], old, new, strict=False):
@@ -257,6 +258,11 @@ def _stands_alone(line: str, first_line: str) -> bool:
 def _is_bare(text: str) -> bool:
     opens_comment = text.startswith(";") or text.split()[:1] == ["#"]
     return not opens_comment and text == text.strip() and _VALUE.fullmatch(text) is not None
+
+
+def _set_apart(lead: str, value: str) -> str:
+    """`k:a=b` would read as the key `k:a`."""
+    return f" {value}" if lead.endswith(":") and _KEY_WITH_COLONS.match(f"k:{value}") else value
 
 
 def _indented(lines: list[str], margin: str) -> str:

@@ -22,6 +22,7 @@ NEW_PLACES = {
     INI: [("new",), ("main", "new"), ("db", "pool", "new"), ("fresh", "new")],
     ENV: [("NEW",), ("configHub", "new")],
 }
+OPENS_ENTRY = re.compile(r"\s*(?:export |\[|k\d|db\.|configHub|two\\ words|new|a\\ b)", re.IGNORECASE)
 
 
 def name_of(place):
@@ -68,7 +69,7 @@ def test_a_line_format_changes_one_entry_and_nothing_else(toolchain):
                 assert not lost.strip(), (seed, text, result)
             else:
                 assert "note" not in lost
-                assert len(READERS[toolchain](lost.lstrip())) <= 1 or "\n" in old or "\\" in text, (seed, text, result)
+                assert sum(bool(OPENS_ENTRY.match(line)) for line in lines_of(lost)) <= 1, (seed, text, result)
             text = result
 
 
