@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Development commands keep their data in the checkout.
 export HEDGEROW_DATA_DIR ?= $(CURDIR)/.data
 
-.PHONY: run install test test-install lint format
+.PHONY: run install test test-install lint format docs
 
 run: install
 	exec $(BIN)/python manage.py serve --demo $(ARGS)
@@ -28,6 +28,9 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 	$(BIN)/python manage.py spectacular --validate --fail-on-warn --file /dev/null
+
+docs: install
+	$(BIN)/python manage.py function_reference > docs/function-reference.md
 
 format: install
 	$(BIN)/ruff check --fix-only .

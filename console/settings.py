@@ -39,6 +39,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "console.web.middleware.SecurityPolicyMiddleware",
+    "console.uploads.UploadPathsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -120,6 +121,9 @@ HEDGEROW_WEB_PROCESSES = env.number("WEB_PROCESSES", 2)
 HEDGEROW_WEB_THREADS = env.number("WEB_THREADS", 24)
 HEDGEROW_API_CALLS_PER_MINUTE = env.number("API_CALLS_PER_MINUTE", 12_000)
 HEDGEROW_MAX_REQUEST_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = env.number("MAX_REQUEST_BYTES", 128 * 2**20)
+FILE_UPLOAD_MAX_MEMORY_SIZE = HEDGEROW_MAX_REQUEST_BYTES
+HEDGEROW_MAX_UPLOAD_BYTES = env.number("MAX_UPLOAD_BYTES", 256 * 2**20)
+HEDGEROW_MAX_UPLOAD_FILES = DATA_UPLOAD_MAX_NUMBER_FILES = env.number("MAX_UPLOAD_FILES", 20_000)
 
 HEDGEROW_BATCH_UNITS = env.number("BATCH_UNITS", 250)
 HEDGEROW_BATCH_BYTES = env.number("BATCH_BYTES", 4 * 2**20)

@@ -18,8 +18,10 @@ from functions import catalog, encoding
 from functions.config import Config
 from functions.executor import Pipeline
 from functions.toolchains import get_toolchain
+from functions.where.content import content_condition
 
 UNSET_ID: Any = str(uuid.UUID(int=0))  # A string, as `Uuid` hands every ID to the engine.
+NO_EFFECT = "Accepted for clients of ConfigHub's function API, and has no effect."
 
 
 class FunctionArgument(Shape):
@@ -31,6 +33,7 @@ class FunctionArgument(Shape):
 class FunctionInvocation(Shape):
     FunctionName = RawText(default="")
     Arguments = serializers.ListField(child=FunctionArgument(), default=list)
+    WhereResource = RawText(required=False, help_text="A where expression. The function sees only what matches.")
 
 
 class FunctionSignature(Shape):
@@ -78,6 +81,27 @@ class FunctionInvocationRequest(FunctionContext):
     NumFilters = Integer(default=0)
     StopOnError = Boolean(default=False)
     FunctionInvocations = serializers.ListField(child=FunctionInvocation(), default=list)
+    WhereResource = RawText(default="", help_text="A where expression. Every function sees only what matches.")
+    CastStringArgsToScalars = Boolean(required=False, help_text=NO_EFFECT)
+    CombineValidationResults = Boolean(required=False, help_text=NO_EFFECT)
+    SpaceLabels = TextMap(required=False, help_text=NO_EFFECT)
+    SpaceAnnotations = TextMap(required=False, help_text=NO_EFFECT)
+    OtherData = AnyJson(required=False, help_text=NO_EFFECT)
+
+    def to_internal_value(self, data: Any) -> Any:
+        """In the function API, null is the zero value inside maps and lists too."""
+        if isinstance(data, dict):
+            data = {name: _without_nulls(self.fields.get(name), value) for name, value in data.items()}
+        return super().to_internal_value(data)
+
+
+def _without_nulls(field: object, value: Any) -> Any:
+    if isinstance(field, TextMap) and isinstance(value, dict):
+        return {key: "" if item is None else item for key, item in value.items()}
+    if isinstance(field, serializers.ListField) and isinstance(value, list):
+        zero: object = {} if isinstance(field.child, Shape) else ""
+        return [zero if item is None else item for item in value]
+    return value
 
 
 class FunctionInvocationResponse(FunctionIds):
@@ -125,9 +149,15 @@ class Execute(Endpoint):
         body = self.body
         with blaming("ToolchainType"):
             toolchain = get_toolchain(body["ToolchainType"])
+        with blaming("WhereResource"):
+            if body["WhereResource"]:
+                content_condition(body["WhereResource"])
         with blaming("FunctionInvocations"):
             pipeline = Pipeline(
-                body["FunctionInvocations"], num_filters=body["NumFilters"], stop_on_error=body["StopOnError"]
+                body["FunctionInvocations"],
+                num_filters=body["NumFilters"],
+                stop_on_error=body["StopOnError"],
+                where_resource=body["WhereResource"],
             )
         with blaming("LiveState"):
             live_state, _ = encoding.decode(body["LiveState"])

@@ -13,6 +13,7 @@ COLLECTIONS = (
     "tokens",
     "spaces",
     "units",
+    "files",
     "revisions",
     "approvals",
     "runs",

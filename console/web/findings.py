@@ -77,9 +77,12 @@ class Findings:
     outputs: list[Output]
 
 
+def validations(outputs: Mapping[str, Any], invocations: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """The validation results, each merged with its invocation."""
+    verdicts = (verdict for name in VALIDATION_TYPES for verdict in outputs.get(name, []))
+    return [{**verdict, **invocations[verdict["Index"]]} for verdict in verdicts]
+
+
 def findings(result: RunResult, invocations: Sequence[Mapping[str, Any]]) -> Findings:
-    verdicts = (verdict for name in VALIDATION_TYPES for verdict in result.outputs.get(name, []))
-    validations = [{**verdict, **invocations[verdict["Index"]]} for verdict in verdicts]
-    return Findings(
-        result, read_diff(result.diff), changes(result.mutations), validations, output_tables(result.outputs)
-    )
+    checks = validations(result.outputs, invocations)
+    return Findings(result, read_diff(result.diff), changes(result.mutations), checks, output_tables(result.outputs))

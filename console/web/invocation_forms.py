@@ -8,11 +8,14 @@ from django.http import QueryDict
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from console import reference
 from console.web.fields import TextField
 from functions import catalog
 from functions.api import FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
 
 ONE_LINE_TYPES = {"", "string"}
+# For each evaluator: its name in the form, and an example.
+EVALUATORS = {"template": ("Template", "{{.UnitSlug}}"), "cel": ("CEL", "functionContext.UnitSlug")}
 
 
 class RepeatedInput(forms.Widget):
@@ -73,6 +76,12 @@ class InvocationForm(forms.Form):
     """A choice of function, and a field for each parameter of the chosen one."""
 
     function = forms.ChoiceField(error_messages={"required": "Choose a function, or remove this step."})
+    where_resource = TextField(
+        label="WhereResource",
+        required=False,
+        help_text="The function sees only the resources that match this where expression.",
+        widget=forms.TextInput({"class": "mono", "placeholder": "kind = 'Deployment'", "spellcheck": "false"}),
+    )
 
     def __init__(self, data: QueryDict, key: str, toolchain: str | None, *, validate: bool) -> None:
         super().__init__(data, prefix=key)
@@ -89,7 +98,16 @@ class InvocationForm(forms.Form):
     def _add_parameter(self, parameter: FunctionParameter, validate: bool) -> None:
         name = _field_name(parameter)
         typed = self.data.get(self.add_prefix(name), "")
-        field = parameter_field(parameter, typed)
+        self.fields[f"evaluator-{name}"] = forms.ChoiceField(
+            required=False,
+            choices=[("", "Value"), *((key, label) for key, (label, _) in EVALUATORS.items())],
+            widget=forms.Select({"aria-label": "Given as", "title": "A value, or computed from each unit's context"}),
+        )
+        if evaluator := EVALUATORS.get(self.data.get(self.add_prefix(f"evaluator-{name}"), "")):
+            parameter_as_typed: FunctionParameter = {**parameter, "DataType": "string", "Example": evaluator[1]}
+        else:
+            parameter_as_typed = parameter
+        field = parameter_field(parameter_as_typed, typed)
         if self.signature and self.signature["VarArgs"] and parameter is self.parameters[-1]:
             field = RepeatedField(field)
         self.fields[name] = field
@@ -101,17 +119,27 @@ class InvocationForm(forms.Form):
                 label = f"Pass empty text as {parameter['ParameterName']}"
                 self.fields[f"empty-{name}"] = forms.BooleanField(label=label, required=False)
 
-    def argument_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name != "function"]
+    def argument_fields(self) -> list[tuple[forms.BoundField, forms.BoundField | None]]:
+        """Each field, with the choice of its evaluator if it has one."""
+        return [
+            (field, self[f"evaluator-{field.name}"] if field.name.startswith("argument-") else None)
+            for field in self
+            if field.name.startswith(("argument-", "empty-"))
+        ]
 
     def invocation(self) -> FunctionInvocation:
         arguments: list[FunctionArgument] = []
         for parameter in self.parameters:
             value = self.cleaned_data[_field_name(parameter)]
             if parameter["Required"] or value not in (None, ""):
-                values = value if isinstance(value, list) else [value]
-                arguments += [{"ParameterName": parameter["ParameterName"], "Value": each} for each in values]
-        return {"FunctionName": self.cleaned_data["function"], "Arguments": arguments}
+                for each in value if isinstance(value, list) else [value]:
+                    arguments.append({"ParameterName": parameter["ParameterName"], "Value": each})
+                    if evaluator := self.cleaned_data[f"evaluator-{_field_name(parameter)}"]:
+                        arguments[-1]["Evaluator"] = evaluator
+        invocation: FunctionInvocation = {"FunctionName": self.cleaned_data["function"], "Arguments": arguments}
+        if where := self.cleaned_data["where_resource"]:
+            invocation["WhereResource"] = where
+        return invocation
 
 
 def hide_errors(form: forms.Form) -> None:
@@ -122,26 +150,28 @@ def hide_errors(form: forms.Form) -> None:
 def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> list[str]:
     """Add to `data` what the form of step `key` would send for `invocation`.
 
-    Returns the parameters left blank because an evaluator computes them, which the form cannot ask for.
+    Returns the parameters that lack a value, because the form has one evaluator for all of a parameter's values.
     """
     data.appendlist("step", key)
     data[f"{key}-function"] = invocation["FunctionName"]
+    data[f"{key}-where_resource"] = invocation.get("WhereResource", "")
     signature = catalog.signature(invocation["FunctionName"])
     parameters = signature["Parameters"] if signature else []
     by_name = {parameter["ParameterName"]: parameter for parameter in parameters}
-    computed = []
+    incomplete = []
     for position, argument in enumerate((invocation.get("Arguments") or []) if parameters else []):
         parameter = by_name.get(argument.get("ParameterName"), parameters[min(position, len(parameters) - 1)])
         text = str(argument["Value"])
-        if argument.get("Evaluator"):
-            computed.append(parameter["ParameterName"])
-        elif parameter["DataType"] == "bool":
+        evaluator = argument.get("Evaluator") or ""
+        if data.setdefault(f"{key}-evaluator-{_field_name(parameter)}", evaluator) != evaluator:
+            incomplete.append(parameter["ParameterName"])
+        elif parameter["DataType"] == "bool" and not evaluator:
             data[f"{key}-{_field_name(parameter)}"] = "true" if text.lower() in {"1", "t", "true"} else "false"
         elif text:
             data.appendlist(f"{key}-{_field_name(parameter)}", text)
         else:
             data[f"{key}-empty-{_field_name(parameter)}"] = "on"
-    return computed
+    return incomplete
 
 
 def _field_name(parameter: FunctionParameter) -> str:
@@ -149,8 +179,7 @@ def _field_name(parameter: FunctionParameter) -> str:
 
 
 def _function_choices(signatures: list[FunctionSignature]) -> list[Any]:
-    groups: dict[str, list[tuple[str, str]]] = {"Change": [], "Check": [], "Read": []}
+    groups: dict[str, list[tuple[str, str]]] = {kind: [] for kind in reference.KINDS}
     for each in signatures:
-        group = "Change" if each["Mutating"] else "Check" if each["Validating"] else "Read"
-        groups[group].append((each["FunctionName"], each["FunctionName"]))
+        groups[reference.kind(each)].append((each["FunctionName"], each["FunctionName"]))
     return [("", "Choose a function…"), *groups.items()]

@@ -71,7 +71,7 @@ def _first_values(visit: Visit) -> QueryDict:
         data["stop_on_error"] = str(run.parameters["StopOnError"])
     for position, invocation in enumerate(invocations):
         for name in fill_step(data, f"s{position}", invocation):
-            messages.info(visit.request, f"Step {position + 1}: {name} was computed by an evaluator. Fill it in.")
+            messages.info(visit.request, f"Step {position + 1}: a value of {name} had another evaluator. Add it again.")
     return data
 
 

@@ -1,11 +1,24 @@
 """Every page's route. Each concept's module lists its own."""
 
-from console.web import accounts, audit, editor, members, new_run, revisions, runs, spaces, tokens, units
+from console.web import (
+    accounts,
+    audit,
+    editor,
+    files,
+    functions,
+    members,
+    new_run,
+    revisions,
+    runs,
+    spaces,
+    tokens,
+    units,
+)
 
 app_name = "web"
 
 urlpatterns = [
     pattern
-    for concept in (accounts, spaces, units, editor, revisions, new_run, runs, members, audit, tokens)
+    for concept in (accounts, spaces, units, files, editor, revisions, functions, new_run, runs, members, audit, tokens)
     for pattern in concept.urlpatterns
 ]

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django_htmx.http import HttpResponseClientRedirect
@@ -73,7 +73,7 @@ class Visit:
     def section(self) -> str:
         """The tab of the top bar that this page belongs under."""
         if "org" not in self.keys:
-            return ""
+            return "functions" if self.request.path_info.startswith("/functions") else ""
         below_organization = self.request.path_info.split("/")[3:4]
         return SECTIONS.get("".join(below_organization), "spaces")
 
@@ -114,11 +114,13 @@ class Visit:
         return HttpResponseClientRedirect(url) if self.in_background else HttpResponseRedirect(url)
 
 
-def route(pattern: str, view: Callable[[Visit], HttpResponse], name: str, methods: Sequence[str] = READ) -> URLPattern:
+def route(
+    pattern: str, view: Callable[[Visit], HttpResponseBase], name: str, methods: Sequence[str] = READ
+) -> URLPattern:
     """A route for signed-in users. A refusal that the view does not show in place becomes an error page."""
 
     @wraps(view, assigned=["__module__", "__name__", "__qualname__"])
-    def respond(request: HttpRequest, **keys: object) -> HttpResponse:
+    def respond(request: HttpRequest, **keys: object) -> HttpResponseBase:
         if request.method not in methods:
             return HttpResponseNotAllowed(methods)
         if not isinstance(request.user, User):

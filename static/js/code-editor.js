@@ -34,6 +34,10 @@ export class CodeEditor {
     return this.#ace.getValue();
   }
 
+  set text(text) {
+    this.#ace.setValue(text, -1);
+  }
+
   set syntax(mode) {
     this.#ace.session.setMode(`ace/mode/${mode}`);
   }
@@ -47,8 +51,20 @@ export class CodeEditor {
     this.#textarea.value = this.text;
   }
 
+  /** Mark the line of each fault that arrives in the form, and go there when its button is pressed. */
+  showFaultsIn(form) {
+    form.addEventListener("htmx:afterSwap", ({ target }) => {
+      const fault = target.querySelector("[data-fault]");
+      this.#markError(Number(fault?.dataset.line), fault?.dataset.fault);
+    });
+    form.addEventListener("click", ({ target }) => {
+      const fault = target.closest("button")?.closest("[data-fault]");
+      if (fault) this.#goTo(Number(fault.dataset.line), Number(fault.dataset.column) || 1);
+    });
+  }
+
   /** Mark a line, counted from 1, as the only one in error; with no line, clear the mark. */
-  markError(line, message) {
+  #markError(line, message) {
     const { session } = this.#ace;
     if (this.#marker !== null) session.removeMarker(this.#marker);
     this.#marker = null;
@@ -59,7 +75,7 @@ export class CodeEditor {
     this.#marker = session.addMarker(new ace.Range(row, 0, row, 1), "error-line", "fullLine");
   }
 
-  goTo(line, column) {
+  #goTo(line, column) {
     this.#ace.resize(true);
     this.#ace.gotoLine(line, column - 1, false);
     this.#ace.focus();

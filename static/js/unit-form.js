@@ -24,6 +24,7 @@ function chooseSyntax() {
 }
 
 chooseSyntax();
+editor.showFaultsIn(form);
 if (preview) editor.onChange(requestPreview);
 
 form.elements.toolchain?.addEventListener("change", () => {
@@ -35,15 +36,8 @@ form.elements.toolchain?.addEventListener("change", () => {
 document.addEventListener("submit", () => editor.flush(), { capture: true });
 
 form.addEventListener("htmx:afterSwap", ({ target }) => {
-  const fault = target.querySelector("[data-fault]");
-  editor.markError(Number(fault?.dataset.line), fault?.dataset.fault);
   // Once the text parses, a refusal to save the earlier text is no longer news.
-  if (!fault) form.querySelector("[data-fault]")?.remove();
-});
-
-form.addEventListener("click", ({ target }) => {
-  const fault = target.closest("button")?.closest("[data-fault]");
-  if (fault) editor.goTo(Number(fault.dataset.line), Number(fault.dataset.column) || 1);
+  if (!target.querySelector("[data-fault]")) form.querySelector("[data-fault]")?.remove();
 });
 
 form.addEventListener("keydown", (event) => {

@@ -40,3 +40,17 @@ def test_a_variadic_parameter_takes_more_values(admin):
     admin.sees("Review revision 2")
     assert "value: one" in admin.stored(path)
     assert "value: two" in admin.stored(path)
+
+
+def test_an_argument_can_be_computed_and_a_step_limited_to_some_resources(admin):
+    other = "---\n" + MANIFEST.replace("name: web", "name: api")
+    path = admin.open_new_unit(MANIFEST + other)
+    admin.follow("Run functions")
+    step = admin.step(1, "set-replicas")
+    step.get_by_label("Given as").select_option("cel")
+    step.get_by_placeholder("functionContext.UnitSlug").fill("string(size(functionContext.UnitSlug))")
+    step.get_by_text("Limit to some resources").click()
+    step.get_by_label("WhereResource").fill("metadata.name = 'api'")
+    admin.press("Start run")
+    admin.sees("Review revision 2")
+    assert admin.stored(path) == MANIFEST + other.replace("replicas: 2", "replicas: 3")

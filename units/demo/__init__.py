@@ -18,15 +18,16 @@ ORGANIZATION = "demo"
 ADMIN = "demo-admin"
 APPROVER = "demo-approver"
 
-TOOLCHAIN = "Kubernetes/YAML"
+TOOLCHAINS = {"yaml": "Kubernetes/YAML", "toml": "AppConfig/TOML"}
 OLD_RELEASE, NEW_RELEASE = "storefront:1.4.2", "storefront:1.5.0"
 
 UNITS = {
-    "namespace": {"team": "platform", "tier": "base"},
-    "storefront": {"team": "web", "tier": "frontend"},
-    "orders": {"team": "checkout", "tier": "backend"},
-    "cache": {"team": "platform", "tier": "data"},
-    "sales-report": {"team": "checkout", "tier": "batch"},
+    "namespace.yaml": {"team": "platform", "tier": "base"},
+    "storefront.yaml": {"team": "web", "tier": "frontend"},
+    "orders.yaml": {"team": "checkout", "tier": "backend"},
+    "orders-settings.toml": {"team": "checkout", "tier": "backend"},
+    "cache.yaml": {"team": "platform", "tier": "data"},
+    "sales-report.yaml": {"team": "checkout", "tier": "batch"},
 }
 ENVIRONMENTS = {
     "dev": {"replicas": "1", "log_level": "debug", "host": "dev.shop.example.com", "cpu_quota": "4"},
@@ -66,15 +67,16 @@ def load_demo() -> dict[str, str]:
 
 
 def _create_units(author: User, space: Space) -> dict[str, Unit]:
-    new = [
-        NewUnit(slug=slug, toolchain=TOOLCHAIN, text=_manifest(slug, space.slug), labels=labels, description="Import")
-        for slug, labels in UNITS.items()
-    ]
+    new = []
+    for name, labels in UNITS.items():
+        slug, extension = name.split(".")
+        text = _manifest(name, space.slug)
+        new.append(NewUnit(slug=slug, toolchain=TOOLCHAINS[extension], text=text, labels=labels, description="Import"))
     return {unit.slug: unit for unit in create_units(actor=author, space=space, new=new)}
 
 
-def _manifest(slug: str, environment: str) -> str:
-    template = Template((files(__name__) / "manifests" / f"{slug}.yaml").read_text(encoding="utf-8"))
+def _manifest(name: str, environment: str) -> str:
+    template = Template((files(__name__) / "manifests" / name).read_text(encoding="utf-8"))
     return template.substitute(ENVIRONMENTS[environment], env=environment)
 
 

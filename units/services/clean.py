@@ -77,14 +77,17 @@ def role(value: object, allowed: Sequence[Role]) -> Role:
     return Role(str(value))
 
 
-def config(toolchain: str, text: str) -> Config:
-    """The text, parsed."""
+def toolchain(name: str) -> str:
     try:
-        get_toolchain(toolchain)
+        return get_toolchain(name).name
     except EngineError as error:
         raise Invalid(str(error), field="ToolchainType") from error
+
+
+def config(toolchain_name: str, text: str) -> Config:
+    """The text, parsed."""
     try:
-        parsed = Config.parse(toolchain, text)
+        parsed = Config.parse(toolchain(toolchain_name), text)
     except ParseError as error:
         raise Invalid(str(error), field="Data", line=error.line, column=error.column) from error
     note(text, "Data", len(text))

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from functions.api import ResourceMutation
 from functions.config import Config
-from functions.encoding import content_hash
+from functions.encoding import content_hash, encode
 from functions.errors import ParseError
 from functions.mutations.diff import diff
 from units.errors import Invalid, NotFound, StaleHead
@@ -101,7 +101,7 @@ def _save(
             text=text,
             encoding=encoding or head.encoding,
             description=description,
-            mutations=[] if text == head.text else diff(_parse_stored(unit, head), config),
+            mutations=[] if text == head.text else diff(parse_stored(unit, head), config),
         )
         try:
             return append_revisions(actor=actor, changes=[change], source=source)[0]
@@ -111,7 +111,7 @@ def _save(
             head = stale.head
 
 
-def _parse_stored(unit: Unit, revision: Revision) -> Config | None:
+def parse_stored(unit: Unit, revision: Revision) -> Config | None:
     try:
         return Config.parse(unit.toolchain, revision.text)
     except ParseError:
@@ -137,7 +137,7 @@ def _lock_and_check(actor: User, changes: Sequence[Change]) -> None:
 
 
 def _next_revision(actor: User, change: Change, source: Source, run: Run | None) -> Saved:
-    if change.base and change.base.text == change.text:
+    if change.base and _same_bytes(change.base, change):
         return Saved(change.base, created=False)
     revision = Revision(
         unit=change.unit,
@@ -153,6 +153,12 @@ def _next_revision(actor: User, change: Change, source: Source, run: Run | None)
         run=run,
     )
     return Saved(revision, created=True)
+
+
+def _same_bytes(base: Revision, change: Change) -> bool:
+    if base.text != change.text:
+        return False
+    return base.encoding == change.encoding or encode(base.text, base.encoding) == encode(base.text, change.encoding)
 
 
 def _audit_event(revision: Revision) -> AuditEvent:

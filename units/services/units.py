@@ -27,7 +27,7 @@ class NewUnit:
 
 def create_unit(*, actor: User, space: Space, new: NewUnit) -> Unit:
     require_in_space(actor, space, Role.EDITOR)
-    return _create(actor, space, [_first_change(space, new)])[0]
+    return store_new_units(actor, space, [_first_change(space, new)])[0]
 
 
 def create_units(*, actor: User, space: Space, new: Sequence[NewUnit]) -> list[Unit]:
@@ -44,7 +44,7 @@ def create_units(*, actor: User, space: Space, new: Sequence[NewUnit]) -> list[U
             raise
         if changes.setdefault(item.slug, change) is not change:
             raise Invalid(f"The slug {item.slug} is in the list twice.", field="Slug", index=index)
-    return _create(actor, space, list(changes.values()))
+    return store_new_units(actor, space, list(changes.values()))
 
 
 def update_unit(
@@ -95,7 +95,8 @@ def _first_change(space: Space, new: NewUnit) -> Change:
     )
 
 
-def _create(actor: User, space: Space, changes: Sequence[Change]) -> list[Unit]:
+def store_new_units(actor: User, space: Space, changes: Sequence[Change]) -> list[Unit]:
+    """Store the unsaved units of these changes, each with its first revision."""
     units = [change.unit for change in changes]
     with records.unique(f"A unit with one of these slugs has just been created in {space.slug}."):
         taken = Unit.objects.live().filter(space=space, slug__in=[unit.slug for unit in units])

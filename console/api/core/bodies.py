@@ -9,12 +9,16 @@ from django.http import HttpRequest, RawPostDataException
 from console.api.core.problems import Problem
 
 
+def too_large() -> Problem:
+    limit = settings.HEDGEROW_MAX_REQUEST_BYTES
+    return Problem(413, f"The request is larger than {limit} bytes (HEDGEROW_MAX_REQUEST_BYTES).")
+
+
 def read_body(request: HttpRequest) -> bytes:
     limit = settings.HEDGEROW_MAX_REQUEST_BYTES
-    too_large = Problem(413, f"The request is larger than {limit} bytes (HEDGEROW_MAX_REQUEST_BYTES).")
     declared = int(request.META.get("CONTENT_LENGTH") or 0)
     if declared > limit:
-        raise too_large
+        raise too_large()
     try:
         # Django takes a body without a Content-Length for an empty one, which would blank the unit in a PUT.
         chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
@@ -24,7 +28,7 @@ def read_body(request: HttpRequest) -> bytes:
     except OSError:
         raise Problem(400, "The request's body was cut short.") from None
     if len(body) > limit:
-        raise too_large
+        raise too_large()
     if len(body) < declared:
         raise Problem(400, "The request's body was cut short.")
     return body

@@ -6,6 +6,7 @@ import pytest
 from drf_spectacular.generators import SchemaGenerator
 
 from tests.factories import KUBERNETES, MANIFEST, PASSWORD, invocation, make_space, make_unit, make_user
+from tests.support.zips import zipped
 from units.models import AuditEvent
 
 ROLES = ["viewer", "editor", "approver", "admin"]
@@ -38,6 +39,8 @@ OPERATIONS = [
     ("GET", ORG + "/units", None, "viewer"),
     ("GET", S + "/units", None, "viewer"),
     ("POST", S + "/units", {"Slug": "api", "ToolchainType": KUBERNETES, "Data": MANIFEST}, "editor"),
+    ("POST", S + "/import", zipped({"api.yaml": MANIFEST}), "editor"),
+    ("GET", S + "/export", None, "viewer"),
     ("GET", U, None, "viewer"),
     ("PATCH", U, {"Labels": {"a": "b"}}, "editor"),
     ("DELETE", U, None, "editor"),

@@ -59,3 +59,21 @@ def test_a_bad_invocation_is_a_reply_not_a_refusal(acme, call):
 )
 def test_a_bad_request_names_its_field(acme, fields, field):
     assert acme.viewer.refused(400, "POST", "/execute", request(**fields))["Errors"][0]["Field"] == field
+
+
+def test_execute_takes_where_resource_and_the_fields_that_other_clients_send(acme):
+    two = MANIFEST + "---\n" + MANIFEST.replace("name: web", "name: api")
+    request = {
+        "ToolchainType": KUBERNETES,
+        "ConfigData": base64.b64encode(two.encode()).decode(),
+        "FunctionInvocations": [{**invocation("set-replicas", 7), "WhereResource": "kind = 'Deployment'"}],
+        "WhereResource": "metadata.name = 'api'",
+        "CastStringArgsToScalars": True,
+        "CombineValidationResults": False,
+        "UnitLabels": {"tier": None},
+        "LiveState": None,
+    }
+    web, api = base64.b64decode(acme.viewer.ok("POST", "/execute", request)["ConfigData"]).split(b"---")
+    assert (b"replicas: 2" in web, b"replicas: 7" in api) == (True, True)
+    refusal = acme.viewer.refused(400, "POST", "/execute", {**request, "WhereResource": "kind ="})
+    assert refusal["Errors"][0]["Field"] == "WhereResource"

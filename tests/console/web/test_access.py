@@ -24,8 +24,8 @@ PAGES = {
     **dict.fromkeys(LISTS, "viewer"),
     **dict.fromkeys([f"{scope}/new-run" for scope in (ORG, SPACE, UNIT)], "viewer"),
     **dict.fromkeys([UNIT, f"{UNIT}/compare", f"{UNIT}/revisions/1", f"{UNIT}/revisions/2/download"], "viewer"),
-    **dict.fromkeys([f"{RUN}/progress", RUN + "/diffs/{unit}"], "viewer"),
-    **dict.fromkeys([f"{SPACE}/new-unit", f"{UNIT}/settings"], "editor"),
+    **dict.fromkeys([f"{RUN}/progress", RUN + "/diffs/{unit}", f"{SPACE}/export"], "viewer"),
+    **dict.fromkeys([f"{SPACE}/new-unit", f"{SPACE}/import", f"{UNIT}/settings"], "editor"),
     **dict.fromkeys([f"{ORG}/new-space", f"{SPACE}/settings"], "admin"),
 }
 SCALE = {"step": "s0", "s0-function": "set-replicas", "s0-argument-replicas": "3", "start": "1"}

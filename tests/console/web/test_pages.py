@@ -101,8 +101,8 @@ def test_running_again_does_not_take_a_template_for_its_value(site):
     run = site.run({"FunctionName": "search-replace", "Arguments": arguments})
     page = site.client("editor").get(link(site.org, "new-run"), {"from": run.pk}).text
     assert "two\nlines</textarea>" in page
-    assert "replace-value was computed" in page
-    assert "UnitSlug" not in page
+    assert '<option value="template" selected>' in page
+    assert 'value="{{.UnitSlug}}"' in page
 
 
 def test_a_run_shows_progress_and_can_be_cancelled(site):

@@ -1,0 +1,78 @@
+"""`import_units`: bring a folder of config files into a space."""
+
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from console.runtime.database import migrate
+from functions.toolchains import TOOLCHAINS
+from units.errors import DomainError
+from units.files.upload import Upload
+from units.models import Membership, Role, Space
+from units.queries.access import require_in_organization
+from units.queries.spaces import list_spaces
+from units.services import clean
+from units.services.imports import Import, Status, import_files, plan_import
+from units.services.spaces import create_space
+
+
+class Command(BaseCommand):
+    help = "Make a unit of each config file in a folder, or a revision where the file has changed since its import."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("source", metavar="DIR", type=Path, help="A folder. A zip or a single file works too.")
+        parser.add_argument("--org", required=True, help="The organization's slug.")
+        parser.add_argument("--space", required=True, help="The space's slug. It is created if it is missing.")
+        parser.add_argument("--user", help="The author. By default, the organization's first admin.")
+        parser.add_argument("--toolchain", default="", choices=list(TOOLCHAINS), help="For every file.")
+        parser.add_argument("--dry-run", action="store_true", help="Report what would happen, and write nothing.")
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        migrate()
+        try:
+            member = _member(options["org"], options["user"])
+            done = _import(member, _read(options["source"]), options)
+        except DomainError as error:
+            raise CommandError(str(error)) from error
+        for file in done.files:
+            if file.status != Status.UNCHANGED:
+                self.stdout.write(f"{file.status} {file.path}: {file.reason or f'{file.slug} ({file.toolchain})'}")
+        counts = ", ".join(f"{count} {status.lower()}" for status, count in done.counts.items())
+        lead = "Dry run, nothing stored" if done.dry_run else f"Imported as {member.user.username}"
+        self.stdout.write(f"{lead}: {counts}.")
+
+
+def _member(organization: str, username: str | None) -> Membership:
+    members = Membership.objects.filter(organization__slug=clean.slug(organization), user__is_active=True)
+    chosen = members.filter(user__username=username) if username else members.filter(role=Role.ADMIN)
+    if member := chosen.order_by("user__date_joined").first():
+        return member
+    missing = f"member named {username}" if username else "admin"
+    raise CommandError(f"There is no {missing} in an organization named {organization}. add_user creates both.")
+
+
+def _read(source: Path) -> Upload:
+    upload = Upload()
+    if source.is_dir():
+        upload.add_folder(source)
+        return upload
+    try:
+        with source.open("rb") as stream:
+            upload.add(source.name, stream)
+    except OSError as error:
+        raise CommandError(f"{source} cannot be read: {error.strerror}.") from error
+    return upload
+
+
+def _import(member: Membership, upload: Upload, options: dict[str, Any]) -> Import:
+    actor, organization, slug = member.user, member.organization, clean.slug(options["space"])
+    space = list_spaces(actor=actor, organization=organization).filter(slug=slug).first()
+    if space is None and (options["dry_run"] or not upload.files):
+        require_in_organization(actor, organization, Role.ADMIN)
+        return plan_import(space=Space(slug=slug), upload=upload, toolchain=options["toolchain"])
+    space = space or create_space(actor=actor, organization=organization, slug=slug)
+    return import_files(
+        actor=actor, space=space, upload=upload, toolchain=options["toolchain"], dry_run=options["dry_run"]
+    )
