@@ -155,6 +155,9 @@ class Migration(migrations.Migration):
                             ("Edit", "Edit"),
                             ("Restore", "Restore"),
                             ("Function", "Function"),
+                            ("Clone", "Clone"),
+                            ("Upgrade", "Upgrade"),
+                            ("Link", "Link"),
                         ],
                         max_length=32,
                     ),
@@ -220,7 +223,12 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                ("kind", models.CharField(choices=[("Functions", "Functions")], max_length=32)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("Functions", "Functions"), ("Upgrade", "Upgrade"), ("Links", "Links")], max_length=32
+                    ),
+                ),
                 (
                     "parameters",
                     units.models.base.JSONTextField(
@@ -404,6 +412,16 @@ class Migration(migrations.Migration):
                 ("annotations", models.JSONField(blank=True, default=dict)),
                 ("head_number", models.PositiveIntegerField(default=0)),
                 (
+                    "upstream_revision_number",
+                    models.PositiveIntegerField(default=0, help_text="The one last taken; 0 if no clone."),
+                ),
+                (
+                    "upstream_pins",
+                    units.models.base.JSONTextField(
+                        default=list, help_text="Local overrides that upstream has come to agree with."
+                    ),
+                ),
+                (
                     "head_revision",
                     models.ForeignKey(
                         db_index=False,
@@ -417,6 +435,16 @@ class Migration(migrations.Migration):
                     "space",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="units", to="units.space"
+                    ),
+                ),
+                (
+                    "upstream",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="clones",
+                        to="units.unit",
                     ),
                 ),
             ],
@@ -476,6 +504,56 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Link",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("kind", models.CharField(choices=[("Needs", "Needs")], default="Needs", max_length=16)),
+                (
+                    "maker",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "provider",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="incoming_links", to="units.unit"
+                    ),
+                ),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="links", to="units.unit"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Fill",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "written",
+                    units.models.base.JSONTextField(
+                        help_text="A `functions.filling.Written`: resource, keyed path and value."
+                    ),
+                ),
+                (
+                    "link",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="fills", to="units.link"
+                    ),
+                ),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="fills", to="units.unit"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="AuditEvent",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -515,6 +593,27 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="UpgradeConflict",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "upstream_revision_number",
+                    models.PositiveIntegerField(help_text="The upstream revision that was being taken."),
+                ),
+                ("change", units.models.base.JSONTextField(help_text="A `functions.merge.conflicts.Conflict`.")),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="conflicts", to="units.unit"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Validation",
@@ -601,6 +700,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="revision",
             constraint=models.UniqueConstraint(fields=("unit", "number"), name="one_revision_per_number"),
+        ),
+        migrations.AddConstraint(
+            model_name="link",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "Needs")), fields=("unit", "provider"), name="one_needs_link_per_pair"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="link",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("unit", models.F("provider")), _negated=True), name="no_link_to_itself"
+            ),
         ),
         migrations.AddIndex(
             model_name="auditevent",

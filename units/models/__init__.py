@@ -3,6 +3,8 @@
 from units.models.approval import Approval
 from units.models.audit import AuditEvent
 from units.models.batch import Batch
+from units.models.conflict import UpgradeConflict
+from units.models.link import Fill, Link
 from units.models.organization import Membership, Organization
 from units.models.revision import Revision, Source
 from units.models.role import Role
@@ -17,6 +19,8 @@ __all__ = [
     "Approval",
     "AuditEvent",
     "Batch",
+    "Fill",
+    "Link",
     "Membership",
     "Organization",
     "Revision",
@@ -30,6 +34,7 @@ __all__ = [
     "SpaceRole",
     "Token",
     "Unit",
+    "UpgradeConflict",
     "User",
     "Validation",
 ]

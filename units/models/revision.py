@@ -16,6 +16,9 @@ class Source(models.TextChoices):
     EDIT = "Edit"
     RESTORE = "Restore"
     FUNCTION = "Function"
+    CLONE = "Clone"
+    UPGRADE = "Upgrade"
+    LINK = "Link"
 
 
 class Revision(Record):

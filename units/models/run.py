@@ -14,6 +14,8 @@ class RunKind(models.TextChoices):
     """Each kind has a handler in `units.work.handlers`."""
 
     FUNCTIONS = "Functions"
+    UPGRADE = "Upgrade"
+    LINKS = "Links"
 
 
 class RunStatus(models.TextChoices):

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db import models
 
-from units.models.base import LabelledRecord
+from units.models.base import JSONTextField, LabelledRecord
 from units.models.role import Role
 from units.models.space import Space
 from units.models.user import User
@@ -39,6 +39,9 @@ class Unit(LabelledRecord):
     # Null only inside the transaction that creates the unit. Read it through `head`.
     head_revision = models.ForeignKey("units.Revision", models.PROTECT, null=True, related_name="+", db_index=False)
     head_number = models.PositiveIntegerField(default=0)
+    upstream = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="clones")
+    upstream_revision_number = models.PositiveIntegerField(default=0, help_text="The one last taken; 0 if no clone.")
+    upstream_pins = JSONTextField(default=list, help_text="Local overrides that upstream has come to agree with.")
 
     objects = UnitQuerySet.as_manager()
 

@@ -1,0 +1,80 @@
+"""Links between units, and the values that they wrote."""
+
+from typing import Self
+
+from django.db import models
+
+from units.models.base import JSONTextField, Record
+from units.models.role import Role
+from units.models.space import Space
+from units.models.unit import Unit
+from units.models.user import User
+
+
+class LinkKind(models.TextChoices):
+    """What a link carries."""
+
+    NEEDS = "Needs"
+
+
+def _maker_holds(role: Role, end: str) -> models.Exists:
+    maker = models.OuterRef(models.OuterRef("maker"))
+    return models.Exists(Space.objects.filter(pk=models.OuterRef(f"{end}__space")).open_to(maker, role))  # type: ignore[arg-type]
+
+
+class LinkQuerySet(models.QuerySet["Link"]):
+    def with_standing(self) -> Self:
+        """Load what `Link.stopped` needs."""
+        return self.select_related("maker", "unit__space", "provider__space").annotate(
+            maker_reads=_maker_holds(Role.VIEWER, "provider"), maker_edits=_maker_holds(Role.EDITOR, "unit")
+        )
+
+
+class Link(Record):
+    """`unit` depends on `provider`. The link acts with its maker's rights, and the maker authors what it writes."""
+
+    unit = models.ForeignKey(Unit, models.PROTECT, related_name="links")
+    provider = models.ForeignKey(Unit, models.PROTECT, related_name="incoming_links")
+    maker = models.ForeignKey(User, models.PROTECT, related_name="+")
+    kind = models.CharField(max_length=16, choices=LinkKind.choices, default=LinkKind.NEEDS)
+
+    objects = LinkQuerySet.as_manager()
+
+    maker_reads: bool
+    maker_edits: bool
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=["unit", "provider"], condition=models.Q(kind="Needs"), name="one_needs_link_per_pair"
+            ),
+            models.CheckConstraint(condition=~models.Q(unit=models.F("provider")), name="no_link_to_itself"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.unit} to {self.provider}"
+
+    @property
+    def stopped(self) -> str:
+        """Why the link fills nothing at present; empty while it works."""
+        if self.provider.deleted_at or self.provider.space.deleted_at:
+            return "The linked unit has been deleted."
+        if not self.maker_reads:
+            return f"{self.maker.username}, who made this link, can no longer read the linked unit."
+        if not self.maker_edits:
+            return f"{self.maker.username}, who made this link, can no longer edit the unit that it fills."
+        return ""
+
+
+class Fill(models.Model):
+    """A value that a link wrote into a unit.
+
+    One without a link came from the unit's upstream, and goes to the first link that can supply such a value.
+    """
+
+    unit = models.ForeignKey(Unit, models.PROTECT, related_name="fills")
+    link = models.ForeignKey(Link, models.CASCADE, null=True, related_name="fills")
+    written = JSONTextField(help_text="A `functions.filling.Written`: resource, keyed path and value.")
+
+    def __str__(self) -> str:
+        return f"A value in {self.unit}"
