@@ -226,7 +226,14 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("Functions", "Functions"), ("Upgrade", "Upgrade"), ("Links", "Links")], max_length=32
+                        choices=[
+                            ("Functions", "Functions"),
+                            ("Commit", "Commit"),
+                            ("Revert", "Revert"),
+                            ("Upgrade", "Upgrade"),
+                            ("Links", "Links"),
+                        ],
+                        max_length=32,
                     ),
                 ),
                 (
@@ -254,6 +261,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("total", models.PositiveIntegerField(default=0)),
+                (
+                    "space_totals",
+                    units.models.base.JSONTextField(
+                        default=dict, help_text="Units selected by space ID, for those who see only some."
+                    ),
+                ),
                 ("done", models.PositiveIntegerField(default=0)),
                 ("changed", models.PositiveIntegerField(default=0)),
                 ("errors", models.PositiveIntegerField(default=0)),
@@ -276,6 +289,17 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="runs",
                         to="units.organization",
+                    ),
+                ),
+                (
+                    "origin",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="The preview that a commit writes, or the run that a revert undoes.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="sequels",
+                        to="units.run",
                     ),
                 ),
             ],
@@ -465,6 +489,25 @@ class Migration(migrations.Migration):
                     "passed",
                     models.BooleanField(
                         help_text="Whether every validation passed; null if there was none.", null=True
+                    ),
+                ),
+                (
+                    "group",
+                    models.CharField(blank=True, help_text="Equal for units that got the same change.", max_length=32),
+                ),
+                ("summary", models.TextField(blank=True, help_text="The group's change, in words.")),
+                (
+                    "triggers_digest",
+                    models.CharField(blank=True, help_text="Of the triggers that were in force.", max_length=64),
+                ),
+                (
+                    "conflicts",
+                    units.models.base.JSONTextField(default=list, help_text="The changes that a merge held back."),
+                ),
+                (
+                    "extra",
+                    units.models.base.JSONTextField(
+                        default=dict, help_text="What changed besides the text, for the handler to write or undo."
                     ),
                 ),
                 ("error_messages", units.models.base.JSONTextField(default=list)),
@@ -681,6 +724,10 @@ class Migration(migrations.Migration):
                 condition=models.Q(("deleted_at", None)), fields=("space", "slug"), name="one_live_unit_per_slug"
             ),
         ),
+        migrations.AddIndex(
+            model_name="runresult",
+            index=models.Index(fields=["run", "group"], name="results_by_group"),
+        ),
         migrations.AddConstraint(
             model_name="runresult",
             constraint=models.UniqueConstraint(fields=("run", "unit"), name="one_result_per_unit"),
@@ -695,6 +742,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("idempotency_key", ""), _negated=True),
                 fields=("organization", "actor", "idempotency_key"),
                 name="one_run_per_idempotency_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "Commit"), ("status__in", ("Queued", "Running", "Succeeded"))),
+                fields=("origin",),
+                name="one_commit_per_preview",
             ),
         ),
         migrations.AddConstraint(

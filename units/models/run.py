@@ -14,6 +14,8 @@ class RunKind(models.TextChoices):
     """Each kind has a handler in `units.work.handlers`."""
 
     FUNCTIONS = "Functions"
+    COMMIT = "Commit"
+    REVERT = "Revert"
     UPGRADE = "Upgrade"
     LINKS = "Links"
 
@@ -27,6 +29,7 @@ class RunStatus(models.TextChoices):
 
 
 ACTIVE_STATUSES = (RunStatus.QUEUED, RunStatus.RUNNING)
+STANDING_STATUSES = (*ACTIVE_STATUSES, RunStatus.SUCCEEDED)  # a commit that ended otherwise wrote nothing
 
 
 class Run(Record):
@@ -36,6 +39,14 @@ class Run(Record):
     space = models.ForeignKey(Space, models.PROTECT, null=True, blank=True, related_name="+")
     unit = models.ForeignKey(Unit, models.PROTECT, null=True, blank=True, related_name="+")
     reached_spaces = models.ManyToManyField(Space, related_name="+", help_text="Their viewers can see the run.")
+    origin = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="sequels",
+        help_text="The preview that a commit writes, or the run that a revert undoes.",
+    )
     actor = models.ForeignKey(User, models.PROTECT, related_name="+")
     needed_role = models.CharField(max_length=16, choices=Role.choices)
     kind = models.CharField(max_length=32, choices=RunKind.choices)
@@ -47,6 +58,7 @@ class Run(Record):
 
     status = models.CharField(max_length=16, choices=RunStatus.choices, default=RunStatus.QUEUED)
     total = models.PositiveIntegerField(default=0)
+    space_totals = JSONTextField(default=dict, help_text="Units selected by space ID, for those who see only some.")
     done = models.PositiveIntegerField(default=0)
     changed = models.PositiveIntegerField(default=0)
     errors = models.PositiveIntegerField(default=0)
@@ -61,6 +73,11 @@ class Run(Record):
                 fields=["organization", "actor", "idempotency_key"],
                 condition=~models.Q(idempotency_key=""),
                 name="one_run_per_idempotency_key",
+            ),
+            models.UniqueConstraint(
+                fields=["origin"],
+                condition=models.Q(kind=RunKind.COMMIT, status__in=STANDING_STATUSES),
+                name="one_commit_per_preview",
             ),
         )
 
@@ -91,6 +108,11 @@ class RunResult(models.Model):
     changed = models.BooleanField(default=False)
     filtered = models.BooleanField(default=False, help_text="A filter ended the list early.")
     passed = models.BooleanField(null=True, help_text="Whether every validation passed; null if there was none.")
+    group = models.CharField(max_length=32, blank=True, help_text="Equal for units that got the same change.")
+    summary = models.TextField(blank=True, help_text="The group's change, in words.")
+    triggers_digest = models.CharField(max_length=64, blank=True, help_text="Of the triggers that were in force.")
+    conflicts = JSONTextField(default=list, help_text="The changes that a merge held back.")
+    extra = JSONTextField(default=dict, help_text="What changed besides the text, for the handler to write or undo.")
     error_messages = JSONTextField(default=list)
     outputs = JSONTextField(default=dict)
     mutations = JSONTextField(default=list)
@@ -98,6 +120,7 @@ class RunResult(models.Model):
     proposed_text = models.TextField(blank=True, help_text="The text that a dry run would have written.")
 
     class Meta:
+        indexes = (models.Index(fields=["run", "group"], name="results_by_group"),)
         constraints = (models.UniqueConstraint(fields=["run", "unit"], name="one_result_per_unit"),)
 
     def __str__(self) -> str:
