@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functions.formats.splices import Span, Splices, scan
 
 _FILLER = re.compile(r"(?:\s+|#[^\r\n]*|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
-_LINE_IS_OVER = re.compile(r"[ \t]*,?[ \t]*(?:(?:#|//)[^\r\n]*)?[\r\n]")
+_LINE_IS_OVER = re.compile(r"[ \t]*+,?(?:[ \t]++|/\*[^\r\n]*?\*/,?)*+(?:(?:#|//)[^\r\n]*)?[\r\n]")
 _SPACES = re.compile(r"[ \t]*")
 
 

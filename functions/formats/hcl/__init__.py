@@ -1,0 +1,1 @@
+"""HCL, the language of OpenTofu and Terraform, edited in place."""
