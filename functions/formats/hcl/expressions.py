@@ -67,6 +67,8 @@ class Expressions:
     def expected(self, what: str) -> ParseError:
         if self.text.startswith("/*", self.at):
             return self.fail("this comment is never closed")
+        if self.text.startswith("<<", self.at):
+            return self.fail("a heredoc opens with <<NAME, and nothing may follow on that line, not even a space")
         found = self.text[self.at : self.at + 1]
         names = {"": "the end of the text", "\n": "the end of the line", "\r": "the end of the line"}
         return self.fail(f"expected {what}, not {names.get(found, repr(found))}")

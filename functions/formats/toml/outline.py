@@ -84,6 +84,8 @@ class Outline:
     def _take(self, pattern: re.Pattern[str]) -> str:
         found = pattern.match(self.text, self._at)
         if not found:
+            if (odd := self.text[self._at : self._at + 1]) > "~" and not odd.isprintable():
+                raise ParseError.at(f"remove the invisible character U+{ord(odd):04X}", self.text, self._at)
             raise Malformed.at("this is not valid TOML", self.text, self._at)
         self._at = found.end()
         return found[0]

@@ -107,13 +107,14 @@ def test_references_survive_the_trip_to_another_unit():
         ('a = "\\d"\n', "no such escape"),
         ('a = "%{ if x }"\n', "endif"),
         ("a = <<E\nx\n", "no closing line E"),
+        ("a = <<E \nE\n", "not even a space"),
         ("a = 1 /* x\n", "comment is never closed"),
         ("a = " + "[" * 5000, "too deep"),
         ("a = " + '"${' * 5000, "too deep"),
         ("a = " + "x ? " * 5000, "too deep"),
         ("b {\n" * 5000, "too deep"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_text_is_refused(text, message):
     with pytest.raises(ParseError, match=message):

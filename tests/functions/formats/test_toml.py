@@ -74,13 +74,14 @@ def test_comments_and_lines_are_reported():
     [
         ("a = 1\nb = \n", "line 2, column 5: invalid value"),
         ("a = 1\na = 2\n", "line 2, .*overwrite"),
+        ("a =\xa01\n", "column 4: remove the invisible character U.00A0"),
         ("a = [1,\n", "line 1, "),
         ("a = 1\rb = 2\r", "line 1, .*CR alone"),
         ("a = " + "9" * 5000, "at most 1,000"),
         ("a = " + "[" * 5000, "too deep"),
         ("a" + ".a" * 5000 + " = 1", "too deep"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_text_is_refused(text, message):
     with pytest.raises(ParseError, match=message):
