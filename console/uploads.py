@@ -1,9 +1,8 @@
 """Multipart forms whose files keep their relative paths, which Django would cut down to base names."""
 
-import io
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
@@ -15,8 +14,8 @@ from django.http.multipartparser import MultiPartParser
 from units.files.upload import Upload
 
 
-class _FileWithPath(UploadedFile):
-    def __init__(self, content: io.BytesIO, path: str) -> None:
+class _FileWithPath(UploadedFile[bytes]):
+    def __init__(self, content: IO[bytes], path: str) -> None:
         super().__init__(content, "upload")
         self.content, self.path = content, path
 
@@ -30,9 +29,8 @@ class _Handler(MemoryFileUploadHandler):
     """Thousands of temporary files would use up the process's descriptors."""
 
     def file_complete(self, file_size: int) -> _FileWithPath:
-        content = io.BytesIO(self.file.getvalue())
-        self.file.close()
-        return _FileWithPath(content, self.file_name or "")
+        self.file.seek(0)
+        return _FileWithPath(self.file, self.file_name or "")
 
 
 def _parse(request: HttpRequest, meta: dict[str, Any], stream: Any) -> Any:

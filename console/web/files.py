@@ -34,7 +34,7 @@ def import_page(visit: Visit) -> HttpResponse:
                 actor=visit.actor,
                 space=visit.space,
                 upload=uploaded_files(visit.request),
-                dry_run="preview" in form.data,
+                dry_run=form.data.get("intent") != "import",
                 **form.cleaned_data,
             )
     groups = [

@@ -33,7 +33,7 @@ def search(visit: Visit) -> HttpResponse:
         if kind in ("", reference.kind(signature)) and all(word in _searched(signature) for word in words)
     ]
     found.sort(key=lambda each: -sum(word in each["FunctionName"] for word in words))
-    choices = {"toolchains": TOOLCHAINS, "kinds": reference.KINDS}
+    choices: dict[str, Any] = {"toolchains": TOOLCHAINS, "kinds": reference.KINDS}
     return visit.render("functions/list.html", found=found, query=query, toolchain=toolchain, kind=kind, **choices)
 
 

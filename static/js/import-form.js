@@ -19,7 +19,7 @@ function choose(files) {
 }
 
 function preview() {
-  if (chosen.length) form.requestSubmit(form.elements.preview);
+  if (chosen.length) form.requestSubmit(form.querySelector("[value=preview]"));
 }
 
 async function filesIn(entry) {
@@ -76,5 +76,7 @@ document.addEventListener("drop", async (event) => {
 });
 
 form.addEventListener("htmx:configRequest", ({ detail }) => {
+  // htmx would send the button that had the focus last, which is not the one that a preview is sent with.
+  detail.formData.set("intent", detail.triggeringEvent.submitter.value);
   for (const { path, file } of chosen) detail.formData.append("files", new File([file], path));
 });

@@ -26,7 +26,7 @@ def export_space(*, actor: User, space: Space) -> IO[bytes]:
     file = tempfile.SpooledTemporaryFile(16 * MIB)  # noqa: SIM115
     with zipfile.ZipFile(file, "w") as archive:
         for start in range(0, len(units), _UNITS_PER_QUERY):
-            heads = [unit.head_revision_id for unit in units[start : start + _UNITS_PER_QUERY]]
+            heads = [unit.head_revision_id for unit in units[start : start + _UNITS_PER_QUERY] if unit.head_revision_id]
             for head in Revision.objects.filter(pk__in=heads).defer("mutations"):
                 entry = zipfile.ZipInfo(paths[head.unit_id], head.created_at.timetuple()[:6])
                 entry.external_attr = (stat.S_IFREG | 0o644) << 16
