@@ -69,6 +69,8 @@ class RunResult(Shape):
     Outputs = AnyJson(source="outputs")
     Mutations = serializers.ListField(source="mutations", child=AnyJson())
     Diff = RawText(source="diff")
+    Group = Text(source="group", help_text="The same for units that got the same change; empty if unchanged.")
+    Conflicts = serializers.ListField(source="conflicts", child=AnyJson(), help_text="What a merge held back.")
     BaseRevisionNum = Integer(source="base_number", help_text="The revision that was worked on.")
     RevisionNum = Integer(source="revision_number", help_text="The revision that was written, or else the base.")
 

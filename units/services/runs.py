@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Sequence
 
 from django.db import IntegrityError, transaction
@@ -53,7 +54,7 @@ def start_function_run(
         description=clean.note(description, "Description"),
         idempotency_key=clean.line(idempotency_key, "Idempotency-Key"),
     )
-    return _start(run, _units_in_scope(run).filter(toolchain__in=pipeline.toolchains()))
+    return start_run(run, units_in_scope(run).filter(toolchain__in=pipeline.toolchains()))
 
 
 def may_cancel(*, actor: User, run: Run) -> bool:
@@ -89,7 +90,8 @@ def _checked_pipeline(invocations: Sequence[FunctionInvocation], num_filters: in
     return pipeline
 
 
-def _units_in_scope(run: Run) -> UnitQuerySet:
+def units_in_scope(run: Run) -> UnitQuerySet:
+    """The live units of an unsaved run's organization, space or unit on which its actor has the role it needs."""
     role = Role(run.needed_role)
     spaces = Space.objects.live().filter(organization=run.organization).open_to(run.actor, role)
     if run.space:
@@ -103,12 +105,14 @@ def _units_in_scope(run: Run) -> UnitQuerySet:
     return units.filter(pk=run.unit.pk) if run.unit else units
 
 
-def _start(run: Run, units: UnitQuerySet) -> Run:
-    """Store the run and its batches, unless its idempotency key names an earlier one."""
+def start_run(run: Run, units: UnitQuerySet) -> Run:
+    """Store a run of any kind and its batches, unless its idempotency key names an earlier one."""
     request = [run.kind, str(run.space_id), str(run.unit_id), run.parameters, run.dry_run, run.description]
+    request += [str(run.origin_id)] if run.origin_id else []
     run.request_digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
     selected = list(units.order_by("space", "slug").values_list("pk", "head_revision__size", "space"))
     run.total = len(selected)
+    run.space_totals = Counter(str(space) for _, _, space in selected)
     if not selected:
         run.status, run.finished_at = RunStatus.SUCCEEDED, timezone.now()
     try:
