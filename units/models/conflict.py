@@ -1,5 +1,7 @@
 """Upstream changes that an upgrade held back."""
 
+from typing import Any
+
 from django.db import models
 
 from units.models.base import JSONTextField, Record
@@ -13,5 +15,16 @@ class UpgradeConflict(Record):
     upstream_revision_number = models.PositiveIntegerField(help_text="The upstream revision that was being taken.")
     change = JSONTextField(help_text="A `functions.merge.conflicts.Conflict`.")
 
+    reads_upstream = False  # annotated for one actor by `units.queries.lineage.list_conflicts`
+
     def __str__(self) -> str:
         return f"Conflict in {self.unit}"
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        return self.change if self.reads_upstream else without_upstream(self.change)
+
+
+def without_upstream(change: dict[str, Any]) -> dict[str, Any]:
+    """A conflict for someone who cannot read the upstream."""
+    return {**change, "Base": None, "Upstream": None, "UpstreamHidden": True}

@@ -42,6 +42,7 @@ class Link(Record):
 
     maker_reads: bool
     maker_edits: bool
+    reads_provider = False  # annotated for one actor by `units.queries.links.list_links`
 
     class Meta:
         constraints = (
@@ -53,6 +54,10 @@ class Link(Record):
 
     def __str__(self) -> str:
         return f"{self.unit} to {self.provider}"
+
+    @property
+    def visible_provider(self) -> Unit | None:
+        return self.provider if self.reads_provider else None
 
     @property
     def stopped(self) -> str:

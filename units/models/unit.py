@@ -45,12 +45,27 @@ class Unit(LabelledRecord):
 
     objects = UnitQuerySet.as_manager()
 
+    reads_upstream = False  # annotated for one actor by `units.queries.lineage.with_upstream`
+
     class Meta:
         constraints = (
             models.UniqueConstraint(
                 fields=["space", "slug"], condition=models.Q(deleted_at=None), name="one_live_unit_per_slug"
             ),
         )
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.space.slug}/{self.slug}"
+
+    @property
+    def visible_upstream(self) -> "Unit | None":
+        return self.upstream if self.reads_upstream else None
+
+    @property
+    def upgrade_available(self) -> bool:
+        upstream = self.visible_upstream
+        return upstream is not None and upstream.head_number > self.upstream_revision_number
 
     @property
     def head(self) -> "Revision":

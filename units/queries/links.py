@@ -1,0 +1,91 @@
+"""Reading links and needs. The far end of a link is named only to those who can read it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from functions import draft, filling
+from functions.attributes import Attribute
+from functions.config import Config
+from functions.errors import EngineError
+from functions.needs import provided
+from units.errors import Conflict
+from units.models import Fill, Link, Revision, Space, Unit, User
+from units.queries.lookup import find
+
+
+def list_links(*, actor: User, unit: Unit) -> QuerySet[Link]:
+    """The links from a unit, oldest first, each with `visible_provider`."""
+    readable = Space.objects.open_to(actor)
+    links = Link.objects.filter(unit=unit, unit__space__in=readable.values("pk")).with_standing()
+    reads = Exists(readable.filter(pk=OuterRef("provider__space")))
+    return links.annotate(reads_provider=reads).order_by("created_at", "id")
+
+
+def list_incoming_links(*, actor: User, unit: Unit) -> QuerySet[Link]:
+    """The links to a unit from the live units that the actor can see."""
+    links = Link.objects.filter(provider=unit, unit__in=Unit.objects.live().open_to(actor).values("pk"))
+    return links.with_standing().order_by("created_at", "id")
+
+
+def get_link(*, actor: User, unit: Unit, link_id: UUID | str) -> Link:
+    return find(list_links(actor=actor, unit=unit), "link", pk=link_id)
+
+
+class Supply:
+    """The working links of some units, and what they have written, read in two queries."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        self.links: defaultdict[UUID, list[Link]] = defaultdict(list)
+        self.fills: defaultdict[UUID, list[Fill]] = defaultdict(list)
+        for link in Link.objects.filter(unit__in=units).with_standing().order_by("created_at", "id"):
+            if not link.stopped:
+                self.links[link.unit_id].append(link)
+        for row in Fill.objects.filter(unit__in=units).order_by("id"):
+            self.fills[row.unit_id].append(row)
+        self._provided: dict[UUID, list[Attribute]] = {}
+
+    def state(self, unit: Unit) -> object:
+        """Differs whenever anything that `assess` read for the unit has changed."""
+        links = [(link.pk, link.provider.head_number) for link in self.links[unit.pk]]
+        return links, [row.pk for row in self.fills[unit.pk]]
+
+    def assess(self, unit: Unit, opened: draft.Unit) -> list[filling.Need]:
+        offers = {str(link.pk): self._offers(link.provider) for link in self.links[unit.pk]}
+        memory = [(str(row.link_id) if row.link_id else None, row.written) for row in self.fills[unit.pk]]
+        return filling.assess(opened, offers, memory)
+
+    def _offers(self, provider: Unit) -> list[Attribute]:
+        if provider.pk not in self._provided:
+            text = Revision.objects.values_list("text", flat=True).get(unit=provider, number=provider.head_number)
+            try:
+                self._provided[provider.pk] = provided(draft.Unit(Config.parse(provider.toolchain, text), {}))
+            except EngineError:
+                # The reason could quote a text that the reader of this unit may not see.
+                raise EngineError("the text of a linked unit cannot be read within the present limits") from None
+        return self._provided[provider.pk]
+
+
+@dataclass(frozen=True)
+class ShownNeed:
+    """A need, with only those offers and names that the actor can read."""
+
+    need: filling.Need
+    candidates: list[str]
+    provider: Unit | None
+
+
+def list_needs(*, actor: User, unit: Unit) -> list[ShownNeed]:
+    """The head's placeholders that a link could fill, and the values that links have filled."""
+    visible = {str(link.pk): link.visible_provider for link in list_links(actor=actor, unit=unit)}
+    try:
+        found = Supply([unit]).assess(unit, draft.Unit(Config.parse(unit.toolchain, unit.head.text), {}))
+    except EngineError as error:
+        raise Conflict(f"The needs of {unit.slug} cannot be worked out: {error}") from error
+    return [
+        ShownNeed(need, [v for v, link in need.offered.items() if visible.get(link)], visible.get(need.link or ""))
+        for need in found
+    ]

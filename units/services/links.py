@@ -1,0 +1,126 @@
+"""Making and removing links, and queueing the runs that fill needs. `units.work.handlers.links` does the filling."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+
+from functions.values import PLACEHOLDER
+from units.errors import Conflict, Invalid, NotFound
+from units.models import Link, Organization, Revision, Role, Run, RunKind, Source, Unit, User
+from units.queries.access import require_in_space
+from units.services import audit, records
+from units.work.queue import enqueue
+
+
+def create_link(*, actor: User, unit: Unit, provider: Unit) -> Link:
+    """Link `unit` to a unit that the actor can read, and queue the filling of its needs."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    require_in_space(actor, provider.space, Role.VIEWER)
+    if provider.space.organization_id != unit.space.organization_id:
+        raise NotFound("No such unit.")
+    if provider.pk == unit.pk:
+        raise Invalid("A unit cannot be linked to itself.", field="ToUnit")
+    with records.unique(f"{unit.slug} is already linked to {provider.full_name}."):
+        # One link at a time in an organization, or two of them could each close half of a cycle.
+        Organization.objects.select_for_update(no_key=True).get(pk=unit.space.organization_id)
+        # With both ends locked, a write to either comes before the first filling or else sees the link.
+        if len(Unit.objects.live().filter(pk__in=[unit.pk, provider.pk]).lock()) != 2:
+            raise NotFound("No such unit.")
+        if way_back := _way(provider, unit):
+            raise Conflict(f"This link would make a cycle: {_named(actor, [unit.pk, *way_back])}.")
+        link = Link.objects.create(unit=unit, provider=provider, maker=actor)
+        audit.record(actor, "link.create", unit, LinkID=str(link.pk))
+        queue_filling([unit.pk])
+    return link
+
+
+@transaction.atomic
+def delete_link(*, actor: User, link: Link) -> None:
+    """The values that it wrote stay, as the unit's own."""
+    require_in_space(actor, link.unit.space, Role.EDITOR)
+    Unit.objects.filter(pk=link.unit_id).lock()
+    if not Link.objects.filter(pk=link.pk).delete()[0]:
+        raise NotFound("No such link.")
+    audit.record(actor, "link.delete", link.unit, LinkID=str(link.pk))
+    queue_filling([link.unit_id])  # a need may have stopped being ambiguous
+
+
+@transaction.atomic
+def refill(*, actor: User, unit: Unit) -> list[Run]:
+    """Have the unit's links look again, as after a stopped one can work once more."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    return queue_filling([unit.pk])
+
+
+def after_write(revisions: Sequence[Revision]) -> None:
+    """Queue the filling that these new heads may call for. Where no link touches them, that costs one query."""
+    later = [revision for revision in revisions if revision.number > 1]  # a new unit has no links yet
+    if not later:
+        return
+    own = [revision for revision in later if revision.source != Source.LINK and _may_need_filling(revision)]
+    touched = Link.objects.filter(Q(provider__in=[r.unit_id for r in later]) | Q(unit__in=[r.unit_id for r in own]))
+    if consumers := set(touched.values_list("unit", flat=True)):
+        queue_filling(consumers)
+
+
+def _may_need_filling(revision: Revision) -> bool:
+    """A restored text may hold values that links have replaced since."""
+    return PLACEHOLDER in revision.text or revision.source == Source.RESTORE
+
+
+def queue_filling(unit_ids: Iterable[UUID]) -> list[Run]:
+    """Start a run for each maker of a working link from these units, since each authors what their own links write."""
+    links = Link.objects.filter(unit__in=Unit.objects.live().filter(pk__in=list(unit_ids)).values("pk"))
+    sizes = dict(links.values_list("unit", "unit__head_revision__size"))
+    by_maker: defaultdict[User, dict[UUID, Unit]] = defaultdict(dict)
+    for link in links.with_standing():
+        if link.unit_id in sizes and not link.stopped:
+            by_maker[link.maker][link.unit_id] = link.unit
+    runs = []
+    for maker, by_id in by_maker.items():
+        units = list(by_id.values())
+        spaces = {unit.space for unit in units}
+        run = Run.objects.create(
+            organization_id=units[0].space.organization_id,
+            space=units[0].space if len(spaces) == 1 else None,
+            unit=units[0] if len(units) == 1 else None,
+            actor=maker,
+            needed_role=Role.EDITOR,
+            kind=RunKind.LINKS,
+            description="Fill needs from links",
+            total=len(units),
+        )
+        run.reached_spaces.add(*spaces)
+        enqueue(run, [(unit.pk, sizes[unit.pk]) for unit in units])
+        runs.append(run)
+    return runs
+
+
+def _way(start: Unit, goal: Unit) -> list[UUID]:
+    """The shortest chain of links from one unit to another, if any. Deleted units count: they can be brought back."""
+    providers = defaultdict(list)
+    links = Link.objects.filter(unit__space__organization=start.space.organization_id)
+    for unit_id, provider_id in links.values_list("unit", "provider"):
+        providers[unit_id].append(provider_id)
+    came_from, frontier = {start.pk: start.pk}, deque([start.pk])
+    while frontier and goal.pk not in came_from:
+        here = frontier.popleft()
+        for provider_id in providers[here]:
+            if provider_id not in came_from:
+                came_from[provider_id] = here
+                frontier.append(provider_id)
+    way = [goal.pk] if goal.pk in came_from else []
+    while way and way[-1] != start.pk:
+        way.append(came_from[way[-1]])
+    return way[::-1]
+
+
+def _named(actor: User, unit_ids: Sequence[UUID]) -> str:
+    names = {
+        unit.pk: f"{unit.full_name}{' (deleted)' if unit.deleted_at or unit.space.deleted_at else ''}"
+        for unit in Unit.objects.filter(pk__in=unit_ids).open_to(actor).select_related("space")
+    }
+    return " → ".join(names.get(unit_id, "a unit that you cannot see") for unit_id in unit_ids)
