@@ -16,7 +16,7 @@ spec:
       labels: {app: web}
     spec:
       containers:
-        - name: main
+        - name: web
           image: "example.com/shop/web:1.4"
           env:
             - name: LOG_LEVEL
