@@ -32,6 +32,90 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Unit",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("slug", models.CharField(max_length=128)),
+                ("display_name", models.CharField(blank=True, max_length=255)),
+                ("labels", models.JSONField(blank=True, default=dict)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
+                ("toolchain", models.CharField(max_length=64)),
+                ("annotations", models.JSONField(blank=True, default=dict)),
+                ("head_number", models.PositiveIntegerField(default=0)),
+                (
+                    "upstream_revision_number",
+                    models.PositiveIntegerField(default=0, help_text="The one last taken; 0 if no clone."),
+                ),
+                (
+                    "upstream_pins",
+                    units.models.base.JSONTextField(
+                        default=list, help_text="Local overrides that upstream has come to agree with."
+                    ),
+                ),
+                (
+                    "upstream",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="clones",
+                        to="units.unit",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Revision",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("number", models.PositiveIntegerField()),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[
+                            ("Create", "Create"),
+                            ("Edit", "Edit"),
+                            ("Restore", "Restore"),
+                            ("Function", "Function"),
+                            ("Clone", "Clone"),
+                            ("Upgrade", "Upgrade"),
+                            ("Link", "Link"),
+                        ],
+                        max_length=32,
+                    ),
+                ),
+                ("encoding", models.CharField(help_text="How the text was encoded when it came in.", max_length=32)),
+                ("size", models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")),
+                ("content_hash", models.IntegerField()),
+                ("description", models.TextField(blank=True)),
+                ("mutations", units.models.base.JSONTextField(default=list)),
+                ("text", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Space",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("slug", models.CharField(max_length=128)),
+                ("display_name", models.CharField(blank=True, max_length=255)),
+                ("labels", models.JSONField(blank=True, default=dict)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
+                ("required_approvals", models.PositiveSmallIntegerField(default=0)),
+                ("allow_self_approval", models.BooleanField(default=False)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="spaces", to="units.organization"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="User",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -109,6 +193,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Link",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("kind", models.CharField(choices=[("Needs", "Needs")], default="Needs", max_length=16)),
+                (
+                    "maker",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "provider",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="incoming_links", to="units.unit"
+                    ),
+                ),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="links", to="units.unit"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -142,42 +252,146 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Revision",
+            name="InvocationList",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("number", models.PositiveIntegerField()),
-                (
-                    "source",
-                    models.CharField(
-                        choices=[
-                            ("Create", "Create"),
-                            ("Edit", "Edit"),
-                            ("Restore", "Restore"),
-                            ("Function", "Function"),
-                            ("Clone", "Clone"),
-                            ("Upgrade", "Upgrade"),
-                            ("Link", "Link"),
-                        ],
-                        max_length=32,
-                    ),
-                ),
-                ("encoding", models.CharField(help_text="How the text was encoded when it came in.", max_length=32)),
-                ("size", models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")),
-                ("content_hash", models.IntegerField()),
-                ("description", models.TextField(blank=True)),
-                ("mutations", units.models.base.JSONTextField(default=list)),
-                ("text", models.TextField(blank=True)),
+                ("slug", models.CharField(max_length=128)),
+                ("display_name", models.CharField(blank=True, max_length=255)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("invocations", units.models.base.JSONTextField(default=list)),
+                ("num_filters", models.PositiveIntegerField(default=0)),
+                ("stop_on_error", models.BooleanField(default=False)),
                 (
                     "author",
                     models.ForeignKey(
-                        db_index=False,
+                        help_text="Who saved it last.",
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
                     ),
                 ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="units.organization",
+                    ),
+                ),
             ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Filter",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("slug", models.CharField(max_length=128)),
+                ("display_name", models.CharField(blank=True, max_length=255)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("where", models.TextField(blank=True)),
+                ("where_data", models.TextField(blank=True)),
+                ("resource_type", models.TextField(blank=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        help_text="Who saved it last.",
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="units.organization",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Projection",
+            fields=[
+                (
+                    "unit",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="projection",
+                        serialize=False,
+                        to="units.unit",
+                    ),
+                ),
+                (
+                    "size",
+                    models.PositiveIntegerField(
+                        help_text="Of `resources`, so that a search can bound what it reads at once."
+                    ),
+                ),
+                ("resources", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Fill",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "written",
+                    units.models.base.JSONTextField(
+                        help_text="A `functions.filling.Written`: resource, keyed path and value."
+                    ),
+                ),
+                (
+                    "link",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="fills", to="units.link"
+                    ),
+                ),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="fills", to="units.unit"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="unit",
+            name="head_revision",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="units.revision",
+            ),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="author",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="unit",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="revisions", to="units.unit"
+            ),
         ),
         migrations.CreateModel(
             name="Approval",
@@ -302,6 +516,32 @@ class Migration(migrations.Migration):
                         to="units.run",
                     ),
                 ),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="units.unit",
+                    ),
+                ),
+                (
+                    "reached_spaces",
+                    models.ManyToManyField(
+                        help_text="Their viewers can see the run.", related_name="+", to="units.space"
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="units.space",
+                    ),
+                ),
             ],
         ),
         migrations.AddField(
@@ -329,146 +569,6 @@ class Migration(migrations.Migration):
                     "run",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="batches", to="units.run"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Space",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("slug", models.CharField(max_length=128)),
-                ("display_name", models.CharField(blank=True, max_length=255)),
-                ("labels", models.JSONField(blank=True, default=dict)),
-                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("deleted_at", models.DateTimeField(blank=True, null=True)),
-                ("required_approvals", models.PositiveSmallIntegerField(default=0)),
-                ("allow_self_approval", models.BooleanField(default=False)),
-                (
-                    "organization",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="spaces", to="units.organization"
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="run",
-            name="reached_spaces",
-            field=models.ManyToManyField(
-                help_text="Their viewers can see the run.", related_name="+", to="units.space"
-            ),
-        ),
-        migrations.AddField(
-            model_name="run",
-            name="space",
-            field=models.ForeignKey(
-                blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="units.space"
-            ),
-        ),
-        migrations.CreateModel(
-            name="SpaceRole",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[
-                            ("none", "None"),
-                            ("viewer", "Viewer"),
-                            ("editor", "Editor"),
-                            ("approver", "Approver"),
-                            ("admin", "Admin"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "membership",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="role_overrides",
-                        to="units.membership",
-                    ),
-                ),
-                (
-                    "space",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="role_overrides", to="units.space"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Token",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("name", models.CharField(max_length=255)),
-                ("prefix", models.CharField(max_length=16)),
-                ("digest", models.CharField(max_length=64, unique=True)),
-                ("expires_at", models.DateTimeField(blank=True, null=True)),
-                ("revoked_at", models.DateTimeField(blank=True, null=True)),
-                ("last_used_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="tokens", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="Unit",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("slug", models.CharField(max_length=128)),
-                ("display_name", models.CharField(blank=True, max_length=255)),
-                ("labels", models.JSONField(blank=True, default=dict)),
-                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("deleted_at", models.DateTimeField(blank=True, null=True)),
-                ("toolchain", models.CharField(max_length=64)),
-                ("annotations", models.JSONField(blank=True, default=dict)),
-                ("head_number", models.PositiveIntegerField(default=0)),
-                (
-                    "upstream_revision_number",
-                    models.PositiveIntegerField(default=0, help_text="The one last taken; 0 if no clone."),
-                ),
-                (
-                    "upstream_pins",
-                    units.models.base.JSONTextField(
-                        default=list, help_text="Local overrides that upstream has come to agree with."
-                    ),
-                ),
-                (
-                    "head_revision",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="units.revision",
-                    ),
-                ),
-                (
-                    "space",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="units", to="units.space"
-                    ),
-                ),
-                (
-                    "upstream",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="clones",
-                        to="units.unit",
                     ),
                 ),
             ],
@@ -533,68 +633,11 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.AddField(
-            model_name="run",
-            name="unit",
+            model_name="unit",
+            name="space",
             field=models.ForeignKey(
-                blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="units.unit"
+                on_delete=django.db.models.deletion.PROTECT, related_name="units", to="units.space"
             ),
-        ),
-        migrations.AddField(
-            model_name="revision",
-            name="unit",
-            field=models.ForeignKey(
-                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="revisions", to="units.unit"
-            ),
-        ),
-        migrations.CreateModel(
-            name="Link",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("kind", models.CharField(choices=[("Needs", "Needs")], default="Needs", max_length=16)),
-                (
-                    "maker",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
-                (
-                    "provider",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="incoming_links", to="units.unit"
-                    ),
-                ),
-                (
-                    "unit",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="links", to="units.unit"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Fill",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "written",
-                    units.models.base.JSONTextField(
-                        help_text="A `functions.filling.Written`: resource, keyed path and value."
-                    ),
-                ),
-                (
-                    "link",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="fills", to="units.link"
-                    ),
-                ),
-                (
-                    "unit",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="fills", to="units.unit"
-                    ),
-                ),
-            ],
         ),
         migrations.CreateModel(
             name="AuditEvent",
@@ -624,18 +667,73 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "space",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="units.space"
-                    ),
-                ),
-                (
                     "unit",
                     models.ForeignKey(
                         null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="units.unit"
                     ),
                 ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="units.space"
+                    ),
+                ),
             ],
+        ),
+        migrations.CreateModel(
+            name="SpaceRole",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("none", "None"),
+                            ("viewer", "Viewer"),
+                            ("editor", "Editor"),
+                            ("approver", "Approver"),
+                            ("admin", "Admin"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "membership",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="role_overrides",
+                        to="units.membership",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="role_overrides", to="units.space"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("name", models.CharField(max_length=255)),
+                ("prefix", models.CharField(max_length=16)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("revoked_at", models.DateTimeField(blank=True, null=True)),
+                ("last_used_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="tokens", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="UpgradeConflict",
@@ -703,26 +801,32 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="invocationlist",
+            constraint=models.UniqueConstraint(fields=("organization", "slug"), name="one_invocationlist_per_slug"),
+        ),
+        migrations.AddConstraint(
+            model_name="filter",
+            constraint=models.UniqueConstraint(fields=("organization", "slug"), name="one_filter_per_slug"),
+        ),
+        migrations.AddConstraint(
+            model_name="link",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "Needs")), fields=("unit", "provider"), name="one_needs_link_per_pair"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="link",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("unit", models.F("provider")), _negated=True), name="no_link_to_itself"
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="approval",
             constraint=models.UniqueConstraint(fields=("revision", "user"), name="one_approval_per_user"),
         ),
         migrations.AddConstraint(
-            model_name="space",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("deleted_at", None)),
-                fields=("organization", "slug"),
-                name="one_live_space_per_slug",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="spacerole",
-            constraint=models.UniqueConstraint(fields=("space", "membership"), name="one_override_per_member"),
-        ),
-        migrations.AddConstraint(
-            model_name="unit",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("deleted_at", None)), fields=("space", "slug"), name="one_live_unit_per_slug"
-            ),
+            model_name="revision",
+            constraint=models.UniqueConstraint(fields=("unit", "number"), name="one_revision_per_number"),
         ),
         migrations.AddIndex(
             model_name="runresult",
@@ -731,6 +835,20 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="runresult",
             constraint=models.UniqueConstraint(fields=("run", "unit"), name="one_result_per_unit"),
+        ),
+        migrations.AddConstraint(
+            model_name="unit",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("deleted_at", None)), fields=("space", "slug"), name="one_live_unit_per_slug"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="space",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("deleted_at", None)),
+                fields=("organization", "slug"),
+                name="one_live_space_per_slug",
+            ),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -752,25 +870,13 @@ class Migration(migrations.Migration):
                 name="one_commit_per_preview",
             ),
         ),
-        migrations.AddConstraint(
-            model_name="revision",
-            constraint=models.UniqueConstraint(fields=("unit", "number"), name="one_revision_per_number"),
-        ),
-        migrations.AddConstraint(
-            model_name="link",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("kind", "Needs")), fields=("unit", "provider"), name="one_needs_link_per_pair"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="link",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("unit", models.F("provider")), _negated=True), name="no_link_to_itself"
-            ),
-        ),
         migrations.AddIndex(
             model_name="auditevent",
             index=models.Index(fields=["organization", "-id"], name="audit_newest_first"),
+        ),
+        migrations.AddConstraint(
+            model_name="spacerole",
+            constraint=models.UniqueConstraint(fields=("space", "membership"), name="one_override_per_member"),
         ),
         migrations.AddConstraint(
             model_name="validation",

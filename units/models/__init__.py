@@ -6,9 +6,11 @@ from units.models.batch import Batch
 from units.models.conflict import UpgradeConflict
 from units.models.link import Fill, Link
 from units.models.organization import Membership, Organization
+from units.models.projection import Projection
 from units.models.revision import Revision, Source
 from units.models.role import Role
 from units.models.run import Run, RunKind, RunResult, RunStatus
+from units.models.saved import Filter, InvocationList
 from units.models.space import Space, SpaceRole
 from units.models.token import Token
 from units.models.unit import Unit
@@ -20,9 +22,12 @@ __all__ = [
     "AuditEvent",
     "Batch",
     "Fill",
+    "Filter",
+    "InvocationList",
     "Link",
     "Membership",
     "Organization",
+    "Projection",
     "Revision",
     "Role",
     "Run",
