@@ -80,6 +80,7 @@ class Migration(migrations.Migration):
                             ("Edit", "Edit"),
                             ("Restore", "Restore"),
                             ("Function", "Function"),
+                            ("Trigger", "Trigger"),
                             ("Clone", "Clone"),
                             ("Upgrade", "Upgrade"),
                             ("Link", "Link"),
@@ -91,6 +92,12 @@ class Migration(migrations.Migration):
                 ("size", models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")),
                 ("content_hash", models.IntegerField()),
                 ("description", models.TextField(blank=True)),
+                (
+                    "details",
+                    units.models.base.JSONTextField(
+                        default=dict, help_text="Which functions, triggers, upstream or link made the mutations."
+                    ),
+                ),
                 ("mutations", units.models.base.JSONTextField(default=list)),
                 ("text", models.TextField(blank=True)),
             ],
@@ -394,6 +401,34 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Comment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("text", models.TextField()),
+                ("requests_changes", models.BooleanField(default=False)),
+                ("resolved_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="comments", to="units.revision"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
             name="Approval",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -442,6 +477,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("Functions", "Functions"),
+                            ("Triggers", "Triggers"),
                             ("Commit", "Commit"),
                             ("Revert", "Revert"),
                             ("Upgrade", "Upgrade"),
@@ -614,9 +650,10 @@ class Migration(migrations.Migration):
                 ("outputs", units.models.base.JSONTextField(default=dict)),
                 ("mutations", units.models.base.JSONTextField(default=list)),
                 ("diff", models.TextField(blank=True)),
+                ("trigger_results", units.models.base.JSONTextField(default=list)),
                 (
-                    "proposed_text",
-                    models.TextField(blank=True, help_text="The text that a dry run would have written."),
+                    "proposal",
+                    units.models.base.JSONTextField(default=dict, help_text="What a dry run would have written."),
                 ),
                 (
                     "run",
@@ -736,6 +773,94 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Trigger",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("slug", models.CharField(max_length=128)),
+                ("description", models.TextField(blank=True)),
+                (
+                    "event",
+                    models.CharField(
+                        choices=[("Mutation", "Mutation"), ("PreClone", "PreClone"), ("PostClone", "PostClone")],
+                        max_length=16,
+                    ),
+                ),
+                ("toolchain", models.CharField(max_length=64)),
+                ("function_name", models.CharField(max_length=255)),
+                ("arguments", units.models.base.JSONTextField(default=list)),
+                ("where_resource", models.TextField(blank=True)),
+                ("warn", models.BooleanField(default=False, help_text="Not passing is a warning instead of a gate.")),
+                ("disabled", models.BooleanField(default=False)),
+                ("mutating", models.BooleanField(default=False)),
+                (
+                    "contextual",
+                    models.BooleanField(default=False, help_text="Its result can depend on more than the text."),
+                ),
+                (
+                    "version",
+                    models.PositiveIntegerField(default=1, help_text="Goes up whenever earlier results stop counting."),
+                ),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="triggers", to="units.organization"
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="triggers",
+                        to="units.space",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TriggerResult",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("version", models.PositiveIntegerField()),
+                ("passed", models.BooleanField()),
+                ("checked_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "finding",
+                    units.models.base.JSONTextField(help_text="The ValidationResult, with its Reason, Path and Line."),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="trigger_results",
+                        to="units.revision",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="units.run"
+                    ),
+                ),
+                (
+                    "trigger",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="results",
+                        to="units.trigger",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
             name="UpgradeConflict",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -821,6 +946,14 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="comment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("requests_changes", True), ("resolved_at", None)),
+                fields=("revision", "user"),
+                name="one_open_request_per_user",
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="approval",
             constraint=models.UniqueConstraint(fields=("revision", "user"), name="one_approval_per_user"),
         ),
@@ -877,6 +1010,22 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="spacerole",
             constraint=models.UniqueConstraint(fields=("space", "membership"), name="one_override_per_member"),
+        ),
+        migrations.AddConstraint(
+            model_name="trigger",
+            constraint=models.UniqueConstraint(fields=("space", "slug"), name="one_space_trigger_per_slug"),
+        ),
+        migrations.AddConstraint(
+            model_name="trigger",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("space", None)), fields=("organization", "slug"), name="one_org_trigger_per_slug"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="triggerresult",
+            constraint=models.UniqueConstraint(
+                fields=("revision", "trigger", "version"), name="one_result_per_trigger_version"
+            ),
         ),
         migrations.AddConstraint(
             model_name="validation",

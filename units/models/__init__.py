@@ -3,6 +3,7 @@
 from units.models.approval import Approval
 from units.models.audit import AuditEvent
 from units.models.batch import Batch
+from units.models.comment import Comment
 from units.models.conflict import UpgradeConflict
 from units.models.link import Fill, Link
 from units.models.organization import Membership, Organization
@@ -13,6 +14,7 @@ from units.models.run import Run, RunKind, RunResult, RunStatus
 from units.models.saved import Filter, InvocationList
 from units.models.space import Space, SpaceRole
 from units.models.token import Token
+from units.models.trigger import Trigger, TriggerEvent, TriggerResult
 from units.models.unit import Unit
 from units.models.user import User
 from units.models.validation import Validation
@@ -21,6 +23,7 @@ __all__ = [
     "Approval",
     "AuditEvent",
     "Batch",
+    "Comment",
     "Fill",
     "Filter",
     "InvocationList",
@@ -38,6 +41,9 @@ __all__ = [
     "Space",
     "SpaceRole",
     "Token",
+    "Trigger",
+    "TriggerEvent",
+    "TriggerResult",
     "Unit",
     "UpgradeConflict",
     "User",

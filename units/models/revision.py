@@ -16,6 +16,7 @@ class Source(models.TextChoices):
     EDIT = "Edit"
     RESTORE = "Restore"
     FUNCTION = "Function"
+    TRIGGER = "Trigger"
     CLONE = "Clone"
     UPGRADE = "Upgrade"
     LINK = "Link"
@@ -33,6 +34,7 @@ class Revision(Record):
     size = models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")
     content_hash = models.IntegerField()
     description = models.TextField(blank=True)
+    details = JSONTextField(default=dict, help_text="Which functions, triggers, upstream or link made the mutations.")
     # The large columns come last, so that SQLite need not page through them to reach the others.
     mutations = JSONTextField(default=list)
     text = models.TextField(blank=True)
@@ -50,7 +52,7 @@ class Revision(Record):
     @property
     def validation_results(self) -> list[dict[str, Any]]:
         """The ValidationResults recorded for this text, each with the invocation and run that gave it."""
-        return [
+        return [each.validation_result for each in self.trigger_results.all()] + [
             {**result, **validation.invocation, "RunID": str(validation.run_id)}
             for validation in self.validations.all()
             for result in validation.results

@@ -14,6 +14,7 @@ class RunKind(models.TextChoices):
     """Each kind has a handler in `units.work.handlers`."""
 
     FUNCTIONS = "Functions"
+    TRIGGERS = "Triggers"
     COMMIT = "Commit"
     REVERT = "Revert"
     UPGRADE = "Upgrade"
@@ -117,7 +118,8 @@ class RunResult(models.Model):
     outputs = JSONTextField(default=dict)
     mutations = JSONTextField(default=list)
     diff = models.TextField(blank=True)
-    proposed_text = models.TextField(blank=True, help_text="The text that a dry run would have written.")
+    trigger_results = JSONTextField(default=list)
+    proposal = JSONTextField(default=dict, help_text="What a dry run would have written.")
 
     class Meta:
         indexes = (models.Index(fields=["run", "group"], name="results_by_group"),)

@@ -15,6 +15,10 @@ class SpaceQuerySet(models.QuerySet["Space"]):
     def live(self) -> Self:
         return self.filter(deleted_at=None)
 
+    def lock(self) -> None:
+        """Lock these spaces until the transaction ends. Spaces are locked before their units."""
+        list(self.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk"))
+
     def open_to(self, actor: User, role: Role = Role.VIEWER) -> Self:
         """The spaces where the actor holds at least `role`, each with the role held as `actor_role`.
 
