@@ -56,7 +56,7 @@ def test_a_dry_run_keeps_what_it_would_write(world):
     run = finished(world.start(replicas_are(2), SCALE, dry_run=True))
     result = run.results.get()
     assert (run.changed, result.revision_number, Revision.objects.count(), verdicts(1)) == (1, 1, 1, [])
-    assert result.proposed_text == MANIFEST.replace("replicas: 2", "replicas: 5")
+    assert result.proposal["steps"][0]["text"] == MANIFEST.replace("replicas: 2", "replicas: 5")
     assert "+  replicas: 5" in result.diff
 
 

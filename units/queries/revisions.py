@@ -11,7 +11,7 @@ def list_revisions(*, actor: User, unit: Unit, with_text: bool = False) -> Query
     revisions = (
         unit.revisions.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
         .select_related("author")
-        .prefetch_related("approvals", "validations")
+        .prefetch_related("approvals", "validations", "trigger_results")
         .order_by("-number")
     )
     return revisions if with_text else revisions.defer("text", "mutations")

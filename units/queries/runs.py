@@ -34,7 +34,7 @@ def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> R
 def list_results(*, actor: User, run: Run) -> QuerySet[RunResult]:
     """The results in spaces that the actor can see, in the order they were stored."""
     results = run.results.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
-    return results.select_related("unit__space").defer("proposed_text").order_by("id")
+    return results.select_related("unit__space").defer("proposal").order_by("id")
 
 
 def wait_for_run(run: Run, seconds: float) -> Run:

@@ -1,8 +1,9 @@
 """The one path by which a unit's text changes, and the edits by hand that use it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.db.models import F, OuterRef, Subquery
@@ -19,6 +20,7 @@ from units.models.bulk import insert_rows
 from units.queries.access import require_in_space
 from units.queries.revisions import get_revision
 from units.services import audit, clean
+from units.work.checks import check_heads
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,9 @@ class Change:
     encoding: str
     mutations: Sequence[ResourceMutation]
     description: str = ""
+    projection: str = ""
+    details: Mapping[str, object] = field(default_factory=dict)
+    revision_id: UUID = field(default_factory=uuid4)
 
 
 class Saved(NamedTuple):
@@ -41,14 +46,20 @@ class Saved(NamedTuple):
 
 
 @transaction.atomic
-def append_revisions(*, actor: User, changes: Sequence[Change], source: Source, run: Run | None = None) -> list[Saved]:
+def append_revisions(
+    *, actor: User, changes: Sequence[Change], source: Source, run: Run | None = None, checked: bool = False
+) -> list[Saved]:
     """Write every change or none, with heads and audit rows, in a fixed number of queries.
 
-    A base that is not the head raises StaleHead. Unchanged text makes no revision.
+    A base that is not the head raises StaleHead. Unchanged text makes no revision. A check by the units' triggers is
+    queued, unless the caller has `checked` the text and stores the results itself. A trigger's follow-up keeps the
+    author of its base, whatever role they hold by now.
     """
     if not changes:
         return []
-    _lock_and_check(actor, changes)
+    if source != Source.TRIGGER:
+        _require_editor(actor, changes)
+    _lock_and_check(changes)
     saved = [_next_revision(actor, change, source, run) for change in changes]
     revisions = [revision for revision, created in saved if created]
     insert_rows(revisions)
@@ -61,6 +72,8 @@ def append_revisions(*, actor: User, changes: Sequence[Change], source: Source, 
     for revision in revisions:
         unit = revision.unit
         unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
+    if not checked:
+        check_heads(actor, [revision.unit for revision in revisions])
     return saved
 
 
@@ -123,13 +136,19 @@ def _current_head(unit: Unit) -> Revision:
     return unit.revisions.select_related("author").latest("number")
 
 
-def _lock_and_check(actor: User, changes: Sequence[Change]) -> None:
-    heads = Unit.objects.live().filter(pk__in=[change.unit.pk for change in changes]).lock()
+def _require_editor(actor: User, changes: Sequence[Change]) -> None:
     spaces = Space.objects.filter(pk__in={change.unit.space_id for change in changes})
     editable = set(spaces.open_to(actor, Role.EDITOR).values_list("pk", flat=True))
     for change in changes:
         if change.unit.space_id not in editable:
             require_in_space(actor, change.unit.space, Role.EDITOR)
+
+
+def _lock_and_check(changes: Sequence[Change]) -> None:
+    # New units take turns with new triggers, or each could miss the other and leave a gate pending.
+    Space.objects.filter(pk__in={change.unit.space_id for change in changes if change.base is None}).lock()
+    heads = Unit.objects.live().filter(pk__in=[change.unit.pk for change in changes]).lock()
+    for change in changes:
         if change.unit.pk not in heads:
             raise NotFound("No such unit.")
         if heads[change.unit.pk] != (change.base.number if change.base else 0):
@@ -140,6 +159,8 @@ def _next_revision(actor: User, change: Change, source: Source, run: Run | None)
     if change.base and _same_bytes(change.base, change):
         return Saved(change.base, created=False)
     revision = Revision(
+        id=change.revision_id,
+        details=dict(change.details),
         unit=change.unit,
         number=change.base.number + 1 if change.base else 1,
         text=change.text,
@@ -152,6 +173,8 @@ def _next_revision(actor: User, change: Change, source: Source, run: Run | None)
         mutations=list(change.mutations),
         run=run,
     )
+    if source == Source.TRIGGER and change.base:
+        revision.author_id = change.base.author_id
     return Saved(revision, created=True)
 
 
@@ -164,6 +187,6 @@ def _same_bytes(base: Revision, change: Change) -> bool:
 def _audit_event(revision: Revision) -> AuditEvent:
     action = "unit.create" if revision.number == 1 else "revision.create"
     run = {"RunID": str(revision.run_id)} if revision.run_id else {}
-    return audit.event(
-        revision.author, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **run
-    )
+    event = audit.event(None, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **run)
+    event.actor_id = revision.author_id
+    return event

@@ -34,6 +34,8 @@ class Slice:
 
 def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
     """Those of the units on which the run's actor holds, right now, the role that the run needs."""
+    if run.needed_role == Role.NONE:
+        return {unit.pk for unit in units}
     spaces = Space.objects.filter(pk__in={unit.space_id for unit in units})
     permitted = set(spaces.open_to(run.actor, Role(run.needed_role)).values_list("pk", flat=True))
     return {unit.pk for unit in units if unit.space_id in permitted}

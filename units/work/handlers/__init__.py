@@ -6,5 +6,9 @@ from typing import Any
 from units.models import Run, RunKind, Unit
 from units.work.handlers.base import Handler
 from units.work.handlers.functions import FunctionsHandler
+from units.work.handlers.triggers import TriggersHandler
 
-HANDLERS: dict[str, Callable[[Run, Sequence[Unit]], Handler[Any]]] = {RunKind.FUNCTIONS: FunctionsHandler}
+HANDLERS: dict[str, Callable[[Run, Sequence[Unit]], Handler[Any]]] = {
+    RunKind.FUNCTIONS: FunctionsHandler,
+    RunKind.TRIGGERS: TriggersHandler,
+}

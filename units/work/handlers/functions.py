@@ -8,12 +8,11 @@ from typing import Any
 from functions.config import Config
 from functions.errors import EngineError
 from functions.executor import Outcome, Pipeline
-from units.diffs import unified_diff
-from units.models import Run, RunResult, Source, Unit
-from units.services.revisions import Change, append_revisions
+from units.models import Revision, Run, RunResult, Source, Unit
 from units.services.validations import Verdict, record_verdicts
 from units.work.context import function_contexts
 from units.work.handlers.base import new_result
+from units.work.proposals import Proposal, Proposer, fill_result, write_proposals
 
 VALIDATION_OUTPUTS = ("ValidationResult", "ValidationResultList")
 
@@ -25,7 +24,7 @@ class Worked:
     """One unit's outcome, without its parsed trees, which are many times the size of the text."""
 
     result: RunResult
-    new_text: str | None = None
+    proposal: Proposal = field(default_factory=Proposal)
     checks_before: Checks = field(default_factory=dict)
     checks_after: Checks = field(default_factory=dict)
 
@@ -34,59 +33,49 @@ class FunctionsHandler:
     def __init__(self, run: Run, units: Sequence[Unit]) -> None:
         self.run = run
         self.contexts = function_contexts(units)
+        self.proposer = Proposer(units)
         self.invocations = run.parameters["FunctionInvocations"]
         self.pipeline = Pipeline(
             self.invocations, num_filters=run.parameters["NumFilters"], stop_on_error=run.parameters["StopOnError"]
         )
 
     def work(self, unit: Unit) -> Worked:
-        old_text = unit.head.text
         try:
-            outcome = self.pipeline.run(Config.parse(unit.toolchain, old_text), self.contexts[unit.pk])
+            before = Config.parse(unit.toolchain, unit.head.text)
+            outcome = self.pipeline.run(before, self.contexts[unit.pk])
         except EngineError as error:
             return Worked(new_result(self.run, unit, [str(error)]))
         worked = Worked(new_result(self.run, unit, outcome.errors))
-        result = worked.result
-        result.outputs, result.filtered = outcome.outputs, outcome.filtered
+        worked.result.outputs, worked.result.filtered = outcome.outputs, outcome.filtered
         _sort_checks(outcome, worked)
         # A unit with an error stays untouched, even if other invocations of the list changed its text.
-        if outcome.success and outcome.config.text != old_text:
-            worked.new_text = outcome.config.text
-            name = f"{unit.space.slug}/{unit.slug}"
-            result.changed = True
-            result.mutations = [m for m in outcome.mutations if m["ResourceMutationInfo"]["MutationType"] != "None"]
-            result.diff = unified_diff(old_text, worked.new_text, old_name=f"a/{name}", new_name=f"b/{name}")
-            result.proposed_text = worked.new_text if self.run.dry_run else ""
+        if outcome.success and outcome.changed:
+            worked.proposal = self.proposer.propose(
+                unit,
+                outcome.config,
+                source=Source.FUNCTION,
+                description=self.run.description or ", ".join(self.run.function_names),
+                mutations=outcome.mutations,
+                details={"Functions": self.run.function_names},
+            )
+            fill_result(worked.result, unit, worked.proposal, before)
         return worked
 
     def store(self, done: Sequence[tuple[Unit, Worked]]) -> list[RunResult]:
         if not self.run.dry_run:
-            verdicts = [verdict for unit, worked in done for verdict in self._verdicts(unit, worked.checks_before)]
-            append_revisions(actor=self.run.actor, changes=self._changes(done), source=Source.FUNCTION, run=self.run)
+            verdicts = [verdict for unit, worked in done for verdict in self._verdicts(unit.head, worked.checks_before)]
+            proposals = [(unit, worked.proposal) for unit, worked in done]
+            write_proposals(actor=self.run.actor, run=self.run, proposals=proposals)
             for unit, worked in done:
                 worked.result.revision_number = unit.head_number
-                if worked.result.changed:
-                    verdicts += self._verdicts(unit, worked.checks_after)
+                if steps := worked.proposal.steps:
+                    # The run's own checks saw the text before any trigger's follow-up.
+                    verdicts += self._verdicts(Revision(id=steps[0].revision_id), worked.checks_after)
             record_verdicts(run=self.run, verdicts=verdicts)
         return [worked.result for _, worked in done]
 
-    def _changes(self, done: Sequence[tuple[Unit, Worked]]) -> list[Change]:
-        description = self.run.description or ", ".join(self.run.function_names)
-        return [
-            Change(
-                unit=unit,
-                base=unit.head,
-                text=worked.new_text,
-                encoding=unit.head.encoding,
-                mutations=worked.result.mutations,
-                description=description,
-            )
-            for unit, worked in done
-            if worked.new_text is not None
-        ]
-
-    def _verdicts(self, unit: Unit, checks: Checks) -> Iterator[Verdict]:
-        return (Verdict(unit.head, self.invocations[index], results) for index, results in checks.items())
+    def _verdicts(self, revision: Revision, checks: Checks) -> Iterator[Verdict]:
+        return (Verdict(revision, self.invocations[index], results) for index, results in checks.items())
 
 
 def _sort_checks(outcome: Outcome, worked: Worked) -> None:

@@ -1,0 +1,152 @@
+"""What keeps a revision from being applied. Gates are derived, and closed unless known to be open."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal
+from uuid import UUID
+
+from django.db.models import Count, Exists, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
+
+from units.models import Approval, Comment, Revision, Source, Trigger, TriggerResult
+from units.models.comment import OPEN_REQUEST
+from units.models.trigger import ORGANIZATION_GATE, SPACE_GATE
+from units.queries.triggers import TriggersInForce
+
+APPROVALS, CHANGES_REQUESTED, SUPERSEDED = "required-approvals", "changes-requested", "superseded"
+PENDING = "The check is pending: it has no result for this revision yet."
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A closed gate or, with `warn`, a warning."""
+
+    name: str
+    state: Literal["pending", "failed", "broken", "review", "superseded"]
+    reason: str
+    warn: bool = False
+    path: str = ""
+    line: int | None = None
+
+    @property
+    def message(self) -> str:
+        return f"{self.reason} (line {self.line})" if self.line else self.reason
+
+
+@dataclass
+class Gates:
+    """All that stands against one revision."""
+
+    entries: list[Gate] = field(default_factory=list)
+
+    @property
+    def closed(self) -> dict[str, str]:
+        """Name to reason. Empty if the revision may be applied."""
+        return {gate.name: gate.message for gate in self.entries if not gate.warn}
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        return {gate.name: gate.message for gate in self.entries if gate.warn}
+
+    @property
+    def pending(self) -> bool:
+        return any(gate.state == "pending" for gate in self.entries)
+
+    @property
+    def failing(self) -> bool:
+        return any(gate.state in {"failed", "broken"} and not gate.warn for gate in self.entries)
+
+    @property
+    def worth_checking(self) -> bool:
+        return any(gate.state in {"pending", "failed", "broken"} for gate in self.entries)
+
+
+def gates_for(revision: Revision) -> Gates:
+    """Read afresh, trusting nothing that is loaded on `revision`. Under the unit's lock, no review can change it."""
+    return load_gates([revision.pk])[revision.pk]
+
+
+def load_gates(revision_ids: Collection[UUID]) -> dict[UUID, Gates]:
+    """The gates of any revisions, in at most four queries."""
+    follow_up = Revision.objects.filter(unit=OuterRef("unit"), number=OuterRef("number") + 1, source=Source.TRIGGER)
+    rows = list(
+        Revision.objects.filter(pk__in=revision_ids)
+        .annotate(given=approval_count("pk"), superseded=Exists(follow_up))
+        .values_list(
+            *("pk", "number", "given", "superseded", "unit__space__required_approvals"),
+            *("unit__space__organization", "unit__space", "unit__toolchain"),
+        )
+    )
+    in_force = TriggersInForce({(organization, space) for *_, organization, space, _ in rows})
+    triggers = {pk: in_force.at(organization, space, toolchain) for pk, *_, organization, space, toolchain in rows}
+    checked = TriggerResult.objects.filter(revision__in=[pk for pk, some in triggers.items() if some])
+    results = {(each.revision_id, each.trigger_id, each.version): each for each in checked.select_related(None)}
+    requests = _change_requests(revision_ids)
+    found = {}
+    for pk, number, given, superseded, required, *_ in rows:
+        if superseded:
+            gates = [Gate(SUPERSEDED, "superseded", f"A trigger replaced this text with revision {number + 1}.")]
+        else:
+            each = (_trigger_gate(trigger, results.get((pk, trigger.pk, trigger.version))) for trigger in triggers[pk])
+            gates = [gate for gate in each if gate]
+        if given < required:
+            gates.append(Gate(APPROVALS, "review", f"Has {given} of {required} required approvals."))
+        if pk in requests:
+            gates.append(Gate(CHANGES_REQUESTED, "review", " ".join(requests[pk])))
+        found[pk] = Gates(gates)
+    return found
+
+
+def approval_count(revision_field: str) -> Coalesce:
+    counts = Approval.objects.filter(revision=OuterRef(revision_field)).order_by().values("revision")
+    return Coalesce(Subquery(counts.annotate(n=Count("*")).values("n")), 0)
+
+
+def with_trigger(*conditions: Q) -> Q:
+    """Selects the units on which a Mutation trigger that meets the conditions is in force."""
+    triggers = Trigger.objects.in_force().filter(
+        Q(space=None) | Q(space=OuterRef("space")),
+        *conditions,
+        organization=OuterRef("space__organization"),
+        toolchain=OuterRef("toolchain"),
+    )
+    return Q(Exists(triggers))
+
+
+def gate_closed(name: str | None = None, *, warning: bool = False) -> Q:
+    """Selects the units whose head has this gate closed, or any gate without a name. With `warning`, the warnings."""
+    passed = TriggerResult.objects.filter(
+        trigger=OuterRef("pk"), revision=OuterRef(OuterRef("head_revision")), passed=True
+    )
+    unmet = Q(~Exists(passed), warn=warning)
+    reviews = {
+        APPROVALS: Q(space__required_approvals__gt=approval_count("head_revision")),
+        CHANGES_REQUESTED: Q(Exists(Comment.objects.filter(OPEN_REQUEST, revision=OuterRef("head_revision")))),
+    }
+    if name is None:
+        return with_trigger(unmet) if warning else with_trigger(unmet) | reviews[APPROVALS] | reviews[CHANGES_REQUESTED]
+    if name in reviews and not warning:
+        return reviews[name]
+    scope, _, slug = name.partition("/")
+    if scope in {SPACE_GATE, ORGANIZATION_GATE}:
+        return with_trigger(unmet, Q(slug=slug, space__isnull=scope == ORGANIZATION_GATE))
+    return Q(pk__in=[])
+
+
+def _trigger_gate(trigger: Trigger, result: TriggerResult | None) -> Gate | None:
+    if result is None:
+        return Gate(trigger.gate_name, "pending", PENDING, trigger.warn)
+    if result.passed:
+        return None
+    finding = result.finding
+    state: Literal["broken", "failed"] = "broken" if finding["Broken"] else "failed"
+    return Gate(trigger.gate_name, state, finding["Reason"], trigger.warn, finding["Path"], finding["Line"])
+
+
+def _change_requests(revision_ids: Collection[UUID]) -> dict[UUID, list[str]]:
+    requests = defaultdict(list)
+    found = Comment.objects.filter(OPEN_REQUEST, revision__in=revision_ids)
+    for revision_id, username, text in found.values_list("revision", "user__username", "text"):
+        requests[revision_id].append(f"{username} requested changes: {text}")
+    return requests

@@ -1,0 +1,71 @@
+"""Queueing runs of kind Triggers, and forgetting the results that they replace. Callers are inside a transaction."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from django.db.models import Q
+
+from units.models import Revision, Role, Run, RunKind, Trigger, TriggerResult, Unit, User
+from units.models.unit import UnitQuerySet
+from units.queries.gates import with_trigger
+from units.queries.triggers import TriggersInForce
+from units.work.queue import enqueue
+
+
+def queue_check(actor: User, units: UnitQuerySet, *, number: int | None = None) -> Run | None:
+    """Have workers run the triggers that have no result on these units' heads, or on revision `number` of one unit.
+
+    The run needs no role: it carries out the admins' rules, whatever becomes of the user who set it off.
+    """
+    selected = units.live().filter(with_trigger()).order_by("space", "slug")
+    rows = list(selected.values_list("pk", "head_revision__size", "space", "space__organization"))
+    if not rows:
+        return None
+    first_unit, _, first_space, organization = rows[0]
+    spaces = {space for _, _, space, _ in rows}
+    run = Run.objects.create(
+        organization_id=organization,
+        space_id=first_space if len(spaces) == 1 else None,
+        unit_id=first_unit if len(rows) == 1 else None,
+        actor=actor,
+        needed_role=Role.NONE,
+        kind=RunKind.TRIGGERS,
+        parameters={"RevisionNum": number} if number else {},
+        description=f"Check revision {number}" if number else "Run triggers",
+        total=len(rows),
+    )
+    run.reached_spaces.add(*spaces)
+    enqueue(run, [(unit_id, size) for unit_id, size, _, _ in rows])
+    return run
+
+
+def check_heads(actor: User, units: Sequence[Unit]) -> None:
+    """Queue a check of these units. It costs one small query if none of them has a trigger."""
+    in_force = TriggersInForce.on(units)
+    queue_check(actor, Unit.objects.filter(pk__in=[unit.pk for unit in units if in_force.of(unit)]))
+
+
+def approvals_changed(actor: User, revisions: Collection[Revision]) -> None:
+    """Check again what can depend on who approves. The caller holds the units' locks.
+
+    Mutating triggers stay out of it: a follow-up would leave the approval behind on a superseded revision.
+    """
+    sensitive = Q(contextual=True, mutating=False)
+    exposed = Unit.objects.filter(with_trigger(sensitive), pk__in={revision.unit_id for revision in revisions})
+    heads: dict[UUID, int] = dict(exposed.values_list("pk", "head_number"))
+    affected = [revision for revision in revisions if revision.unit_id in heads]
+    if not affected:
+        return
+    TriggerResult.objects.filter(revision__in=affected, trigger__in=Trigger.objects.filter(sensitive)).delete()
+    earlier = [revision for revision in affected if revision.number != heads[revision.unit_id]]
+    queue_check(actor, Unit.objects.filter(pk__in=heads, head_revision__in=affected))
+    for revision in earlier:
+        queue_check(actor, Unit.objects.filter(pk=revision.unit_id), number=revision.number)
+
+
+def context_changed(actor: User, units: UnitQuerySet) -> None:
+    """These units' names, labels or annotations changed. What can depend on them is pending on all their revisions."""
+    exposed = units.filter(with_trigger(Q(contextual=True)))
+    if exposed.lock():
+        TriggerResult.objects.filter(revision__unit__in=exposed, trigger__contextual=True).delete()
+        queue_check(actor, exposed)
