@@ -80,6 +80,7 @@ class Migration(migrations.Migration):
                             ("Edit", "Edit"),
                             ("Restore", "Restore"),
                             ("Function", "Function"),
+                            ("Revert", "Revert"),
                             ("Trigger", "Trigger"),
                             ("Clone", "Clone"),
                             ("Upgrade", "Upgrade"),
@@ -998,7 +999,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("kind", "Commit"), ("status__in", ("Queued", "Running", "Succeeded"))),
+                condition=models.Q(
+                    ("kind", "Commit"), ("status__in", ("Queued", "Running", "Succeeded")), ("total__gt", 0)
+                ),
                 fields=("origin",),
                 name="one_commit_per_preview",
             ),

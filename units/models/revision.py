@@ -16,6 +16,7 @@ class Source(models.TextChoices):
     EDIT = "Edit"
     RESTORE = "Restore"
     FUNCTION = "Function"
+    REVERT = "Revert"
     TRIGGER = "Trigger"
     CLONE = "Clone"
     UPGRADE = "Upgrade"

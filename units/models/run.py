@@ -11,7 +11,7 @@ from units.models.user import User
 
 
 class RunKind(models.TextChoices):
-    """Each kind has a handler in `units.work.handlers`."""
+    """Each kind but Commit has a handler in `units.work.handlers`."""
 
     FUNCTIONS = "Functions"
     TRIGGERS = "Triggers"
@@ -77,7 +77,7 @@ class Run(Record):
             ),
             models.UniqueConstraint(
                 fields=["origin"],
-                condition=models.Q(kind=RunKind.COMMIT, status__in=STANDING_STATUSES),
+                condition=models.Q(kind=RunKind.COMMIT, status__in=STANDING_STATUSES, total__gt=0),
                 name="one_commit_per_preview",
             ),
         )
@@ -92,6 +92,15 @@ class Run(Record):
     @property
     def percent(self) -> int:
         return 100 * self.done // self.total if self.total else 100
+
+    @property
+    def work_kind(self) -> str:
+        """The kind of work that made the changes: for a commit, its preview's."""
+        return self.origin.kind if self.kind == RunKind.COMMIT and self.origin else self.kind
+
+    @property
+    def title(self) -> str:
+        return self.description or ", ".join(self.function_names) or self.work_kind
 
     @property
     def function_names(self) -> list[str]:
