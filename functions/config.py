@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from functions.api import ResourceInfo
+from functions.collector import collector_paused
 from functions.formats.document import Document
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.dump import to_yaml
@@ -31,7 +32,8 @@ class Config:
     def parse(cls, toolchain_name: str, text: str) -> "Config":
         toolchain = get_toolchain(toolchain_name)
         check_text(text)
-        return cls(toolchain, toolchain.parse(text))
+        with collector_paused(text):
+            return cls(toolchain, toolchain.parse(text))
 
     @classmethod
     def from_yaml(cls, toolchain_name: str, text: str) -> "Config":

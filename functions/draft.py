@@ -7,6 +7,7 @@ from functions.api import FunctionContext, ResourceInfo
 from functions.config import Config, Resource
 from functions.errors import EngineError, ParseError
 from functions.formats.changes import plan_list
+from functions.formats.document import Document
 from functions.limits import check_text
 from functions.paths import format_path
 from functions.registry import ANY_TYPE
@@ -23,6 +24,7 @@ class DraftResource(Resource):
         self.__dict__.update(resource.__dict__)
         self._tree, self.untyped = tree, untyped
         self.comments: dict[Place, str] = {}
+        self.needs_comments = False
 
     def set(self, place: Place, value: Value) -> None:
         """Write a value, creating the maps above it. Of a map or a list, only what differs is rewritten."""
@@ -75,9 +77,13 @@ class DraftResource(Resource):
 
         self.comments = {moved(at): text for at, text in self.comments.items()}
 
-    def set_comment(self, place: Place, comment: str) -> None:
-        """Replace the end-of-line comment of a value. An empty one removes it."""
+    def set_comment(self, place: Place, comment: str, *, optional: bool = False) -> None:
+        """Replace the end-of-line comment of a value. An empty one removes it.
+
+        Optional comments, which only came along with their values, are left out if the text cannot hold them.
+        """
         self.comments[place] = comment
+        self.needs_comments |= not optional
 
     @contextmanager
     def _editing(self, place: Place) -> Iterator[None]:
@@ -166,7 +172,8 @@ class Unit:
         try:
             if comments:
                 # Comments go in while the resources still stand where they stood.
-                document = document.edited(plan_list(document.roots, tree.root, tree.origins)).commented(comments)
+                document = document.edited(plan_list(document.roots, tree.root, tree.origins))
+                document = self._commented(document, comments)
                 self.commented += [(i, place) for i, r in enumerate(self._all) for place in r.comments]
                 tree = TreeEditor(document.roots)
             self._rearrange(tree)
@@ -178,6 +185,14 @@ class Unit:
             return Config(self.toolchain, document)
         except ParseError as error:
             raise EngineError(f"the result would not be valid: {error}") from None
+
+    def _commented(self, document: Document, comments: dict[Place, str]) -> Document:
+        try:
+            return document.commented(comments)
+        except EngineError:
+            if any(resource.needs_comments for resource in self._all):
+                raise
+            return document
 
     def _rearrange(self, tree: TreeEditor) -> None:
         if not (self._added or self._removed):

@@ -9,6 +9,7 @@ from typing import Any
 
 from functions.api import EMPTY_CONTEXT, FunctionContext, FunctionInvocation, ResourceMutation
 from functions.catalog import FUNCTIONS
+from functions.collector import collector_paused
 from functions.config import Config
 from functions.draft import Unit
 from functions.errors import EngineError, InvocationError
@@ -141,7 +142,8 @@ class Pipeline:
         context = {**EMPTY_CONTEXT, **context, "ToolchainType": config.toolchain.name}
         for step in self._steps:
             try:
-                self._run_step(step, outcome, context, live_state)
+                with collector_paused(outcome.config.text):
+                    self._run_step(step, outcome, context, live_state)
             except Exception as error:  # one function's bug must not take down the work on other units
                 outcome.errors.append(str(step.failure(error)))
                 if self._stop_on_error or step in self._filters:

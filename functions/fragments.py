@@ -38,7 +38,7 @@ class Fragment:
             target = (*place, *inner)
             present = resource.comment(target).lstrip("#/;!").strip()
             if present != comment and same(resource.get(target), lookup(self.value, inner)):
-                resource.set_comment(target, comment)
+                resource.set_comment(target, comment, optional=True)
 
 
 def _comment(chunk: Chunk, place: Place) -> str:

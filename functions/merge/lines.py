@@ -16,13 +16,18 @@ def split_lines(text: str) -> list[str]:
     return _LINE_BREAK.split(text.removeprefix(BOM))
 
 
-def merge_lines(base: str, theirs: str, ours: str) -> str:
-    """Where both sides changed the same lines, ours stay."""
+def merge_lines(base: str, theirs: str, ours: str) -> str | None:
+    """Where both sides changed the same lines, ours stay. None if that could leave half of a move behind."""
     lines = split_lines(base)
     own = [*_hunks(lines, split_lines(ours))]
     # Even numbers stand for the gaps between lines, and odd ones for the lines.
     taken = {slot for hunk in own for slot in _slots(hunk)}
-    foreign = [hunk for hunk in _hunks(lines, split_lines(theirs)) if taken.isdisjoint(_slots(hunk))]
+    foreign = []
+    for hunk in _hunks(lines, split_lines(theirs)):
+        if taken.isdisjoint(_slots(hunk)):
+            foreign.append(hunk)
+        elif len(hunk[2]) < hunk[1] - hunk[0]:
+            return None
     merged: list[str] = []
     position = 0
     for start, end, new in sorted(own + foreign):

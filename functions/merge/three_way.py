@@ -37,12 +37,15 @@ def merge(base: Config, theirs: Config, ours: Config, pins: Sequence[Pin] = ()) 
         return Merged(ours, [], [[*pin] for pin in pins])
     if base.text == ours.text and not pins:
         return Merged(theirs)
-    result = _UnitMerge(base, theirs, ours, pins).run()
+    by_data = _UnitMerge(base, theirs, ours, pins)
+    result = by_data.run()
     # The data is settled. If merging the lines gives that same data, it also has upstream's spelling and order.
-    with suppress(ParseError):
-        by_lines = Config.parse(ours.toolchain.name, merge_lines(base.text, theirs.text, ours.text))
-        if same(by_lines.document.roots, result.config.document.roots):
-            result.config = by_lines
+    # But lines would repeat a key that both sides added, which the data does not show.
+    if not by_data.both_added and (text := merge_lines(base.text, theirs.text, ours.text)):
+        with suppress(ParseError):
+            by_lines = Config.parse(ours.toolchain.name, text)
+            if same(by_lines.document.roots, result.config.document.roots):
+                result.config = by_lines
     result.config = merge_comments(base, theirs, result.config)
     return result
 
@@ -50,7 +53,7 @@ def merge(base: Config, theirs: Config, ours: Config, pins: Sequence[Pin] = ()) 
 class _UnitMerge:
     def __init__(self, base: Config, theirs: Config, ours: Config, pins: Sequence[Pin]) -> None:
         self.base, self.theirs, self.unit = base, theirs, Unit(ours, {})
-        self.result = Merged(ours)
+        self.result, self.both_added = Merged(ours), False
         self.pins: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for resource_type, name, path in pins:
             self.pins[resource_type, name].append(path)
@@ -101,5 +104,6 @@ class _UnitMerge:
         pins = self.pins.get((old.type, old.name), []) if old else []
         tree = TreeMerge(theirs, ours, pins, blocks=self.unit.toolchain.name == "OpenTofu/HCL")
         tree.merge(old.data if old else ABSENT)
+        self.both_added |= tree.both_added
         self.result.conflicts += tree.conflicts
         self.result.pins += [[theirs.type, theirs.name, path] for path in sorted(tree.pins)]

@@ -44,7 +44,7 @@ class TreeMerge:
 
     def __init__(self, theirs: Resource, ours: DraftResource, pins: Collection[str], *, blocks: bool) -> None:
         self.theirs, self.ours, self.blocks = theirs, ours, blocks
-        self.pins = set(pins)
+        self.pins, self.both_added = set(pins), False
         self.conflicts: list[Conflict] = []
 
     def merge(self, base: Value) -> None:
@@ -58,6 +58,7 @@ class TreeMerge:
         base, theirs, ours = spot.base, spot.theirs, spot.ours
         if same(base, theirs):
             return False
+        self.both_added |= base is ABSENT and ours is not ABSENT
         if self._descend(spot):
             return False
         if same(theirs, ours):

@@ -95,7 +95,8 @@ def _differences(old: Value, new: Value, place: Place, with_equal: bool) -> Iter
         yield from (("Delete", (*place, key)) for key in old if key not in new)
     elif isinstance(old, list) and isinstance(new, list):
         for position, (was, now) in enumerate(zip(old, new, strict=False)):
-            yield from _differences(was, now, (*place, position), with_equal)
+            if with_equal or was is not now:
+                yield from _differences(was, now, (*place, position), with_equal)
         yield from (("Add", (*place, position)) for position in range(len(old), len(new)))
         yield from (("Delete", (*place, position)) for position in range(len(new), len(old)))
     elif type(old) is not type(new) or old != new:

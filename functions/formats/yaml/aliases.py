@@ -1,7 +1,7 @@
 """Keep an edit to the place that it addresses, when anchors, aliases or merge keys share its value."""
 
 from functions.formats.changes import Change, ListChange, MapChange, Replace
-from functions.formats.yaml.reader import MERGE_KEY, Alias, Branch, Node
+from functions.formats.yaml.nodes import MERGE_KEY, Alias, Branch, Node
 from functions.values import Value, same
 
 _GONE = object()

@@ -10,8 +10,9 @@ from functions.formats.changes import Change, plan
 from functions.formats.yaml.aliases import unshare
 from functions.formats.yaml.editor import Care, Editor
 from functions.formats.yaml.geometry import Geometry
+from functions.formats.yaml.nodes import Branch, Parsed
 from functions.formats.yaml.places import comment_slot, comment_span, trail, value_node
-from functions.formats.yaml.reader import Branch, Parsed, count_events, read
+from functions.formats.yaml.reader import count_events, read
 from functions.formats.yaml.scalars import Schema
 from functions.values import Place, Value, same
 
@@ -65,7 +66,7 @@ class Chunk:
         A block scalar is the usual victim: its last line break depends on what follows it.
         """
         chunk = self._reread(text)
-        if chunk and (leftover := plan(chunk.value, value)):
+        if chunk and not same(chunk.value, value) and (leftover := plan(chunk.value, value)):
             chunk = self._reread(chunk._editor(leftover, care).result())
             if chunk and not same(chunk.value, value):
                 return None

@@ -13,8 +13,8 @@ from functions.formats.document import Document, repeated_key, unsafe_edit
 from functions.formats.yaml.chunk import Chunk
 from functions.formats.yaml.dump import to_yaml
 from functions.formats.yaml.editor import RepeatedKeyError
+from functions.formats.yaml.nodes import span_of
 from functions.formats.yaml.places import offset_of
-from functions.formats.yaml.reader import span_of
 from functions.formats.yaml.scalars import Schema
 from functions.values import Place, SourcedMap, Value, lookup
 

@@ -9,7 +9,7 @@ from functions.formats.brackets import Bracketed
 from functions.formats.changes import Change, ListChange, MapChange, Replace
 from functions.formats.yaml.geometry import Geometry
 from functions.formats.yaml.layout import Layout, write_block_scalar, write_flow, write_flow_entry
-from functions.formats.yaml.reader import Branch, Node, span_of
+from functions.formats.yaml.nodes import Branch, Node, span_of
 from functions.formats.yaml.scalars import can_be_block, escape, quote_for, write_scalar
 from functions.values import Value
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from functions.formats.splices import Span, Splices, scan
 from functions.formats.yaml.layout import Layout
-from functions.formats.yaml.reader import Alias, Branch, Node, span_of
+from functions.formats.yaml.nodes import Alias, Branch, Node, span_of
 
 _FILLER = re.compile(r"(?:\s+|#[^\r\n]*)*+")
 _PROPERTY = re.compile(r"!<[^>]*>|[&!][^\s,\[\]{}]*|")
@@ -47,9 +47,11 @@ class Geometry(Splices):
     def stop(self, node: Node) -> int:
         """The end of a node's own text, without the comments and blank lines after it."""
         while isinstance(node, Branch) and not node.flow:
-            start, end = span_of(node.items[-1])
+            last = node.items[-1]
             # The missing value of an explicit key is marked at the next token.
-            without_colon = node.keys and start == end and self.text[start - 1] != ":"
+            without_colon = (
+                node.keys and isinstance(last, tuple) and last[0] == last[1] and self.text[last[0] - 1] != ":"
+            )
             node = node.items[-2 if without_colon else -1]
         if isinstance(node, Alias | Branch):
             return node.end

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.geometry import Geometry
+from functions.formats.yaml.nodes import Alias, Branch, Node
 from functions.formats.yaml.places import trail, value_node
-from functions.formats.yaml.reader import Alias, Branch, Node
 from functions.formats.yaml.scalars import OLD_BOOLEANS
 from functions.values import Fault, Place
 

@@ -4,7 +4,7 @@ import re
 
 from functions.formats.splices import Span
 from functions.formats.yaml.geometry import Geometry
-from functions.formats.yaml.reader import Alias, Branch, Node, span_of
+from functions.formats.yaml.nodes import Alias, Branch, Node, span_of
 from functions.values import Place
 
 REST_OF_LINE = re.compile(r"([ \t]*,)?[ \t]*(#[^\r\n]*|)(?=[\r\n]|\Z)")

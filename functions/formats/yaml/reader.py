@@ -1,8 +1,7 @@
-"""Read YAML into plain trees and, beside them, trees of source spans. This is the engine's hottest loop."""
+"""Read YAML into plain trees and, beside them, trees of source spans."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from yaml import (
     AliasEvent,
@@ -19,63 +18,24 @@ from yaml._yaml import CParser
 from yaml.reader import ReaderError
 
 from functions.errors import ParseError
-from functions.formats.splices import Span
+from functions.formats.yaml.nodes import MERGE_KEY, Alias, Branch, Node, Parsed, span_of
 from functions.formats.yaml.scalars import NUMBER_STARTS, Schema
+from functions.formats.yaml.simple import read_simple
 from functions.limits import LIMITS, too_deep, too_many_nodes
 from functions.values import Value
 
-MERGE_KEY = "<<"
 TEMPLATE = "this is an unrendered Helm or Go template ({{ … }}); render it first, for example with `helm template`"
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
 # "{{" where YAML expects a key or a value. Inside a string it may well be meant for another program.
 _TEMPLATE_ACTION = re.compile(r"""^[ \t]*+(?:- +)*+(?:[\w./-]++:[ \t]++)?(?:[^\s"'#{|>]*+)(\{\{)""", re.MULTILINE)
 
 
-class Branch:
-    """A map or a list in the text. A map's `items` alternate between keys and values."""
-
-    __slots__ = ("end", "flow", "items", "keys", "merges", "positions", "start", "value")
-
-    def __init__(self, start: int, flow: bool, keys: list[str] | None) -> None:
-        self.start = self.end = start  # `end` is exact only for flow style
-        self.flow = flow
-        self.items: list[Node] = []
-        self.keys = keys
-        self.value: Value = None
-        self.merges: dict[int, Value] | None = None  # what each `<<` entry brings, by its position
-        self.positions: dict[str, int] | None = None
-
-    def position(self, key: str) -> int | None:
-        """Which entry of a map holds the key. Of repeated keys the last one counts."""
-        if self.positions is None:
-            merges = self.merges or ()
-            self.positions = {name: index for index, name in enumerate(self.keys or ()) if index not in merges}
-        return self.positions.get(key)
-
-
-@dataclass(slots=True)
-class Alias:
-    start: int
-    end: int
-    target: "Node"
-
-
-Node: TypeAlias = Branch | Alias | Span  # a scalar is only its span, with its anchor and tag
-
-
-@dataclass(slots=True)
-class Parsed:
-    """One YAML document."""
-
-    start: int
-    node: Node
-    value: Value
-    has_aliases: bool
-    events: int
-
-
 def read(text: str, schema: Schema) -> list[Parsed]:
     """Every document of a text that has no byte order mark."""
+    return read_simple(text, schema) or read_events(text, schema)
+
+
+def read_events(text: str, schema: Schema) -> list[Parsed]:
     try:
         return _Reader(text, schema).documents()
     except MarkedYAMLError as error:
@@ -102,13 +62,21 @@ def _syntax_error(error: MarkedYAMLError, text: str) -> ParseError:
         reason += f" {error.context} that starts on line {error.context_mark.line + 1}"
     if text[offset : offset + 1] == "\t":
         reason = "a tab cannot indent YAML; use spaces"
+    elif text.startswith("```", offset):
+        reason = "this is a Markdown code fence; remove the lines of ```"
+    elif (space := text.find("\xa0", _line_before(text, offset), offset + 1)) >= 0:
+        return ParseError.at(f"{reason}; this is a no-break space (U+00A0), not a plain one", text, space)
     return _refusal(reason, text, offset)
+
+
+def _line_before(text: str, offset: int) -> int:
+    """The start of the last line with text on it before the one at this offset."""
+    return text.rfind("\n", 0, len(text[: text.rfind("\n", 0, offset) + 1].rstrip())) + 1
 
 
 def _refusal(reason: str, text: str, offset: int) -> ParseError:
     """Blame a template action at or just before the fault, which is where the parser trips over one."""
-    line_start = text.rfind("\n", 0, offset) + 1
-    start = text.rfind("\n", 0, len(text[:line_start].rstrip())) + 1
+    start = _line_before(text, offset)
     end = text.find("\n", offset)
     action = _TEMPLATE_ACTION.search(text, start, len(text) if end < 0 else end)
     return ParseError.at(TEMPLATE, text, action.start(1)) if action else ParseError.at(reason, text, offset)
@@ -234,7 +202,3 @@ class _Reader:
                     raise ParseError.at("the merge key << needs a map or a list of maps", self.text, offset)
                 result = source | result
         return result
-
-
-def span_of(node: Node) -> Span:
-    return node if isinstance(node, tuple) else (node.start, node.end)

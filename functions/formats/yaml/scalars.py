@@ -34,6 +34,7 @@ def _core_number(text: str) -> Value:
     return _float_or_text(text, text)
 
 
+@lru_cache(maxsize=4096)  # the same few ports, counts and quantities fill every manifest
 def _kubernetes_number(text: str) -> Value:
     digits = text.replace("_", "")
     if found := _GO_INT.fullmatch(digits):

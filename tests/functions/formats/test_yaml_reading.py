@@ -29,6 +29,8 @@ def alias_bomb(leaf):
 REFUSED = {
     "bad indentation": ("a:\n  b: 1\n c: 2\n", 7, 2, "did not find expected key"),
     "tab": ("a:\n\tb: 1\n", 6, 1, "tab"),
+    "no-break space": ("a:\xa01\nb: 2\n", 5, 3, "no-break space"),
+    "code fence": ("```yaml\n", 5, 1, "Markdown"),
     "open quote": ("a: 'x\nb: 1\n", 7, 1, "starts on line 5"),
     "control character": ("é: \x07\n", 5, 4, "U+0007"),
     "NUL": ("a: \0\n", 5, 4, "NUL"),
