@@ -1,5 +1,7 @@
 """The ways a service or query says no. `str(error)` is always fit to show to the user."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -43,6 +45,33 @@ class NotFound(DomainError):
 
 class Conflict(DomainError):
     """The request is sound but clashes with what is stored."""
+
+
+@dataclass(frozen=True)
+class UnitRefusal:
+    """Why one of many units was refused."""
+
+    space: str
+    unit: str
+    reason: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.space}/{self.unit}"
+
+
+class StalePreview(Conflict):
+    """A preview no longer says what committing it would do to these `units`."""
+
+    MOST_NAMED = 20
+
+    def __init__(self, units: Sequence[UnitRefusal]) -> None:
+        named = [f"{each.name} ({each.reason})" for each in units[: self.MOST_NAMED]]
+        rest = f" and {len(units) - len(named)} more" if len(units) > len(named) else ""
+        super().__init__(
+            f"The preview is out of date for {', '.join(named)}{rest}. Leave those out, or preview the change again."
+        )
+        self.units = units
 
 
 class StaleHead(Conflict):

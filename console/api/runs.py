@@ -1,6 +1,8 @@
 """Runs and their results."""
 
 import threading
+from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.urls import path
@@ -16,6 +18,7 @@ from console.api.core.problems import Problem
 from console.api.core.scope import ORG, RUN, Scoped
 from console.api.functions import FunctionInvocation
 from units import models
+from units.queries.run_counts import narrow_counts
 from units.queries.runs import list_results, list_runs, wait_for_run
 from units.queries.spaces import get_space
 from units.queries.units import get_unit
@@ -42,6 +45,7 @@ class Run(Shape):
     NumFilters = Integer(source="parameters.NumFilters", required=False)
     StopOnError = Boolean(source="parameters.StopOnError", required=False)
     DryRun = Boolean(source="dry_run")
+    OriginID = Uuid(source="origin_id", allow_null=True, help_text="A commit's preview, or the run a revert undoes.")
     Description = Text(source="description")
     CreatedAt = serializers.DateTimeField(source="created_at")
     StartedAt = serializers.DateTimeField(source="started_at", allow_null=True)
@@ -75,6 +79,10 @@ class RunResult(Shape):
     RevisionNum = Integer(source="revision_number", help_text="The revision that was written, or else the base.")
 
 
+class ResultsQuery(PageQuery):
+    group = Text(required=False, help_text="Only the units of this group of identical changes.")
+
+
 class WaitQuery(Shape):
     wait = serializers.FloatField(
         default=0,
@@ -94,12 +102,19 @@ def _waited_for(run: models.Run, seconds: float) -> models.Run:
         _waiting_room.release()
 
 
+def run_reply(actor: models.User, run: models.Run, wait_seconds: float = 0) -> Any:
+    """The run as the actor may see it, once it has finished or the time is up."""
+    run = _waited_for(run, wait_seconds)
+    narrow_counts(actor, [run])
+    return Run(run).data
+
+
 class Runs(Scoped):
     @operation("listRuns", query=PageQuery, reply=page_of(Run))
     def get(self, request: Request) -> Response:
         """Newest first."""
         rows = list_runs(actor=self.actor, organization=self.organization)
-        return page(request, self.query, rows, Run, "-created_at", "id")
+        return page(request, self.query, rows, Run, "-created_at", "id", prepare=partial(narrow_counts, self.actor))
 
     @operation(
         "startRun",
@@ -118,7 +133,7 @@ class Runs(Scoped):
         run = start_function_run(
             actor=self.actor, organization=self.organization, space=space, unit=unit, idempotency_key=key, **self.body
         )
-        reply = Run(_waited_for(run, self.query["wait"])).data
+        reply = run_reply(self.actor, run, self.query["wait"])
         return Response(reply, 202, headers={"Location": f"{request.path}/{run.pk}"})
 
     def _selection(
@@ -137,21 +152,24 @@ class OneRun(Scoped):
     @operation("getRun", query=WaitQuery, reply=Run)
     def get(self, request: Request) -> Response:
         """A busy server may answer before `wait` is up, so ask until `Status` is neither Queued nor Running."""
-        return Response(Run(_waited_for(self.run, self.query["wait"])).data)
+        return Response(run_reply(self.actor, self.run, self.query["wait"]))
 
 
 class RunResults(Scoped):
-    @operation("listRunResults", query=PageQuery, reply=page_of(RunResult))
+    @operation("listRunResults", query=ResultsQuery, reply=page_of(RunResult))
     def get(self, request: Request) -> Response:
         """One result per unit, in the order in which they finished."""
-        return page(request, self.query, list_results(actor=self.actor, run=self.run), RunResult, "id")
+        results = list_results(actor=self.actor, run=self.run)
+        if "group" in self.query:
+            results = results.filter(group=self.query["group"])
+        return page(request, self.query, results, RunResult, "id")
 
 
 class CancelRun(Scoped):
     @operation("cancelRun", body=Shape, request=None, reply=Run)
     def post(self, request: Request) -> Response:
         """Stop the run. Units that are done stay done."""
-        return Response(Run(cancel_run(actor=self.actor, run=self.run)).data)
+        return Response(run_reply(self.actor, cancel_run(actor=self.actor, run=self.run)))
 
 
 urlpatterns = [

@@ -17,6 +17,7 @@ COLLECTIONS = (
     "revisions",
     "approvals",
     "runs",
+    "changes",
     "audit",
 )
 

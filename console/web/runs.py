@@ -1,5 +1,6 @@
 """Following runs: their list, progress and per-unit results."""
 
+from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
@@ -7,24 +8,37 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.web.diff_rows import PAGE_ROWS, read_diff
 from console.web.findings import findings
 from console.web.links import link
+from console.web.run_steps import commit_step, review_step
 from console.web.visit import ORG, SPACE, UNIT, WRITE, Visit, route
-from units.models import Run
+from units.models import Run, RunKind
+from units.queries.changes import list_groups, related_runs
 from units.queries.lookup import find
+from units.queries.run_counts import narrow_counts
 from units.queries.runs import get_run, list_results, list_runs
 from units.services.runs import cancel_run, may_cancel
 
 RUN = f"{ORG}/runs/<uuid:id>"
 RESULTS_PER_PAGE = 20
-RESULT_FILTERS = {"all": Q(), "changed": Q(changed=True), "failed": Q(passed=False), "errors": Q(success=False)}
+GROUPS_PER_PAGE = 10
+RESULT_FILTERS = {
+    "all": Q(),
+    "changed": Q(changed=True),
+    "failed": Q(passed=False),
+    "errors": Q(success=False),
+    "conflicts": ~Q(conflicts=[]),
+}
+SELECTION_LABELS = {"Where": "Where", "WhereData": "Content", "ResourceType": "Resource type"}
 
 
 def run_list(visit: Visit) -> HttpResponse:
     space = visit.space if "space" in visit.keys else None
     unit = visit.unit if "unit" in visit.keys else None
     runs = list_runs(actor=visit.actor, organization=visit.organization, space=space, unit=unit)
+    page = visit.paginate(runs)
+    narrow_counts(visit.actor, page)
     return visit.render(
         "runs/list.html",
-        page=visit.paginate(runs),
+        page=page,
         frame="units/frame.html" if unit else "spaces/frame.html" if space else "runs/frame.html",
         scope=unit or space or visit.organization,
         crumbs=[] if space else [("Runs", "")],
@@ -32,8 +46,13 @@ def run_list(visit: Visit) -> HttpResponse:
 
 
 def detail(visit: Visit) -> HttpResponse:
-    run = _run(visit)
+    run = visited_run(visit)
+    narrow_counts(visit.actor, [run])
+    related = related_runs(actor=visit.actor, run=run)
+    narrow_counts(visit.actor, related)
     results = list_results(actor=visit.actor, run=run)
+    if group := visit.query("group"):
+        results = results.filter(group=group)
     show = visit.query("show") if visit.query("show") in RESULT_FILTERS else "all"
     page = visit.paginate(results.filter(RESULT_FILTERS[show]), RESULTS_PER_PAGE)
     invocations = run.parameters.get("FunctionInvocations", [])
@@ -43,37 +62,45 @@ def detail(visit: Visit) -> HttpResponse:
         scope=run.unit or run.space or run.organization,
         invocations=invocations,
         may_cancel=not run.is_finished and may_cancel(actor=visit.actor, run=run),
+        selection=[(label, run.parameters[key]) for key, label in SELECTION_LABELS.items() if run.parameters.get(key)],
+        related=related,
+        undoes=run.work_kind == RunKind.REVERT,
+        commit=commit_step(visit, run),
+        review=review_step(visit, run),
+        groups=Paginator(list_groups(actor=visit.actor, run=run), GROUPS_PER_PAGE).get_page(visit.query("groups")),
+        group=group,
         show=show,
         counts=results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()}),
         page=page,
         found=[findings(result, invocations) for result in page],
-        crumbs=_crumbs(run),
+        crumbs=run_crumbs(run),
     )
 
 
 def progress(visit: Visit) -> HttpResponse:
-    run = _run(visit)
+    run = visited_run(visit)
+    narrow_counts(visit.actor, [run])
     return HttpResponseClientRefresh() if run.is_finished else visit.render("runs/progress.html", run=run)
 
 
 def result_diff(visit: Visit) -> HttpResponse:
-    run = _run(visit)
+    run = visited_run(visit)
     result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.keys["unit_id"])
     diff = read_diff(result.diff)
     name = f"{result.unit.space.slug}/{result.unit.slug}"
     page = visit.paginate(diff.rows, PAGE_ROWS)
-    return visit.render("runs/diff.html", name=name, diff=diff, page=page, crumbs=[*_crumbs(run), (name, "")])
+    return visit.render("runs/diff.html", name=name, diff=diff, page=page, crumbs=[*run_crumbs(run), (name, "")])
 
 
 def cancel(visit: Visit) -> HttpResponse:
-    return visit.redirect(link(cancel_run(actor=visit.actor, run=_run(visit))))
+    return visit.redirect(link(cancel_run(actor=visit.actor, run=visited_run(visit))))
 
 
-def _run(visit: Visit) -> Run:
+def visited_run(visit: Visit) -> Run:
     return get_run(actor=visit.actor, organization=visit.organization, run_id=visit.keys["id"])
 
 
-def _crumbs(run: Run) -> list[tuple[str, str]]:
+def run_crumbs(run: Run) -> list[tuple[str, str]]:
     return [("Runs", link(run.organization, "runs")), (str(run.pk)[:8], link(run))]
 
 

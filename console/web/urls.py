@@ -3,6 +3,7 @@
 from console.web import (
     accounts,
     audit,
+    changes,
     editor,
     files,
     functions,
@@ -19,6 +20,20 @@ app_name = "web"
 
 urlpatterns = [
     pattern
-    for concept in (accounts, spaces, units, files, editor, revisions, functions, new_run, runs, members, audit, tokens)
+    for concept in (
+        accounts,
+        spaces,
+        units,
+        files,
+        editor,
+        revisions,
+        functions,
+        new_run,
+        runs,
+        changes,
+        members,
+        audit,
+        tokens,
+    )
     for pattern in concept.urlpatterns
 ]

@@ -24,7 +24,7 @@ def list_runs(
         runs = runs.filter(Exists(reached.filter(space=space)))
     if unit is not None:
         runs = runs.filter(Q(unit=unit) | Q(pk__in=unit.run_results.values("run")))
-    return runs.select_related("organization", "actor", "space", "unit").order_by("-created_at", "pk")
+    return runs.select_related("organization", "actor", "space", "unit", "origin").order_by("-created_at", "pk")
 
 
 def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> Run:

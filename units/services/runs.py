@@ -105,7 +105,7 @@ def units_in_scope(run: Run) -> UnitQuerySet:
     return units.filter(pk=run.unit.pk) if run.unit else units
 
 
-def start_run(run: Run, units: UnitQuerySet) -> Run:
+def start_run(run: Run, units: UnitQuerySet, *, together: bool = False) -> Run:
     """Store a run of any kind and its batches, unless its idempotency key names an earlier one."""
     request = [run.kind, str(run.space_id), str(run.unit_id), run.parameters, run.dry_run, run.description]
     request += [str(run.origin_id)] if run.origin_id else []
@@ -119,7 +119,7 @@ def start_run(run: Run, units: UnitQuerySet) -> Run:
         with transaction.atomic():
             run.save(force_insert=True)
             run.reached_spaces.add(*([run.space] if run.space else {space for _, _, space in selected}))
-            enqueue(run, [(unit_id, size) for unit_id, size, _ in selected])
+            enqueue(run, [(unit_id, size) for unit_id, size, _ in selected], together=together)
             subject = run.unit or run.space or run.organization
             audit.record(run.actor, "run.start", subject, RunID=str(run.pk), Kind=run.kind, DryRun=run.dry_run)
     except IntegrityError:

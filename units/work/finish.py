@@ -72,11 +72,11 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
         lease.batch.update(unit_ids=remaining)
     else:
         lease.batch.delete()
-    _count(run, results, work.gone)
+    count_results(run, results, work.gone)
     return remaining
 
 
-def _count(run: Run, results: Sequence[RunResult], gone: int) -> None:
+def count_results(run: Run, results: Sequence[RunResult], gone: int) -> None:
     active = Run.objects.filter(pk=run.pk, status__in=ACTIVE_STATUSES)
     if not active.update(
         total=F("total") - gone,

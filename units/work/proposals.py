@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID, uuid4
 
-from functions.api import FunctionContext, ResourceMutation
+from functions.api import FunctionContext, FunctionInvocation, ResourceMutation
 from functions.config import Config
 from functions.mutations.accumulate import accumulate
 from functions.projection import project
@@ -18,6 +18,7 @@ from units.models import Revision, Run, RunResult, Source, Trigger, TriggerResul
 from units.models.bulk import insert_rows
 from units.queries.triggers import TriggersInForce
 from units.services.revisions import Change, append_revisions
+from units.services.validations import Verdict, record_verdicts
 from units.work.checks import queue_check
 from units.work.context import context_digest, present_digests, unwritten_context
 from units.work.grouping import set_group
@@ -43,6 +44,7 @@ class Proposal:
 
     steps: list[Step] = field(default_factory=list)
     trigger_results: list[Finding] = field(default_factory=list)  # on the final text
+    verdicts: list[tuple[FunctionInvocation, list[dict[str, Any]]]] = field(default_factory=list)  # on the first step
     digest: str = ""  # of the triggers that were in force
     context: str = ""  # a digest of what they were told about the unit
     extra: dict[str, Any] = field(default_factory=dict)  # what else the run's kind stores on commit
@@ -112,6 +114,9 @@ def write_proposals(*, actor: User, run: Run, proposals: Sequence[tuple[Unit, Pr
     """
     changing = [(unit, proposal) for unit, proposal in proposals if proposal.steps]
     append_steps(actor=actor, run=run, proposals=changing)
+    # The run's own checks saw the text before any trigger's follow-up.
+    verdicts = [Verdict(Revision(id=p.steps[0].revision_id), *verdict) for _, p in changing for verdict in p.verdicts]
+    record_verdicts(run=run, verdicts=verdicts)
     in_force = TriggersInForce.on(unit for unit, _ in changing)
     contexts = present_digests([unit for unit, _ in changing if any(each.contextual for each in in_force.of(unit))])
     rows, unchecked = [], []
@@ -162,6 +167,8 @@ def fill_result(result: RunResult, unit: Unit, proposal: Proposal, before: Confi
     """
     result.trigger_results, result.triggers_digest = proposal.trigger_results, proposal.digest
     result.extra = proposal.extra
+    if any(not (each["Passed"] or each["Warn"]) for each in proposal.trigger_results):
+        result.passed = False
     if proposal.steps:
         first, last, name = proposal.steps[0], proposal.steps[-1], f"{unit.space.slug}/{unit.slug}"
         result.changed = True

@@ -17,10 +17,14 @@ INTERACTIVE_QUEUE = "interactive"
 FLEET_QUEUE = "fleet"
 
 
-def enqueue(run: Run, sizes: Sequence[tuple[UUID, int]]) -> None:
-    """Split the units, given with their sizes in bytes, into batches. Workers hear of them once they are committed."""
+def enqueue(run: Run, sizes: Sequence[tuple[UUID, int]], *, together: bool = False) -> None:
+    """Split the units, given with their sizes in bytes, into batches. Workers hear of them once they are committed.
+
+    With `together` they make one batch, however many they are.
+    """
     queue = INTERACTIVE_QUEUE if len(sizes) <= settings.HEDGEROW_INTERACTIVE_UNITS else FLEET_QUEUE
-    add_batches([Batch(run=run, queue=queue, unit_ids=unit_ids) for unit_ids in _groups(sizes)])
+    groups = [[str(unit_id) for unit_id, _ in sizes]] if together and sizes else group_units(sizes)
+    add_batches([Batch(run=run, queue=queue, unit_ids=unit_ids) for unit_ids in groups])
 
 
 def add_batches(batches: Sequence[Batch]) -> None:
@@ -37,7 +41,8 @@ def announce(batches: Sequence[Batch]) -> None:
         logger.warning("The broker took no message (%s); the sweeper will announce the work.", type(error).__name__)
 
 
-def _groups(sizes: Sequence[tuple[UUID, int]]) -> Iterator[list[str]]:
+def group_units(sizes: Sequence[tuple[UUID, int]]) -> Iterator[list[str]]:
+    """The units' IDs, in groups that are few and small enough to hold in memory at once."""
     group: list[str] = []
     held = 0
     for unit_id, size in sizes:

@@ -10,7 +10,8 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
-from units.models import Batch, Run, RunResult, RunStatus, Unit
+from units.models import Batch, Run, RunKind, RunResult, RunStatus, Unit
+from units.work.commit import commit_batch
 from units.work.finish import Failure, Slice, finish_slice, permitted_ids, role_failure
 from units.work.handlers import HANDLERS
 from units.work.handlers.base import Handler
@@ -52,12 +53,15 @@ def _work(lease: Lease) -> None:
     if run.is_finished:
         lease.batch.delete()
         return
-    if batch.attempts > 1 and len(batch.unit_ids) > 1:
+    if batch.attempts > 1 and len(batch.unit_ids) > 1 and run.kind != RunKind.COMMIT:
         _split(lease, batch)
         return
     if run.status == RunStatus.QUEUED:
         queued = Run.objects.filter(pk=run.pk, status=RunStatus.QUEUED)
         queued.update(status=RunStatus.RUNNING, started_at=timezone.now())
+    if run.kind == RunKind.COMMIT and run.origin:
+        commit_batch(lease, batch, preview=run.origin)
+        return
     exhausted = batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS
     remaining = batch.unit_ids
     while remaining:

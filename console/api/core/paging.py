@@ -1,11 +1,12 @@
 """Paging by cursor: each page continues after the last row of the one before, so rows added meanwhile shift nothing."""
 
-from functools import reduce
+from collections.abc import Callable
 from typing import Any
 
 from django.core import signing
 from django.db.models import Q, QuerySet
 from rest_framework import serializers
+from rest_framework.fields import get_attribute
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
@@ -19,8 +20,18 @@ class PageQuery(Shape):
     cursor = Text(required=False, help_text="Taken from the `Next` of the page before.")
 
 
-def page(request: Request, query: dict[str, Any], rows: QuerySet[Any], shape: type[Shape], *order: str) -> Response:
-    """Reply with one page of rows. `order` is as in `order_by` and must tell any two rows apart."""
+def page(
+    request: Request,
+    query: dict[str, Any],
+    rows: QuerySet[Any, Any],
+    shape: type[Shape],
+    *order: str,
+    prepare: Callable[[list[Any]], object] | None = None,
+) -> Response:
+    """Reply with one page of rows. `order` is as in `order_by` and must tell any two rows apart.
+
+    `prepare` gets the page's rows before they are shown.
+    """
     # Signed for this list alone, so whatever a cursor holds is fit to compare with these columns.
     signer = signing.Signer(salt=f"cursor {request.path} {order}")
     rows = rows.order_by(*order)
@@ -33,8 +44,10 @@ def page(request: Request, query: dict[str, Any], rows: QuerySet[Any], shape: ty
     following = None
     if len(found) > query["limit"]:
         found.pop()
-        last = [str(reduce(getattr, column.lstrip("-").split("__"), found[-1])) for column in order]
+        last = [str(get_attribute(found[-1], column.lstrip("-").split("__"))) for column in order]
         following = replace_query_param(request.build_absolute_uri(), "cursor", signer.sign_object(last))
+    if prepare:
+        prepare(found)
     return Response({"Results": shape(found, many=True).data, "Next": following})
 
 

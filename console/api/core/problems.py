@@ -6,10 +6,10 @@ from http import HTTPStatus
 from typing import Any
 
 from django.http import JsonResponse
-from functions.errors import EngineError
 from rest_framework import exceptions, serializers
 
 from console.api.core.fields import Integer, Shape, Text
+from functions.errors import EngineError
 from units import errors
 
 MEDIA_TYPE = "application/problem+json"
@@ -23,6 +23,12 @@ class Fault(Shape):
     Message = Text()
 
 
+class RefusedUnit(Shape):
+    Space = Text(source="space")
+    Unit = Text(source="unit")
+    Reason = Text(source="reason")
+
+
 class ProblemDocument(Shape):
     type = Text()
     title = Text()
@@ -31,6 +37,7 @@ class ProblemDocument(Shape):
     Errors = serializers.ListField(child=Fault(), required=False)
     Line = Integer(required=False, help_text="Where text stopped parsing, from 1.")
     Column = Integer(required=False)
+    Refused = serializers.ListField(child=RefusedUnit(), required=False, help_text="The units that stand in the way.")
     HeadRevisionNum = Integer(required=False, help_text="With 412: the head that the change has to be based on.")
 
 
@@ -88,6 +95,8 @@ def _as_problem(error: Exception) -> Problem | None:
             return Problem.at(_field_of(error), str(error), Line=error.line, Column=error.column)
         case errors.StaleHead():
             return Problem(412, str(error), HeadRevisionNum=error.head.number)
+        case errors.StalePreview():
+            return Problem(409, str(error), Refused=RefusedUnit(error.units, many=True).data)
         case errors.DomainError():
             status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
             return Problem(status, str(error))

@@ -58,6 +58,7 @@ class FunctionsHandler:
                 mutations=outcome.mutations,
                 details={"Functions": self.run.function_names},
             )
+            worked.proposal.verdicts = [(self.invocations[i], results) for i, results in worked.checks_after.items()]
             fill_result(worked.result, unit, worked.proposal, before)
         return worked
 
@@ -68,9 +69,6 @@ class FunctionsHandler:
             write_proposals(actor=self.run.actor, run=self.run, proposals=proposals)
             for unit, worked in done:
                 worked.result.revision_number = unit.head_number
-                if steps := worked.proposal.steps:
-                    # The run's own checks saw the text before any trigger's follow-up.
-                    verdicts += self._verdicts(Revision(id=steps[0].revision_id), worked.checks_after)
             record_verdicts(run=self.run, verdicts=verdicts)
         return [worked.result for _, worked in done]
 

@@ -1,0 +1,86 @@
+"""The buttons of a run's page: leave out, commit, approve and revert."""
+
+from urllib.parse import urlencode
+
+from django.http import HttpResponse, HttpResponseRedirect
+from django.template.defaultfilters import pluralize
+
+from console.web.links import link
+from console.web.run_steps import LeftOut
+from console.web.runs import RUN, run_crumbs, visited_run
+from console.web.visit import WRITE, Visit, route
+from units.errors import StalePreview
+from units.models import Run
+from units.queries.changes import list_changes, list_groups, unit_names
+from units.services.changes import commit_preview, revert_run
+from units.services.run_approvals import Account, approve_run, withdraw_run_approvals
+
+PLACE_ON_PAGE = ("show", "group", "page", "groups")
+
+
+def leave_out(visit: Visit) -> HttpResponse:
+    """Leave out, or put back, the units and groups that are named, and return to the same place on the page."""
+    run, posted = visited_run(visit), visit.request.POST
+    left_out = LeftOut([], []) if "reset" in posted else LeftOut.load(visit, run)
+    units = {*left_out.units, *_lines(visit, "leave-unit")}.difference(_lines(visit, "keep-unit"))
+    groups = {*left_out.groups, *_lines(visit, "leave-group")}.difference(_lines(visit, "keep-group"))
+    units.intersection_update(name for name, _ in unit_names(list_changes(actor=visit.actor, run=run)))
+    groups.intersection_update(row["group"] for row in list_groups(actor=visit.actor, run=run))
+    LeftOut(sorted(units), sorted(groups)).save(visit, run)
+    place = urlencode({name: visit.query(name) for name in PLACE_ON_PAGE if visit.query(name)})
+    # A plain redirect, which htmx follows to swap the page in place.
+    return HttpResponseRedirect(f"{link(run)}?{place}")
+
+
+def commit(visit: Visit) -> HttpResponse:
+    """The form carries the exclusions that its page showed, whatever another tab has chosen since."""
+    preview = visited_run(visit)
+    description = visit.request.POST.get("description", "")
+    units, groups = _lines(visit, "exclude"), _lines(visit, "exclude-groups")
+    try:
+        run = commit_preview(
+            actor=visit.actor, preview=preview, exclude=units, exclude_groups=groups, description=description
+        )
+    except StalePreview:
+        # The page names the units, and offers to leave them out.
+        LeftOut(units, groups).save(visit, preview)
+        return visit.redirect(f"{link(preview)}?{urlencode({'description': description})}")
+    return visit.redirect(link(run))
+
+
+def revert(visit: Visit) -> HttpResponse:
+    """Always by way of a preview, which shows the conflicts before anything is written."""
+    return visit.redirect(link(revert_run(actor=visit.actor, run=visited_run(visit), dry_run=True)))
+
+
+def approve(visit: Visit) -> HttpResponse:
+    run = visited_run(visit)
+    account = approve_run(actor=visit.actor, run=run, comment=visit.request.POST.get("comment", ""))
+    return _report(visit, run, account, "Approved")
+
+
+def withdraw(visit: Visit) -> HttpResponse:
+    run = visited_run(visit)
+    return _report(visit, run, withdraw_run_approvals(actor=visit.actor, run=run), "Withdrew your approval of")
+
+
+def _report(visit: Visit, run: Run, account: Account, deed: str) -> HttpResponse:
+    outcome = f"{deed} {account.done} revision{pluralize(account.done)}."
+    if not account.refused:
+        return visit.redirect(link(run), outcome)
+    crumbs = [*run_crumbs(run), ("Approvals", "")]
+    return visit.render("runs/refused.html", run=run, outcome=outcome, refused=account.refused, crumbs=crumbs)
+
+
+def _lines(visit: Visit, name: str) -> list[str]:
+    """Names come in one field, because Django limits how many fields a form may have."""
+    return visit.request.POST.get(name, "").split()
+
+
+urlpatterns = [
+    route(f"{RUN}/leave-out", leave_out, "run-leave-out", WRITE),
+    route(f"{RUN}/commit", commit, "run-commit", WRITE),
+    route(f"{RUN}/revert", revert, "run-revert", WRITE),
+    route(f"{RUN}/approve", approve, "run-approve", WRITE),
+    route(f"{RUN}/withdraw", withdraw, "run-withdraw", WRITE),
+]

@@ -1,0 +1,95 @@
+"""What a run's page offers next: committing a preview with some units left out, approving, reverting."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Exists, OuterRef, Q
+
+from console.web.visit import Visit
+from units.errors import UnitRefusal
+from units.models import Approval, Role, Run, RunKind, RunStatus, Space
+from units.queries.changes import commit_of, final_revisions, list_changes, without
+from units.work.staleness import stale_units
+
+SESSION_KEY = "left-out"
+REMEMBERED_PREVIEWS = 10
+
+
+@dataclass
+class LeftOut:
+    """The user's choice for one preview. It is in the session, since thousands of names fit in no address."""
+
+    units: list[str]
+    groups: list[str]
+
+    @classmethod
+    def load(cls, visit: Visit, run: Run) -> "LeftOut":
+        return cls(*visit.request.session.get(SESSION_KEY, {}).get(str(run.pk), ([], [])))
+
+    def save(self, visit: Visit, run: Run) -> None:
+        others = [pair for pair in visit.request.session.get(SESSION_KEY, {}).items() if pair[0] != str(run.pk)]
+        choices = [*others, (str(run.pk), (self.units, self.groups))]
+        visit.request.session[SESSION_KEY] = dict(choices[-REMEMBERED_PREVIEWS:])
+
+
+@dataclass
+class CommitStep:
+    left_out: LeftOut
+    chosen: int
+    spared: int
+    failing: int
+    stale: list[UnitRefusal]
+    locked_spaces: list[str]  # where the user is no editor
+
+
+@dataclass
+class ReviewStep:
+    revisions: int
+    approved: int  # by anyone
+    own: int  # approved by the user
+    approvable: int
+    may_revert: bool
+
+
+def commit_step(visit: Visit, run: Run) -> CommitStep | None:
+    """None unless the run is a complete preview with something that waits to be committed."""
+    if not run.dry_run or run.status not in (RunStatus.SUCCEEDED, RunStatus.FAILED) or commit_of(run):
+        return None
+    changes = list_changes(actor=visit.actor, run=run)
+    if not (total := changes.count()):
+        return None
+    left_out = LeftOut.load(visit, run)
+    chosen = without(changes, set(left_out.units), left_out.groups)
+    counts = chosen.aggregate(chosen=Count("pk"), failing=Count("pk", filter=Q(passed=False)))
+    locked = Space.objects.filter(pk__in=chosen.values("unit__space")).exclude(pk__in=_spaces(visit, Role.EDITOR))
+    return CommitStep(
+        left_out=left_out,
+        spared=total - counts["chosen"],
+        stale=list(stale_units(chosen).values()),
+        locked_spaces=sorted(locked.values_list("slug", flat=True)),
+        **counts,
+    )
+
+
+def review_step(visit: Visit, run: Run) -> ReviewStep | None:
+    """None unless the run has ended and wrote revisions."""
+    if run.dry_run or not run.is_finished or not run.changed:
+        return None
+    approvals = Approval.objects.filter(revision=OuterRef("pk"))
+    own = Q(Exists(approvals.filter(user=visit.actor)))
+    approvable = ~own & Q(unit__space__in=_spaces(visit, Role.APPROVER))
+    previewer = run.origin.actor_id if run.origin and run.kind == RunKind.COMMIT else None
+    if visit.actor.pk in (run.actor_id, previewer):
+        approvable &= Q(unit__space__allow_self_approval=True)
+    counts = final_revisions(actor=visit.actor, run=run).aggregate(
+        revisions=Count("pk"),
+        approved=Count("pk", filter=Q(Exists(approvals))),
+        own=Count("pk", filter=own),
+        approvable=Count("pk", filter=approvable),
+        editable=Count("pk", filter=Q(unit__space__in=_spaces(visit, Role.EDITOR), number__gt=1)),
+    )
+    editable = counts.pop("editable")
+    return ReviewStep(may_revert=editable == counts["revisions"], **counts) if counts["revisions"] else None
+
+
+def _spaces(visit: Visit, role: Role) -> list[object]:
+    return list(visit.organization.spaces.open_to(visit.actor, role).values_list("pk", flat=True))

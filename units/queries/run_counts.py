@@ -1,0 +1,32 @@
+"""A run's counts as someone sees them who cannot see all of its spaces."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Count, Q
+
+from units.models import Run, RunKind, RunResult, RunStatus, Space, User
+
+_COUNTS = {
+    "done": Q(),
+    "changed": Q(changed=True),
+    "errors": Q(success=False),
+    "failed_validations": Q(passed=False),
+}
+
+
+def narrow_counts(actor: User, runs: Sequence[Run]) -> None:
+    """Take hidden spaces out of these runs' counts and status, in memory. At most two queries."""
+    visible = {str(pk) for pk in Space.objects.open_to(actor).values_list("pk", flat=True)}
+    partly_hidden = [run for run in runs if not visible.issuperset(run.space_totals)]
+    results = RunResult.objects.filter(run__in=partly_hidden, unit__space__in=visible).values("run")
+    rows = results.annotate(**{f"n_{name}": Count("pk", filter=which) for name, which in _COUNTS.items()})
+    counts: dict[UUID, dict[str, int]] = {row["run"]: row for row in rows}
+    for run in partly_hidden:
+        for name in _COUNTS:
+            setattr(run, name, counts.get(run.pk, {}).get(f"n_{name}", 0))
+        complete = run.status in (RunStatus.SUCCEEDED, RunStatus.FAILED)
+        run.total = run.done if complete else sum(n for space, n in run.space_totals.items() if space in visible)
+        # A commit fails as a whole, so that is true of the visible units too.
+        if run.status == RunStatus.FAILED and not run.errors and run.kind != RunKind.COMMIT:
+            run.status = RunStatus.SUCCEEDED
