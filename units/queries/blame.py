@@ -1,0 +1,57 @@
+"""Who last set each value of a revision, and by what means."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from functions.config import Config
+from functions.errors import ParseError
+from functions.mutations.blame import Blamed, blame
+from units.errors import Conflict
+from units.models import Revision, Source, Space, User
+from units.queries.revisions import list_revisions
+
+REVISIONS_AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class Attribution:
+    value: Blamed
+    revision: Revision
+    means: str  # the function or trigger; for a clone, upgrade or link the other unit, if the actor may see it
+
+
+def attributions(*, actor: User, revision: Revision) -> list[Attribution]:
+    """One for each value, in the order of the text."""
+    try:
+        newest = Config.parse(revision.unit.toolchain, revision.text)
+    except ParseError as error:
+        raise Conflict(f"Revision {revision.number} can no longer be read: {error}") from error
+    values = blame(newest, _earlier_configs(revision))
+    numbers = {revision.number - value.age for value in values}
+    history = list_revisions(actor=actor, unit=revision.unit, with_text=True).defer("text")
+    writers = {writer.number: writer for writer in history.filter(number__in=numbers)}
+    readable = {str(pk) for pk in Space.objects.live().open_to(actor).values_list("pk", flat=True)}
+    return [
+        Attribution(value, writer := writers[revision.number - value.age], _means(value, writer, readable))
+        for value in values
+    ]
+
+
+def _earlier_configs(revision: Revision) -> Iterator[Config]:
+    earlier = revision.unit.revisions.filter(number__lt=revision.number).order_by("-number")
+    for text in earlier.values_list("text", flat=True).iterator(REVISIONS_AT_ONCE):
+        try:
+            yield Config.parse(revision.unit.toolchain, text)
+        except ParseError:  # a limit was lowered since, so what came before is out of sight
+            return
+
+
+def _means(value: Blamed, writer: Revision, readable_spaces: set[str]) -> str:
+    details = writer.details
+    if writer.source in (Source.FUNCTION, Source.TRIGGER):
+        names: list[str] = details.get("Functions") or details.get("Triggers") or []
+        index = value.writer(writer.mutations)
+        return names[index] if index is not None and index < len(names) else ", ".join(names)
+    if details.get("OriginSpaceID") in readable_spaces:
+        return str(details.get("Upstream") or details.get("Link") or "")
+    return ""
