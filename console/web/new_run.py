@@ -26,7 +26,7 @@ class OptionsForm(forms.Form):
     description = forms.CharField(
         label="Description (optional)", required=False, help_text="Goes on each revision that the run writes."
     )
-    dry_run = forms.BooleanField(required=False, help_text="Show what would change, and write nothing.")
+    dry_run = forms.BooleanField(required=False, help_text="Preview the changes, and commit them when they look right.")
     stop_on_error = forms.BooleanField(required=False, help_text="Skip a unit's later steps once one has an error.")
     num_filters = forms.IntegerField(
         label="Filters",
@@ -35,6 +35,7 @@ class OptionsForm(forms.Form):
         widget=forms.NumberInput({"placeholder": "0"}),
         help_text="The first this many checks select units: one that does not pass skips the later steps.",
     )
+    preview_offered = forms.BooleanField(widget=forms.HiddenInput, required=False)
     nonce = forms.CharField(widget=forms.HiddenInput, required=False)
 
 
@@ -43,6 +44,8 @@ def new_run(visit: Visit) -> HttpResponse:
     starting = "start" in data
     toolchain = visit.unit.toolchain if "unit" in visit.keys else None
     steps = [InvocationForm(data, key, toolchain, validate=starting) for key in _step_keys(data)]
+    if not (starting or toolchain):
+        data = _offering_preview(data, steps)
     form = OptionsForm(data)
     if not starting:
         hide_errors(form)
@@ -65,13 +68,22 @@ def _first_values(visit: Visit) -> QueryDict:
     invocations = [{"FunctionName": name, "Arguments": []} for name in visit.request.GET.getlist("function")]
     if run_id := visit.query("from"):
         run = get_run(actor=visit.actor, organization=visit.organization, run_id=run_id)
-        invocations = run.parameters["FunctionInvocations"]
+        invocations = run.parameters.get("FunctionInvocations", [])
         data["description"] = run.description
-        data["num_filters"] = str(run.parameters["NumFilters"])
-        data["stop_on_error"] = str(run.parameters["StopOnError"])
+        data["num_filters"] = str(run.parameters.get("NumFilters", 0))
+        data["stop_on_error"] = str(run.parameters.get("StopOnError", False))
     for position, invocation in enumerate(invocations):
         for name in fill_step(data, f"s{position}", invocation):
             messages.info(visit.request, f"Step {position + 1}: a value of {name} had another evaluator. Add it again.")
+    return data
+
+
+def _offering_preview(data: QueryDict, steps: list[InvocationForm]) -> QueryDict:
+    """Tick "Dry run" when a step first changes text. From then on the box is the user's to set."""
+    if data.get("preview_offered") or not any(step.signature and step.signature["Mutating"] for step in steps):
+        return data
+    data = data.copy()
+    data["dry_run"] = data["preview_offered"] = "on"
     return data
 
 

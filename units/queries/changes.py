@@ -69,4 +69,4 @@ def final_revisions(*, actor: User, run: Run) -> QuerySet[Revision]:
     """The last revision that the run wrote in each live unit that the actor can see."""
     last = list_results(actor=actor, run=run).filter(unit=OuterRef("unit"), changed=True).values("revision_number")
     revisions = run.revisions.filter(number=Subquery(last), unit__deleted_at=None, unit__space__deleted_at=None)
-    return revisions.select_related("unit__space").defer("text", "mutations").order_by("unit")
+    return revisions.select_related("unit").prefetch_related("unit__space").defer("text", "mutations").order_by("unit")

@@ -1,39 +1,41 @@
 """Approving the revisions of a run together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
-from units.errors import DomainError, UnitRefusal
-from units.models import Revision, Run, User
+from units.errors import UnitRefusal
+from units.models import Run, User
 from units.queries.changes import final_revisions, writing_run
 from units.services import clean
-from units.services.approvals import approve, withdraw_approval
+from units.services.approvals import Refusals, approve_all, withdraw_all
+
+CHUNK_REVISIONS = 500
 
 
 @dataclass
 class Account:
     """How many revisions went through, and why each of the others did not."""
 
-    done: int = 0
-    refused: list[UnitRefusal] = field(default_factory=list)
+    done: int
+    refused: list[UnitRefusal]
 
 
 def approve_run(*, actor: User, run: Run, comment: str = "") -> Account:
     """Approve the last revision that the run wrote in each unit, never a later head. One refusal stops no other."""
     comment = clean.note(comment, "Comment")
-    return _for_each(actor, run, lambda revision: approve(actor=actor, revision=revision, comment=comment))
+    return _in_chunks(actor, run, partial(approve_all, comment=comment))
 
 
 def withdraw_run_approvals(*, actor: User, run: Run) -> Account:
-    return _for_each(actor, run, lambda revision: withdraw_approval(actor=actor, revision=revision))
+    return _in_chunks(actor, run, withdraw_all)
 
 
-def _for_each(actor: User, run: Run, act: Callable[[Revision], object]) -> Account:
-    account = Account()
-    for revision in final_revisions(actor=actor, run=writing_run(actor=actor, run=run)):
-        try:
-            act(revision)
-            account.done += 1
-        except DomainError as refusal:
-            account.refused.append(UnitRefusal(revision.unit.space.slug, revision.unit.slug, str(refusal)))
-    return account
+def _in_chunks(actor: User, run: Run, act: Callable[..., Refusals]) -> Account:
+    """Each chunk is a transaction of its own, so that a large run holds up other writers only briefly."""
+    revisions = list(final_revisions(actor=actor, run=writing_run(actor=actor, run=run)))
+    refusals: Refusals = {}
+    for start in range(0, len(revisions), CHUNK_REVISIONS):
+        refusals |= act(actor=actor, revisions=revisions[start : start + CHUNK_REVISIONS])
+    refused = [UnitRefusal(r.unit.space.slug, r.unit.slug, str(refusals[r.pk])) for r in revisions if r.pk in refusals]
+    return Account(done=len(revisions) - len(refused), refused=sorted(refused, key=lambda each: each.name))
