@@ -6,6 +6,7 @@ from django.contrib.auth.hashers import make_password
 
 from units.models import Batch, Membership, Organization, Role, User
 from units.services.spaces import create_space
+from units.services.triggers import create_trigger
 from units.services.units import NewUnit, create_unit
 from units.work.leases import unheld_batches
 from units.work.worker import work_batch
@@ -61,6 +62,14 @@ def make_unit(author, space, slug="web", text=MANIFEST, **fields):
 
 def invocation(name, *values):
     return {"FunctionName": name, "Arguments": [{"Value": value} for value in values]}
+
+
+def make_trigger(admin, space, /, slug, name, *values, **fields):
+    """A Mutation trigger of the space, unless `fields` say otherwise."""
+    defaults = {"space": space, "toolchain": KUBERNETES, "arguments": invocation(name, *values)["Arguments"]}
+    return create_trigger(
+        actor=admin, organization=space.organization, slug=slug, function_name=name, **defaults | fields
+    )
 
 
 def drain():

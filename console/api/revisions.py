@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from console.api.core.bodies import read_body
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import MAX_INT, AnyJson, Integer, RawText, Shape, Text, Uuid
+from console.api.core.gates import GateMap
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem, blaming
 from console.api.core.scope import REVISION, UNIT, Scoped
@@ -36,6 +37,8 @@ class RevisionSummary(Shape):
     ContentHash = serializers.IntegerField(source="content_hash")
     ValidationResults = serializers.ListField(source="validation_results", child=AnyJson())
     ApprovedBy = serializers.ListField(source="approved_by", child=Text())
+    ApplyGates = GateMap(source="id")
+    ApplyWarnings = GateMap(source="id", warnings=True)
     CreatedAt = serializers.DateTimeField(source="created_at")
 
 

@@ -19,7 +19,7 @@ from console.api.core.scope import ORG, RUN, Scoped
 from console.api.functions import FunctionInvocation
 from units import models
 from units.queries.run_counts import narrow_counts
-from units.queries.runs import list_results, list_runs, wait_for_run
+from units.queries.runs import list_results, list_runs, of_kind, wait_for_run
 from units.queries.spaces import get_space
 from units.queries.units import get_unit
 from units.services.runs import cancel_run, start_function_run
@@ -73,6 +73,7 @@ class RunResult(Shape):
     Outputs = AnyJson(source="outputs")
     Mutations = serializers.ListField(source="mutations", child=AnyJson())
     Diff = RawText(source="diff")
+    TriggerResults = serializers.ListField(source="trigger_results", child=AnyJson(), help_text="On the final text.")
     Group = Text(source="group", help_text="The same for units that got the same change; empty if unchanged.")
     Conflicts = serializers.ListField(source="conflicts", child=AnyJson(), help_text="What a merge held back.")
     BaseRevisionNum = Integer(source="base_number", help_text="The revision that was worked on.")
@@ -81,6 +82,10 @@ class RunResult(Shape):
 
 class ResultsQuery(PageQuery):
     group = Text(required=False, help_text="Only the units of this group of identical changes.")
+
+
+class RunsQuery(PageQuery):
+    kind = serializers.ChoiceField(models.RunKind.values, default="", help_text="Default: every kind but Triggers.")
 
 
 class WaitQuery(Shape):
@@ -110,10 +115,10 @@ def run_reply(actor: models.User, run: models.Run, wait_seconds: float = 0) -> A
 
 
 class Runs(Scoped):
-    @operation("listRuns", query=PageQuery, reply=page_of(Run))
+    @operation("listRuns", query=RunsQuery, reply=page_of(Run))
     def get(self, request: Request) -> Response:
         """Newest first."""
-        rows = list_runs(actor=self.actor, organization=self.organization)
+        rows = of_kind(list_runs(actor=self.actor, organization=self.organization), self.query["kind"])
         return page(request, self.query, rows, Run, "-created_at", "id", prepare=partial(narrow_counts, self.actor))
 
     @operation(

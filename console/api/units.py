@@ -8,7 +8,8 @@ from rest_framework.response import Response
 
 from console.api.core.bodies import read_json
 from console.api.core.endpoint import checked, operation, page_of
-from console.api.core.fields import Integer, RawText, Text, TextMap
+from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
+from console.api.core.gates import GateMap
 from console.api.core.paging import page
 from console.api.core.problems import Problem
 from console.api.core.records import LabelledRecord, RecordChanges, RecordsQuery, Undeletion
@@ -18,12 +19,29 @@ from units.queries.units import list_units
 from units.services import units
 
 
+class OpenConflict(Shape):
+    ID = Uuid(source="id")
+    Reason = Text(source="change.Reason")
+    Resource = AnyJson(source="change.Resource")
+    Path = RawText(source="change.Path", help_text="Empty for the whole resource.")
+
+
 class Unit(LabelledRecord):
     Space = Text(source="space.slug")
     ToolchainType = Text(source="toolchain")
     Annotations = TextMap(source="annotations")
     HeadRevisionNum = Integer(source="head_number")
     ApprovedBy = serializers.ListField(source="head.approved_by", child=Text(), help_text="Of the head.")
+    ApplyGates = GateMap(source="head_revision_id")
+    ApplyWarnings = GateMap(source="head_revision_id", warnings=True)
+    Upstream = Text(
+        source="visible_upstream.full_name",
+        allow_null=True,
+        help_text="As space/unit; null if none, deleted or hidden.",
+    )
+    UpstreamRevisionNum = Integer(source="upstream_revision_number", help_text="The one last taken; 0 if no clone.")
+    UpgradeAvailable = Boolean(source="upgrade_available")
+    Conflicts = OpenConflict(source="conflicts", many=True)
 
 
 class UnitChanges(RecordChanges):

@@ -15,9 +15,14 @@ COLLECTIONS = (
     "units",
     "files",
     "revisions",
+    "blame",
     "approvals",
+    "comments",
+    "triggers",
     "runs",
     "changes",
+    "clones",
+    "links",
     "audit",
 )
 

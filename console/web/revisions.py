@@ -1,5 +1,7 @@
 """A unit's history: listing, comparing, reviewing, approving and restoring revisions."""
 
+from collections.abc import Callable
+
 from django import forms
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
@@ -17,6 +19,11 @@ from units.services import approvals
 from units.services.revisions import restore_revision
 
 REVISION = f"{UNIT}/revisions/<int:number>"
+VERDICTS: dict[str, tuple[Callable[..., object], str]] = {
+    "approve": (approvals.approve, "approved"),
+    "changes": (approvals.request_changes, "requested changes to"),
+    "comment": (approvals.add_comment, "commented on"),
+}
 
 
 class ApprovalForm(forms.Form):
@@ -52,10 +59,15 @@ def review(visit: Visit) -> HttpResponse:
     form = ApprovalForm(visit.posted)
     if form.is_valid():
         with refusals_in(form):
-            approvals.approve(actor=visit.actor, revision=revision, **form.cleaned_data)
-            return visit.redirect(link(revision), f"You approved revision {revision.number}.")
-    previous = _revision(visit, revision.number - 1).text if revision.number > 1 else ""
-    diff = diff_rows.compare(previous, revision.text)
+            act, done = VERDICTS.get(visit.request.POST.get("verdict", ""), VERDICTS["approve"])
+            act(actor=visit.actor, revision=revision, **form.cleaned_data)
+            return visit.redirect(link(revision), f"You {done} revision {revision.number}.")
+    last_approved, previous = last_approved_number(revision), revision.number - 1
+    # Where approvals are required and none was ever given, the whole text is under review.
+    usual = last_approved if last_approved or visit.space.required_approvals else previous
+    against = visit.query("against")
+    base = {"previous": previous, "approved": last_approved}.get(against, usual)
+    diff = diff_rows.compare(_revision(visit, base).text if base else "", revision.text)
     return visit.render(
         "revisions/review.html",
         revision=revision,
@@ -64,7 +76,11 @@ def review(visit: Visit) -> HttpResponse:
         changes=changes(revision.mutations),
         form=form,
         refusal=_approval_refusal(visit, revision),
-        last_approved=last_approved_number(revision),
+        last_approved=last_approved,
+        previous=previous,
+        base=base,
+        heading=_diff_heading(base, last_approved),
+        comments=revision.comments.select_related("user"),
         crumbs=[(f"Revision {revision.number}", "")],
     )
 
@@ -73,6 +89,12 @@ def withdraw(visit: Visit) -> HttpResponse:
     revision = _revision(visit, visit.keys["number"])
     approvals.withdraw_approval(actor=visit.actor, revision=revision)
     return visit.redirect(link(revision), "You withdrew your approval.")
+
+
+def withdraw_request(visit: Visit) -> HttpResponse:
+    revision = _revision(visit, visit.keys["number"])
+    approvals.withdraw_change_request(actor=visit.actor, revision=revision)
+    return visit.redirect(link(revision), "You withdrew your request for changes.")
 
 
 def restore(visit: Visit) -> HttpResponse:
@@ -100,6 +122,12 @@ def _revision(visit: Visit, number: int) -> Revision:
     return get_revision(actor=visit.actor, unit=visit.unit, number=number)
 
 
+def _diff_heading(base: int, last_approved: int) -> str:
+    if not base:
+        return "The whole text"
+    return f"Changes since revision {base}, the {'last approved' if base == last_approved else 'previous one'}"
+
+
 def _approval_refusal(visit: Visit, revision: Revision) -> str | None:
     if not visit.role.covers(Role.APPROVER):
         return f"Approving needs the approver role in {visit.space.slug}; yours is {visit.role}."
@@ -111,6 +139,7 @@ urlpatterns = [
     route(f"{UNIT}/compare", compare, "unit-compare"),
     route(REVISION, review, "revision", FORM),
     route(f"{REVISION}/withdraw", withdraw, "revision-withdraw", WRITE),
+    route(f"{REVISION}/withdraw-request", withdraw_request, "revision-withdraw-request", WRITE),
     route(f"{REVISION}/restore", restore, "revision-restore", WRITE),
     route(f"{REVISION}/download", download, "revision-download"),
 ]

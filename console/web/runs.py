@@ -14,7 +14,7 @@ from units.models import Run, RunKind
 from units.queries.changes import list_groups, related_runs
 from units.queries.lookup import find
 from units.queries.run_counts import narrow_counts
-from units.queries.runs import get_run, list_results, list_runs
+from units.queries.runs import get_run, list_results, list_runs, of_kind
 from units.services.runs import cancel_run, may_cancel
 
 RUN = f"{ORG}/runs/<uuid:id>"
@@ -34,7 +34,7 @@ def run_list(visit: Visit) -> HttpResponse:
     space = visit.space if "space" in visit.keys else None
     unit = visit.unit if "unit" in visit.keys else None
     runs = list_runs(actor=visit.actor, organization=visit.organization, space=space, unit=unit)
-    page = visit.paginate(runs)
+    page = visit.paginate(of_kind(runs, visit.query("kind")))
     narrow_counts(visit.actor, page)
     return visit.render(
         "runs/list.html",

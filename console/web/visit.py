@@ -27,7 +27,15 @@ SPACE = f"{ORG}/spaces/<str:space>"
 UNIT = f"{SPACE}/units/<str:unit>"
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
-SECTIONS = {"reviews": "reviews", "runs": "runs", "new-run": "runs", "members": "members", "audit": "audit"}
+SECTIONS = {
+    "triggers": "triggers",
+    "new-trigger": "triggers",
+    "reviews": "reviews",
+    "runs": "runs",
+    "new-run": "runs",
+    "members": "members",
+    "audit": "audit",
+}
 PAGE_SIZE = 50
 LAST_ORGANIZATION = "organization"
 

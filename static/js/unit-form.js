@@ -23,6 +23,13 @@ function chooseSyntax() {
   editor.syntax = (form.elements.toolchain?.selectedOptions[0] ?? form).dataset.syntax;
 }
 
+function goToLinkedLine() {
+  const line = location.hash.match(/^#L(\d+)$/)?.[1];
+  if (line) editor.goTo(Number(line), 1);
+}
+
+addEventListener("hashchange", goToLinkedLine);
+goToLinkedLine();
 chooseSyntax();
 editor.showFaultsIn(form);
 if (preview) editor.onChange(requestPreview);

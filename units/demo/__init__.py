@@ -1,25 +1,32 @@
-"""A small sample fleet: one shop in three environments, with a release on its way to prod."""
+"""A small sample fleet: a shop in dev, its clones in staging and prod, and two releases on their way to prod."""
 
 import secrets
+from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from string import Template
 
 from django.db import transaction
 
-from units.models import Organization, Role, Space, Unit, User
+from functions.values import PLACEHOLDER
+from units.models import Batch, Organization, Role, Space, User
 from units.services.approvals import approve
+from units.services.clones import clone_space
+from units.services.links import create_link
 from units.services.members import bootstrap_user
 from units.services.organizations import update_organization
 from units.services.revisions import save_text
-from units.services.spaces import create_space
+from units.services.spaces import create_space, update_space
+from units.services.triggers import create_trigger
 from units.services.units import NewUnit, create_units
+from units.services.upgrades import start_upgrade
+from units.work.worker import work_batch
 
 ORGANIZATION = "demo"
 ADMIN = "demo-admin"
 APPROVER = "demo-approver"
 
 TOOLCHAINS = {"yaml": "Kubernetes/YAML", "toml": "AppConfig/TOML"}
-OLD_RELEASE, NEW_RELEASE = "storefront:1.4.2", "storefront:1.5.0"
 
 UNITS = {
     "namespace.yaml": {"team": "platform", "tier": "base"},
@@ -34,7 +41,6 @@ ENVIRONMENTS = {
     "staging": {"replicas": "2", "log_level": "info", "host": "staging.shop.example.com", "cpu_quota": "8"},
     "prod": {"replicas": "4", "log_level": "warning", "host": "shop.example.com", "cpu_quota": "32"},
 }
-NEEDS_APPROVAL = {"prod"}
 
 
 @transaction.atomic
@@ -50,37 +56,74 @@ def load_demo() -> dict[str, str]:
     )
     organization = Organization.objects.get(slug=ORGANIZATION)
     update_organization(actor=admin, organization=organization, display_name="Demo shop")
-    for environment in ENVIRONMENTS:
-        space = create_space(
-            actor=admin,
-            organization=organization,
-            slug=environment,
-            labels={"env": environment},
-            required_approvals=int(environment in NEEDS_APPROVAL),
-        )
-        units = _create_units(admin, space)
-        if space.required_approvals:
-            for unit in units.values():
-                approve(actor=approver, revision=unit.head, comment="Matches what runs today.")
-        _release(admin, units["storefront"])
+    dev = create_space(actor=admin, organization=organization, slug="dev", labels={"env": "dev"})
+    _create_units(admin, dev)
+    staging, prod = (_clone(admin, dev, environment) for environment in ("staging", "prod"))
+    update_space(actor=admin, space=prod, required_approvals=1)
+    for unit in prod.units.all():
+        approve(actor=approver, revision=unit.head, comment="Matches what runs today.")
+    _release(admin, dev, "storefront", "1.4.2", "1.5.0", "with saved baskets", to=[staging, prod])
+    _release(admin, dev, "orders", "2.11.0", "2.12.0", "with partial refunds", to=[staging])
+    _add_triggers(admin, prod)
     return passwords
 
 
-def _create_units(author: User, space: Space) -> dict[str, Unit]:
+def _add_triggers(admin: User, prod: Space) -> None:
+    add = partial(create_trigger, actor=admin, organization=prod.organization, toolchain=TOOLCHAINS["yaml"])
+    add(slug="complete", function_name="no-placeholders", description="Nothing is left to fill in")
+    add(
+        space=prod,
+        slug="redundant",
+        function_name="cel-validate",
+        arguments=[{"Value": 'r.kind != "Deployment" || r.spec.replicas >= 2'}],
+        description="Each Deployment survives the loss of a pod",
+    )
+    _finish_runs(prod)
+
+
+def _create_units(author: User, space: Space) -> None:
     new = []
     for name, labels in UNITS.items():
         slug, extension = name.split(".")
-        text = _manifest(name, space.slug)
+        text = _manifest(name, space.slug, namespace=PLACEHOLDER)
         new.append(NewUnit(slug=slug, toolchain=TOOLCHAINS[extension], text=text, labels=labels, description="Import"))
-    return {unit.slug: unit for unit in create_units(actor=author, space=space, new=new)}
+    namespace, *others = create_units(actor=author, space=space, new=new)
+    for unit in others:
+        if PLACEHOLDER in unit.head.text:
+            create_link(actor=author, unit=unit, provider=namespace)
+    _finish_runs(space)
 
 
-def _manifest(name: str, environment: str) -> str:
+def _clone(author: User, dev: Space, environment: str) -> Space:
+    """A clone of dev with settings of its own. Its links bring the new name of its namespace."""
+    space = clone_space(actor=author, source=dev, slug=environment, labels={"env": environment})
+    for name in UNITS:
+        unit = space.units.get(slug=name.split(".")[0])
+        text = _manifest(name, environment, namespace=f"shop-{dev.slug}")
+        save_text(actor=author, unit=unit, text=text, base_number=None, description=f"Set up {environment}")
+    _finish_runs(space)
+    return space
+
+
+def _manifest(name: str, environment: str, *, namespace: str) -> str:
+    """`namespace` stands wherever a link is to write the environment's own."""
     template = Template((files(__name__) / "manifests" / name).read_text(encoding="utf-8"))
-    return template.substitute(ENVIRONMENTS[environment], env=environment)
+    text = template.substitute(ENVIRONMENTS[environment], env=environment)
+    return (
+        text if name == "namespace.yaml" else text.replace(f"namespace: shop-{environment}", f"namespace: {namespace}")
+    )
 
 
-def _release(author: User, storefront: Unit) -> None:
-    text = storefront.head.text.replace(OLD_RELEASE, NEW_RELEASE)
-    description = "Release storefront 1.5.0, with saved baskets"
-    save_text(actor=author, unit=storefront, text=text, base_number=storefront.head_number, description=description)
+def _release(author: User, dev: Space, slug: str, old: str, new: str, remark: str, *, to: Sequence[Space]) -> None:
+    unit, description = dev.units.get(slug=slug), f"Release {slug} {new}, {remark}"
+    text = unit.head.text.replace(f"{slug}:{old}", f"{slug}:{new}")
+    save_text(actor=author, unit=unit, text=text, base_number=None, description=description)
+    for space in to:
+        start_upgrade(actor=author, organization=dev.organization, space=space, description=description)
+    _finish_runs(dev)
+
+
+def _finish_runs(space: Space) -> None:
+    """Do the workers' part here, since the fleet is loaded before they start."""
+    for batch in Batch.objects.filter(run__organization=space.organization).order_by("pk"):
+        work_batch(batch.pk)

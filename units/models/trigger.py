@@ -99,4 +99,5 @@ class TriggerResult(models.Model):
     @property
     def validation_result(self) -> dict[str, Any]:
         trigger = self.trigger
-        return {**self.finding, "Trigger": trigger.slug, "Warn": trigger.warn, "RunID": str(self.run_id)}
+        present = {"Trigger": trigger.slug, "Gate": trigger.gate_name, "Warn": trigger.warn}
+        return {**self.finding, **present, "RunID": str(self.run_id)}

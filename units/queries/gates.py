@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 from uuid import UUID
 
-from django.db.models import Count, Exists, OuterRef, Q, Subquery
+from django.db.models import Case, Count, Exists, Expression, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
 from units.models import Approval, Comment, Revision, Source, Trigger, TriggerResult
@@ -105,33 +105,47 @@ def approval_count(revision_field: str) -> Coalesce:
 
 def with_trigger(*conditions: Q) -> Q:
     """Selects the units on which a Mutation trigger that meets the conditions is in force."""
-    triggers = Trigger.objects.in_force().filter(
-        Q(space=None) | Q(space=OuterRef("space")),
-        *conditions,
-        organization=OuterRef("space__organization"),
-        toolchain=OuterRef("toolchain"),
-    )
-    return Q(Exists(triggers))
+    return Q(Exists(_unit_triggers().filter(*conditions)))
 
 
 def gate_closed(name: str | None = None, *, warning: bool = False) -> Q:
     """Selects the units whose head has this gate closed, or any gate without a name. With `warning`, the warnings."""
-    passed = TriggerResult.objects.filter(
-        trigger=OuterRef("pk"), revision=OuterRef(OuterRef("head_revision")), passed=True
+    reviews = {} if warning else _review_gates()
+    if name is None:
+        return Q(with_trigger(_unmet(warning)), *reviews.values(), _connector=Q.OR)
+    scope, _, slug = name.partition("/")
+    if scope in {SPACE_GATE, ORGANIZATION_GATE}:
+        return with_trigger(_unmet(warning), Q(slug=slug, space__isnull=scope == ORGANIZATION_GATE))
+    return reviews.get(name, Q(pk__in=[]))
+
+
+def gate_count(*, warning: bool = False) -> Expression:
+    """How many gates a unit's head has closed, or how many warnings."""
+    unmet = _unit_triggers().filter(_unmet(warning)).values("organization").annotate(n=Count("*"))
+    count: Expression = Coalesce(Subquery(unmet.values("n")), 0)
+    for closed in () if warning else _review_gates().values():
+        count += Case(When(closed, then=1), default=0)
+    return count
+
+
+def _unit_triggers() -> QuerySet[Trigger]:
+    return Trigger.objects.in_force().filter(
+        Q(space=None) | Q(space=OuterRef("space")),
+        organization=OuterRef("space__organization"),
+        toolchain=OuterRef("toolchain"),
     )
-    unmet = Q(~Exists(passed), warn=warning)
-    reviews = {
+
+
+def _unmet(warning: bool) -> Q:
+    head = OuterRef(OuterRef("head_revision"))
+    return Q(~Exists(TriggerResult.objects.filter(trigger=OuterRef("pk"), revision=head, passed=True)), warn=warning)
+
+
+def _review_gates() -> dict[str, Q]:
+    return {
         APPROVALS: Q(space__required_approvals__gt=approval_count("head_revision")),
         CHANGES_REQUESTED: Q(Exists(Comment.objects.filter(OPEN_REQUEST, revision=OuterRef("head_revision")))),
     }
-    if name is None:
-        return with_trigger(unmet) if warning else with_trigger(unmet) | reviews[APPROVALS] | reviews[CHANGES_REQUESTED]
-    if name in reviews and not warning:
-        return reviews[name]
-    scope, _, slug = name.partition("/")
-    if scope in {SPACE_GATE, ORGANIZATION_GATE}:
-        return with_trigger(unmet, Q(slug=slug, space__isnull=scope == ORGANIZATION_GATE))
-    return Q(pk__in=[])
 
 
 def _trigger_gate(trigger: Trigger, result: TriggerResult | None) -> Gate | None:

@@ -1,8 +1,13 @@
 """Reading revisions, and who may approve them."""
 
-from django.db.models import Count, QuerySet
+from collections.abc import Sequence
+from uuid import UUID
 
-from units.models import Revision, Space, Unit, User
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from units.models import Revision, RunKind, Space, Unit, User
+from units.queries.gates import approval_count
 from units.queries.lookup import find
 
 
@@ -23,22 +28,40 @@ def get_revision(*, actor: User, unit: Unit, number: int) -> Revision:
 
 def last_approved_number(revision: Revision) -> int:
     """The nearest earlier revision with all the approvals that its space requires (at least one), or 0."""
-    enough = max(1, revision.unit.space.required_approvals)
-    earlier = Revision.objects.filter(unit=revision.unit_id, number__lt=revision.number).values("number")
-    approved = earlier.annotate(n=Count("approvals")).filter(n__gte=enough).order_by("-number")
-    return approved.values_list("number", flat=True).first() or 0
+    number: int = Revision.objects.filter(pk=revision.pk).values_list(_last_approved(), flat=True).get()
+    return number
 
 
 def self_approval_refusal(*, actor: User, revision: Revision) -> str | None:
     """Why approving this revision would be approving the actor's own work, or None if it would not or is allowed."""
-    space = revision.unit.space
-    if space.allow_self_approval:
-        return None
+    return self_approval_refusals(actor=actor, revisions=[revision]).get(revision.pk)
+
+
+def self_approval_refusals(*, actor: User, revisions: Sequence[Revision]) -> dict[UUID, str]:
+    """The same by revision ID, in one query. Whoever previewed a committed run is an author of what it wrote."""
     own = Revision.objects.filter(
-        unit=revision.unit_id, author=actor, number__gt=last_approved_number(revision), number__lte=revision.number
+        Q(author=actor) | Q(run__kind=RunKind.COMMIT, run__origin__actor=actor),
+        unit=OuterRef("unit"),
+        number__lte=OuterRef("number"),
     )
-    number = own.order_by("-number").values_list("number", flat=True).first()
-    if number is None:
-        return None
-    which = "this revision" if number == revision.number else f"revision {number}, which this one builds on unapproved"
-    return f"You wrote {which}, and space {space.slug} does not allow self-approval."
+    rows = Revision.objects.filter(pk__in=[each.pk for each in revisions], unit__space__allow_self_approval=False)
+    last_own = Coalesce(Subquery(own.order_by("-number").values("number")[:1]), 0)
+    return {
+        pk: f"You wrote {_which(written, number)}, and space {space} does not allow self-approval."
+        for pk, number, space, written, approved in rows.values_list(
+            "pk", "number", "unit__space__slug", last_own, _last_approved()
+        )
+        if written > approved
+    }
+
+
+def _which(written: int, number: int) -> str:
+    return "this revision" if written == number else f"revision {written}, which this one builds on unapproved"
+
+
+def _last_approved() -> Coalesce:
+    earlier = Revision.objects.filter(unit=OuterRef("unit"), number__lt=OuterRef("number"))
+    approved = earlier.alias(given=approval_count("pk")).filter(
+        Q(given__gt=0), given__gte=F("unit__space__required_approvals")
+    )
+    return Coalesce(Subquery(approved.order_by("-number").values("number")[:1]), 0)

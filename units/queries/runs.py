@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from units.models import Organization, Run, RunResult, Space, Unit, User
+from units.models import Organization, Run, RunKind, RunResult, Space, Unit, User
 from units.queries.lookup import find
 
 POLL_SECONDS = 0.05
@@ -25,6 +25,11 @@ def list_runs(
     if unit is not None:
         runs = runs.filter(Q(unit=unit) | Q(pk__in=unit.run_results.values("run")))
     return runs.select_related("organization", "actor", "space", "unit", "origin").order_by("-created_at", "pk")
+
+
+def of_kind(runs: QuerySet[Run], kind: str) -> QuerySet[Run]:
+    """Without a kind, all but the triggers' runs, which follow every edit and would bury people's own."""
+    return runs.filter(kind=kind) if kind in RunKind.values else runs.exclude(kind=RunKind.TRIGGERS)
 
 
 def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> Run:

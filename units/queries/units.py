@@ -2,10 +2,11 @@
 
 from uuid import UUID
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 
-from units.models import Approval, Organization, Space, Unit, User
+from units.models import Organization, Space, Unit, User
+from units.queries.gates import APPROVALS, gate_closed
+from units.queries.lineage import with_upstream
 from units.queries.lookup import find
 
 
@@ -17,7 +18,8 @@ def list_units(
     if space is not None:
         units = units.filter(space=space)
     return (
-        units.filter(deleted_at__isnull=not deleted)
+        with_upstream(units, actor)
+        .filter(deleted_at__isnull=not deleted)
         .open_to(actor)
         .select_related("space__organization", "head_revision__author")
         .defer("head_revision__text", "head_revision__mutations")
@@ -28,9 +30,7 @@ def list_units(
 
 def list_units_awaiting_approval(*, actor: User, organization: Organization) -> QuerySet[Unit]:
     """The units whose head has fewer approvals than their space requires."""
-    counts = Approval.objects.filter(revision=OuterRef("head_revision")).order_by().values("revision")
-    approvals = Coalesce(Subquery(counts.annotate(n=Count("*")).values("n")), 0)
-    return list_units(actor=actor, organization=organization).filter(space__required_approvals__gt=approvals)
+    return list_units(actor=actor, organization=organization).filter(gate_closed(APPROVALS))
 
 
 def get_unit(*, actor: User, space: Space, slug: str, deleted: bool = False) -> Unit:

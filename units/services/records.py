@@ -33,8 +33,8 @@ def naming(slug: str | None, display_name: str | None, labels: Mapping[str, str]
     return values
 
 
-def update(actor: User, record: Space | Unit, values: Mapping[str, object]) -> None:
-    """Store the values that differ, and audit each with what it was."""
+def update(actor: User, record: Space | Unit, values: Mapping[str, object]) -> set[str]:
+    """Store the values that differ, audit each with what it was, and return their names."""
     noun = _noun(record)
     with unique(f"A {noun} named {values.get('slug')} already exists."):
         stored = _lock(record, deleted=False)
@@ -46,6 +46,7 @@ def update(actor: User, record: Space | Unit, values: Mapping[str, object]) -> N
                 for name, value in changed.items()
             }
             audit.record(actor, f"{noun}.update", record, **details)
+    return set(changed)
 
 
 @transaction.atomic

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 
-from units.models import Organization, Role, Space, User
+from django.db import transaction
+
+from units.models import Organization, Role, Space, Unit, User
 from units.queries.access import require_in_organization, require_in_space
 from units.services import audit, clean, records
+from units.work.checks import came_back, context_changed
 
 MOST_REQUIRED_APPROVALS = 100
 
@@ -47,7 +50,9 @@ def update_space(
     """Change the fields that are given. Labels are replaced as a whole."""
     require_in_space(actor, space, Role.ADMIN)
     values = records.naming(slug, display_name, labels) | _policy(required_approvals, allow_self_approval)
-    records.update(actor, space, values)
+    with transaction.atomic():
+        if "slug" in records.update(actor, space, values):
+            context_changed(actor, Unit.objects.filter(space=space))
     return space
 
 
@@ -60,7 +65,9 @@ def delete_space(*, actor: User, space: Space) -> None:
 def undelete_space(*, actor: User, space: Space, slug: str | None = None) -> Space:
     """Bring the space back with the units it had, under a new slug if one is given."""
     require_in_space(actor, space, Role.ADMIN, deleted_too=True)
-    records.undelete(actor, space, slug)
+    with transaction.atomic():
+        records.undelete(actor, space, slug)
+        came_back(actor, Unit.objects.filter(space=space))
     return space
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from django.db import transaction
+
 from functions.mutations.diff import diff
 from units.errors import Conflict, Invalid
 from units.models import Role, Source, Space, Unit, User
 from units.queries.access import require_in_space
 from units.services import clean, records
 from units.services.revisions import Change, append_revisions
+from units.work.checks import came_back, context_changed
 
 MOST_UNITS_AT_ONCE = 1000
 
@@ -61,7 +64,9 @@ def update_unit(
     values = records.naming(slug, display_name, labels)
     if annotations is not None:
         values["annotations"] = clean.annotations(annotations)
-    records.update(actor, unit, values)
+    with transaction.atomic():
+        if records.update(actor, unit, values):
+            context_changed(actor, Unit.objects.filter(pk=unit.pk))
     return unit
 
 
@@ -74,7 +79,9 @@ def delete_unit(*, actor: User, unit: Unit) -> None:
 def undelete_unit(*, actor: User, unit: Unit, slug: str | None = None) -> Unit:
     """Bring the unit back, under a new slug if one is given."""
     require_in_space(actor, unit.space, Role.EDITOR)
-    records.undelete(actor, unit, slug)
+    with transaction.atomic():
+        records.undelete(actor, unit, slug)
+        came_back(actor, Unit.objects.filter(pk=unit.pk))
     return unit
 
 
@@ -95,7 +102,7 @@ def _first_change(space: Space, new: NewUnit) -> Change:
     )
 
 
-def store_new_units(actor: User, space: Space, changes: Sequence[Change]) -> list[Unit]:
+def store_new_units(actor: User, space: Space, changes: Sequence[Change], source: Source = Source.CREATE) -> list[Unit]:
     """Store the unsaved units of these changes, each with its first revision."""
     units = [change.unit for change in changes]
     with records.unique(f"A unit with one of these slugs has just been created in {space.slug}."):
@@ -105,5 +112,5 @@ def store_new_units(actor: User, space: Space, changes: Sequence[Change]) -> lis
             raise Conflict(f"Space {space.slug} already has a unit named {', '.join(slugs[:10])}{more}.")
         # In slug order, so that two overlapping lists cannot deadlock on the unique index.
         Unit.objects.bulk_create(sorted(units, key=lambda unit: unit.slug))
-        append_revisions(actor=actor, changes=changes, source=Source.CREATE)
+        append_revisions(actor=actor, changes=changes, source=source)
     return units

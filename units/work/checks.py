@@ -65,7 +65,18 @@ def approvals_changed(actor: User, revisions: Collection[Revision]) -> None:
 
 def context_changed(actor: User, units: UnitQuerySet) -> None:
     """These units' names, labels or annotations changed. What can depend on them is pending on all their revisions."""
+    queue_check(actor, _forget_contextual(units))
+
+
+def came_back(actor: User, units: UnitQuerySet) -> None:
+    """These units were undeleted. Checks have passed them by meanwhile, and they may have new names."""
+    _forget_contextual(units)
+    queue_check(actor, units)
+
+
+def _forget_contextual(units: UnitQuerySet) -> UnitQuerySet:
     exposed = units.filter(with_trigger(Q(contextual=True)))
-    if exposed.lock():
-        TriggerResult.objects.filter(revision__unit__in=exposed, trigger__contextual=True).delete()
-        queue_check(actor, exposed)
+    if not exposed.lock():
+        return exposed.none()
+    TriggerResult.objects.filter(revision__unit__in=exposed, trigger__contextual=True).delete()
+    return exposed

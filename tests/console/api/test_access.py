@@ -5,7 +5,7 @@ import re
 import pytest
 from drf_spectacular.generators import SchemaGenerator
 
-from tests.factories import KUBERNETES, MANIFEST, PASSWORD, invocation, make_space, make_unit, make_user
+from tests.factories import KUBERNETES, MANIFEST, PASSWORD, drain, invocation, make_space, make_unit, make_user
 from tests.support.zips import zipped
 from units.models import AuditEvent
 
@@ -15,6 +15,7 @@ S = ORG + "/spaces/{space}"
 U = S + "/units/{unit}"
 R = ORG + "/runs/{run}"
 SCALE = {"FunctionInvocations": [invocation("set-replicas", 3)]}
+TRIGGER = {"Slug": "complete", "ToolchainType": KUBERNETES, "FunctionName": "no-placeholders"}
 
 OPERATIONS = [
     ("GET", ORG, None, "viewer"),
@@ -48,6 +49,7 @@ OPERATIONS = [
     ("GET", U + "/data", None, "viewer"),
     ("PUT", U + "/data", f"{MANIFEST}# edited\n".encode(), "editor"),
     ("POST", U + "/restore", {"RevisionNum": 1}, "editor"),
+    ("GET", U + "/blame", None, "viewer"),
     ("GET", U + "/diff", None, "viewer"),
     ("GET", U + "/revisions", None, "viewer"),
     ("GET", U + "/revisions/{number}", None, "viewer"),
@@ -55,10 +57,33 @@ OPERATIONS = [
     ("GET", U + "/revisions/{number}/approvals", None, "viewer"),
     ("POST", U + "/revisions/{number}/approvals", {}, "approver"),
     ("DELETE", U + "/revisions/{number}/approvals", None, "approver"),
+    ("GET", U + "/revisions/{number}/comments", None, "viewer"),
+    ("POST", U + "/revisions/{number}/comments", {"Comment": "Why?"}, "editor"),
+    ("GET", U + "/revisions/{number}/change-requests", None, "viewer"),
+    ("POST", U + "/revisions/{number}/change-requests", {"Comment": "Not yet"}, "approver"),
+    ("DELETE", U + "/revisions/{number}/change-requests", None, "approver"),
+    ("POST", U + "/revisions/{number}/check", None, "editor"),
+    *(
+        row
+        for scope in (ORG, S)
+        for row in [
+            ("GET", scope + "/triggers", None, "viewer"),
+            ("POST", scope + "/triggers", {**TRIGGER, "Slug": "other"}, "admin"),
+            ("GET", scope + "/triggers/{trigger}", None, "viewer"),
+            ("PATCH", scope + "/triggers/{trigger}", {"Warn": True}, "admin"),
+            ("DELETE", scope + "/triggers/{trigger}", None, "admin"),
+            ("POST", scope + "/triggers/{trigger}/check", None, "admin"),
+        ]
+    ),
     ("GET", ORG + "/runs", None, "viewer"),
     ("POST", ORG + "/runs", SCALE, "editor"),
     ("GET", R, None, "viewer"),
     ("GET", R + "/results", None, "viewer"),
+    ("GET", R + "/groups", None, "viewer"),
+    ("POST", R + "/commit", {}, "editor"),
+    ("POST", R + "/revert", {}, "editor"),
+    ("POST", R + "/approvals", {}, "approver"),
+    ("DELETE", R + "/approvals", None, "approver"),
     ("POST", R + "/cancel", None, "editor"),
 ]
 
@@ -78,10 +103,16 @@ def test_who_may(acme, method, route, body, role):
         space="dev",
         unit="web",
         number=1,
+        trigger="complete",
         username="colleague",
         event=AuditEvent.objects.get(action="unit.create").pk,
-        run=acme.admin.ok("POST", "runs", SCALE)["ID"],
+        run=acme.admin.ok("POST", "runs", {**SCALE, "DryRun": route == R + "/commit"})["ID"],
     )
+    if route in (R + "/commit", R + "/revert", R + "/approvals"):
+        drain()
+    if "/triggers" in path or path.endswith("/check"):
+        for collection in ("triggers", "spaces/dev/triggers"):
+            acme.admin.ok("POST", collection, TRIGGER)
     if path.endswith("/undelete"):
         acme.admin.ok("DELETE", path.removesuffix("/undelete"))
 

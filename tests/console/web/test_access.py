@@ -21,14 +21,20 @@ LISTS = [
     *(SPACE, f"{SPACE}/runs", f"{UNIT}/revisions", f"{UNIT}/runs", RUN),
 ]
 PAGES = {
+    **dict.fromkeys(
+        [f"{ORG}/triggers", f"{SPACE}/triggers", f"{UNIT}/revisions/1/gates", f"{UNIT}/revisions/1/lines/3"], "viewer"
+    ),
+    **dict.fromkeys([f"{ORG}/new-trigger", f"{SPACE}/new-trigger"], "admin"),
     **dict.fromkeys(LISTS, "viewer"),
     **dict.fromkeys([f"{scope}/new-run" for scope in (ORG, SPACE, UNIT)], "viewer"),
+    **dict.fromkeys([f"{UNIT}/blame"], "viewer"),
     **dict.fromkeys([UNIT, f"{UNIT}/compare", f"{UNIT}/revisions/1", f"{UNIT}/revisions/2/download"], "viewer"),
     **dict.fromkeys([f"{RUN}/progress", RUN + "/diffs/{unit}", f"{SPACE}/export"], "viewer"),
     **dict.fromkeys([f"{SPACE}/new-unit", f"{SPACE}/import", f"{UNIT}/settings"], "editor"),
     **dict.fromkeys([f"{ORG}/new-space", f"{SPACE}/settings"], "admin"),
 }
 SCALE = {"step": "s0", "s0-function": "set-replicas", "s0-argument-replicas": "3", "start": "1"}
+TRIGGER = {"slug": "t", "event": "Mutation", "toolchain": KUBERNETES, "call-function": "no-placeholders", "save": "1"}
 WRITES = [
     ("editor", f"{SPACE}/new-unit", {"slug": "api", "toolchain": KUBERNETES, "text": MANIFEST}),
     ("editor", UNIT, {"base": 2, "text": MANIFEST}),
@@ -37,6 +43,10 @@ WRITES = [
     ("editor", f"{UNIT}/revisions/1/restore", {"base": 2}),
     ("editor", f"{SPACE}/new-run", SCALE),
     ("approver", f"{UNIT}/revisions/2", {}),
+    ("approver", f"{UNIT}/revisions/2", {"verdict": "changes", "comment": "Not yet"}),
+    ("editor", f"{UNIT}/revisions/2", {"verdict": "comment", "comment": "Why?"}),
+    ("admin", f"{ORG}/new-trigger", TRIGGER),
+    ("admin", f"{SPACE}/new-trigger", TRIGGER),
     ("admin", f"{ORG}/new-space", {"slug": "prod", "required_approvals": 0}),
     ("admin", f"{SPACE}/settings", {"slug": "dev", "required_approvals": 2}),
     ("admin", f"{SPACE}/delete", {}),

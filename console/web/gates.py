@@ -1,0 +1,62 @@
+"""A revision's gates: their panel, the lines they point at, and checking again. Also their template tags."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django import template
+from django.http import HttpResponse
+
+from console.web.links import link
+from console.web.visit import UNIT, WRITE, Visit, route
+from units.diffs import split_lines
+from units.models import Revision, Unit
+from units.queries.gates import Gates, gates_for, load_gates
+from units.queries.revisions import get_revision
+from units.services.triggers import check_revision
+
+REVISION = f"{UNIT}/revisions/<int:number>"
+LINES_AROUND = 30
+
+register = template.Library()
+register.filter(gates_for)
+
+
+@register.simple_tag
+def gates_of(records: Iterable[Unit | Revision]) -> dict[UUID, Gates]:
+    """The gates of a list's revisions, or of its units' heads, for the filter `of`."""
+    return load_gates([(each.head if isinstance(each, Unit) else each).pk for each in records])
+
+
+@register.filter
+def of(gates: dict[UUID, Gates], revision: Revision) -> Gates:
+    return gates[revision.pk]
+
+
+def panel(visit: Visit) -> HttpResponse:
+    return visit.render("gates/panel.html", revision=_revision(visit), in_editor=visit.query("in") == "editor")
+
+
+def line(visit: Visit) -> HttpResponse:
+    revision, number = _revision(visit), visit.keys["line"]
+    first = max(number - LINES_AROUND, 1)
+    lines = split_lines(revision.text)[first - 1 : number + LINES_AROUND]
+    rows = [(position, text.rstrip("\r\n")) for position, text in enumerate(lines, first)]
+    crumbs = [(f"Revision {revision.number}", link(revision)), (f"Line {number}", "")]
+    return visit.render("gates/line.html", revision=revision, line=number, rows=rows, crumbs=crumbs)
+
+
+def check(visit: Visit) -> HttpResponse:
+    revision = _revision(visit)
+    check_revision(actor=visit.actor, revision=revision)
+    return visit.redirect(link(revision), f"Checking revision {revision.number}.")
+
+
+def _revision(visit: Visit) -> Revision:
+    return get_revision(actor=visit.actor, unit=visit.unit, number=visit.keys["number"])
+
+
+urlpatterns = [
+    route(f"{REVISION}/gates", panel, "revision-gates"),
+    route(f"{REVISION}/lines/<int:line>", line, "revision-line"),
+    route(f"{REVISION}/check", check, "revision-check", WRITE),
+]
