@@ -25,7 +25,7 @@ def test_errors_show_in_place_and_steps_keep_their_input(admin):
     expect(admin.page.locator(".added mark")).to_have_text("7")
     assert admin.stored(path) == MANIFEST
 
-    admin.follow("Set up the real run")
+    admin.follow("Edit and run again")
     admin.press("Start run")
     admin.sees("Review revision 2")
     assert admin.stored(path) == MANIFEST.replace("replicas: 2", "replicas: 7")
