@@ -82,7 +82,8 @@ def _trigger(visit: Visit) -> Trigger:
 def _render(visit: Visit, template: str, **context: Any) -> HttpResponse:
     scope = _scope(visit)
     frame = "spaces/frame.html" if isinstance(scope, Space) else "triggers/frame.html"
-    return visit.render(template, scope=scope, frame=frame, crumbs=[("Triggers", link(scope, "triggers"))], **context)
+    crumbs = [("Triggers", link(scope, "triggers"))]
+    return visit.render(template, scope=scope, frame=frame, tab="space-triggers", crumbs=crumbs, **context)
 
 
 def _first_values(trigger: Trigger | None) -> QueryDict:

@@ -59,7 +59,7 @@ export class CodeEditor {
     });
     form.addEventListener("click", ({ target }) => {
       const fault = target.closest("button")?.closest("[data-fault]");
-      if (fault) this.#goTo(Number(fault.dataset.line), Number(fault.dataset.column) || 1);
+      if (fault) this.goTo(Number(fault.dataset.line), Number(fault.dataset.column) || 1);
     });
   }
 
@@ -75,7 +75,7 @@ export class CodeEditor {
     this.#marker = session.addMarker(new ace.Range(row, 0, row, 1), "error-line", "fullLine");
   }
 
-  #goTo(line, column) {
+  goTo(line, column) {
     this.#ace.resize(true);
     this.#ace.gotoLine(line, column - 1, false);
     this.#ace.focus();
