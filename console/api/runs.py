@@ -75,7 +75,7 @@ class RunResult(Shape):
     Diff = RawText(source="diff")
     TriggerResults = serializers.ListField(source="trigger_results", child=AnyJson(), help_text="On the final text.")
     Group = Text(source="group", help_text="The same for units that got the same change; empty if unchanged.")
-    Conflicts = serializers.ListField(source="conflicts", child=AnyJson(), help_text="What a merge held back.")
+    Conflicts = serializers.ListField(source="shown_conflicts", child=AnyJson(), help_text="What a merge held back.")
     BaseRevisionNum = Integer(source="base_number", help_text="The revision that was worked on.")
     RevisionNum = Integer(source="revision_number", help_text="The revision that was written, or else the base.")
 

@@ -7,6 +7,7 @@ from console.web.fields import NamingForm, refusals_in
 from console.web.links import link
 from console.web.visit import FORM, ORG, SPACE, UNIT, WRITE, Visit, route
 from units.models import Role
+from units.queries.lineage import upgrade_available
 from units.queries.units import get_deleted_unit, list_units, list_units_awaiting_approval
 from units.services import units
 
@@ -16,7 +17,8 @@ def unit_list(visit: Visit) -> HttpResponse:
     found = list_units(actor=visit.actor, organization=visit.organization, space=visit.space, deleted=deleted)
     if name := visit.query("name")[:255]:
         found = found.filter(Q(slug__icontains=name) | Q(display_name__icontains=name))
-    return visit.render("units/list.html", page=visit.paginate(found), deleted=deleted, name=name)
+    behind = visit.space.units.filter(upgrade_available(visit.actor), deleted_at=None).count()
+    return visit.render("units/list.html", behind=behind, page=visit.paginate(found), deleted=deleted, name=name)
 
 
 def waiting(visit: Visit) -> HttpResponse:

@@ -3,7 +3,7 @@
 from tests.factories import PASSWORD, make_user
 from units.demo import ADMIN, APPROVER, load_demo
 from units.models import Organization, Revision, User
-from units.queries.units import list_units_awaiting_approval
+from units.queries.units import list_units, list_units_awaiting_approval
 from units.services.approvals import approve
 
 
@@ -17,7 +17,7 @@ def test_the_demo_loads_once_with_a_revision_for_the_second_account_to_approve(d
     approver = User.objects.get(username=APPROVER)
     waiting = list_units_awaiting_approval(actor=approver, organization=Organization.objects.get())
     (unit,) = waiting
-    assert (unit.space.slug, unit.slug, unit.head_number) == ("prod", "storefront", 2)
+    assert (unit.space.slug, unit.slug, unit.head_number) == ("prod", "storefront", 4)
     approve(actor=approver, revision=unit.head)
     assert not waiting.all()
 
@@ -26,3 +26,11 @@ def test_the_demo_never_takes_over_an_account(db):
     make_user(ADMIN)
     assert load_demo() == {}
     assert User.objects.get().check_password(PASSWORD)
+
+
+def test_prod_is_a_linked_clone_of_dev_with_one_upgrade_waiting(db):
+    load_demo()
+    units = list_units(actor=User.objects.get(username=ADMIN), organization=Organization.objects.get())
+    assert [unit.full_name for unit in units if unit.upgrade_available] == ["prod/orders"]
+    assert not [unit for unit in units if unit.space.slug != "dev" and "shop-dev" in unit.head.text]
+    assert not [unit for unit in units if unit.conflicts.all()]

@@ -1,8 +1,11 @@
 """Runs and their per-unit results."""
 
+from typing import Any
+
 from django.db import models
 
 from units.models.base import NAME_LENGTH, JSONTextField, Record
+from units.models.conflict import without_upstream
 from units.models.organization import Organization
 from units.models.role import Role
 from units.models.space import Space
@@ -136,3 +139,9 @@ class RunResult(models.Model):
 
     def __str__(self) -> str:
         return f"{self.run} on {self.unit}"
+
+    @property
+    def shown_conflicts(self) -> list[dict[str, Any]]:
+        """An upgrade's conflicts quote the upstream, which `list_results` says whether its actor can read."""
+        hidden = "UpstreamID" in self.extra and not getattr(self, "reads_upstream", False)
+        return [without_upstream(conflict) if hidden else conflict for conflict in self.conflicts]

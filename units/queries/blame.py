@@ -52,6 +52,8 @@ def _means(value: Blamed, writer: Revision, readable_spaces: set[str]) -> str:
         names: list[str] = details.get("Functions") or details.get("Triggers") or []
         index = value.writer(writer.mutations)
         return names[index] if index is not None and index < len(names) else ", ".join(names)
+    if "Links" in details:
+        details = details["Links"][value.writer(writer.mutations) or 0]
     if details.get("OriginSpaceID") in readable_spaces:
         return str(details.get("Upstream") or details.get("Link") or "")
     return ""

@@ -8,6 +8,8 @@ from units.models import Space, Unit, UpgradeConflict, User
 from units.models.unit import UnitQuerySet
 from units.queries.lookup import find
 
+NO_UPSTREAM = "{} has no upstream that you can read."
+
 
 def upstream_readable(actor: User, unit: str = "") -> Q:
     """Whether a unit has a live upstream that the actor can read. `unit` is the way to it, such as `unit__`."""
@@ -24,7 +26,7 @@ def reads_upstream(actor: User, unit: str = "") -> Case:
     return Case(When(upstream_readable(actor, unit), then=Value(True)), default=Value(False))
 
 
-def with_upstream(units: QuerySet[Unit], actor: User) -> QuerySet[Unit]:
+def with_upstream(units: UnitQuerySet, actor: User) -> UnitQuerySet:
     """Load what `Unit.visible_upstream`, `Unit.upgrade_available` and `Unit.conflicts` need."""
     loaded = units.select_related("upstream__space").prefetch_related("conflicts")
     return loaded.annotate(reads_upstream=reads_upstream(actor))

@@ -28,7 +28,8 @@ def list_links(*, actor: User, unit: Unit) -> QuerySet[Link]:
 def list_incoming_links(*, actor: User, unit: Unit) -> QuerySet[Link]:
     """The links to a unit from the live units that the actor can see."""
     links = Link.objects.filter(provider=unit, unit__in=Unit.objects.live().open_to(actor).values("pk"))
-    return links.with_standing().order_by("created_at", "id")
+    reads = Exists(Space.objects.open_to(actor).filter(pk=OuterRef("provider__space")))
+    return links.with_standing().annotate(reads_provider=reads).order_by("created_at", "id")
 
 
 def get_link(*, actor: User, unit: Unit, link_id: UUID | str) -> Link:
@@ -55,8 +56,10 @@ class Supply:
 
     def assess(self, unit: Unit, opened: draft.Unit) -> list[filling.Need]:
         offers = {str(link.pk): self._offers(link.provider) for link in self.links[unit.pk]}
-        memory = [(str(row.link_id) if row.link_id else None, row.written) for row in self.fills[unit.pk]]
-        return filling.assess(opened, offers, memory)
+        return filling.assess(opened, offers, self.memory(unit))
+
+    def memory(self, unit: Unit) -> list[tuple[str | None, filling.Written]]:
+        return [(str(row.link_id) if row.link_id else None, row.written) for row in self.fills[unit.pk]]
 
     def _offers(self, provider: Unit) -> list[Attribute]:
         if provider.pk not in self._provided:

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from units.models import Organization, Run, RunKind, RunResult, Space, Unit, User
+from units.queries.lineage import reads_upstream
 from units.queries.lookup import find
 
 POLL_SECONDS = 0.05
@@ -39,6 +40,7 @@ def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> R
 def list_results(*, actor: User, run: Run) -> QuerySet[RunResult]:
     """The results in spaces that the actor can see, in the order they were stored."""
     results = run.results.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
+    results = results.annotate(reads_upstream=reads_upstream(actor, "unit__"))
     return results.select_related("unit__space").defer("proposal").order_by("id")
 
 

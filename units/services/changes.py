@@ -36,7 +36,7 @@ def commit_preview(
     run = _sequel(actor, preview, RunKind.COMMIT, chosen, description)
     run.parameters = preview.parameters
     # Checked outside the transaction, where it holds up no writer. The worker checks again under the locks.
-    stale = stale_units(chosen)
+    stale = stale_units(chosen, actor)
     with transaction.atomic():
         # Commits of one preview take turns here.
         Run.objects.select_for_update(no_key=True).filter(pk=preview.pk).values("pk").get()

@@ -1,6 +1,6 @@
 """Making and removing links, and queueing the runs that fill needs. `units.work.handlers.links` does the filling."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from uuid import UUID
 
@@ -92,6 +92,7 @@ def queue_filling(unit_ids: Iterable[UUID]) -> list[Run]:
             kind=RunKind.LINKS,
             description="Fill needs from links",
             total=len(units),
+            space_totals=Counter(str(unit.space_id) for unit in units),
         )
         run.reached_spaces.add(*spaces)
         enqueue(run, [(unit.pk, sizes[unit.pk]) for unit in units])

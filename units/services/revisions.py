@@ -19,7 +19,7 @@ from units.models import AuditEvent, Revision, Role, Run, Source, Space, Unit, U
 from units.models.bulk import insert_rows
 from units.queries.access import require_in_space
 from units.queries.revisions import get_revision
-from units.services import audit, clean
+from units.services import audit, clean, links, upstreams
 from units.work.checks import check_heads
 
 
@@ -74,6 +74,8 @@ def append_revisions(
         unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
     if not checked:
         check_heads(actor, [revision.unit for revision in revisions])
+    upstreams.drop_moot_conflicts(revisions)
+    links.after_write(revisions)
     return saved
 
 

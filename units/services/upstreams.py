@@ -1,8 +1,9 @@
 """What a clone keeps about its upstream besides text: the base, the pins and the open conflicts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TypedDict
+from uuid import UUID
 
 from django.db import transaction
 
@@ -14,18 +15,30 @@ from functions.merge.conflicts import is_moot
 from units.errors import Conflict
 from units.models import AuditEvent, Fill, Revision, Role, Unit, UpgradeConflict, User
 from units.queries.access import require_in_space
+from units.queries.lineage import upstream_readable
 from units.services import audit, links
 
 
-class Advance(TypedDict):
-    """All that an upgrade stores apart from the text. A dry run keeps it until it is committed."""
+class StoredConflict(TypedDict):
+    ID: str
+    UpstreamRevisionNum: int
+    Change: HeldBack
+
+
+class Standing(TypedDict):
+    """A clone before or after an upgrade, with the conflicts that it has on that side alone."""
+
+    Base: int
+    Pins: list[list[str]]
+    Conflicts: list[StoredConflict]
+
+
+class Move(TypedDict):
+    """All that an upgrade stores apart from the text. Its result keeps this, for commit and revert."""
 
     UpstreamID: str
-    From: int
-    To: int
-    Pins: list[list[str]]
-    Conflicts: list[HeldBack]
-    Outdated: list[str]  # the IDs of the open conflicts that this upgrade replaces
+    Old: Standing
+    New: Standing
     Fills: list[Written]  # what links wrote upstream and the clone has no record of
 
 
@@ -34,25 +47,43 @@ def origin(upstream: Unit, number: int) -> dict[str, object]:
     return {"Upstream": upstream.full_name, "UpstreamRevisionNum": number, "OriginSpaceID": str(upstream.space_id)}
 
 
-def advance(actor: User, advances: Sequence[tuple[Unit, Advance]]) -> None:
+def movable(moves: Mapping[UUID, Move]) -> set[UUID]:
+    """Those of the units that still stand where their move starts. A base can move while the head does not."""
+    rows = Unit.objects.filter(pk__in=moves).values_list("pk", "upstream", "upstream_revision_number")
+    return {pk for pk, up, base in rows if (str(up), base) == (moves[pk]["UpstreamID"], moves[pk]["Old"]["Base"])}
+
+
+def obstacles(actor: User, moves: Mapping[UUID, Move]) -> dict[UUID, str]:
+    """Why the actor cannot make a move that was worked out earlier, for each unit where that is so."""
+    readable = Unit.objects.filter(upstream_readable(actor), pk__in=moves).values_list("pk", flat=True)
+    return {
+        **dict.fromkeys(moves.keys() - set(readable), f"{actor.username} cannot read its upstream"),
+        **dict.fromkeys(moves.keys() - movable(moves), "it was upgraded or detached meanwhile"),
+    }
+
+
+def apply_moves(actor: User, moves: Sequence[tuple[Unit, Move]]) -> None:
     """Move the bases of locked units, in a fixed number of queries."""
-    if not advances:
+    if not moves:
         return
-    for unit, step in advances:
-        unit.upstream_revision_number, unit.upstream_pins = step["To"], step["Pins"]
-    Unit.objects.bulk_update([unit for unit, _ in advances], ["upstream_revision_number", "upstream_pins"])
-    UpgradeConflict.objects.filter(pk__in=[pk for _, step in advances for pk in step["Outdated"]]).delete()
+    for unit, move in moves:
+        unit.upstream_revision_number, unit.upstream_pins = move["New"]["Base"], move["New"]["Pins"]
+    Unit.objects.bulk_update([unit for unit, _ in moves], ["upstream_revision_number", "upstream_pins"])
+    UpgradeConflict.objects.filter(pk__in=[old["ID"] for _, move in moves for old in move["Old"]["Conflicts"]]).delete()
     UpgradeConflict.objects.bulk_create(
-        UpgradeConflict(unit=unit, upstream_revision_number=step["To"], change=change)
-        for unit, step in advances
-        for change in step["Conflicts"]
+        UpgradeConflict(
+            id=new["ID"], unit=unit, upstream_revision_number=new["UpstreamRevisionNum"], change=new["Change"]
+        )
+        for unit, move in moves
+        for new in move["New"]["Conflicts"]
     )
     AuditEvent.objects.bulk_create(
-        audit.event(actor, "unit.upgrade", unit, UpstreamRevisionNum=step["To"], Conflicts=len(step["Conflicts"]))
-        for unit, step in advances
+        audit.event(
+            actor, "unit.upgrade", unit, UpstreamRevisionNum={"From": move["Old"]["Base"], "To": move["New"]["Base"]}
+        )
+        for unit, move in moves
     )
-    inherited = [Fill(unit=unit, written=written) for unit, step in advances for written in step["Fills"]]
-    if inherited:
+    if inherited := [Fill(unit=unit, written=written) for unit, move in moves for written in move["Fills"]]:
         Fill.objects.bulk_create(inherited)
         links.queue_filling({row.unit_id for row in inherited})
 

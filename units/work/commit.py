@@ -53,7 +53,7 @@ def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[str]) -> dict[UUID
         return dict.fromkeys(map(UUID, unit_ids), reason)
     units = list(Unit.objects.filter(pk__in=unit_ids).only("space"))
     barred = {unit.pk for unit in units} - permitted_ids(batch.run, units)
-    stale = stale_units(preview.results.filter(unit__in=unit_ids))
+    stale = stale_units(preview.results.filter(unit__in=unit_ids), batch.run.actor)
     reasons = {pk: f"The preview of {each.name} is out of date: {each.reason}." for pk, each in stale.items()}
     return reasons | dict.fromkeys(barred, role_failure(batch.run).message)
 

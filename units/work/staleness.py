@@ -5,21 +5,23 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from units.errors import UnitRefusal
-from units.models import RunResult
+from units.models import RunResult, User
+from units.services.upstreams import obstacles
 from units.work.proposals import Proposer
 
 CHUNK_UNITS = 1000
 
 
-def stale_units(previewed: QuerySet[RunResult]) -> dict[UUID, UnitRefusal]:
-    """The units that were deleted, or whose head or triggers changed, since these results of a dry run."""
+def stale_units(previewed: QuerySet[RunResult], actor: User) -> dict[UUID, UnitRefusal]:
+    """The units that were deleted, or whose head, triggers or base changed, since these results of a dry run."""
     rows = previewed.select_related(None).select_related("unit").prefetch_related("unit__space").order_by("pk")
-    rows = rows.defer(None).only("run", "unit", "base_number", "triggers_digest")
+    rows = rows.defer(None).only("run", "unit", "base_number", "triggers_digest", "extra")
     stale, last = {}, 0
     while chunk := list(rows.filter(pk__gt=last)[:CHUNK_UNITS]):
         proposer = Proposer([result.unit for result in chunk])
+        upgrades = obstacles(actor, {result.unit_id: result.extra for result in chunk if "UpstreamID" in result.extra})
         for result in chunk:
-            if reason := _reason(result, proposer):
+            if reason := _reason(result, proposer) or upgrades.get(result.unit_id):
                 stale[result.unit_id] = UnitRefusal(result.unit.space.slug, result.unit.slug, reason)
         last = chunk[-1].pk
     return stale

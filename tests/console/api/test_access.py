@@ -6,6 +6,7 @@ import pytest
 from drf_spectacular.generators import SchemaGenerator
 
 from tests.factories import KUBERNETES, MANIFEST, PASSWORD, drain, invocation, make_space, make_unit, make_user
+from tests.support.lineage import make_lineage
 from tests.support.zips import zipped
 from units.models import AuditEvent
 
@@ -75,6 +76,21 @@ OPERATIONS = [
             ("POST", scope + "/triggers/{trigger}/check", None, "admin"),
         ]
     ),
+    ("POST", S + "/clone", {"Slug": "prod"}, "admin"),
+    ("POST", U + "/clone", {"Slug": "copy"}, "editor"),
+    ("GET", U + "/clones", None, "viewer"),
+    ("POST", ORG + "/upgrades", {}, "editor"),
+    ("POST", S + "/upgrade", {}, "editor"),
+    ("POST", U + "/upgrade", {}, "editor"),
+    ("POST", U + "/detach", None, "editor"),
+    ("GET", U + "/conflicts", None, "viewer"),
+    ("POST", U + "/conflicts/{conflict}", {"Choice": "Upstream"}, "editor"),
+    ("GET", U + "/links", None, "viewer"),
+    ("POST", U + "/links", {"ToUnit": "base"}, "editor"),
+    ("GET", U + "/links/{link}", None, "viewer"),
+    ("DELETE", U + "/links/{link}", None, "editor"),
+    ("GET", U + "/needs", None, "viewer"),
+    ("POST", U + "/needs/fill", None, "editor"),
     ("GET", ORG + "/runs", None, "viewer"),
     ("POST", ORG + "/runs", SCALE, "editor"),
     ("GET", R, None, "viewer"),
@@ -105,6 +121,7 @@ def test_who_may(acme, method, route, body, role):
         number=1,
         trigger="complete",
         username="colleague",
+        **(make_lineage(acme.admin.user, acme.unit) if re.search("/(upgrade|detach|conflicts|links)", route) else {}),
         event=AuditEvent.objects.get(action="unit.create").pk,
         run=acme.admin.ok("POST", "runs", {**SCALE, "DryRun": route == R + "/commit"})["ID"],
     )

@@ -21,6 +21,7 @@ LISTS = [
     *(SPACE, f"{SPACE}/runs", f"{UNIT}/revisions", f"{UNIT}/runs", RUN),
 ]
 PAGES = {
+    **dict.fromkeys([f"{UNIT}/lineage", f"{UNIT}/clone", f"{SPACE}/clone"], "viewer"),
     **dict.fromkeys(
         [f"{ORG}/triggers", f"{SPACE}/triggers", f"{UNIT}/revisions/1/gates", f"{UNIT}/revisions/1/lines/3"], "viewer"
     ),

@@ -1,0 +1,107 @@
+"""Links between units, and the needs that they fill."""
+
+from functools import cached_property
+
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.endpoint import operation, page_of
+from console.api.core.fields import RawText, Shape, Text, Uuid
+from console.api.core.paging import PageQuery, page
+from console.api.core.scope import UNIT, Scoped
+from console.api.runs import Run
+from functions.filling import STATES
+from units import models
+from units.queries.links import get_link, list_incoming_links, list_links, list_needs
+from units.queries.spaces import get_space
+from units.queries.units import get_unit
+from units.services import links
+
+
+class Link(Shape):
+    ID = Uuid(source="id")
+    Space = Text(source="unit.space.slug")
+    Unit = Text(source="unit.slug")
+    ToSpace = Text(source="visible_provider.space.slug", allow_null=True, help_text="Null if hidden from the caller.")
+    ToUnit = Text(source="visible_provider.slug", allow_null=True)
+    Author = Text(source="maker.username", help_text="Who made the link, and authors what it writes.")
+    Stopped = Text(source="stopped", help_text="Why it fills nothing at present; empty while it works.")
+    CreatedAt = serializers.DateTimeField(source="created_at")
+
+
+class NewLink(Shape):
+    ToSpace = Text(required=False, help_text="The default is the unit's own space.")
+    ToUnit = Text()
+
+
+class LinksQuery(PageQuery):
+    incoming = serializers.BooleanField(default=False, help_text="List the links to this unit instead.")
+
+
+class Need(Shape):
+    ResourceType = RawText(source="need.slot.resource.type")
+    ResourceName = RawText(source="need.slot.resource.name")
+    Path = RawText(source="need.path")
+    Value = RawText(source="need.slot.value")
+    State = serializers.ChoiceField(STATES, source="need.state")
+    Wants = serializers.ListField(source="need.wanted_types", child=Text(), help_text="The types that could fill it.")
+    Candidates = serializers.ListField(source="candidates", child=RawText(), help_text="Those the caller can read.")
+    LinkID = Uuid(source="need.link", allow_null=True)
+
+
+class Links(Scoped):
+    @operation("listLinks", query=LinksQuery, reply=page_of(Link))
+    def get(self, request: Request) -> Response:
+        rows = (list_incoming_links if self.query["incoming"] else list_links)(actor=self.actor, unit=self.unit)
+        return page(request, self.query, rows, Link, "created_at", "id")
+
+    @operation("createLink", body=NewLink, reply=Link, status=201)
+    def post(self, request: Request) -> Response:
+        """Fill this unit's needs from what another provides, now and whenever that changes. A cycle is 409."""
+        unit, slug = self.unit, self.body.get("ToSpace", self.space.slug)
+        space = get_space(actor=self.actor, organization=self.organization, slug=slug)
+        provider = get_unit(actor=self.actor, space=space, slug=self.body["ToUnit"])
+        made = links.create_link(actor=self.actor, unit=unit, provider=provider)
+        return Response(Link(get_link(actor=self.actor, unit=unit, link_id=made.pk)).data, 201)
+
+
+class OneLink(Scoped):
+    @cached_property
+    def link(self) -> models.Link:
+        return get_link(actor=self.actor, unit=self.unit, link_id=self.kwargs["link"])
+
+    @operation("getLink", reply=Link)
+    def get(self, request: Request) -> Response:
+        return Response(Link(self.link).data)
+
+    @operation("deleteLink", status=204)
+    def delete(self, request: Request) -> Response:
+        """The values that it wrote stay."""
+        links.delete_link(actor=self.actor, link=self.link)
+        return Response(status=204)
+
+
+class Needs(Scoped):
+    @operation("listNeeds", reply=page_of(Need))
+    def get(self, request: Request) -> Response:
+        """The placeholders that a link could fill, and the values that links have filled, all on one page."""
+        return Response({"Results": Need(list_needs(actor=self.actor, unit=self.unit), many=True).data, "Next": None})
+
+
+class FillNeeds(Scoped):
+    @operation("fillNeeds", body=Shape, request=None, reply=page_of(Run), status=202)
+    def post(self, request: Request) -> Response:
+        """Have the links look again, as after a stopped one can work once more. There is a run for each maker."""
+        return Response(
+            {"Results": Run(links.refill(actor=self.actor, unit=self.unit), many=True).data, "Next": None}, 202
+        )
+
+
+urlpatterns = [
+    path(f"{UNIT}/links", Links.as_view()),
+    path(f"{UNIT}/links/<str:link>", OneLink.as_view()),
+    path(f"{UNIT}/needs", Needs.as_view()),
+    path(f"{UNIT}/needs/fill", FillNeeds.as_view()),
+]

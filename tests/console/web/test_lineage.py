@@ -1,0 +1,40 @@
+"""The pages for clones and links."""
+
+from tests.factories import drain
+from tests.support.lineage import make_lineage
+from units.models import Link, Run, Space
+
+SPACE = "/orgs/acme/spaces/dev"
+UNIT = f"{SPACE}/units/web"
+
+
+def test_a_conflict_is_shown_until_an_editor_settles_it(site):
+    settle = f"{UNIT}/conflicts/{make_lineage(site.users['admin'], site.unit)['conflict']}"
+    viewer, editor = site.client("viewer"), site.client("editor")
+    assert b"1 conflict" in viewer.get(SPACE).content
+    assert b"Take upstream" not in viewer.get(f"{UNIT}/lineage").content
+    assert b"Take upstream" in editor.get(f"{UNIT}/lineage").content
+    assert viewer.post(settle, {"choice": "Upstream"}).status_code == 403
+    assert b"Take upstream" not in editor.post(settle, {"choice": "Upstream"}, follow=True).content
+    site.unit.refresh_from_db()
+    assert "replicas: 9" in site.unit.head.text
+
+
+def test_cloning_linking_and_previewing_an_upgrade(site):
+    admin, editor = site.client("admin"), site.client("editor")
+    assert b"needs the admin role" in editor.post(f"{SPACE}/clone", {"slug": "prod"}).content
+    assert admin.post(f"{SPACE}/clone", {"slug": "prod"}).status_code == 302
+    assert b"already has a unit" in editor.post(f"{SPACE}/clone", {"space": "prod"}).content
+    assert editor.post(f"{UNIT}/clone", {"space": "prod", "slug": "second"}).status_code == 302
+    assert Space.objects.get(slug="prod").units.count() == 2
+
+    assert b"no unit of that name" in editor.post(f"{UNIT}/lineage", {"to_unit": "nothing"}).content
+    assert b"Takes values from" in editor.post(f"{UNIT}/lineage", {"to_unit": "prod/web"}, follow=True).content
+    assert editor.post(f"{UNIT}/links/{Link.objects.get().pk}/delete").status_code == 302
+
+    editor.post(f"{UNIT}/revisions/1/restore", {"base": 2})
+    assert b"2 units have changes waiting" in editor.get("/orgs/acme/spaces/prod").content
+    preview = editor.post("/orgs/acme/spaces/prod/upgrade").url
+    drain()
+    assert Run.objects.get(kind="Upgrade", dry_run=True).changed == 2
+    assert editor.get(preview).status_code == 200

@@ -1,0 +1,88 @@
+"""Runs of kind Links: filling needs, through the links that the run's actor made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from functions import draft, filling
+from functions.api import ResourceMutation
+from functions.config import Config
+from functions.errors import EngineError
+from functions.mutations.diff import diff
+from functions.paths import format_path
+from units.models import Fill, Link, Run, RunResult, Source, Unit
+from units.queries.links import Supply
+from units.services.links import queue_filling
+from units.work.handlers.base import new_result
+from units.work.proposals import Proposal, Proposer, fill_result, write_proposals
+
+
+@dataclass
+class Filled:
+    result: RunResult
+    proposal: Proposal = field(default_factory=Proposal)
+    memory: list[tuple[str | None, filling.Written]] | None = None  # None if it stays as it is
+
+
+class LinksHandler:
+    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+        self.run = run
+        self.proposer = Proposer(units)
+        self.supply = Supply(units)
+
+    def work(self, unit: Unit) -> Filled:
+        own = {str(link.pk): link for link in self.supply.links[unit.pk] if link.maker_id == self.run.actor_id}
+        try:
+            head = Config.parse(unit.toolchain, unit.head.text)
+            opened = draft.Unit(head, {})
+            needs = self.supply.assess(unit, opened)
+            config, memory = filling.fill(opened, needs, list(own))
+        except EngineError as error:
+            return Filled(new_result(self.run, unit, [f"The needs cannot be filled: {error}"]))
+        filled = Filled(new_result(self.run, unit), memory=None if memory == self.supply.memory(unit) else memory)
+        if due := [(need, own[need.link]) for need in needs if need.state == filling.PENDING and need.link in own]:
+            mutations = diff(head, config)
+            details = _attribute(mutations, due)
+            filled.proposal = self.proposer.propose(
+                unit,
+                config,
+                source=Source.LINK,
+                description=self.run.description,
+                mutations=mutations,
+                details=details,
+            )
+            fill_result(filled.result, unit, filled.proposal, head)
+        return filled
+
+    def store(self, done: Sequence[tuple[Unit, Filled]]) -> list[RunResult]:
+        # A provider, a link or a role may have changed while the unit's own head did not.
+        present = Supply([unit for unit, _ in done])
+        stale = {unit.pk for unit, _ in done if present.state(unit) != self.supply.state(unit)}
+        sound = [(unit, filled) for unit, filled in done if unit.pk not in stale]
+        write_proposals(actor=self.run.actor, run=self.run, proposals=[(unit, each.proposal) for unit, each in sound])
+        Fill.objects.filter(unit__in=[unit for unit, filled in sound if filled.memory is not None]).delete()
+        Fill.objects.bulk_create(
+            Fill(unit=unit, link_id=link, written=written)
+            for unit, filled in sound
+            for link, written in filled.memory or ()
+        )
+        queue_filling(stale)
+        for unit, filled in sound:
+            filled.result.revision_number = unit.head_number
+        return [new_result(self.run, unit) if unit.pk in stale else filled.result for unit, filled in done]
+
+
+def _attribute(mutations: Sequence[ResourceMutation], due: Sequence[tuple[filling.Need, Link]]) -> dict[str, object]:
+    """The revision's details. Where several links wrote, each mutation's Index is set to its link's position there."""
+    links = list(dict.fromkeys(link for _, link in due))
+    named = [{"Link": link.provider.full_name, "OriginSpaceID": str(link.provider.space_id)} for link in links]
+    if len(links) == 1:
+        return {**named[0]}
+    positions = {
+        (need.slot.resource.type, need.slot.resource.short_name, format_path(need.slot.place)): links.index(link)
+        for need, link in due
+    }
+    for entry in mutations:
+        resource = entry["Resource"]["ResourceType"], entry["Resource"]["ResourceNameWithoutScope"]
+        for path, info in entry["PathMutationMap"].items():
+            info["Index"] = positions.get((*resource, path), 0)
+    return {"Links": named}
