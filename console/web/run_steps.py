@@ -64,7 +64,7 @@ def commit_step(visit: Visit, run: Run) -> CommitStep | None:
     return CommitStep(
         left_out=left_out,
         spared=total - counts["chosen"],
-        stale=list(stale_units(chosen).values()),
+        stale=list(stale_units(chosen, visit.actor).values()),
         locked_spaces=sorted(locked.values_list("slug", flat=True)),
         **counts,
     )
