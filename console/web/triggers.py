@@ -112,7 +112,7 @@ def _acts(function_name: str) -> bool:
 
 def _save(visit: Visit, trigger: Trigger | None, form: TriggerForm, step: InvocationForm) -> Trigger:
     invocation = step.invocation()
-    values = form.cleaned_data | {
+    values: dict[str, Any] = form.cleaned_data | {
         "function_name": invocation["FunctionName"],
         "arguments": invocation["Arguments"],
         "where_resource": invocation.get("WhereResource", ""),

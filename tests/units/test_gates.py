@@ -70,6 +70,7 @@ def test_a_gate_is_pending_until_checked_and_then_names_its_reason_and_line(worl
     drain()
     [gate] = gates_for(head(world)).entries
     assert (gate.state, gate.path, gate.line) == ("failed", "metadata.namespace", 6)
+    assert gate.reason == "no-placeholders objects to metadata.namespace in confighubplaceholder/web"
     assert [(each["Trigger"], each["Passed"]) for each in head(world).validation_results] == [("complete", False)]
 
 

@@ -1,6 +1,8 @@
 """Queueing runs of kind Triggers, and forgetting the results that they replace. Callers are inside a transaction."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
@@ -22,7 +24,7 @@ def queue_check(actor: User, units: UnitQuerySet, *, number: int | None = None) 
     if not rows:
         return None
     first_unit, _, first_space, organization = rows[0]
-    spaces = {space for _, _, space, _ in rows}
+    spaces: Counter[Any] = Counter(space for _, _, space, _ in rows)
     run = Run.objects.create(
         organization_id=organization,
         space_id=first_space if len(spaces) == 1 else None,
@@ -33,6 +35,7 @@ def queue_check(actor: User, units: UnitQuerySet, *, number: int | None = None) 
         parameters={"RevisionNum": number} if number else {},
         description=f"Check revision {number}" if number else "Run triggers",
         total=len(rows),
+        space_totals={str(space): count for space, count in spaces.items()},
     )
     run.reached_spaces.add(*spaces)
     enqueue(run, [(unit_id, size) for unit_id, size, _, _ in rows])

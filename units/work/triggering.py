@@ -130,8 +130,10 @@ def _judged(trigger: Trigger, outcome: Outcome) -> Finding:
     if verdict["Passed"]:
         return finding(trigger)
     details, attributes = verdict.get("Details", []), verdict.get("FailedAttributes", [])
-    more = f" (and {len(details) - 1} more)" if len(details) > 1 else ""
-    found = finding(trigger, (details[0] + more if details else "") or f"{trigger.function_name} did not pass.")
+    name = trigger.function_name
+    reasons = details or [f"{name} objects to {each['Path']} in {each['ResourceName']}" for each in attributes]
+    more = f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else ""
+    found = finding(trigger, (reasons[0] + more if reasons else "") or f"{name} did not pass.")
     found["Details"], found["FailedAttributes"] = details, attributes
     found["Path"] = attributes[0]["Path"] if attributes else ""
     found["Line"] = _line(outcome.config, found)

@@ -17,7 +17,7 @@ class GateMap(TextMap):
         self.warnings = warnings
 
     def get_attribute(self, instance: Any) -> dict[str, str]:
-        revision_id = super().get_attribute(instance)
+        revision_id = getattr(instance, str(self.source))
         loaded = vars(self.root).setdefault("loaded_gates", {})
         if revision_id not in loaded:
             rows = self.root.instance if isinstance(self.root, serializers.ListSerializer) else None

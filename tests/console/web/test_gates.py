@@ -1,5 +1,7 @@
 """The trigger form, and gates on the pages."""
 
+from django.utils.html import strip_tags
+
 from tests.factories import KUBERNETES, MANIFEST, drain, make_trigger
 from units.models import Run, RunKind
 from units.services.approvals import approve
@@ -42,4 +44,4 @@ def test_a_review_starts_from_the_last_approved_revision(site):
     client = site.client("approver")
     usual, previous = (client.get(f"{UNIT}/revisions/3{query}").text for query in ("", "?against=previous"))
     assert ("since revision 1, the last approved" in usual, "since revision 2" in previous) == (True, True)
-    assert [page.count(">+1<") for page in (usual, previous)] == [1, 1]
+    assert ["web:1.4" in strip_tags(page) for page in (usual, previous)] == [True, False]
