@@ -1,6 +1,7 @@
 """What a run's page offers next: committing a preview with some units left out, approving, reverting."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import Count, Exists, OuterRef, Q
 
@@ -91,5 +92,5 @@ def review_step(visit: Visit, run: Run) -> ReviewStep | None:
     return ReviewStep(may_revert=editable == counts["revisions"], **counts) if counts["revisions"] else None
 
 
-def _spaces(visit: Visit, role: Role) -> list[object]:
+def _spaces(visit: Visit, role: Role) -> list[UUID]:
     return list(visit.organization.spaces.open_to(visit.actor, role).values_list("pk", flat=True))

@@ -3,9 +3,8 @@
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from units.services.triggers import create_trigger
 
-from tests.factories import KUBERNETES, MANIFEST, drain, invocation, make_space, make_unit, make_user
+from tests.factories import MANIFEST, drain, invocation, make_space, make_trigger, make_unit, make_user
 from units.errors import Conflict, Forbidden, Invalid, StalePreview
 from units.models import Batch, Revision, Role, Unit
 from units.queries.changes import list_groups
@@ -66,17 +65,7 @@ def bumped():
 
 
 def add_trigger(world, name, *values):
-    arguments = invocation(name, *values)["Arguments"]
-    create_trigger(
-        actor=world.admin,
-        organization=world.org,
-        space=world.space,
-        slug=name,
-        event="Mutation",
-        toolchain=KUBERNETES,
-        function_name=name,
-        arguments=arguments,
-    )
+    make_trigger(world.admin, world.space, name, name, *values)
     drain()
 
 
@@ -237,6 +226,20 @@ def test_a_revert_is_exact_keeps_later_edits_and_reports_conflicts(fleet):
     assert (conflicted.unit, [each["Path"][-5:] for each in conflicted.conflicts]) == (unit("prod/web"), ["image"])
     assert (revert(fleet, run).changed, texts()) == (0, expected)
     assert (revert(fleet, undone).changed, texts()) == (3, changed)
+
+
+def test_reverting_twice_restores_a_list_element_once(world):
+    edit(world, "dev/web", "          image:", "          args:\n            - -a\n            - -b\n          image:")
+    run = finished(
+        world.start(invocation("delete-path", "apps/v1/Deployment", "spec.template.spec.containers.0.args.0"))
+    )
+    edit(world, "dev/web", "- -b\n", "- -b\n            - -c\n")
+    assert [revert(world, run).changed for _ in range(2)] == [1, 0]
+    assert [line.strip() for line in unit("dev/web").head.text.splitlines() if "- -" in line] == [
+        "- -a",
+        "- -b",
+        "- -c",
+    ]
 
 
 def test_a_previewed_revert_undoes_a_triggers_follow_up_too(world):

@@ -19,7 +19,7 @@ def list_changes(*, actor: User, run: Run) -> QuerySet[RunResult]:
     return list_results(actor=actor, run=run).filter(HAS_EFFECT)
 
 
-def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, dict[str, Any]]:
+def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, Any]:
     """Each distinct change in the spaces that the actor can see, the most common first."""
     changed = list_results(actor=actor, run=run).exclude(group="")
     groups = changed.values("group").annotate(

@@ -1,6 +1,7 @@
 """A run's counts as someone sees them who cannot see all of its spaces."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Q
@@ -17,11 +18,12 @@ _COUNTS = {
 
 def narrow_counts(actor: User, runs: Sequence[Run]) -> None:
     """Take hidden spaces out of these runs' counts and status, in memory. At most two queries."""
-    visible = {str(pk) for pk in Space.objects.open_to(actor).values_list("pk", flat=True)}
+    space_ids = list(Space.objects.open_to(actor).values_list("pk", flat=True))
+    visible = set(map(str, space_ids))
     partly_hidden = [run for run in runs if not visible.issuperset(run.space_totals)]
-    results = RunResult.objects.filter(run__in=partly_hidden, unit__space__in=visible).values("run")
+    results = RunResult.objects.filter(run__in=partly_hidden, unit__space__in=space_ids).values("run")
     rows = results.annotate(**{f"n_{name}": Count("pk", filter=which) for name, which in _COUNTS.items()})
-    counts: dict[UUID, dict[str, int]] = {row["run"]: row for row in rows}
+    counts: dict[UUID, Any] = {row["run"]: row for row in rows}
     for run in partly_hidden:
         for name in _COUNTS:
             setattr(run, name, counts.get(run.pk, {}).get(f"n_{name}", 0))

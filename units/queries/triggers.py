@@ -51,6 +51,9 @@ class TriggersInForce:
         return self.at(unit.space.organization_id, unit.space_id, unit.toolchain)
 
     def digest(self, unit: Unit) -> str:
-        """Differs whenever the unit's triggers, their order or their force do. Empty if it has none."""
-        state = [(str(trigger.pk), trigger.version, trigger.warn) for trigger in self.of(unit)]
+        return self.digest_at(unit.space.organization_id, unit.space_id, unit.toolchain)
+
+    def digest_at(self, organization_id: UUID, space_id: UUID, toolchain: str) -> str:
+        """Differs whenever the triggers, their order or their force do. Empty if there are none."""
+        state = [(str(each.pk), each.version, each.warn) for each in self.at(organization_id, space_id, toolchain)]
         return hashlib.sha256(repr(state).encode()).hexdigest() if state else ""

@@ -18,7 +18,9 @@ from units.work.handlers.base import new_result
 from units.work.leases import Lease
 from units.work.proposals import Proposal, write_proposals
 from units.work.queue import group_units
-from units.work.staleness import CHUNK_UNITS, stale_units
+from units.work.staleness import stale_units
+
+CHUNK_UNITS = 1000
 
 
 @transaction.atomic
@@ -26,7 +28,7 @@ def commit_batch(lease: Lease, batch: Batch, preview: Run) -> None:
     """Locks are taken in the order batch, units, run: every unit is locked and checked before any is written."""
     lease.hold()
     run = batch.run
-    unit_ids = sorted(batch.unit_ids)  # the order in which all writers lock
+    unit_ids = sorted(map(UUID, batch.unit_ids))  # the order in which all writers lock
     obstacles: dict[UUID, str] = {}
     for chunk in _chunks(unit_ids):
         Unit.objects.filter(pk__in=chunk).lock()
@@ -39,18 +41,18 @@ def commit_batch(lease: Lease, batch: Batch, preview: Run) -> None:
         else:
             sizes = Unit.objects.filter(pk__in=chunk).order_by("slug").values_list("pk", "head_revision__size")
             for group in group_units(list(sizes)):
-                _store(run, _write(run, preview, group))
+                _store(run, _write(run, preview, [UUID(pk) for pk in group]))
     lease.batch.delete()
 
 
-def _chunks(unit_ids: Sequence[str]) -> Iterator[Sequence[str]]:
+def _chunks(unit_ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
     return (unit_ids[start : start + CHUNK_UNITS] for start in range(0, len(unit_ids), CHUNK_UNITS))
 
 
-def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[str]) -> dict[UUID, str]:
+def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[UUID]) -> dict[UUID, str]:
     if batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS:
         reason = f"Gave up on the commit: its worker stopped in each of {settings.HEDGEROW_MAX_ATTEMPTS} attempts."
-        return dict.fromkeys(map(UUID, unit_ids), reason)
+        return dict.fromkeys(unit_ids, reason)
     units = list(Unit.objects.filter(pk__in=unit_ids).only("space"))
     barred = {unit.pk for unit in units} - permitted_ids(batch.run, units)
     stale = stale_units(preview.results.filter(unit__in=unit_ids), batch.run.actor)
@@ -58,9 +60,9 @@ def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[str]) -> dict[UUID
     return reasons | dict.fromkeys(barred, role_failure(batch.run).message)
 
 
-def _write(run: Run, preview: Run, unit_ids: Sequence[str]) -> list[RunResult]:
+def _write(run: Run, preview: Run, unit_ids: Sequence[UUID]) -> list[RunResult]:
     """Write these units' proposals, and return the preview's results remade as the commit's."""
-    previewed = preview.results.filter(unit__in=unit_ids).select_related("unit__head_revision")
+    previewed = preview.results.filter(unit__in=unit_ids).select_related("unit__head_revision").order_by("pk")
     results = list(previewed.defer("unit__head_revision__mutations").prefetch_related("unit__space"))
     pairs = [(result.unit, Proposal.from_json(result.proposal)) for result in results]
     if run.description != preview.description:

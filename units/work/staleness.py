@@ -2,37 +2,57 @@
 
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from units.errors import UnitRefusal
 from units.models import RunResult, User
+from units.queries.triggers import TriggersInForce
 from units.services.upstreams import obstacles
-from units.work.proposals import Proposer
 
-CHUNK_UNITS = 1000
+CHUNK_UPGRADES = 500
 
 
 def stale_units(previewed: QuerySet[RunResult], actor: User) -> dict[UUID, UnitRefusal]:
-    """The units that were deleted, or whose head, triggers or base changed, since these results of a dry run."""
-    rows = previewed.select_related(None).select_related("unit").prefetch_related("unit__space").order_by("pk")
-    rows = rows.defer(None).only("run", "unit", "base_number", "triggers_digest", "extra")
-    stale, last = {}, 0
-    while chunk := list(rows.filter(pk__gt=last)[:CHUNK_UNITS]):
-        proposer = Proposer([result.unit for result in chunk])
-        upgrades = obstacles(actor, {result.unit_id: result.extra for result in chunk if "UpstreamID" in result.extra})
-        for result in chunk:
-            if reason := _reason(result, proposer) or upgrades.get(result.unit_id):
-                stale[result.unit_id] = UnitRefusal(result.unit.space.slug, result.unit.slug, reason)
-        last = chunk[-1].pk
-    return stale
+    """The units that were deleted, or whose head, triggers or base changed, since these results of a dry run.
+
+    The database does the comparing, since a preview's page asks this about every unit on each visit.
+    """
+    previewed = previewed.order_by()
+    outdated = {
+        "its triggers changed": _under_other_triggers(previewed),
+        "its head moved from revision {base} to {head}": [previewed.exclude(base_number=F("unit__head_number"))],
+        "it was deleted": [previewed.exclude(unit__deleted_at=None, unit__space__deleted_at=None)],
+    }
+    columns = ("unit", "unit__space__slug", "unit__slug", "base_number", "unit__head_number")
+    # Where several reasons hold, the last one stands.
+    stale = _blocked_upgrades(previewed, actor) | {
+        pk: UnitRefusal(space, slug, reason.format(base=base, head=head))
+        for reason, selections in outdated.items()
+        for results in selections
+        for pk, space, slug, base, head in results.values_list(*columns)
+    }
+    return dict(sorted(stale.items(), key=lambda pair: pair[1].name))
 
 
-def _reason(result: RunResult, proposer: Proposer) -> str | None:
-    unit = result.unit
-    if unit.deleted_at or unit.space.deleted_at:
-        return "it was deleted"
-    if unit.head_number != result.base_number:
-        return f"its head moved from revision {result.base_number} to {unit.head_number}"
-    if proposer.digest(unit) != result.triggers_digest:
-        return "its triggers changed"
-    return None
+def _blocked_upgrades(previewed: QuerySet[RunResult], actor: User) -> dict[UUID, UnitRefusal]:
+    rows = previewed.exclude(extra={}).order_by("pk").values("pk", "unit", "unit__space__slug", "unit__slug", "extra")
+    blocked, last = {}, 0
+    while chunk := list(rows.filter(pk__gt=last)[:CHUNK_UPGRADES]):
+        reasons = obstacles(actor, {row["unit"]: row["extra"] for row in chunk if "UpstreamID" in row["extra"]})
+        for row in chunk:
+            if reason := reasons.get(row["unit"]):
+                blocked[row["unit"]] = UnitRefusal(row["unit__space__slug"], row["unit__slug"], reason)
+        last = chunk[-1]["pk"]
+    return blocked
+
+
+def _under_other_triggers(previewed: QuerySet[RunResult]) -> list[QuerySet[RunResult]]:
+    """The units of one space and toolchain share their triggers."""
+    columns = ("unit__space__organization", "unit__space", "unit__toolchain", "triggers_digest")
+    seen = list(previewed.values_list(*columns).distinct())
+    triggers = TriggersInForce({(organization, space) for organization, space, _, _ in seen})
+    return [
+        previewed.filter(unit__space=space, unit__toolchain=toolchain, triggers_digest=digest)
+        for organization, space, toolchain, digest in seen
+        if triggers.digest_at(organization, space, toolchain) != digest
+    ]
