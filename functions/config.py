@@ -5,7 +5,9 @@ from typing import Any, TypeVar
 
 from functions.api import ResourceInfo
 from functions.collector import collector_paused
+from functions.errors import ParseError
 from functions.formats.document import Document
+from functions.formats.fences import blame_fence, refuse_fence_keys
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.dump import to_yaml
 from functions.formats.yaml.scalars import CORE
@@ -33,7 +35,13 @@ class Config:
         toolchain = get_toolchain(toolchain_name)
         check_text(text)
         with collector_paused(text):
-            return cls(toolchain, toolchain.parse(text))
+            try:
+                document = toolchain.parse(text)
+            except ParseError as error:
+                raise blame_fence(error, text) from None
+            if toolchain.untyped:
+                refuse_fence_keys(document)
+            return cls(toolchain, document)
 
     @classmethod
     def from_yaml(cls, toolchain_name: str, text: str) -> "Config":

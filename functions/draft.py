@@ -152,6 +152,18 @@ class Unit:
         place = beside.place if beside else (len(self.config.document.roots),)
         self._added.append(((*place[:-1], int(place[-1]) + bool(after)), data))
 
+    @contextmanager
+    def for_upsert(self) -> Iterator["Unit"]:
+        """The unit to write keys into. An application's file that has no document yet gets one with its first key."""
+        if self._all or self.toolchain.category != "AppConfig":
+            yield self
+            return
+        blank = Unit(Config.parse(self.toolchain.name, "{}"), self.context, self.live_state, self._conditions)
+        yield blank
+        for resource in blank.resources:
+            if resource.data:
+                self.add(resource.data)
+
     def remove(self, resource: Resource) -> None:
         self._removed.add(resource.place)
 

@@ -15,7 +15,7 @@ from functions.draft import Unit
 from functions.errors import EngineError, InvocationError
 from functions.evaluators import check_evaluator, evaluate
 from functions.function import Function
-from functions.limits import LIMITS
+from functions.limits import LIMITS, too_deep
 from functions.mutations.accumulate import accumulate
 from functions.mutations.diff import diff_edit
 from functions.outputs import add_output
@@ -93,7 +93,9 @@ class _Step:
 
     def failure(self, error: Exception) -> InvocationError:
         reason = str(error)
-        if not isinstance(error, EngineError):
+        if isinstance(error, RecursionError):
+            reason = too_deep()
+        elif not isinstance(error, EngineError):
             # Only the type and the frames are logged: a message could hold configuration values.
             frames = "".join(traceback.format_tb(error.__traceback__))
             log.error("%s raised %s\n%s", self.name, type(error).__name__, frames)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from functions.errors import ParseError
 from functions.formats.document import Document
 from functions.formats.hcl.document import HclDocument
 from functions.formats.hcl.identity import BLOCK_NAME, CATEGORY, IDENTITY, TYPE
 from functions.registry import name_registry
 from functions.toolchain import Identity, Toolchain
+from functions.values import lookup
 
 _NAME = (IDENTITY, BLOCK_NAME)
 _CATEGORIES = {"resource": "Resource", "data": "DynamicData"}
@@ -15,9 +17,11 @@ _CATEGORIES = {"resource": "Resource", "data": "DynamicData"}
 
 def _identify(document: Document) -> Iterator[Identity]:
     for index, root in enumerate(document.roots):
-        block = root[IDENTITY]
-        name = block[BLOCK_NAME]
-        yield Identity((index,), block[TYPE], name, name, _CATEGORIES.get(block[CATEGORY], "Invalid"))
+        category, block_type, name = fields = [lookup(root, (IDENTITY, key)) for key in (CATEGORY, TYPE, BLOCK_NAME)]
+        if not all(isinstance(field, str) for field in fields):  # only blocks that arrive as YAML can lack them
+            reason = f"a block needs the strings {CATEGORY}, {TYPE} and {BLOCK_NAME} under {IDENTITY}"
+            raise ParseError(reason, document.line((index,)))
+        yield Identity((index,), block_type, name, name, _CATEGORIES.get(category, "Invalid"))
 
 
 def _normalize_name(text: str) -> str:

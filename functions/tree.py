@@ -4,8 +4,11 @@ from itertools import pairwise
 from operator import is_
 
 from functions.errors import EngineError
+from functions.limits import LIMITS, too_deep, too_many_nodes
 from functions.paths import format_key
 from functions.values import Place, Value, lookup, type_name
+
+_REWRITES = 2  # a function may write a place more than once; the exact limits apply to the text that results
 
 
 class TreeEditor:
@@ -18,14 +21,15 @@ class TreeEditor:
         self.root = self._original = root
         self.origins: dict[int, list[int | None]] = {}  # see `formats.changes.Origins`
         self._copies: dict[int, Value] = {}  # holding them keeps their ids from being used again
+        self._nodes = self._characters = 0  # written so far
 
     def set(self, place: Place, value: Value) -> None:
         """Missing maps and lists on the way are created. An index one past the end appends."""
-        value = self._detached(value)
+        value = self._detached(value, len(place))
         self._store(self._parent(place), place[-1], value)
 
     def insert(self, place: Place, value: Value) -> None:
-        value = self._detached(value)
+        value = self._detached(value, len(place))
         parent, index = self._parent(place), int(place[-1])
         parent.insert(index, value)
         if id(parent) in self.origins:
@@ -72,13 +76,28 @@ class TreeEditor:
             self.origins[id(copy)] = [*range(len(copy))]
         return copy
 
-    def _detached(self, value: Value) -> Value:
+    def _count(self, value: Value, depth: int) -> None:
+        """Refuse a result that is too big or too deep before any text is made for it."""
+        self._nodes += 1
+        if isinstance(value, str):
+            self._characters += len(value)
+        elif isinstance(value, dict):
+            self._characters += sum(map(len, value))
+        if depth > LIMITS.depth + 1:
+            raise EngineError(too_deep())
+        if self._nodes > _REWRITES * LIMITS.nodes:
+            raise EngineError(too_many_nodes())
+        if self._characters > _REWRITES * LIMITS.unit_bytes:
+            raise EngineError(f"the result would have too many bytes; {LIMITS.describe('unit_bytes')}")
+
+    def _detached(self, value: Value, depth: int) -> Value:
         """A value that later edits at its old place cannot reach, even if it was taken from this tree."""
+        self._count(value, depth)
         if isinstance(value, dict):
-            items = {key: self._detached(item) for key, item in value.items()}
+            items = {key: self._detached(item, depth + 1) for key, item in value.items()}
             shared = id(value) not in self._copies and all(map(is_, items.values(), value.values()))
             return value if shared else items
         if isinstance(value, list):
-            elements = [*map(self._detached, value)]
+            elements = [self._detached(item, depth + 1) for item in value]
             return value if id(value) not in self._copies and all(map(is_, elements, value)) else elements
         return value

@@ -23,8 +23,9 @@ def _get(unit: Unit, resource_type: str, path: Path, data_type: str) -> list[Att
 
 
 def _set(unit: Unit, resource_type: str, path: Path, value: Scalar) -> None:
-    for attribute in at_path(unit, unit.of_type(resource_type), path, create=True):
-        attribute.write(value)
+    with unit.for_upsert() as target:
+        for attribute in at_path(target, target.of_type(resource_type), path, create=True):
+            attribute.write(value)
 
 
 @function()
@@ -129,6 +130,11 @@ def set_path(
         fragment = read_fragment(value, unit.toolchain)
     except ParseError as error:
         raise EngineError(f"argument value: {error}") from None
+    with unit.for_upsert() as target:
+        _set_fragment(target, path, fragment)
+
+
+def _set_fragment(unit: Unit, path: Path, fragment: Fragment) -> None:
     last = path.segments[-1]
     if last.kind == "select" and not path.part:
         for elements in at_path(unit, unit.resources, Path(path.segments[:-1]), create=True):

@@ -9,8 +9,8 @@ from functions.errors import EngineError
 from functions.formats.brackets import Bracketed
 from functions.formats.changes import Change, ListChange, MapChange, Replace, plan
 from functions.formats.document import only_root, repeated_key
-from functions.formats.escapes import hunks, respell
 from functions.formats.json_reader import SPELLING, Node, Reader
+from functions.formats.spelling import hunks, respell
 from functions.formats.spliced import SplicedDocument
 from functions.formats.splices import Splices, scan
 from functions.values import Place, Value

@@ -1,12 +1,58 @@
-"""Keep the escapes and wrapped lines of a quoted string where an edit does not touch them."""
+"""Write a changed string so that the parts that stay keep their escapes and wrapped lines."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from functions.alignment import matching_pairs
 
+_WORD = re.compile(r"[A-Za-z0-9]+|.", re.DOTALL)
 _PIECE = re.compile(r"\\[ \t]*\r?\n[ \t\r\n]*|\\u.{4}|\\U.{8}|\\.|\r\n|[A-Za-z0-9]+|.", re.DOTALL)
+
+
+class Hunk(NamedTuple):
+    """`old[start:end]` gives way to `text`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def hunks(old: str, new: str) -> list[Hunk]:
+    """What differs between two strings, word by word."""
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    offsets = [*accumulate(map(len, before), initial=0)]
+    found, i, j = [], 0, 0
+    for was, now in [*matching_pairs(before, after), (len(before), len(after))]:
+        if was > i or now > j:
+            found.append(Hunk(offsets[i], offsets[was], "".join(after[j:now])))
+        i, j = was + 1, now + 1
+    return found
+
+
+def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many items two sequences share at the start, and how many others at the end."""
+    most = min(len(old), len(new))
+    head = next((i for i in range(most) if old[i] != new[i]), most)
+    return head, next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
+
+
+def respell(old: str, spellings: Sequence[str], changes: Sequence[Hunk], escape: Callable[[str], str]) -> list[str]:
+    """A spelling for each character of the new string, given one for each of the old.
+
+    A new character is spelled as the old string spelled it, or else by `escape`. Blanks are left to `escape`,
+    because how they are spelled depends on where they stand.
+    """
+    habits = {plain: spelling for plain, spelling in zip(old, spellings, strict=True) if plain != " "}
+    written: list[str] = []
+    position = 0
+    for start, end, text in changes:
+        written += spellings[position:start]
+        written += [habits.get(character) or escape(character) for character in text]
+        position = end
+    return [*written, *spellings[position:]]
 
 
 def respelled(old: str, new: str, unescape: Callable[[str], str]) -> str:
@@ -29,3 +75,9 @@ def respelled(old: str, new: str, unescape: Callable[[str], str]) -> str:
     for source, target in pairs:
         now[target] = wraps.pop(source, "") + was[source] + wraps.pop(source + 1, "")
     return opening + "".join(now) + closing
+
+
+def unicode_escape(character: str, *, upper: bool = False) -> str:
+    """`\\uXXXX`, twice for a character that UTF-16 writes as a pair."""
+    digits = character.encode("utf-16-be", "surrogatepass").hex(" ", 2)
+    return "\\u" + (digits.upper() if upper else digits).replace(" ", "\\u")

@@ -21,8 +21,13 @@ _HELM_ACTION = re.compile(r"\{\{-?\s*(?:\$?\.(?:Values|Release|Chart)\b|include\
 def _identify(document: Document) -> Iterator[Identity]:
     for index, root in enumerate(document.roots):
         if is_list(root):
+            # The API server leaves the type out of the items of a typed list, such as a PodList.
+            kind = root["kind"].removesuffix("List")
+            implied = {"apiVersion": root.get("apiVersion"), "kind": kind} if kind else {}
             for position, item in enumerate(root["items"]):
-                yield _identity(document, (index, "items", position), item)
+                yield _identity(
+                    document, (index, "items", position), implied | item if isinstance(item, dict) else item
+                )
         else:
             yield _identity(document, (index,), root)
     if "{{" in document.text and _HELM_ACTION.search(document.text):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from functions.appconfig import METADATA
 from functions.errors import ParseError
-from functions.formats.escapes import hunks, respell
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Keys, split_key
+from functions.formats.spelling import hunks, respell
 from functions.formats.splices import Splices, scan
 
 _KEY = r"""[^\s=#'"]++"""

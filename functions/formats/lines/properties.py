@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from functions.errors import EngineError, ParseError
-from functions.formats.escapes import Hunk, common_ends, hunks, respell, unicode_escape
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Keys, split_key
+from functions.formats.spelling import Hunk, common_ends, hunks, respell, unicode_escape
 from functions.formats.splices import Splices
 from functions.values import Place
 

@@ -19,6 +19,7 @@ from functions.formats.yaml.scalars import Schema
 from functions.values import Place, SourcedMap, Value, lookup
 
 _STARTS_WITH_MARKER = re.compile(r"(?:[ \t]*+(?:#[^\r\n]*+)?[\r\n])*+(?:---(?:\s|\Z)|%)")
+_END_MARKER = re.compile(r"(?<![^\r\n])\.\.\.")
 _BARE_MARKER = re.compile(r"\A---[ \t]*(?:\r\n?|\n)")
 
 
@@ -74,6 +75,10 @@ class YamlDocument(Document):
                 pieces.append((source.replace("\n", eol), value))
             if chunk and chunk.text and index not in removed:
                 pieces.append((chunk.text, chunk.value))
+        if not self.roots and len(pieces) == 2 and pieces[0][1] is None and not _END_MARKER.search(self.text):
+            # The first content of a file goes below its comments, with no marker between.
+            (blank, _), (source, value) = pieces
+            pieces = [(blank + ("" if blank.endswith(("\n", "\r")) else eol) + source, value)]
         header = self._header() if 0 in removed else ""
         drop_marker = 0 in removed and not _STARTS_WITH_MARKER.match(chunks[0].text)
         known = {chunk.text: chunk for chunk in chunks}

@@ -8,7 +8,7 @@ from functools import cached_property
 from functions.formats.brackets import Bracketed
 from functions.formats.changes import Change, ListChange, MapChange, Replace
 from functions.formats.yaml.geometry import Geometry
-from functions.formats.yaml.layout import Layout, write_block_scalar, write_flow, write_flow_entry
+from functions.formats.yaml.layout import Layout, write_block_scalar, write_flow, write_spread
 from functions.formats.yaml.nodes import Branch, Node, span_of
 from functions.formats.yaml.scalars import can_be_block, escape, quote_for, write_scalar
 from functions.values import Value
@@ -42,6 +42,11 @@ class Editor(Geometry):
     @cached_property
     def _layout(self) -> Layout:
         return self.layout(self.root, cautious=self.care is Care.NOTHING)
+
+    @cached_property
+    def _is_json(self) -> bool:
+        root = self.root
+        return isinstance(root, Branch) and root.flow and bool(root.items) and self.style(root.items[0]) == '"'
 
     def apply(self, change: Change) -> None:
         root = self.root
@@ -111,7 +116,7 @@ class Editor(Geometry):
             return True
         if style in ("|", ">") or (isinstance(new, str) and "\n" in new and not style and not flow):
             return False
-        text = write_scalar(new, style, flow=flow)
+        text = write_scalar(new, style or ('"' if self._is_json else ""), flow=flow)
         self.replace(start, end, text)
         self.scalars.append((text, flow, new))
         self.restructured |= spread or bool(properties) or self.text[start - 1] != " " or self.text[end] == "#"
@@ -146,7 +151,8 @@ class Editor(Geometry):
 
     def _rewrite_in_flow(self, parent: Branch, index: int, node: Node, value: Value) -> None:
         start, end = span_of(node)
-        text = " ".join([*self._anchor(node), write_flow(value, self._flow_quote(parent))])
+        lines = self._flow_value(parent, value).replace("\n", "\n" + self._margin(parent))
+        text = " ".join([*self._anchor(node), lines])
         if parent.keys is None or start < end:
             self.replace(start, end, f" {text}" if self.text[start - 1] == ":" else text)
         elif (after := self.after_colon(parent, index)) is None:
@@ -189,14 +195,28 @@ class Editor(Geometry):
         example = next((b for b in (branch, self.root) if isinstance(b, Branch) and b.flow and b.items), None)
         return self.style(example.items[0]) if example else ""
 
+    def _flow_value(self, branch: Branch, value: Value) -> str:
+        """A new value for a flow collection. In JSON that has a line for each entry, so has the value."""
+        if self._is_json and branch.items and self.starts_line(span_of(branch.items[0])[0]):
+            return write_spread(value, "", self._margin(self.root))
+        return write_flow(value, '"' if self._is_json else self._flow_quote(branch))
+
+    def _margin(self, node: Node) -> str:
+        """The indentation of a collection's first entry, if that starts a line."""
+        position = span_of(node.items[0] if isinstance(node, Branch) else node)[0]
+        return self.text[self.line_start(position) : position] if self.starts_line(position) else ""
+
     def _resize_flow(self, branch: Branch, removed: set[int], inserted: dict[int, list[Value]]) -> None:
         quote = self._flow_quote(branch)
         if branch.keys is None:
             spans = [*map(span_of, branch.items)]
-            texts = {at: [write_flow(value, quote) for value in values] for at, values in inserted.items()}
+            texts = {at: [self._flow_value(branch, value) for value in values] for at, values in inserted.items()}
         else:
             spans = [(span_of(key)[0], self.entry_stop(branch, i)) for i, key in enumerate(branch.items[::2])]
-            texts = {at: [write_flow_entry(k, v, quote) for k, v in entries] for at, entries in inserted.items()}
+            texts = {
+                at: [f"{write_flow(k, quote)}: {self._flow_value(branch, v)}" for k, v in entries]
+                for at, entries in inserted.items()
+            }
         Bracketed(self, (self.properties(branch)[1] + 1, branch.end - 1), spans).edit(removed, texts)
 
     def _resize_block(self, branch: Branch, removed: set[int], inserted: dict[int, list[Value]]) -> None:

@@ -17,14 +17,23 @@ def indented(lines: str, column: int) -> str:
 def write_flow(value: Value, quote: str = "") -> str:
     """A value on one line, between brackets if it is a map or a list."""
     if isinstance(value, dict):
-        return "{" + ", ".join(write_flow_entry(key, item, quote) for key, item in value.items()) + "}"
+        return (
+            "{" + ", ".join(f"{write_flow(key, quote)}: {write_flow(item, quote)}" for key, item in value.items()) + "}"
+        )
     if isinstance(value, list):
         return "[" + ", ".join(write_flow(item, quote) for item in value) + "]"
     return write_scalar(value, quote, flow=True)
 
 
-def write_flow_entry(key: str, value: Value, quote: str) -> str:
-    return f"{write_scalar(key, quote, flow=True)}: {write_flow(value, quote)}"
+def write_spread(value: Value, margin: str, step: str) -> str:
+    """A value as indented JSON, for a line that starts with `margin`."""
+    if not value or not isinstance(value, dict | list):
+        return write_flow(value, '"')
+    labels = [write_flow(key, '"') + ": " for key in value] if isinstance(value, dict) else [""] * len(value)
+    items, opening, closing = (value.values(), "{", "}") if isinstance(value, dict) else (value, "[", "]")
+    inner = margin + step
+    lines = [inner + label + write_spread(item, inner, step) for label, item in zip(labels, items, strict=True)]
+    return f"{opening}\n" + ",\n".join(lines) + f"\n{margin}{closing}"
 
 
 def write_block_scalar(text: str, parent_column: int, column: int, style: str = "|") -> tuple[str, str]:

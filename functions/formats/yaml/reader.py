@@ -62,8 +62,6 @@ def _syntax_error(error: MarkedYAMLError, text: str) -> ParseError:
         reason += f" {error.context} that starts on line {error.context_mark.line + 1}"
     if text[offset : offset + 1] == "\t":
         reason = "a tab cannot indent YAML; use spaces"
-    elif text.startswith("```", offset):
-        reason = "this is a Markdown code fence; remove the lines of ```"
     elif (space := text.find("\xa0", _line_before(text, offset), offset + 1)) >= 0:
         return ParseError.at(f"{reason}; this is a no-break space (U+00A0), not a plain one", text, space)
     return _refusal(reason, text, offset)
