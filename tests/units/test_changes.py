@@ -228,18 +228,14 @@ def test_a_revert_is_exact_keeps_later_edits_and_reports_conflicts(fleet):
     assert (revert(fleet, undone).changed, texts()) == (3, changed)
 
 
-def test_reverting_twice_restores_a_list_element_once(world):
-    edit(world, "dev/web", "          image:", "          args:\n            - -a\n            - -b\n          image:")
-    run = finished(
-        world.start(invocation("delete-path", "apps/v1/Deployment", "spec.template.spec.containers.0.args.0"))
-    )
-    edit(world, "dev/web", "- -b\n", "- -b\n            - -c\n")
-    assert [revert(world, run).changed for _ in range(2)] == [1, 0]
-    assert [line.strip() for line in unit("dev/web").head.text.splitlines() if "- -" in line] == [
-        "- -a",
-        "- -b",
-        "- -c",
-    ]
+def test_a_list_of_plain_values_that_was_edited_again_is_a_conflict(world):
+    edit(world, "dev/web", "          image:", "          args: [a, b]\n          image:")
+    deletion = invocation("delete-path", "apps/v1/Deployment", "spec.template.spec.containers.0.args.0")
+    run = finished(world.start(deletion))
+    edit(world, "dev/web", "[b]", "[b, c]")
+    [conflict] = revert(world, run).results.get().conflicts
+    assert conflict["Path"].endswith(".args")
+    assert "args: [b, c]" in unit("dev/web").head.text
 
 
 def test_a_previewed_revert_undoes_a_triggers_follow_up_too(world):
