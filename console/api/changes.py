@@ -52,14 +52,14 @@ class CommitRun(Scoped):
     @operation("commitRun", body=NewCommit, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Write a dry run's stored changes, all or none. 409, naming the units, if a head or a trigger has changed."""
-        return _accepted(self, commit_preview(actor=self.actor, preview=self.run, **self.body))
+        return accepted(self, commit_preview(actor=self.actor, preview=self.run, **self.body))
 
 
 class RevertRun(Scoped):
     @operation("revertRun", body=NewRevert, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Undo the run's changes and keep later edits. Each result lists in `Conflicts` what could not be undone."""
-        return _accepted(self, revert_run(actor=self.actor, run=self.run, **self.body))
+        return accepted(self, revert_run(actor=self.actor, run=self.run, **self.body))
 
 
 class RunApprovals(Scoped):
@@ -74,7 +74,7 @@ class RunApprovals(Scoped):
         return _account(withdraw_run_approvals(actor=self.actor, run=self.run), 200)
 
 
-def _accepted(view: Scoped, run: models.Run) -> Response:
+def accepted(view: Scoped, run: models.Run) -> Response:
     runs = view.request.path.rsplit("/", 2)[0]
     return Response(run_reply(view.actor, run, view.query["wait"]), 202, headers={"Location": f"{runs}/{run.pk}"})
 

@@ -5,11 +5,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from console.api.changes import accepted
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import Boolean, Integer, RawText, Shape, Text, TextMap
 from console.api.core.paging import PageQuery, page
 from console.api.core.scope import ORG, SPACE, UNIT, Scoped
-from console.api.runs import Run
+from console.api.runs import Run, WaitQuery
 from console.api.spaces import Space
 from console.api.units import OpenConflict, Unit
 from units import models
@@ -111,27 +112,25 @@ class Upgrading(Scoped):
         run = start_upgrade(
             actor=self.actor, organization=self.organization, space=space, unit=unit, idempotency_key=key, **self.body
         )
-        return Response(
-            Run(run).data, 202, headers={"Location": f"/api/v1/orgs/{self.organization.slug}/runs/{run.pk}"}
-        )
+        return accepted(self, run)
 
 
 class UpgradeUnit(Upgrading):
-    @operation("upgradeUnit", body=NewUpgrade, reply=Run, status=202)
+    @operation("upgradeUnit", body=NewUpgrade, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Bring in upstream's changes and keep the local ones. Where they clash, the result has `Conflicts`."""
         return self.started(self.space, self.unit)
 
 
 class UpgradeSpace(Upgrading):
-    @operation("upgradeSpace", body=NewSpaceUpgrade, reply=Run, status=202)
+    @operation("upgradeSpace", body=NewSpaceUpgrade, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Upgrade the space's clones that have an upgrade available."""
         return self.started(self.space)
 
 
 class UpgradeFleet(Upgrading):
-    @operation("upgradeUnits", body=NewFleetUpgrade, reply=Run, status=202)
+    @operation("upgradeUnits", body=NewFleetUpgrade, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Upgrade the selected clones that have an upgrade available."""
         slug = self.body.pop("Space", None)

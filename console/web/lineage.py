@@ -13,7 +13,7 @@ from units.models import Role, Space, Unit
 from units.queries.access import role_in_organization
 from units.queries.lineage import get_conflict, list_clones, list_conflicts
 from units.queries.links import get_link, list_incoming_links, list_links, list_needs
-from units.queries.spaces import get_space, list_spaces
+from units.queries.spaces import get_space
 from units.queries.units import get_unit, list_units
 from units.services import clones, conflicts, links, upstreams
 from units.services.upgrades import start_upgrade
@@ -26,9 +26,7 @@ class DestinationForm(forms.Form):
 
     def __init__(self, visit: Visit, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        editable = list_spaces(actor=visit.actor, organization=visit.organization).filter(
-            actor_role__in=Role.EDITOR.and_above()
-        )
+        editable = visit.organization.spaces.live().open_to(visit.actor, Role.EDITOR).order_by("slug")
         self.spaces: dict[str, Space] = {s.slug: s for s in sorted(editable, key=lambda s: s == visit.space)}
         self.fields["space"].choices = [(slug, slug) for slug in self.spaces]  # type: ignore[attr-defined]
 

@@ -11,6 +11,7 @@ from tests.factories import MANIFEST, invocation, make_user, new_unit
 from units.errors import Conflict, DomainError, StaleHead
 from units.models import Batch, Revision, Role, Run, Unit
 from units.services.approvals import approve
+from units.services.links import create_link
 from units.services.members import change_role
 from units.services.revisions import save_text
 from units.services.units import create_units
@@ -91,3 +92,14 @@ def test_a_lease_is_renewed_while_its_worker_is_busy(world, settings):
         while lease.batch.get().lease_expires_at == first_expiry:
             assert time.monotonic() < deadline
             time.sleep(0.02)
+
+
+def test_two_links_cannot_each_close_half_of_a_cycle(world):
+    a, b, c, d = create_units(actor=world.editor, space=world.space, new=[new_unit(slug) for slug in "abcd"])
+    create_link(actor=world.editor, unit=a, provider=b)
+    create_link(actor=world.editor, unit=c, provider=d)
+    outcomes = together(
+        lambda: create_link(actor=world.editor, unit=b, provider=c),
+        lambda: create_link(actor=world.editor, unit=d, provider=a),
+    )
+    assert sum(isinstance(outcome, Conflict) for outcome in outcomes) == 1

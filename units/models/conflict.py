@@ -15,14 +15,13 @@ class UpgradeConflict(Record):
     upstream_revision_number = models.PositiveIntegerField(help_text="The upstream revision that was being taken.")
     change = JSONTextField(help_text="A `functions.merge.conflicts.Conflict`.")
 
-    reads_upstream = False  # annotated for one actor by `units.queries.lineage.list_conflicts`
-
     def __str__(self) -> str:
         return f"Conflict in {self.unit}"
 
     @property
     def shown(self) -> dict[str, Any]:
-        return self.change if self.reads_upstream else without_upstream(self.change)
+        """For the actor that `units.queries.lineage.list_conflicts` loaded it for."""
+        return self.change if getattr(self, "reads_upstream", False) else without_upstream(self.change)
 
 
 def without_upstream(change: dict[str, Any]) -> dict[str, Any]:

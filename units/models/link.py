@@ -42,7 +42,6 @@ class Link(Record):
 
     maker_reads: bool
     maker_edits: bool
-    reads_provider = False  # annotated for one actor by `units.queries.links.list_links`
 
     class Meta:
         constraints = (
@@ -57,7 +56,8 @@ class Link(Record):
 
     @property
     def visible_provider(self) -> Unit | None:
-        return self.provider if self.reads_provider else None
+        """For the actor that `units.queries.links` loaded the link for."""
+        return self.provider if getattr(self, "reads_provider", False) else None
 
     @property
     def stopped(self) -> str:

@@ -45,8 +45,6 @@ class Unit(LabelledRecord):
 
     objects = UnitQuerySet.as_manager()
 
-    reads_upstream = False  # annotated for one actor by `units.queries.lineage.with_upstream`
-
     class Meta:
         constraints = (
             models.UniqueConstraint(
@@ -60,7 +58,8 @@ class Unit(LabelledRecord):
 
     @property
     def visible_upstream(self) -> "Unit | None":
-        return self.upstream if self.reads_upstream else None
+        """For the actor that `units.queries.lineage.with_upstream` loaded the unit for."""
+        return self.upstream if getattr(self, "reads_upstream", False) else None
 
     @property
     def upgrade_available(self) -> bool:

@@ -122,7 +122,7 @@ def test_who_may(acme, method, route, body, role):
         trigger="complete",
         username="colleague",
         **(make_lineage(acme.admin.user, acme.unit) if re.search("/(upgrade|detach|conflicts|links)", route) else {}),
-        event=AuditEvent.objects.get(action="unit.create").pk,
+        event=AuditEvent.objects.get(action="unit.create", unit=acme.unit).pk,
         run=acme.admin.ok("POST", "runs", {**SCALE, "DryRun": route == R + "/commit"})["ID"],
     )
     if route in (R + "/commit", R + "/revert", R + "/approvals"):
