@@ -75,7 +75,7 @@ class RunApprovals(Scoped):
 
 
 def accepted(view: Scoped, run: models.Run) -> Response:
-    runs = view.request.path.rsplit("/", 2)[0]
+    runs = f"{view.request.path.partition('/orgs/')[0]}/orgs/{view.organization.slug}/runs"
     return Response(run_reply(view.actor, run, view.query["wait"]), 202, headers={"Location": f"{runs}/{run.pk}"})
 
 

@@ -279,3 +279,8 @@ def test_a_write_without_links_asks_about_them_once(acme):
     with CaptureQueriesContext(connection) as queries:
         edit(acme, "dev/web", MANIFEST, NEEDY, finish=False)
     assert sum("units_link" in query["sql"] for query in queries) == 1
+
+
+def test_an_upgrade_says_where_its_run_is(acme, diverged):
+    reply = acme.editor("POST", f"{PROD}/upgrade")
+    assert (reply.status_code, reply["Location"]) == (202, f"/api/v1/orgs/acme/runs/{reply.json()['ID']}")
