@@ -1,0 +1,135 @@
+"""A real Kubernetes control plane on 127.0.0.1. Import `cluster` into a conftest to use it; all users share one."""
+
+import atexit
+import functools
+import json
+import os
+import secrets
+import shutil
+import socket
+import ssl
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager")
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+class Cluster:
+    """`config` and `credentials` make a target, `http` acts behind its back, and `guest_token` may do nothing."""
+
+    def __init__(self):
+        self.folder, self.processes = Path(tempfile.mkdtemp(prefix="hedgerow-cluster-")), []
+        self.token, self.guest_token = secrets.token_hex(16), secrets.token_hex(16)
+        self.credentials = {"Token": self.token}
+
+    def start(self):
+        client, peer, port = free_ports(3)
+        client, peer, self.server = (
+            f"http://127.0.0.1:{client}",
+            f"http://127.0.0.1:{peer}",
+            f"https://127.0.0.1:{port}",
+        )
+        key = rsa.generate_private_key(65537, 2048).private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+        )
+        (self.folder / "sa.key").write_bytes(key)
+        (self.folder / "tokens.csv").write_text(f"{self.token},admin,1,system:masters\n{self.guest_token},guest,2\n")
+        self._run(
+            f"etcd --data-dir=etcd --unsafe-no-fsync --listen-client-urls={client} --advertise-client-urls={client}"
+            f" --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
+        )
+        self._run(
+            f"kube-apiserver --etcd-servers={client} --bind-address=127.0.0.1 --secure-port={port}"
+            " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=certs"
+            " --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://127.0.0.1"
+            " --service-account-key-file=sa.key --service-account-signing-key-file=sa.key"
+            " --service-cluster-ip-range=10.0.0.0/24"
+        )
+        self._await_ready()
+        self.config = {"Server": self.server, "CertificateAuthority": self.authority}
+        kubeconfig = {
+            "current-context": "test",
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+            "clusters": [
+                {"name": "test", "cluster": {"server": self.server, "certificate-authority": "certs/apiserver.crt"}}
+            ],
+            "users": [{"name": "test", "user": {"token": self.token}}],
+        }
+        (self.folder / "kubeconfig").write_text(json.dumps(kubeconfig))
+        self._run(
+            "kube-controller-manager --kubeconfig=kubeconfig --secure-port=0 --leader-elect=false"
+            " --controllers=namespace,garbagecollector,serviceaccount,pvc-protection"
+        )
+
+    def stop(self):
+        for process in reversed(self.processes):
+            process.kill()
+            process.wait()
+        shutil.rmtree(self.folder)
+
+    def namespace(self):
+        """Make a namespace that no other test uses."""
+        name = f"test-{secrets.token_hex(4)}"
+        self.http.post("/api/v1/namespaces", json={"metadata": {"name": name}}).raise_for_status()
+        return name
+
+    def patch(self, path, body, manager="someone"):
+        """Change an object as another tool would."""
+        headers = {"Content-Type": "application/merge-patch+json"}
+        return self.http.patch(path, json=body, headers=headers, params={"fieldManager": manager}).raise_for_status()
+
+    def _run(self, command):
+        arguments = command.split()
+        with (self.folder / f"{arguments[0]}.log").open("w") as log:
+            self.processes.append(subprocess.Popen(arguments, cwd=self.folder, stdout=log, stderr=log))
+
+    def _await_ready(self):
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline and all(process.poll() is None for process in self.processes):
+            time.sleep(0.2)
+            try:
+                self.authority = (self.folder / "certs/apiserver.crt").read_text()
+                options = {
+                    "base_url": self.server,
+                    "verify": ssl.create_default_context(cadata=self.authority or "not written yet"),
+                    "headers": {"Authorization": f"Bearer {self.token}"},
+                    "trust_env": False,
+                    "timeout": 30,
+                }
+                with httpx.Client(**options) as probe:
+                    probe.get("/readyz").raise_for_status()
+            except (OSError, httpx.HTTPError):
+                continue
+            self.http = httpx.Client(**options)
+            return
+        logs = "\n".join(log.read_text()[-2000:] for log in self.folder.glob("*.log"))
+        pytest.fail(f"the API server did not start:\n{logs}")
+
+
+@functools.cache
+def _shared_cluster():
+    started = Cluster()
+    atexit.register(started.stop)
+    started.start()
+    return started
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if missing := [program for program in PROGRAMS if not shutil.which(program)]:
+        refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        refuse(f"{', '.join(missing)} not on PATH; .ci/tools installs them and prints their folder")
+    return _shared_cluster()
