@@ -1,0 +1,1 @@
+"""Providers take an approved revision to live resources. Nothing here knows Django."""

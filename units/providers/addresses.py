@@ -1,0 +1,53 @@
+"""Keeps targets away from link-local addresses, where clouds serve a machine's own credentials."""
+
+import socket
+from collections.abc import Callable, Iterable
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from units.providers.errors import ProviderError, SettingError
+
+_NAMES = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data", "instance-data.ec2.internal"}
+_METADATA = [ip_address(text) for text in ("fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16")]
+_CARRYING_IPV4 = [ip_network(text) for text in ("::ffff:0:0/96", "::/96", "64:ff9b::/96")]
+_REASON = "is a link-local or metadata address, which a target may not use"
+
+
+def _literal(host: str) -> IPv4Address | IPv6Address | None:
+    try:
+        return ip_address(host.partition("%")[0])
+    except ValueError:
+        try:
+            return IPv4Address(socket.inet_aton(host))  # also octal, hexadecimal and short spellings
+        except (OSError, ValueError):
+            return None
+
+
+def _refused(host: str) -> bool:
+    host = host.strip("[]").rstrip(".").lower()
+    address = _literal(host)
+    if address is None:
+        return host in _NAMES
+    if any(address in network for network in _CARRYING_IPV4):
+        address = IPv4Address(int(address) & 0xFFFFFFFF)
+    return address.is_link_local or address in _METADATA
+
+
+def check_host(field: str, host: str) -> None:
+    """For validation: looks no name up."""
+    if _refused(host):
+        raise SettingError(field, f"{host} {_REASON}")
+
+
+def _look_up(host: str) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+
+
+def resolve(host: str, resolver: Callable[[str], Iterable[str]] = _look_up) -> list[str]:
+    """The host's addresses, all allowed. Connect to these, since a second look-up may answer differently."""
+    try:
+        addresses = [host] if _refused(host) else list(dict.fromkeys(resolver(host.strip("[]"))))
+    except (OSError, UnicodeError) as error:
+        raise ProviderError(f"{host} cannot be found: {error}") from None
+    if any(map(_refused, addresses)):
+        raise ProviderError(f"{host} {_REASON}.")
+    return addresses
