@@ -92,6 +92,10 @@ class Migration(migrations.Migration):
                 ("encoding", models.CharField(help_text="How the text was encoded when it came in.", max_length=32)),
                 ("size", models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")),
                 ("content_hash", models.IntegerField()),
+                (
+                    "redacted",
+                    models.BooleanField(default=False, help_text="The text holds the marker of a redacted value."),
+                ),
                 ("description", models.TextField(blank=True)),
                 (
                     "details",
@@ -205,7 +209,26 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("kind", models.CharField(choices=[("Needs", "Needs")], default="Needs", max_length=16)),
+                (
+                    "kind",
+                    models.CharField(choices=[("Needs", "Needs"), ("Value", "Value")], default="Needs", max_length=16),
+                ),
+                (
+                    "source",
+                    units.models.base.JSONTextField(
+                        default=dict, help_text="Of a value link: a `functions.carrying.Location` in the provider."
+                    ),
+                ),
+                (
+                    "destination",
+                    units.models.base.JSONTextField(default=dict, help_text="Of a value link: a Location in the unit."),
+                ),
+                (
+                    "written",
+                    units.models.base.JSONTextField(
+                        default=dict, help_text="Of a value link: the `Value` that it wrote last."
+                    ),
+                ),
                 (
                     "maker",
                     models.ForeignKey(

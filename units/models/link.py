@@ -15,6 +15,7 @@ class LinkKind(models.TextChoices):
     """What a link carries."""
 
     NEEDS = "Needs"
+    VALUE = "Value"
 
 
 def _maker_holds(role: Role, end: str) -> models.Exists:
@@ -37,6 +38,9 @@ class Link(Record):
     provider = models.ForeignKey(Unit, models.PROTECT, related_name="incoming_links")
     maker = models.ForeignKey(User, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=16, choices=LinkKind.choices, default=LinkKind.NEEDS)
+    source = JSONTextField(default=dict, help_text="Of a value link: a `functions.carrying.Location` in the provider.")
+    destination = JSONTextField(default=dict, help_text="Of a value link: a Location in the unit.")
+    written = JSONTextField(default=dict, help_text="Of a value link: the `Value` that it wrote last.")
 
     objects = LinkQuerySet.as_manager()
 

@@ -34,6 +34,7 @@ class Revision(Record):
     encoding = models.CharField(max_length=32, help_text="How the text was encoded when it came in.")
     size = models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")
     content_hash = models.IntegerField()
+    redacted = models.BooleanField(default=False, help_text="The text holds the marker of a redacted value.")
     description = models.TextField(blank=True)
     details = JSONTextField(default=dict, help_text="Which functions, triggers, upstream or link made the mutations.")
     # The large columns come last, so that SQLite need not page through them to reach the others.
