@@ -89,6 +89,15 @@ class ResourceType(ABC, Generic[P]):
     @abstractmethod
     def delete(self, id: str, props: Json) -> None: ...
 
+    @property
+    def identity_type(self) -> str:
+        """Types that are versions of one another give the same name here."""
+        return self.name
+
+    def find(self, inputs: Json) -> Outcome | None:
+        """What `create` made of these inputs, if anything. Write it if `identify` cannot tell beforehand."""
+        return self.read("", self.identify(inputs))
+
     def check(self, inputs: Json) -> Checked:
         return Checked()
 

@@ -1,0 +1,109 @@
+"""A unit's resources, checked and put in dependency order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
+
+from functions.config import Resource
+from functions.errors import EngineError
+from functions.paths import format_path
+from units.providers.driver import identity_key
+from units.providers.entries import Kind, identity_of, secrets_in
+from units.providers.errors import CheckError, ProviderError
+from units.providers.records import Failure, Identity, Json
+from units.providers.schema import PROVIDER_KEY, faults, normalized, over
+
+if TYPE_CHECKING:
+    from units.providers.session import Session
+
+DEPENDS_ON = ("metadata", "annotations", "config.kubernetes.io/depends-on")
+
+
+@dataclass
+class Wanted:
+    resource: Resource
+    kind: Kind
+    inputs: Json
+    identity: Identity | None
+    needs: list[str] = field(default_factory=list)
+
+
+def failure(resource: Resource, path: str, reason: str) -> Failure:
+    try:
+        line = resource.line(path)
+    except EngineError:  # a provider's property need not be a well-formed path
+        line = resource.line()
+    return {"Resource": str(resource), "Path": path, "Reason": reason, "Line": line}
+
+
+def checked(session: "Session", resources: Sequence[Resource]) -> dict[str, Wanted]:
+    """Raises a CheckError with the failures of all resources."""
+    wanted: dict[str, Wanted] = {}
+    owners: dict[str, str] = {}
+    failures: list[Failure] = []
+    for resource in resources:
+        key = str(resource)
+        try:
+            item = _check(session, resource)
+            if key in wanted or (item.identity and owners.setdefault(identity_key(item.identity), key) != key):
+                raise ProviderError("another resource of the unit names the same object")
+            wanted[key] = item
+        except CheckError as error:
+            failures += error.failures
+        except ProviderError as error:
+            failures.append(failure(resource, "", str(error)))
+    if failures:
+        raise CheckError(failures)
+    for key, item in wanted.items():
+        item.needs = [name for name, other in wanted.items() if name != key and _needs(item, other)]
+    try:
+        return {key: wanted[key] for key in in_order({key: item.needs for key, item in wanted.items()})}
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        reason = f"these depend on each other: {' -> '.join(cycle)}"
+        raise CheckError([failure(wanted[cycle[0]].resource, format_path(DEPENDS_ON), reason)]) from None
+
+
+def in_order(needs: Mapping[str, Sequence[str]]) -> list[str]:
+    sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(needs, ()))
+    for key, others in needs.items():
+        sorter.add(key, *(other for other in others if other in needs))
+    return list(sorter.static_order())
+
+
+def _check(session: "Session", resource: Resource) -> Wanted:
+    kind = session.call("", session.provider.resource_type, resource.type)
+    inputs = kind.inputs(resource)
+    found = [*faults(kind.attributes, inputs)] if kind.attributes or not isinstance(inputs, dict) else []
+    if isinstance(inputs, dict) and PROVIDER_KEY in inputs:
+        found = [((PROVIDER_KEY,), "is reserved")]
+    if found:
+        raise CheckError([failure(resource, format_path((*kind.root, *place)), reason) for place, reason in found])
+    inputs = normalized(kind.attributes, inputs, defaults=True)
+    session.secrets += secrets_in(kind, inputs)
+    answer = session.call("", kind.check, inputs)
+    session.warnings += [session.scrub(f"{resource}: {warning}") for warning in answer.warnings]
+    if answer.failures:
+        paths = [".".join(filter(None, (format_path(kind.root), f.property))) for f in answer.failures]
+        raise CheckError(
+            [failure(resource, p, session.scrub(f.reason)) for p, f in zip(paths, answer.failures, strict=True)]
+        )
+    inputs = normalized(kind.attributes, over(answer.defaults, inputs))
+    values = session.call("", kind.identify, inputs)
+    return Wanted(resource, kind, inputs, None if values is None else identity_of(kind, values))
+
+
+def _needs(item: Wanted, other: Wanted) -> bool:
+    if item.kind.depends_on(item.inputs, other.resource.type, other.inputs):
+        return True
+    if not (annotation := item.resource.get(DEPENDS_ON)):
+        return False
+    *api_version, kind = other.resource.type.split("/")
+    group = api_version[0] if len(api_version) > 1 else ""
+    namespace, _, name = other.resource.name.rpartition("/")
+    names = {f"{group}/namespaces/{namespace}/{kind}/{name}" if namespace else f"{group}/{kind}/{name}"}
+    if not namespace:  # it may take its namespace from the target
+        own = (other.identity["Values"].get("namespace") if other.identity else "") or ""
+        names.add(f"{group}/namespaces/{own}/{kind}/{name}")
+    return any(reference.strip() in names for reference in str(annotation).split(","))

@@ -1,0 +1,103 @@
+"""Listing what a target has, and turning it into a unit."""
+
+from collections.abc import Iterator, Sequence
+
+from functions.config import Config
+from functions.formats.yaml.dump import to_yaml
+from functions.kubernetes.types import TOOLCHAIN
+from functions.paths import format_path
+from units.providers.changes import masked
+from units.providers.desired import checked
+from units.providers.driver import identity_key
+from units.providers.entries import Kind, identity_of, state_of, storable, take
+from units.providers.errors import ProviderError, SettingError
+from units.providers.filters import check_filters, passes
+from units.providers.records import Diagnostic, Found, Identity, Imported, Json, Query
+from units.providers.resources import Listed, without
+from units.providers.schema import faults, normalized
+from units.providers.session import Session
+
+
+def discover(session: Session, kinds: Sequence[Kind], query: Query) -> Iterator[Found]:
+    """The query is validated at once; the target is asked only as the stream is read."""
+    check_filters(query.get("Filters", []))
+    for kind in kinds:
+        for place, reason in faults(kind.list_config or {}, query.get("Config", {})):
+            raise SettingError(format_path(("Config", *place)), reason)
+    return _limited((found for kind in kinds for found in _list(session, kind, query)), query.get("Limit", 0))
+
+
+def _note(diagnostic: Diagnostic, name: str = "") -> Found:
+    return {"Identity": None, "DisplayName": name, "Resource": None, "Diagnostics": [diagnostic]}
+
+
+def _limited(stream: Iterator[Found], limit: int) -> Iterator[Found]:
+    count = 0
+    for found in stream:
+        count += found["Identity"] is not None
+        if limit and count > limit:
+            note = _note({"Severity": "Warning", "Message": f"The list was cut short after {limit} results."})
+            note["CutShort"] = True
+            yield note
+            return
+        yield found
+
+
+def _list(session: Session, kind: Kind, query: Query) -> Iterator[Found]:
+    config = normalized(kind.list_config or {}, query.get("Config", {}), defaults=True)
+    try:
+        stream = iter(session.call(kind.name, kind.list, config, query))
+        while listed := session.call(kind.name, next, stream, None):
+            if found := _result(session, kind, listed, query):
+                yield found
+    except ProviderError as error:
+        yield _note({"Severity": "Error", "Message": str(error)})
+
+
+def _result(session: Session, kind: Kind, listed: Listed, query: Query) -> Found | None:
+    try:
+        identity = identity_of(kind, listed.identity)
+    except ProviderError as error:
+        return _note({"Severity": "Error", "Message": str(error)}, listed.display_name)
+    document = kind.document(listed.display_name, masked(kind, storable(kind, listed.resource or {})))
+    if not passes(query.get("Filters", []), {**(listed.identity or {}), **document, "resource_type": kind.name}):
+        return None
+    notes: list[Diagnostic] = [
+        {"Severity": d["Severity"], "Message": session.scrub(d["Message"])} for d in listed.diagnostics
+    ]
+    asked = query.get("IncludeResource", False)
+    if asked and listed.resource is None:
+        notes.append({"Severity": "Warning", "Message": "The provider did not return the resource."})
+    resource = document if asked and listed.resource is not None else None
+    return {"Identity": identity, "DisplayName": listed.display_name, "Resource": resource, "Diagnostics": notes}
+
+
+def import_resources(session: Session, identities: Sequence[Identity], include_secrets: bool) -> Imported:
+    documents: list[Json] = []
+    outcomes = {}
+    for given in identities:
+        kind = session.call("", session.provider.type_of_identity, given)
+        if kind.identity is None:
+            raise ProviderError(f"{kind.name} has no identity, so it cannot be imported.")
+        values = session.call("", kind.identity.upgraded, given)["Values"]
+        about = f"{kind.name} {'/'.join(map(str, values.values()))}"
+        outcome = session.call(about, kind.read, "", values)
+        if outcome is None:
+            raise ProviderError(f"{about} does not exist.")
+        key = identity_key(kind.identity.identity(kind.identity_type, outcome.identity))
+        if key in outcomes:
+            continue
+        inputs = storable(kind, kind.importable(outcome.outs))
+        if not include_secrets and (hidden := kind.secret_places(inputs)):
+            session.warnings.append(f"{about}: left out {', '.join(map(format_path, hidden))}")
+            inputs = without(inputs, hidden)
+        outcomes[key] = outcome
+        documents.append(kind.document(str(values.get("name", outcome.id)), inputs))
+    text = "---\n".join(to_yaml(document).rstrip("\n") + "\n" for document in documents)
+    resources = session.provider.resources = Config.parse(TOOLCHAIN, text).resources
+    wanted = checked(session, resources)
+    for resource, outcome in zip(resources, outcomes.values(), strict=True):
+        item = wanted[str(resource)]
+        session.entries[str(resource)] = entry = session.entry_for(item) | {"ID": "", "Identity": None}
+        take(item.kind, entry, outcome)
+    return {"Toolchain": TOOLCHAIN, "Text": text, "State": state_of(session.entries), "Warnings": session.warnings}

@@ -1,0 +1,134 @@
+"""One run's view of the state: guarded calls to the target, reads, and changes that survive a crash."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from functions.values import Value
+from units.providers.desired import Wanted
+from units.providers.driver import Journal
+from units.providers.entries import Entry, Kind, digest, entries_of, olds, secrets_in, state_of, storable, take
+from units.providers.errors import OutcomeUnknownError, ProviderError
+from units.providers.records import Action, State
+from units.providers.schema import PROVIDER_KEY
+
+if TYPE_CHECKING:
+    from units.providers.engine import Provider
+
+T = TypeVar("T")
+
+
+class Session:
+    """Without a journal nothing is saved, as in a plan."""
+
+    def __init__(self, provider: "Provider", state: State, journal: Journal | None = None) -> None:
+        self.provider, self.journal, self.entries = provider, journal, entries_of(state)
+        self.secrets: list[Value] = []
+        self.warnings: list[str] = []
+
+    def scrub(self, message: str) -> str:
+        return self.provider.scrub(message, self.secrets)
+
+    def call(self, about: str, operation: Callable[..., T], *arguments: Any) -> T:
+        if self.journal:
+            self.journal.check()
+        try:
+            return operation(*arguments)
+        except Exception as error:  # noqa: BLE001 - any error of a provider may quote a secret
+            # Only a deliberate refusal proves that nothing happened.
+            refused = isinstance(error, ProviderError) and not isinstance(error, OutcomeUnknownError)
+            message = self.scrub(": ".join(filter(None, (about, str(error) or type(error).__name__))))
+        raise (ProviderError if refused else OutcomeUnknownError)(message)
+
+    def save(self) -> None:
+        if self.journal:
+            self.journal.save(state_of(self.entries))
+
+    def claim(self, entry: Entry) -> None:
+        if self.journal and entry["Identity"]:
+            self.journal.claim(entry["Identity"])
+
+    def kind(self, entry: Entry) -> Kind:
+        owner = self.provider.of_record(entry[PROVIDER_KEY]["Name"])
+        return self.call("", owner.resource_type, entry["Type"])
+
+    def read_all(self) -> None:
+        """Learn what the target has, and with that the outcome of any call that was in flight."""
+        for key, entry in list(self.entries.items()):
+            kind = self.kind(entry)
+            self.secrets += secrets_in(kind, entry["Inputs"], entry["Outs"])
+            known = entry["Identity"]
+            entry["Identity"] = self.call(key, kind.identity.upgraded, known) if known and kind.identity else None
+            pending = entry.pop("Pending", "")
+            if pending == "Create":
+                outcome = self.call(key, kind.find, entry["Inputs"])
+            else:
+                outcome = self.call(key, kind.read, entry["ID"], entry["Identity"] and entry["Identity"]["Values"])
+            if outcome:
+                self.call(key, take, kind, entry, outcome)
+                if entry["Identity"] != known:
+                    self.claim(entry)
+            elif pending in ("Create", "Delete"):
+                del self.entries[key]
+            else:
+                entry["Gone"] = True
+
+    def entry_for(self, item: Wanted) -> Entry:
+        return {
+            "Type": item.resource.type,
+            "Name": item.resource.name,
+            "Inputs": storable(item.kind, item.inputs),
+            "DependsOn": item.needs,
+            PROVIDER_KEY: {"Name": self.provider.name, "Version": self.provider.version},
+        }
+
+    @contextmanager
+    def _reporting(self, key: str, action: Action) -> Iterator[None]:
+        report = self.journal.progress if self.journal else lambda *_: None
+        report(key, action, "Started")
+        try:
+            yield
+        except ProviderError as error:
+            report(key, action, "Failed", self.scrub(str(error)))
+            raise
+        report(key, action, "Done")
+
+    def create(self, key: str, item: Wanted) -> None:
+        entry = self.entry_for(item) | {"ID": "", "Outs": {}, "Identity": item.identity, "Pending": "Create"}
+        entry["Digest"] = digest(item.kind, item.inputs)
+        with self._reporting(key, "Create"):
+            self.entries[key] = entry
+            self.save()
+            try:
+                outcome = self.call(key, item.kind.create, item.inputs)
+            except OutcomeUnknownError:
+                raise
+            except ProviderError:
+                del self.entries[key]
+                self.save()
+                raise
+            self.call(key, take, item.kind, entry, outcome)
+            self.claim(entry)
+            del entry["Pending"]
+            self.save()
+
+    def update(self, key: str, item: Wanted) -> None:
+        entry = self.entries[key]
+        with self._reporting(key, "Update"):
+            entry["Pending"] = "Update"
+            self.save()
+            outcome = self.call(key, item.kind.update, entry["ID"], olds(item.kind, entry), item.inputs)
+            self.call(key, take, item.kind, entry, outcome)
+            entry.update(self.entry_for(item), Digest=digest(item.kind, item.inputs))
+            del entry["Pending"]
+            self.save()
+
+    def delete(self, key: str) -> None:
+        entry = self.entries[key]
+        with self._reporting(key, "Delete"):
+            if not entry.get("Gone"):
+                entry["Pending"] = "Delete"
+                self.save()
+                self.call(key, self.kind(entry).delete, entry["ID"], entry["Inputs"] | entry["Outs"])
+            del self.entries[key]
+            self.save()
