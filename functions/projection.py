@@ -3,8 +3,12 @@
 import json
 from typing import NamedTuple
 
+import msgspec
+
 from functions.config import Config
 from functions.values import Value
+
+NO_RESOURCES = "[]"
 
 
 class ProjectedResource(NamedTuple):
@@ -17,6 +21,9 @@ class ProjectedResource(NamedTuple):
     data: Value
 
 
+_decode = msgspec.json.Decoder(list[ProjectedResource]).decode
+
+
 def project(config: Config) -> str:
     """Printable ASCII, so that any database stores it, whatever the escapes in the text spell."""
     resources = [(each.type, each.name, each.short_name, each.category, each.data) for each in config.resources]
@@ -24,7 +31,11 @@ def project(config: Config) -> str:
 
 
 def read_projection(projection: str) -> list[ProjectedResource]:
-    return [*map(ProjectedResource._make, json.loads(projection))]
+    try:
+        return _decode(projection)
+    except msgspec.DecodeError:
+        # The slower reader also takes lone surrogates, NaN and infinities.
+        return [*map(ProjectedResource._make, json.loads(projection))]
 
 
 def as_projected(text: str) -> str:

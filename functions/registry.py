@@ -121,9 +121,13 @@ class Registry:
 
     def describe(self, resource: "Resource", place: Place, part: str) -> Entry | None:
         """What is known about a place that a user's own path has found."""
-        key = (tuple(0 if isinstance(step, int) else step for step in place), part)
-        entry = self._by_shape.get(resource.type, {}).get(key) or self._by_shape.get(ANY_TYPE, {}).get(key)
+        entry = self.entry_at(resource.type, place, part)
         return entry if entry and _covers(entry, resource) else None
+
+    def entry_at(self, resource_type: str, place: Place, part: str) -> Entry | None:
+        """The entry for a place, whether or not its exceptions apply."""
+        key = (tuple(0 if isinstance(step, int) else step for step in place), part)
+        return self._by_shape.get(resource_type, {}).get(key) or self._by_shape.get(ANY_TYPE, {}).get(key)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -16,10 +16,12 @@ from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, T
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem
 from console.api.core.scope import ORG, RUN, Scoped
+from console.api.core.selection import SAVED, SelectionFields, take_selection
 from console.api.functions import FunctionInvocation
 from units import models
 from units.queries.run_counts import narrow_counts
 from units.queries.runs import list_results, list_runs, of_kind, wait_for_run
+from units.queries.saved import get_saved
 from units.queries.spaces import get_space
 from units.queries.units import get_unit
 from units.services.runs import cancel_run, start_function_run
@@ -41,6 +43,9 @@ class Run(Shape):
     Author = Text(source="actor.username")
     Space = Text(source="space.slug", allow_null=True)
     Unit = Text(source="unit.slug", allow_null=True)
+    Where = Text(source="parameters.Where", required=False)
+    WhereData = Text(source="parameters.WhereData", required=False)
+    ResourceType = Text(source="parameters.ResourceType", required=False)
     FunctionInvocations = AnyJson(source="parameters.FunctionInvocations", required=False)
     NumFilters = Integer(source="parameters.NumFilters", required=False)
     StopOnError = Boolean(source="parameters.StopOnError", required=False)
@@ -52,10 +57,12 @@ class Run(Shape):
     FinishedAt = serializers.DateTimeField(source="finished_at", allow_null=True)
 
 
-class NewRun(Shape):
+class NewRun(SelectionFields):
     Space = Text(required=False, help_text="Without it, the run covers the whole organization.")
     Unit = Text(required=False, help_text="One unit of `Space`.")
-    FunctionInvocations = serializers.ListField(source="invocations", child=FunctionInvocation())
+    Filter = Text(source="filter", required=False, help_text=SAVED)
+    InvocationList = Text(required=False, help_text="The slug of a saved list, in place of `FunctionInvocations`.")
+    FunctionInvocations = serializers.ListField(source="invocations", child=FunctionInvocation(), required=False)
     NumFilters = Integer(source="num_filters", required=False)
     StopOnError = Boolean(source="stop_on_error", required=False)
     DryRun = Boolean(source="dry_run", required=False, help_text="Record results and diffs, but write no revision.")
@@ -135,11 +142,30 @@ class Runs(Scoped):
         """Queue functions on a unit, a space or the organization. Unknown functions and bad arguments are 400."""
         space, unit = self._selection(self.body.pop("Space", None), self.body.pop("Unit", None))
         key = request.headers.get("Idempotency-Key", "")
+        selection, steps = take_selection(self, self.body), self._saved_steps(self.body.pop("InvocationList", None))
         run = start_function_run(
-            actor=self.actor, organization=self.organization, space=space, unit=unit, idempotency_key=key, **self.body
+            actor=self.actor,
+            organization=self.organization,
+            space=space,
+            unit=unit,
+            selection=selection,
+            idempotency_key=key,
+            **steps | self.body,
         )
         reply = run_reply(self.actor, run, self.query["wait"])
         return Response(reply, 202, headers={"Location": f"{request.path}/{run.pk}"})
+
+    def _saved_steps(self, slug: str | None) -> dict[str, Any]:
+        if (slug is None) != ("invocations" in self.body):
+            raise Problem.at("FunctionInvocations", "Give either FunctionInvocations or InvocationList.")
+        if slug is None:
+            return {}
+        saved = get_saved(models.InvocationList, actor=self.actor, organization=self.organization, slug=slug)
+        return {
+            "invocations": saved.invocations,
+            "num_filters": saved.num_filters,
+            "stop_on_error": saved.stop_on_error,
+        }
 
     def _selection(
         self, space_slug: str | None, unit_slug: str | None

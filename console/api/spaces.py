@@ -7,9 +7,11 @@ from rest_framework.response import Response
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import Boolean, Integer, Text
 from console.api.core.paging import page
-from console.api.core.records import LabelledRecord, RecordChanges, RecordsQuery, Undeletion
+from console.api.core.records import LabelledRecord, RecordChanges, Undeletion
 from console.api.core.scope import ORG, SPACE, Scoped
+from console.api.core.selection import WhereQuery, faults_in_query
 from units.queries.lookup import find
+from units.queries.selection import select_spaces
 from units.queries.spaces import get_space, list_spaces
 from units.services import spaces
 
@@ -31,9 +33,11 @@ class NewSpace(SpaceChanges):
 
 
 class Spaces(Scoped):
-    @operation("listSpaces", query=RecordsQuery, reply=page_of(Space))
+    @operation("listSpaces", query=WhereQuery, reply=page_of(Space))
     def get(self, request: Request) -> Response:
         rows = list_spaces(actor=self.actor, organization=self.organization, deleted=self.query["deleted"])
+        with faults_in_query():
+            rows = select_spaces(rows, where=self.query.get("where", ""))
         return page(request, self.query, rows, Space, "slug", "id")
 
     @operation("createSpace", body=NewSpace, reply=Space, status=201)

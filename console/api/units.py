@@ -10,10 +10,12 @@ from console.api.core.bodies import read_json
 from console.api.core.endpoint import checked, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.gates import GateMap
-from console.api.core.paging import page
 from console.api.core.problems import Problem
-from console.api.core.records import LabelledRecord, RecordChanges, RecordsQuery, Undeletion
+from console.api.core.records import LabelledRecord, RecordChanges, Undeletion
 from console.api.core.scope import ORG, SPACE, UNIT, Scoped
+from console.api.core.selection import UnitsQuery, selected_page
+from functions.kubernetes.secret_data import warnings_for_text
+from units import models
 from units.queries.lookup import find
 from units.queries.units import list_units
 from units.services import units
@@ -44,6 +46,13 @@ class Unit(LabelledRecord):
     Conflicts = OpenConflict(source="conflicts", many=True)
 
 
+class WrittenUnit(Unit):
+    Warnings = serializers.SerializerMethodField("warnings", help_text="Such as that the text holds a Secret's data.")
+
+    def warnings(self, unit: models.Unit) -> list[str]:
+        return warnings_for_text(unit.toolchain, unit.head.text)
+
+
 class UnitChanges(RecordChanges):
     Annotations = TextMap(source="annotations", required=False, help_text="The whole set of annotations.")
 
@@ -56,24 +65,24 @@ class NewUnit(UnitChanges):
 
 
 class OrganizationUnits(Scoped):
-    @operation("listOrganizationUnits", query=RecordsQuery, reply=page_of(Unit))
+    @operation("listOrganizationUnits", query=UnitsQuery, reply=page_of(Unit))
     def get(self, request: Request) -> Response:
         """The units of every space that the caller can see."""
         rows = list_units(actor=self.actor, organization=self.organization, deleted=self.query["deleted"])
-        return page(request, self.query, rows, Unit, "space__slug", "slug", "id")
+        return selected_page(self, request, rows, Unit, "space__slug", "slug", "id")
 
 
 class Units(Scoped):
-    @operation("listUnits", query=RecordsQuery, reply=page_of(Unit))
+    @operation("listUnits", query=UnitsQuery, reply=page_of(Unit))
     def get(self, request: Request) -> Response:
         deleted = self.query["deleted"]
         rows = list_units(actor=self.actor, organization=self.organization, space=self.space, deleted=deleted)
-        return page(request, self.query, rows, Unit, "slug", "id")
+        return selected_page(self, request, rows, Unit, "slug", "id")
 
     @operation(
         "createUnits",
         request=PolymorphicProxySerializer("NewUnits", [NewUnit(), NewUnit(many=True)], None, many=False),
-        reply=PolymorphicProxySerializer("CreatedUnits", [Unit(), page_of(Unit)], None),
+        reply=PolymorphicProxySerializer("CreatedUnits", [WrittenUnit(), page_of(WrittenUnit)], None),
         status=201,
     )
     def post(self, request: Request) -> Response:
@@ -81,13 +90,15 @@ class Units(Scoped):
         space, body = self.space, read_json(request._request)
         if not isinstance(body, list):
             unit = units.create_unit(actor=self.actor, space=space, new=units.NewUnit(**checked(NewUnit, body)))
-            return Response(Unit(unit).data, 201)
+            return Response(WrittenUnit(unit).data, 201)
         if len(body) > units.MOST_UNITS_AT_ONCE:
             raise Problem(400, f"Give at most {units.MOST_UNITS_AT_ONCE} units at once, not {len(body)}.")
         new = [units.NewUnit(**item) for item in checked(NewUnit, body, many=True)]
         ids = [unit.pk for unit in units.create_units(actor=self.actor, space=space, new=new)]
         stored = list_units(actor=self.actor, organization=self.organization).in_bulk(ids)
-        return Response({"Results": Unit([stored[pk] for pk in ids], many=True).data, "Next": None}, 201)
+        for pk, item in zip(ids, new, strict=True):
+            stored[pk].head.text = item.text  # lists leave it unloaded
+        return Response({"Results": WrittenUnit([stored[pk] for pk in ids], many=True).data, "Next": None}, 201)
 
 
 class OneUnit(Scoped):

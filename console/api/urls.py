@@ -20,9 +20,11 @@ COLLECTIONS = (
     "comments",
     "triggers",
     "runs",
+    "saved",
     "changes",
     "clones",
     "links",
+    "redactions",
     "audit",
 )
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+from dataclasses import asdict
 
 from django import forms
 from django.contrib import messages
@@ -12,11 +13,13 @@ from django.http import HttpResponse, QueryDict
 from console.web.fields import refusals_in
 from console.web.invocation_forms import InvocationForm, fill_step, hide_errors
 from console.web.links import link
+from console.web.run_reuse import reuse_context, save_list, saved_list, selection_in
 from console.web.visit import FORM, ORG, SPACE, UNIT, Visit, route
 from functions.limits import LIMITS
 from units.errors import Invalid
 from units.models import Run
 from units.queries.runs import get_run
+from units.queries.selection import Selection
 from units.services.runs import start_function_run
 
 STEP_KEY = re.compile(r"s[0-9]{1,6}")
@@ -36,42 +39,58 @@ class OptionsForm(forms.Form):
         help_text="The first this many checks select units: one that does not pass skips the later steps.",
     )
     preview_offered = forms.BooleanField(widget=forms.HiddenInput, required=False)
+    where = forms.CharField(widget=forms.HiddenInput, required=False)
+    where_data = forms.CharField(widget=forms.HiddenInput, required=False)
+    resource_type = forms.CharField(widget=forms.HiddenInput, required=False)
+    loaded_list = forms.CharField(widget=forms.HiddenInput, required=False)
     nonce = forms.CharField(widget=forms.HiddenInput, required=False)
 
 
 def new_run(visit: Visit) -> HttpResponse:
     data = _first_values(visit) if visit.posted is None else visit.posted
-    starting = "start" in data
+    saving, saved_as = "save_as" in data, ""
+    sending = saving or "start" in data
     toolchain = visit.unit.toolchain if "unit" in visit.keys else None
-    steps = [InvocationForm(data, key, toolchain, validate=starting) for key in _step_keys(data)]
-    if not (starting or toolchain):
+    steps = [InvocationForm(data, key, toolchain, validate=sending) for key in _step_keys(data)]
+    if not (sending or toolchain):
         data = _offering_preview(data, steps)
     form = OptionsForm(data)
-    if not starting:
+    if not sending:
         hide_errors(form)
     elif all(each.is_valid() for each in (form, *steps)):
         with refusals_in(form):
             try:
-                return visit.redirect(link(_start(visit, form, steps)))
+                if not saving:
+                    return visit.redirect(link(_start(visit, form, steps)))
+                saved_as = save_list(visit, data, [step.invocation() for step in steps], form.cleaned_data)
             except Invalid as error:
                 if error.index is None:
                     raise
                 steps[error.index].add_error(None, str(error))
-    template = "runs/form.html" if visit.in_background else "runs/new.html"
-    return visit.render(template, form=form, steps=steps, crumbs=[("Run functions", "")])
+    if visit.in_background:
+        return visit.render("runs/form.html", form=form, steps=steps, saved_as=saved_as)
+    reuse = reuse_context(visit, selection_in(data))
+    return visit.render("runs/new.html", form=form, steps=steps, crumbs=[("Run functions", "")], **reuse)
 
 
 def _first_values(visit: Visit) -> QueryDict:
-    """The form as the address asks for it: `function` names its steps, and `from` copies an earlier run."""
+    """The form as the address asks for it: `function` names steps, `list` loads saved ones, `from` copies a run."""
     data = QueryDict(mutable=True)
     data["nonce"] = secrets.token_hex(16)
     invocations = [{"FunctionName": name, "Arguments": []} for name in visit.request.GET.getlist("function")]
-    if run_id := visit.query("from"):
+    selection = selection_in(visit.request.GET)
+    if slug := visit.query("list"):
+        saved = saved_list(visit, slug)
+        invocations, data["loaded_list"] = saved.invocations, saved.slug
+        data["num_filters"], data["stop_on_error"] = str(saved.num_filters), str(saved.stop_on_error)
+    elif run_id := visit.query("from"):
         run = get_run(actor=visit.actor, organization=visit.organization, run_id=run_id)
         invocations = run.parameters.get("FunctionInvocations", [])
+        selection = Selection.from_json(run.parameters)
         data["description"] = run.description
         data["num_filters"] = str(run.parameters.get("NumFilters", 0))
         data["stop_on_error"] = str(run.parameters.get("StopOnError", False))
+    data.update(asdict(selection))
     for position, invocation in enumerate(invocations):
         for name in fill_step(data, f"s{position}", invocation):
             messages.info(visit.request, f"Step {position + 1}: a value of {name} had another evaluator. Add it again.")
@@ -111,6 +130,7 @@ def _start(visit: Visit, form: OptionsForm, steps: list[InvocationForm]) -> Run:
         organization=visit.organization,
         space=visit.space if "space" in visit.keys else None,
         unit=visit.unit if "unit" in visit.keys else None,
+        selection=selection_in(options),
         invocations=invocations,
         num_filters=options["num_filters"] or 0,
         stop_on_error=options["stop_on_error"],

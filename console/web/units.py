@@ -1,9 +1,9 @@
 """Units as records: listing, naming and labelling, deleting and bringing back. Their text is in `editor`."""
 
-from django.db.models import Q
 from django.http import HttpResponse
 
 from console.web.fields import NamingForm, refusals_in
+from console.web.filter_bar import FilterBar
 from console.web.links import link
 from console.web.visit import FORM, ORG, SPACE, UNIT, WRITE, Visit, route
 from units.models import Role
@@ -15,10 +15,9 @@ from units.services import units
 def unit_list(visit: Visit) -> HttpResponse:
     deleted = visit.query("show") == "deleted"
     found = list_units(actor=visit.actor, organization=visit.organization, space=visit.space, deleted=deleted)
-    if name := visit.query("name")[:255]:
-        found = found.filter(Q(slug__icontains=name) | Q(display_name__icontains=name))
+    bar = FilterBar(visit)
     behind = visit.space.units.filter(upgrade_available(visit.actor), deleted_at=None).count()
-    return visit.render("units/list.html", behind=behind, page=visit.paginate(found), deleted=deleted, name=name)
+    return visit.render("units/list.html", behind=behind, page=bar.page(found), deleted=deleted, bar=bar)
 
 
 def waiting(visit: Visit) -> HttpResponse:

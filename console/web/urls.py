@@ -12,8 +12,10 @@ from console.web import (
     lineage,
     members,
     new_run,
+    redactions,
     revisions,
     runs,
+    search,
     spaces,
     tokens,
     triggers,
@@ -39,8 +41,10 @@ urlpatterns = [
         runs,
         changes,
         lineage,
+        search,
         members,
         audit,
+        redactions,
         tokens,
     )
     for pattern in concept.urlpatterns

@@ -28,6 +28,8 @@ UNIT = f"{SPACE}/units/<str:unit>"
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
 SECTIONS = {
+    "search": "search",
+    "saved": "search",
     "triggers": "triggers",
     "new-trigger": "triggers",
     "reviews": "reviews",
@@ -35,6 +37,7 @@ SECTIONS = {
     "new-run": "runs",
     "members": "members",
     "audit": "audit",
+    "redact": "audit",
 }
 PAGE_SIZE = 50
 LAST_ORGANIZATION = "organization"

@@ -6,6 +6,8 @@ from typing import Any
 
 import re2
 
+from functions.errors import EngineError
+from functions.regexps import compile_regexp
 from functions.values import Value, as_text
 from functions.where.syntax import LIKENESS, MEMBERSHIP, PATTERNS, Term
 
@@ -41,11 +43,7 @@ def _pattern(term: Term) -> Any:
     source = str(term.literal)
     if term.operator in LIKENESS:
         source = r"(?s)\A" + "".join({"%": ".*", "_": "."}.get(mark) or re2.escape(mark) for mark in source) + r"\z"
-    options = re2.Options()
-    options.log_errors = False
-    options.case_sensitive = not term.operator.endswith(("*", "ILIKE"))
     try:
-        return re2.compile(source, options)
-    except re2.error as error:
-        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
-        raise term.error(f"the regular expression is not valid: {reason[:200]}") from None
+        return compile_regexp(source, ignore_case=term.operator.endswith(("*", "ILIKE")))
+    except EngineError as error:
+        raise term.error(str(error)) from None

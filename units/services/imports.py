@@ -13,6 +13,7 @@ from functions.detect import detect
 from functions.encoding import decode, encode
 from functions.errors import EngineError, ParseError
 from functions.mutations.diff import diff
+from functions.projection import project
 from units.errors import Conflict, Invalid, StaleHead
 from units.files.names import PATH_ANNOTATION, default_path, free_slug, known_path
 from units.files.upload import Upload
@@ -116,7 +117,15 @@ class _Planner:
             unit = Unit(space=self.space, slug=slug, toolchain=config.toolchain.name, annotations=annotations)
         description = self.description or f"Import {path}"
         self.changes.append(
-            Change(unit=unit, base=base, text=text, encoding=encoding, mutations=mutations, description=description)
+            Change(
+                unit=unit,
+                base=base,
+                text=text,
+                encoding=encoding,
+                mutations=mutations,
+                description=description,
+                projection=project(config),
+            )
         )
         status = Status.UPDATED if base else Status.CREATED
         return FileResult(path, status, unit.slug, unit.toolchain, unit.head_number + 1)

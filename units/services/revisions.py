@@ -14,12 +14,14 @@ from functions.config import Config
 from functions.encoding import content_hash, encode
 from functions.errors import ParseError
 from functions.mutations.diff import diff
+from functions.projection import project
+from functions.redaction import REDACTED
 from units.errors import Invalid, NotFound, StaleHead
 from units.models import AuditEvent, Revision, Role, Run, Source, Space, Unit, User
 from units.models.bulk import insert_rows
 from units.queries.access import require_in_space
 from units.queries.revisions import get_revision
-from units.services import audit, clean, links, upstreams
+from units.services import audit, clean, links, projections, upstreams
 from units.work.checks import check_heads
 
 
@@ -63,6 +65,9 @@ def append_revisions(
     saved = [_next_revision(actor, change, source, run) for change in changes]
     revisions = [revision for revision, created in saved if created]
     insert_rows(revisions)
+    projections.store(
+        (new, change.projection) for change, (new, created) in zip(changes, saved, strict=True) if created
+    )
     now = timezone.now()
     successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
     Unit.objects.filter(pk__in=[revision.unit_id for revision in revisions]).update(
@@ -109,11 +114,13 @@ def _save(
         raise StaleHead(head)
     # Parsing and diffing come before the transaction, so that a large unit holds up no other writer.
     config = clean.config(unit.toolchain, text)
+    projection = project(config)
     while True:
         change = Change(
             unit=unit,
             base=head,
             text=text,
+            projection=projection,
             encoding=encoding or head.encoding,
             description=description,
             mutations=[] if text == head.text else diff(parse_stored(unit, head), config),
@@ -169,6 +176,7 @@ def _next_revision(actor: User, change: Change, source: Source, run: Run | None)
         encoding=change.encoding,
         size=len(change.text.encode()),
         content_hash=content_hash(change.text),
+        redacted=REDACTED in change.text,
         author=actor,
         source=source,
         description=change.description,

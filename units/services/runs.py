@@ -18,6 +18,7 @@ from units.models.run import ACTIVE_STATUSES
 from units.models.unit import UnitQuerySet
 from units.queries.access import require_in_organization, require_in_space
 from units.queries.runs import get_run
+from units.queries.selection import EVERYTHING, Selection
 from units.services import audit, clean
 from units.work.queue import enqueue
 
@@ -29,6 +30,7 @@ def start_function_run(
     invocations: Sequence[FunctionInvocation],
     space: Space | None = None,
     unit: Unit | None = None,
+    selection: Selection = EVERYTHING,
     num_filters: int = 0,
     stop_on_error: bool = False,
     dry_run: bool = False,
@@ -37,11 +39,11 @@ def start_function_run(
 ) -> Run:
     """Queue the invocations on one unit, a space, or else the whole organization.
 
-    The run takes the units whose toolchain has every function, in the spaces where the actor has the role for them.
+    The run takes the selected units whose toolchain has every function, where the actor has the role for them.
     """
     require_in_organization(actor, organization, Role.VIEWER)
     num_filters = clean.count(num_filters, "NumFilters", LIMITS.invocations)
-    pipeline = _checked_pipeline(invocations, num_filters, unit)
+    pipeline = checked_pipeline(invocations, num_filters, unit)
     run = Run(
         organization=organization,
         space=unit.space if unit else space,
@@ -49,12 +51,17 @@ def start_function_run(
         actor=actor,
         needed_role=Role.EDITOR if pipeline.mutating else Role.VIEWER,
         kind=RunKind.FUNCTIONS,
-        parameters={"FunctionInvocations": list(invocations), "NumFilters": num_filters, "StopOnError": stop_on_error},
+        parameters={
+            "FunctionInvocations": list(invocations),
+            "NumFilters": num_filters,
+            "StopOnError": stop_on_error,
+            **selection.to_json(),
+        },
         dry_run=dry_run,
         description=clean.note(description, "Description"),
         idempotency_key=clean.line(idempotency_key, "Idempotency-Key"),
     )
-    return start_run(run, units_in_scope(run).filter(toolchain__in=pipeline.toolchains()))
+    return start_run(run, selection.apply(units_in_scope(run).filter(toolchain__in=pipeline.toolchains()), actor))
 
 
 def may_cancel(*, actor: User, run: Run) -> bool:
@@ -78,7 +85,7 @@ def cancel_run(*, actor: User, run: Run) -> Run:
     return run
 
 
-def _checked_pipeline(invocations: Sequence[FunctionInvocation], num_filters: int, unit: Unit | None) -> Pipeline:
+def checked_pipeline(invocations: Sequence[FunctionInvocation], num_filters: int, unit: Unit | None) -> Pipeline:
     if not invocations:
         raise Invalid("Give at least one function to run.", field="FunctionInvocations")
     try:

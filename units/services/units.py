@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from django.db import transaction
 
 from functions.mutations.diff import diff
+from functions.projection import project
 from units.errors import Conflict, Invalid
 from units.models import Role, Source, Space, Unit, User
 from units.queries.access import require_in_space
@@ -92,13 +93,15 @@ def _first_change(space: Space, new: NewUnit) -> Change:
         annotations=clean.annotations(new.annotations),
         **records.naming(clean.slug(new.slug), new.display_name, new.labels),
     )
+    config = clean.config(new.toolchain, new.text)
     return Change(
         unit=unit,
         base=None,
         text=new.text,
         encoding=new.encoding,
         description=clean.note(new.description, "Description"),
-        mutations=diff(None, clean.config(new.toolchain, new.text)),
+        mutations=diff(None, config),
+        projection=project(config),
     )
 
 

@@ -29,7 +29,7 @@ class Slice:
 
     done: list[tuple[Unit, Any]]
     unreached: list[str]
-    gone: int  # units deleted since the run was queued
+    gone: int  # units that were deleted, or left the selection, since the run was queued
 
 
 def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:

@@ -11,6 +11,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
 from units.models import Batch, Run, RunKind, RunResult, RunStatus, Unit
+from units.queries.selection import Selection
 from units.work.commit import commit_batch
 from units.work.finish import Failure, Slice, finish_slice, permitted_ids, role_failure
 from units.work.handlers import HANDLERS
@@ -65,7 +66,7 @@ def _work(lease: Lease) -> None:
     exhausted = batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS
     remaining = batch.unit_ids
     while remaining:
-        units = _load(remaining)
+        units = _still_selected(run, _load(remaining))
         handler: Handler[Any] = _GiveUp() if exhausted else HANDLERS[run.kind](run, units)
         done = _work_until_time_is_up(run, handler, units)
         work = Slice(done, unreached=[str(unit.pk) for unit in units[len(done) :]], gone=len(remaining) - len(units))
@@ -90,6 +91,16 @@ def _load(unit_ids: Sequence[str]) -> list[Unit]:
         .prefetch_related("space")
         .order_by("slug")
     )
+
+
+def _still_selected(run: Run, units: list[Unit]) -> list[Unit]:
+    """Asked after the heads were loaded. One that moves later is caught when the slice is stored, and comes back."""
+    selection = Selection.from_json(run.parameters)
+    if not selection:
+        return units
+    loaded = Unit.objects.filter(pk__in=[unit.pk for unit in units])
+    selected = set(selection.apply(loaded, run.actor).values_list("pk", flat=True))
+    return [unit for unit in units if unit.pk in selected]
 
 
 def _work_until_time_is_up(run: Run, handler: Handler[Any], units: Sequence[Unit]) -> list[tuple[Unit, Any]]:

@@ -27,10 +27,13 @@ def page(
     shape: type[Shape],
     *order: str,
     prepare: Callable[[list[Any]], object] | None = None,
+    first: Callable[[Any, int], QuerySet[Any]] | None = None,
+    first: Callable[[Any, int], QuerySet[Any, Any]] | None = None,
 ) -> Response:
     """Reply with one page of rows. `order` is as in `order_by` and must tell any two rows apart.
 
-    `prepare` gets the page's rows before they are shown.
+    `prepare` gets the page's rows before they are shown. `first` applies a test that the database cannot: given the
+    ordered rows and a count, it narrows them to the first so many that pass.
     """
     # Signed for this list alone, so whatever a cursor holds is fit to compare with these columns.
     signer = signing.Signer(salt=f"cursor {request.path} {order}")
@@ -40,6 +43,8 @@ def page(
             rows = rows.filter(_after(order, signer.unsign_object(query["cursor"])))
         except signing.BadSignature:
             raise Problem.at("cursor", "Not a cursor of this list. Follow the link in Next.") from None
+    if first:
+        rows = first(rows, query["limit"] + 1)
     found = list(rows[: query["limit"] + 1])
     following = None
     if len(found) > query["limit"]:

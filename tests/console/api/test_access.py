@@ -39,6 +39,17 @@ OPERATIONS = [
     ("PUT", S + "/roles/{username}", {"Role": "none"}, "admin"),
     ("DELETE", S + "/roles/{username}", None, "admin"),
     ("GET", ORG + "/units", None, "viewer"),
+    *[
+        row
+        for route, body in [(ORG + "/filters", {}), (ORG + "/invocation-lists", SCALE)]
+        for row in [
+            ("GET", route, None, "viewer"),
+            ("POST", route, {"Slug": "new", **body}, "editor"),
+            ("GET", route + "/{saved}", None, "viewer"),
+            ("PATCH", route + "/{saved}", {"DisplayName": "Kept"}, "editor"),
+            ("DELETE", route + "/{saved}", None, "editor"),
+        ]
+    ],
     ("GET", S + "/units", None, "viewer"),
     ("POST", S + "/units", {"Slug": "api", "ToolchainType": KUBERNETES, "Data": MANIFEST}, "editor"),
     ("POST", S + "/import", zipped({"api.yaml": MANIFEST}), "editor"),
@@ -114,7 +125,11 @@ def test_the_table_covers_every_operation():
 def test_who_may(acme, method, route, body, role):
     make_user("colleague", acme.org)
     acme.admin.ok("PUT", "spaces/dev/roles/colleague", {"Role": "viewer"})
+    if "{saved}" in route:
+        acme.admin.ok("POST", "filters", {"Slug": "kept"})
+        acme.admin.ok("POST", "invocation-lists", {"Slug": "kept", **SCALE})
     path = route.format(
+        saved="kept",
         org="acme",
         space="dev",
         unit="web",

@@ -17,7 +17,7 @@ UNIT = f"{SPACE}/units/web"
 RUN = ORG + "/runs/{run}"
 
 LISTS = [
-    *(ORG + page for page in ("", "/reviews", "/runs", "/members", "/audit")),
+    *(ORG + page for page in ("", "/search", "/saved", "/reviews", "/runs", "/members", "/audit")),
     *(SPACE, f"{SPACE}/runs", f"{UNIT}/revisions", f"{UNIT}/runs", RUN),
 ]
 PAGES = {

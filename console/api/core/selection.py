@@ -1,0 +1,64 @@
+"""The query parameters and body fields that select units."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.fields import RawText, Shape, Text
+from console.api.core.paging import page
+from console.api.core.records import RecordsQuery
+from console.api.core.scope import Scoped
+from units.errors import Invalid
+from units.models import Unit
+from units.queries.saved import with_filter
+from units.queries.selection import Selection
+
+ON_RECORDS = "A where expression on the record's fields, such as `Labels.tier = 'web'`."
+ON_CONTENT = "A where expression on the content, such as `spec.replicas > 1`."
+OF_TYPE = "Look only at resources of this type, such as `apps/v1/Deployment`."
+SAVED = "The slug of a saved filter. The other parts of the selection narrow it."
+
+_PARAMETERS = {"Where": "where", "WhereData": "where_data", "ResourceType": "resource_type"}
+
+
+class WhereQuery(RecordsQuery):
+    where = RawText(required=False, help_text=ON_RECORDS)
+
+
+class UnitsQuery(WhereQuery):
+    where_data = RawText(required=False, help_text=ON_CONTENT)
+    resource_type = Text(required=False, help_text=OF_TYPE)
+    filter = Text(required=False, help_text=SAVED)
+
+
+class SelectionFields(Shape):
+    Where = RawText(source="where", required=False, help_text=ON_RECORDS)
+    WhereData = RawText(source="where_data", required=False, help_text=ON_CONTENT)
+    ResourceType = Text(source="resource_type", required=False, help_text=OF_TYPE)
+
+
+def take_selection(view: Scoped, values: dict[str, Any]) -> Selection:
+    """Remove the selection from a checked query or body."""
+    own = Selection(**{name: values.pop(name, "") for name in _PARAMETERS.values()})
+    return with_filter(own, actor=view.actor, organization=view.organization, slug=values.pop("filter", None))
+
+
+@contextmanager
+def faults_in_query() -> Iterator[None]:
+    """Name a fault's place as the query string spells it."""
+    try:
+        yield
+    except Invalid as error:
+        error.field = _PARAMETERS.get(error.field or "", error.field)
+        raise
+
+
+def selected_page(view: Scoped, request: Request, units: QuerySet[Unit], shape: type[Shape], *order: str) -> Response:
+    with faults_in_query():
+        selection = take_selection(view, view.query)
+        search, units = selection.content_search(), selection.on_records(units, view.actor)
+    return page(request, view.query, units, shape, *order, first=search.first if search else None)

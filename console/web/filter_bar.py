@@ -1,0 +1,121 @@
+"""The filter bar above a list of units. All of its state is in the address."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import re2
+from django.core.paginator import Page
+from django.db.models import QuerySet
+
+from console.web.visit import Visit
+from functions.where.operands import ATTRIBUTE, attribute_names
+from units.errors import Invalid
+from units.models import Filter, Unit
+from units.queries.content import ResourceMatch
+from units.queries.saved import get_saved, list_saved
+from units.queries.selection import Selection
+from units.queries.sql import AmongIds
+from units.queries.where_fields import unit_fields
+
+MOST_VALUES_SHOWN = 4
+EXAMPLES = (
+    ("where", "Labels.tier = 'web' AND Space.Labels.env != 'prod'", "By labels of the unit and of its space"),
+    ("where", "LEN(ApplyGates) > 0", "Held by a gate"),
+    ("where", "LEN(ApprovedBy) = 0 AND HeadRevisionNum > 1", "Changed, and not approved"),
+    ("where", "UpgradeAvailable = true", "Behind their upstream"),
+    ("where_data", "spec.replicas < 2", "A single replica, or none"),
+    ("where_data", f"{ATTRIBUTE}container-image-reference IN ('', ':latest')", "An image that is not pinned"),
+    (
+        "where_data",
+        "spec.template.spec.containers.*.resources.limits.memory > '256Mi'",
+        "Quantities compare as amounts",
+    ),
+    ("where_data", "spec.template.spec.containers.*.|securityContext.runAsNonRoot != true", "False, or missing"),
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error, and the expression cut at its column."""
+
+    field: str
+    message: str
+    before: str = ""
+    after: str = ""
+
+
+class FilterBar:
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+        self.name, self.image = visit.query("name")[:255], visit.query("image")[:255]
+        self.typed = Selection(visit.query("where"), visit.query("where_data"), visit.query("resource_type"))
+        self.opened: Filter | None = None
+        if slug := visit.query("filter"):
+            self.opened = get_saved(Filter, actor=visit.actor, organization=visit.organization, slug=slug)
+            if not any(name in visit.request.GET for name in asdict(self.typed)):
+                self.typed = Selection.of_filter(self.opened)
+        self.fault: Fault | None = None
+        self.selection = self.typed
+        try:
+            self.selection = self._shortcuts().narrowed(self.typed, visit.actor)
+            self.selection.check(visit.actor)
+        except Invalid as error:
+            self.fault = self._fault(error)
+
+    def _shortcuts(self) -> Selection:
+        by_name = f"{_contains('Slug', self.name)} OR {_contains('DisplayName', self.name)}" if self.name else ""
+        return Selection(by_name, _contains(f"{ATTRIBUTE}container-image", self.image) if self.image else "")
+
+    def _fault(self, error: Invalid) -> Fault:
+        text = self.typed.to_json().get(error.field or "", "")
+        cut = (text[: error.column - 1], text[error.column - 1 :] or " ") if error.column else ()
+        return Fault(error.field or "", str(error), *cut)
+
+    def page(self, units: QuerySet[Unit]) -> Page[Any]:
+        """The page of matching units that the address asks for, each with the values that matched as `found`."""
+        if self.fault:
+            return self.visit.paginate(units.none())
+        page = self.visit.paginate(self.selection.apply(units, self.visit.actor))
+        if search := self.selection.content_search():
+            matches = dict(search.matches(Unit.objects.filter(AmongIds("pk", (unit.pk for unit in page)))))
+            for unit in page:
+                values = _values(matches.get(unit.pk, []))
+                unit.found, unit.more_found = values[:MOST_VALUES_SHOWN], len(values[MOST_VALUES_SHOWN:])
+        return page
+
+    @property
+    def query(self) -> str:
+        return selection_query(self.selection)
+
+    @property
+    def saved_filters(self) -> QuerySet[Filter]:
+        return list_saved(Filter, actor=self.visit.actor, organization=self.visit.organization)
+
+    @property
+    def help(self) -> dict[str, object]:
+        return {
+            "examples": [(urlencode({name: text}), text, purpose) for name, text, purpose in EXAMPLES],
+            "fields": list(unit_fields(self.visit.actor)),
+            "attributes": attribute_names(),
+        }
+
+
+def selection_query(selection: Selection) -> str:
+    return urlencode({name: text for name, text in asdict(selection).items() if text})
+
+
+def _contains(operand: str, text: str) -> str:
+    """A term that finds the text anywhere in the value, in any case."""
+    operator, pattern = ("~*", re2.escape(text)) if {"%", "_"} & set(text) else ("ILIKE", f"%{text}%")
+    quoted = pattern.replace("'", "''")
+    return f"{operand} {operator} '{quoted}'"
+
+
+def _values(matches: list[ResourceMatch]) -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = []
+    for resource, hits in matches:
+        label = f"{resource.type.rpartition('/')[2]} {resource.short_name}"
+        rows += [{"resource": label, "path": path, "value": value} for path, value in dict(hits).items()]
+        rows += [] if hits else [{"resource": label}]
+    return rows

@@ -1,0 +1,70 @@
+"""SQL that means the same on SQLite and PostgreSQL, where Django's own lookups do not.
+
+Its JSON lookups read a key of digits as an index, and its `in` takes a parameter for each member.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any, ClassVar
+from uuid import UUID
+
+from django.db.models import BooleanField, Func, IntegerField, TextField, Value
+
+
+class _PerDatabase(Func):
+    """`templates` has the SQL for each database. Each argument appears once, in order, as `{}`."""
+
+    templates: ClassVar[dict[str, str]]
+
+    def as_sql(self, compiler: Any, connection: Any, *_: Any, **__: Any) -> tuple[str, list[Any]]:
+        compiled = [compiler.compile(argument) for argument in self.get_source_expressions()]
+        sql = self.templates[connection.vendor].format(*(text for text, _ in compiled))
+        return sql, [parameter for _, parameters in compiled for parameter in parameters]
+
+
+class MapEntry(_PerDatabase):
+    """The text under a key of a JSON map, or null."""
+
+    output_field = TextField()
+    templates: ClassVar = {
+        "sqlite": "(SELECT value FROM json_each({}) WHERE key = {})",
+        "postgresql": "({} ->> {}::text)",
+    }
+
+
+class MapSize(_PerDatabase):
+    output_field = IntegerField()
+    templates: ClassVar = {
+        "sqlite": "(SELECT COUNT(*) FROM json_each({}))",
+        "postgresql": "(SELECT COUNT(*) FROM jsonb_object_keys({}))",
+    }
+
+
+class ByCodePoint(_PerDatabase):
+    """Text that is ordered by code point, whatever the database's locale."""
+
+    output_field = TextField()
+    templates: ClassVar = {"sqlite": "{}", "postgresql": '({} COLLATE "C")'}
+
+
+class AmongTexts(_PerDatabase):
+    """Membership in a set of any size, which travels as a single parameter."""
+
+    output_field = BooleanField()
+    templates: ClassVar = {
+        "sqlite": "({} IN (SELECT value FROM json_each({})))",
+        "postgresql": "({} IN (SELECT json_array_elements_text({}::json)))",
+    }
+
+    def __init__(self, expression: Any, members: Iterable[str]) -> None:
+        super().__init__(expression, Value(json.dumps(list(members))))
+
+
+class AmongIds(AmongTexts):
+    templates: ClassVar = {
+        **AmongTexts.templates,
+        "postgresql": "({} = ANY(ARRAY(SELECT json_array_elements_text({}::json)::uuid)))",
+    }
+
+    def __init__(self, expression: Any, members: Iterable[UUID]) -> None:
+        super().__init__(expression, (member.hex for member in members))
