@@ -55,6 +55,19 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "is_live",
+                    models.BooleanField(default=False, help_text="Something of it exists on its target, or may."),
+                ),
+                (
+                    "live_revision_number",
+                    models.PositiveIntegerField(default=0, help_text="The one last applied in full; 0 if none."),
+                ),
+                ("drifted", models.BooleanField(default=False)),
+                (
+                    "state_serial",
+                    models.PositiveIntegerField(default=0, help_text="Goes up whenever earlier plans stop holding."),
+                ),
+                (
                     "upstream",
                     models.ForeignKey(
                         blank=True,
@@ -85,6 +98,7 @@ class Migration(migrations.Migration):
                             ("Clone", "Clone"),
                             ("Upgrade", "Upgrade"),
                             ("Link", "Link"),
+                            ("Adopt", "Adopt"),
                         ],
                         max_length=32,
                     ),
@@ -125,6 +139,24 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT, related_name="spaces", to="units.organization"
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Target",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("slug", models.CharField(max_length=128)),
+                ("display_name", models.CharField(blank=True, max_length=255)),
+                ("provider", models.CharField(max_length=255)),
+                ("config", units.models.base.JSONTextField(default=dict)),
+                ("sealed_credentials", models.TextField(help_text="See `units.sealing`.")),
+                (
+                    "credential_names",
+                    units.models.base.JSONTextField(default=list, help_text="Which credentials are stored."),
+                ),
+                ("drift_check_seconds", models.PositiveIntegerField(default=0, help_text="0 checks only on demand.")),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
@@ -250,6 +282,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Operation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("revision_number", models.PositiveIntegerField(help_text="Fixed when a plan or an apply is queued.")),
+                (
+                    "state_serial",
+                    models.PositiveIntegerField(
+                        help_text="The unit's, when the work began; null until then.", null=True
+                    ),
+                ),
+                ("plan", units.models.base.JSONTextField(default=dict, help_text="What would be done, or was.")),
+                ("drift", units.models.base.JSONTextField(default=list)),
+                ("after", models.ManyToManyField(related_name="before", to="units.operation")),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="operations", to="units.unit"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -351,6 +405,25 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Progress",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("resource", models.TextField()),
+                ("action", models.CharField(max_length=16)),
+                ("status", models.CharField(max_length=16)),
+                ("message", models.TextField(blank=True)),
+                (
+                    "operation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="progress", to="units.operation"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
             name="Projection",
             fields=[
                 (
@@ -370,6 +443,36 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("resources", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="UnitState",
+            fields=[
+                (
+                    "unit",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="state",
+                        serialize=False,
+                        to="units.unit",
+                    ),
+                ),
+                (
+                    "attempted_number",
+                    models.PositiveIntegerField(default=0, help_text="The revision last applied, even in part."),
+                ),
+                ("needs_person", models.TextField(blank=True, help_text="Why no run may go on by itself.")),
+                ("applied_at", models.DateTimeField(null=True)),
+                ("refreshed_at", models.DateTimeField(null=True)),
+                ("refresh_due_at", models.DateTimeField(db_index=True, null=True)),
+                ("drift", units.models.base.JSONTextField(default=list)),
+                ("resources", units.models.base.JSONTextField(default=list, help_text="Masked LiveResource records.")),
+                (
+                    "live_text",
+                    units.models.base.JSONTextField(default=str, help_text="The masked LiveState that functions get."),
+                ),
+                ("sealed_state", models.TextField(blank=True)),
             ],
         ),
         migrations.CreateModel(
@@ -506,6 +609,10 @@ class Migration(migrations.Migration):
                             ("Revert", "Revert"),
                             ("Upgrade", "Upgrade"),
                             ("Links", "Links"),
+                            ("Plan", "Plan"),
+                            ("Apply", "Apply"),
+                            ("Refresh", "Refresh"),
+                            ("Destroy", "Destroy"),
                         ],
                         max_length=32,
                     ),
@@ -615,6 +722,13 @@ class Migration(migrations.Migration):
                 to="units.run",
             ),
         ),
+        migrations.AddField(
+            model_name="operation",
+            name="run",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="operations", to="units.run"
+            ),
+        ),
         migrations.CreateModel(
             name="Batch",
             fields=[
@@ -625,6 +739,15 @@ class Migration(migrations.Migration):
                 ("lease_token", models.UUIDField(null=True)),
                 ("lease_expires_at", models.DateTimeField(null=True)),
                 ("announced_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                (
+                    "operation",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="batch",
+                        to="units.operation",
+                    ),
+                ),
                 (
                     "run",
                     models.ForeignKey(
@@ -770,6 +893,56 @@ class Migration(migrations.Migration):
                     "space",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="role_overrides", to="units.space"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="unit",
+            name="target",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="units",
+                to="units.target",
+            ),
+        ),
+        migrations.AddField(
+            model_name="target",
+            name="author",
+            field=models.ForeignKey(
+                help_text="Who saved it last.",
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="target",
+            name="space",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="targets", to="units.space"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Claim",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(help_text="See `units.services.states.claim_key`.", max_length=64)),
+                (
+                    "unit",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="claims", to="units.unit"
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="claims",
+                        to="units.target",
                     ),
                 ),
             ],
@@ -985,6 +1158,10 @@ class Migration(migrations.Migration):
             model_name="revision",
             constraint=models.UniqueConstraint(fields=("unit", "number"), name="one_revision_per_number"),
         ),
+        migrations.AddConstraint(
+            model_name="operation",
+            constraint=models.UniqueConstraint(fields=("run", "unit"), name="one_operation_per_unit"),
+        ),
         migrations.AddIndex(
             model_name="runresult",
             index=models.Index(fields=["run", "group"], name="results_by_group"),
@@ -992,12 +1169,6 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="runresult",
             constraint=models.UniqueConstraint(fields=("run", "unit"), name="one_result_per_unit"),
-        ),
-        migrations.AddConstraint(
-            model_name="unit",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("deleted_at", None)), fields=("space", "slug"), name="one_live_unit_per_slug"
-            ),
         ),
         migrations.AddConstraint(
             model_name="space",
@@ -1036,6 +1207,20 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="spacerole",
             constraint=models.UniqueConstraint(fields=("space", "membership"), name="one_override_per_member"),
+        ),
+        migrations.AddConstraint(
+            model_name="unit",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("deleted_at", None)), fields=("space", "slug"), name="one_live_unit_per_slug"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="target",
+            constraint=models.UniqueConstraint(fields=("space", "slug"), name="one_target_per_slug"),
+        ),
+        migrations.AddConstraint(
+            model_name="claim",
+            constraint=models.UniqueConstraint(fields=("target", "key"), name="one_owner_per_identity"),
         ),
         migrations.AddConstraint(
             model_name="trigger",

@@ -6,6 +6,7 @@ from units.models.batch import Batch
 from units.models.comment import Comment
 from units.models.conflict import UpgradeConflict
 from units.models.link import Fill, Link
+from units.models.operation import Operation, Progress
 from units.models.organization import Membership, Organization
 from units.models.projection import Projection
 from units.models.revision import Revision, Source
@@ -13,6 +14,7 @@ from units.models.role import Role
 from units.models.run import Run, RunKind, RunResult, RunStatus
 from units.models.saved import Filter, InvocationList
 from units.models.space import Space, SpaceRole
+from units.models.target import Claim, Target, UnitState
 from units.models.token import Token
 from units.models.trigger import Trigger, TriggerEvent, TriggerResult
 from units.models.unit import Unit
@@ -23,13 +25,16 @@ __all__ = [
     "Approval",
     "AuditEvent",
     "Batch",
+    "Claim",
     "Comment",
     "Fill",
     "Filter",
     "InvocationList",
     "Link",
     "Membership",
+    "Operation",
     "Organization",
+    "Progress",
     "Projection",
     "Revision",
     "Role",
@@ -40,11 +45,13 @@ __all__ = [
     "Source",
     "Space",
     "SpaceRole",
+    "Target",
     "Token",
     "Trigger",
     "TriggerEvent",
     "TriggerResult",
     "Unit",
+    "UnitState",
     "UpgradeConflict",
     "User",
     "Validation",

@@ -16,6 +16,7 @@ class Batch(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="batches")
     queue = models.CharField(max_length=32)
     unit_ids = JSONTextField()
+    operation = models.OneToOneField("units.Operation", models.CASCADE, null=True, related_name="batch")
     attempts = models.PositiveIntegerField(default=0)
     lease_token = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)

@@ -4,6 +4,7 @@ from typing import Self
 
 from django.db import models
 
+from functions.carrying import Carriage
 from units.models.base import JSONTextField, Record
 from units.models.role import Role
 from units.models.space import Space
@@ -46,6 +47,7 @@ class Link(Record):
 
     maker_reads: bool
     maker_edits: bool
+    carriage: Carriage | None = None  # set by `units.queries.carried`
 
     class Meta:
         constraints = (
@@ -62,6 +64,18 @@ class Link(Record):
     def visible_provider(self) -> Unit | None:
         """For the actor that `units.queries.links` loaded the link for."""
         return self.provider if getattr(self, "reads_provider", False) else None
+
+    @property
+    def carries_value(self) -> bool:
+        return self.kind == LinkKind.VALUE
+
+    @property
+    def visible_source(self) -> dict[str, str] | None:
+        return self.source if self.carries_value and self.visible_provider else None
+
+    @property
+    def value_destination(self) -> dict[str, str] | None:
+        return self.destination or None
 
     @property
     def stopped(self) -> str:

@@ -21,6 +21,7 @@ class Source(models.TextChoices):
     CLONE = "Clone"
     UPGRADE = "Upgrade"
     LINK = "Link"
+    ADOPT = "Adopt"
 
 
 class Revision(Record):

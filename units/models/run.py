@@ -14,7 +14,7 @@ from units.models.user import User
 
 
 class RunKind(models.TextChoices):
-    """Each kind but Commit has a handler in `units.work.handlers`."""
+    """`units.work.worker` says what carries out each kind."""
 
     FUNCTIONS = "Functions"
     TRIGGERS = "Triggers"
@@ -22,6 +22,10 @@ class RunKind(models.TextChoices):
     REVERT = "Revert"
     UPGRADE = "Upgrade"
     LINKS = "Links"
+    PLAN = "Plan"
+    APPLY = "Apply"
+    REFRESH = "Refresh"
+    DESTROY = "Destroy"
 
 
 class RunStatus(models.TextChoices):
@@ -32,6 +36,7 @@ class RunStatus(models.TextChoices):
     CANCELLED = "Cancelled"
 
 
+OPERATION_KINDS = (RunKind.PLAN, RunKind.APPLY, RunKind.REFRESH, RunKind.DESTROY)
 ACTIVE_STATUSES = (RunStatus.QUEUED, RunStatus.RUNNING)
 STANDING_STATUSES = (*ACTIVE_STATUSES, RunStatus.SUCCEEDED)  # a commit that ended otherwise wrote nothing
 

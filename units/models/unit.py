@@ -42,6 +42,11 @@ class Unit(LabelledRecord):
     upstream = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="clones")
     upstream_revision_number = models.PositiveIntegerField(default=0, help_text="The one last taken; 0 if no clone.")
     upstream_pins = JSONTextField(default=list, help_text="Local overrides that upstream has come to agree with.")
+    target = models.ForeignKey("units.Target", models.PROTECT, null=True, blank=True, related_name="units")
+    is_live = models.BooleanField(default=False, help_text="Something of it exists on its target, or may.")
+    live_revision_number = models.PositiveIntegerField(default=0, help_text="The one last applied in full; 0 if none.")
+    drifted = models.BooleanField(default=False)
+    state_serial = models.PositiveIntegerField(default=0, help_text="Goes up whenever earlier plans stop holding.")
 
     objects = UnitQuerySet.as_manager()
 

@@ -1,0 +1,41 @@
+"""One unit's part in a plan, apply, refresh or destroy."""
+
+from django.db import models
+
+from units.models.base import JSONTextField
+from units.models.run import Run
+from units.models.unit import Unit
+
+
+class Operation(models.Model):
+    """It is pending while it has a batch. A unit's operations take turns in the order of their keys."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="operations", db_index=False)
+    unit = models.ForeignKey(Unit, models.PROTECT, related_name="operations")
+    revision_number = models.PositiveIntegerField(help_text="Fixed when a plan or an apply is queued.")
+    after = models.ManyToManyField("self", symmetrical=False, related_name="before")
+    state_serial = models.PositiveIntegerField(null=True, help_text="The unit's, when the work began; null until then.")
+    plan = JSONTextField(default=dict, help_text="What would be done, or was.")
+    drift = JSONTextField(default=list)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["run", "unit"], name="one_operation_per_unit"),)
+
+    def __str__(self) -> str:
+        return f"{self.run} on {self.unit}"
+
+
+class Progress(models.Model):
+    """The latest news of one action on one resource."""
+
+    operation = models.ForeignKey(Operation, models.CASCADE, related_name="progress")
+    resource = models.TextField()
+    action = models.CharField(max_length=16)
+    status = models.CharField(max_length=16)
+    message = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.resource}"
