@@ -6,7 +6,7 @@ from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
 
-QUEUES = ("interactive", "fleet")
+QUEUES = ("interactive", "fleet", "targets")
 
 app = Celery("hedgerow")
 app.config_from_object("django.conf:settings", namespace="CELERY")

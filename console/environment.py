@@ -11,6 +11,8 @@ from typing import Any
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
+SHORTEST_KEY = 32
+
 
 def text(name: str, default: str = "") -> str:
     return os.environ.get(f"HEDGEROW_{name}", "").strip() or default
@@ -55,9 +57,16 @@ def data_dir() -> Path:
     return folder
 
 
-def secret_key(folder: Path) -> str:
+def encryption_keys(folder: Path) -> list[str]:
+    keys = items("ENCRYPTION_KEYS") or [secret_key(folder, "encryption-key")]
+    if min(map(len, keys)) < SHORTEST_KEY:
+        raise ImproperlyConfigured(f"Each of HEDGEROW_ENCRYPTION_KEYS must be {SHORTEST_KEY} or more random characters.")
+    return keys
+
+
+def secret_key(folder: Path, name: str = "secret-key") -> str:
     """Return the key kept in the folder, generating it on first use."""
-    path = folder / "secret-key"
+    path = folder / name
     try:
         if not path.exists():
             # Linking a finished file fails if another process got there first, so all of them read the same key.

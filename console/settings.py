@@ -16,6 +16,7 @@ DATA_DIR = env.data_dir()
 
 DEBUG = env.flag("DEBUG")
 SECRET_KEY = env.text("SECRET_KEY") or env.secret_key(DATA_DIR)
+HEDGEROW_ENCRYPTION_KEYS = env.encryption_keys(DATA_DIR)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("ALLOWED_HOSTS")]
 
 INSTALLED_APPS = [

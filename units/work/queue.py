@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 TASK = "units.tasks.work_batch"
 INTERACTIVE_QUEUE = "interactive"
 FLEET_QUEUE = "fleet"
+TARGETS_QUEUE = "targets"
 
 
 def enqueue(run: Run, sizes: Sequence[tuple[UUID, int]], *, together: bool = False) -> None:

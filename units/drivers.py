@@ -1,0 +1,41 @@
+"""From a stored target to its driver."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from functions.config import Config
+from units.models import Revision, Target
+from units.providers.driver import Desired, Driver
+from units.providers.errors import ProviderError
+from units.providers.registry import get_driver
+from units.sealing import unseal
+
+
+def enabled_driver(provider: str) -> type[Driver]:
+    driver = get_driver(provider)
+    if reason := driver.disabled_reason():
+        raise ProviderError(reason)
+    return driver
+
+
+@contextmanager
+def open_driver(target: Target) -> Iterator[Driver]:
+    """Raises WrongKey, or a ProviderError whose message holds none of the target's credentials."""
+    with closing(enabled_driver(target.provider)(target.config, unseal(target.sealed_credentials))) as driver:
+        try:
+            yield driver
+        except ProviderError as error:
+            error.args = (driver.scrub(str(error)),)
+            raise
+
+
+def desired(revision: Revision) -> Desired:
+    unit = revision.unit
+    return Desired(
+        config=Config.parse(unit.toolchain, revision.text),
+        space=unit.space.slug,
+        unit=unit.slug,
+        revision=revision.number,
+        author=revision.author.username,
+        description=revision.description,
+    )
