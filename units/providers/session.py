@@ -34,7 +34,7 @@ class Session:
             self.journal.check()
         try:
             return operation(*arguments)
-        except Exception as error:  # noqa: BLE001 - any error of a provider may quote a secret
+        except Exception as error:
             # Only a deliberate refusal proves that nothing happened.
             refused = isinstance(error, ProviderError) and not isinstance(error, OutcomeUnknownError)
             message = self.scrub(": ".join(filter(None, (about, str(error) or type(error).__name__))))

@@ -1,0 +1,1 @@
+"""The Git provider: applied revisions become commits."""

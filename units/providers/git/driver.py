@@ -1,0 +1,185 @@
+"""Commits each applied revision to space/unit.ext on a branch."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from functions.config import Config
+from functions.values import Value
+from units.providers.driver import Desired, Driver, Journal, Options, Setting
+from units.providers.errors import ProviderError, SettingError
+from units.providers.git.remote import Remote, locate
+from units.providers.records import Action, Drift, Identity, Json, Live, LiveResource, Plan, State, Step
+
+FILE = "git/File"
+ATTEMPTS = 10
+_BAD_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^(@|HEAD)$")
+
+
+class GitDriver(Driver):
+    """Plans and drift name the file but not its content, which may hold secrets."""
+
+    name = "Git"
+    version = "1"
+    config_fields = (
+        Setting("URL", "The repository's HTTPS or SSH address.", required=True, repoints=True),
+        Setting("Branch", "Created if it does not exist.", default="main", repoints=True),
+    )
+    credential_fields = (
+        Setting("Username", "For HTTPS.", secret=False),
+        Setting("Password", "For HTTPS: a password or an access token."),
+        Setting("CACertificate", "For HTTPS with a private authority, in PEM.", "text", secret=False),
+        Setting("PrivateKey", "For SSH: a key without a passphrase.", "text"),
+        Setting("KnownHosts", "For SSH: the server's lines from known_hosts.", "text", secret=False),
+    )
+
+    @classmethod
+    def validate(cls, config: Value, credentials: Value) -> tuple[Json, Json]:
+        config, credentials = super().validate(config, credentials)
+        place = locate(config["URL"])
+        if _BAD_BRANCH.search(config["Branch"]):
+            raise SettingError("Config.Branch", "is not a valid branch name")
+        for name in ("PrivateKey", "KnownHosts"):
+            if not isinstance(place, Path) and place.scheme == "ssh" and name not in credentials:
+                raise SettingError(f"Credentials.{name}", "is required for SSH")
+        return config, credentials
+
+    @contextmanager
+    def _remote(self) -> Iterator[Remote]:
+        with TemporaryDirectory(prefix="hedgerow-git-") as folder:
+            try:
+                yield Remote(Path(folder), *self.validate(self.config, self.credentials))
+            except ProviderError as error:
+                raise ProviderError(self.scrub(str(error))) from None
+
+    def test_connection(self) -> str:
+        with self._remote() as remote:
+            tip, branch = remote.fetch(), self.config["Branch"]
+        return f"{branch} is at {tip[:12]}." if tip else f"The repository answers. The first apply creates {branch}."
+
+    def plan(self, desired: Desired, state: State, options: Options) -> Plan:
+        with self._remote() as remote:
+            return _plan(remote, remote.fetch(), dict.fromkeys(_files(state)) | _wanted(desired))
+
+    def apply(self, desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
+        message = f"Apply {desired.space}/{desired.unit} revision {desired.revision}\n\n{desired.description}"
+        return self._write(_wanted(desired), state, journal, options, desired.author, message)
+
+    def destroy(self, live_desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
+        message = f"Remove {live_desired.space}/{live_desired.unit}"
+        return self._write({}, state, journal, Options(allow_destructive=True), live_desired.author, message)
+
+    def _write(
+        self, wanted: dict[str, str], state: State, journal: Journal, options: Options, author: str, message: str
+    ) -> Plan:
+        files: dict[str, str | None] = dict.fromkeys(_files(state)) | wanted
+        contents = {path: None if text is None else text.encode() for path, text in files.items()}
+        for path in wanted:
+            journal.claim(_identity(path))
+        journal.check()
+        with self._remote() as remote:
+            tip, attempts = remote.fetch(), 0
+            while (plan := _plan(remote, tip, files))["Steps"]:
+                options.permit(plan["Steps"])
+                journal.save(_state(dict.fromkeys(wanted) | _files(state), ""))
+                journal.check()
+                commit = remote.commit(tip, contents, author, message.strip() + "\n")
+                try:
+                    remote.push(commit)
+                except ProviderError:
+                    before, tip, attempts = tip, remote.fetch(), attempts + 1
+                    if tip == before or attempts == ATTEMPTS:  # only a lost race is worth another try
+                        raise
+                else:
+                    tip = commit
+                    break
+        journal.save(_state(dict(wanted), tip))
+        for step in plan["Steps"]:
+            journal.progress(step["Resource"], step["Action"], "Done", f"Commit {tip[:12]}")
+        return plan
+
+    def refresh(self, live_desired: Desired, state: State, journal: Journal) -> list[Drift]:
+        journal.check()
+        with self._remote() as remote:
+            tip = remote.fetch()
+            found = {path: remote.read(tip, path) for path in _files(state)}
+        texts = {path: None if raw is None else raw.decode(errors="surrogateescape") for path, raw in found.items()}
+        journal.save(_state(texts, tip))
+        return [
+            {
+                "Resource": f"{FILE} {path}",
+                "ResourceType": FILE,
+                "ResourceName": path,
+                "Gone": text is None,
+                "Properties": [] if text is None else [{"Path": "content"}],
+            }
+            for path, text in texts.items()
+            if text != live_desired.config.text
+        ]
+
+    def adopt(self, live_desired: Desired, state: State, onto: Config) -> str:
+        text = next(iter(_files(state).values()), None)
+        if text is None:
+            raise ProviderError("The file is gone from the repository, so there is nothing to adopt.")
+        if text == live_desired.config.text:
+            return onto.text
+        if onto.text != live_desired.config.text:
+            raise ProviderError("The unit and the file have both changed since the apply. Merge them in the editor.")
+        return text
+
+    def live(self, state: State) -> Live:
+        resources: list[LiveResource] = [
+            {
+                "Resource": f"{FILE} {path}",
+                "ResourceType": FILE,
+                "ResourceName": path,
+                "Identity": _identity(path),
+                "Outputs": {"path": path, "commit": state["Data"]["Commit"]},
+                "Rollout": None,
+                "Attributes": {},
+            }
+            for path, text in _files(state).items()
+            if text is not None
+        ]
+        return {"Resources": resources, "LiveState": ""}
+
+
+def _wanted(desired: Desired) -> dict[str, str]:
+    extension = desired.config.toolchain.extension
+    path = f"{desired.space}/{desired.unit.removesuffix(extension)}{extension}"
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path):
+        raise ProviderError(f"{path!a} cannot be a path in a repository.")
+    return {path: desired.config.text}
+
+
+def _identity(path: str) -> Identity:
+    return {"ResourceType": FILE, "Version": 0, "Values": {"path": path}}
+
+
+def _files(state: State) -> dict[str, str | None]:
+    """The unit's paths, each with the text last seen there."""
+    return dict(state.get("Data", {}).get("Files", {}))
+
+
+def _state(files: dict[str, str | None], commit: str) -> State:
+    return {"Live": bool(files), "Identities": [*map(_identity, files)], "Data": {"Files": files, "Commit": commit}}
+
+
+def _plan(remote: Remote, tip: str, files: dict[str, str | None]) -> Plan:
+    steps: list[Step] = []
+    for path, text in files.items():
+        found = remote.read(tip, path)
+        if found != (None if text is None else text.encode()):
+            action: Action = "Delete" if text is None else "Create" if found is None else "Update"
+            steps.append(
+                {
+                    "Resource": f"{FILE} {path}",
+                    "ResourceType": FILE,
+                    "ResourceName": path,
+                    "Action": action,
+                    "Properties": [{"Path": "content"}],
+                }
+            )
+    return {"Steps": steps, "Failures": [], "Warnings": []}
