@@ -1,0 +1,1 @@
+"""The Kubernetes provider, over server-side apply."""

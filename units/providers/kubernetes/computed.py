@@ -1,0 +1,36 @@
+"""Values that the cluster chooses unless the text does."""
+
+from collections.abc import Iterator
+
+from functions.values import Value, lookup
+from units.providers.records import AttributeFacts
+from units.providers.schema import Attribute, facts
+
+_CHOSEN = Attribute(optional=True, computed=True)
+_BY_TYPE = {
+    "v1/Service": {
+        "spec.clusterIP": _CHOSEN,
+        "spec.clusterIPs": Attribute("list", optional=True, computed=True),
+        "spec.ports.*.nodePort": Attribute("int", optional=True, computed=True),
+    },
+    "v1/PersistentVolumeClaim": {"spec.volumeName": _CHOSEN, "spec.storageClassName": _CHOSEN},
+    "v1/Secret": {"data": Attribute("map", optional=True, sensitive=True)},
+}
+
+
+def attribute_facts(resource_type: str) -> dict[str, AttributeFacts]:
+    common = {"metadata.uid": Attribute(computed=True), "status": Attribute("map", computed=True)}
+    return facts(common | _BY_TYPE.get(resource_type, {}))
+
+
+def unknown_before_create(resource_type: str, body: Value) -> Iterator[str]:
+    """A dry run makes these up."""
+    yield "metadata.uid"
+    service_type = lookup(body, ("spec", "type"))
+    if resource_type != "v1/Service" or service_type == "ExternalName":
+        return
+    if not lookup(body, ("spec", "clusterIP")):
+        yield "spec.clusterIP"
+    if service_type in ("NodePort", "LoadBalancer"):
+        ports = enumerate(lookup(body, ("spec", "ports")) or ())
+        yield from (f"spec.ports.{index}.nodePort" for index, port in ports if not lookup(port, ("nodePort",)))

@@ -1,0 +1,180 @@
+"""A Kubernetes cluster as a target."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+from functions.values import Value, same
+from units.providers.driver import Desired, Journal, Options
+from units.providers.engine import Provider
+from units.providers.entries import Kind, entries_of
+from units.providers.errors import OutcomeUnknownError, ProviderError, SettingError
+from units.providers.kubernetes import checks, computed, discovery, ownership, settings
+from units.providers.kubernetes.catalog import Catalog, group_of
+from units.providers.kubernetes.client import ApiError, Client
+from units.providers.kubernetes.drift import seen
+from units.providers.kubernetes.resource import ANY_OBJECT, IDENTITY, LIST_CONFIG, KubernetesObject, uid_of
+from units.providers.records import (
+    Drift,
+    Identity,
+    IdentitySchema,
+    Imported,
+    Json,
+    ListSchema,
+    Live,
+    Plan,
+    Query,
+    State,
+)
+from units.providers.schema import facts
+
+
+class KubernetesDriver(Provider):
+    name = "Kubernetes"
+    version = "1"
+    config_fields = settings.CONFIG
+    credential_fields = settings.CREDENTIALS
+
+    def __init__(self, config: Json, credentials: Json) -> None:
+        super().__init__(config, credentials)
+        self.namespace: str = config.get("Namespace", "default")
+        self.manager = ownership.manager_of("", "")
+        self.ids: dict[str, str] = {}  # of the unit's objects, by uid
+        self.importing = False
+        self._journal: Journal | None = None
+
+    @classmethod
+    def validate(cls, config: Value, credentials: Value) -> tuple[Json, Json]:
+        return settings.completed(*super().validate(config, credentials))
+
+    @classmethod
+    def identity_schemas(cls) -> list[IdentitySchema]:
+        return [IDENTITY.record(ANY_OBJECT)]
+
+    @classmethod
+    def list_schemas(cls) -> list[ListSchema]:
+        return [{"ResourceType": ANY_OBJECT, "Config": facts(LIST_CONFIG)}]
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(self.config, self.credentials)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.client)
+
+    def close(self) -> None:
+        if "client" in vars(self):
+            self.client.close()
+
+    def test_connection(self) -> str:
+        with self._scrubbing():
+            self.client.request("GET", "/api")  # unlike /version, it needs credentials
+            version = self.client.request("GET", "/version").get("gitVersion", "")
+        return self.scrub(f"Kubernetes {version} at {self.config['Server']}")
+
+    def resource_type(self, name: str) -> Kind:
+        return KubernetesObject(self, name)
+
+    def type_of_identity(self, identity: Identity) -> Kind:
+        return self.resource_type(ANY_OBJECT)
+
+    def listable_types(self, query: Query) -> Sequence[Kind]:
+        names = [name for name in query.get("ResourceTypes", ()) if name != ANY_OBJECT]
+        if malformed := [name for name in names if "/" not in name]:
+            raise SettingError("ResourceTypes", f"{malformed[0]!a:.80} must be written like apps/v1/Deployment")
+        with self._scrubbing():
+            return [self.resource_type(name) for name in names or self._served_types(query)]
+
+    def plan(self, desired: Desired, state: State, options: Options) -> Plan:
+        with self._run(desired, state):
+            plan = super().plan(desired, state, options)
+        bodies = {str(resource): resource.data for resource in desired.config.resources}
+        for step in plan["Steps"]:
+            if step["Action"] in ("Create", "Replace"):
+                for path in computed.unknown_before_create(step["ResourceType"], bodies[step["Resource"]]):
+                    step["Properties"].append({"Path": path, "KnownAfterApply": True})
+        return plan
+
+    def apply(self, desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
+        with self._run(desired, state, journal):
+            return super().apply(desired, state, journal, options)
+
+    def destroy(self, live_desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
+        with self._run(live_desired, state, journal):
+            return super().destroy(live_desired, state, journal, options)
+
+    def refresh(self, live_desired: Desired, state: State, journal: Journal) -> list[Drift]:
+        with self._run(live_desired, state, journal):
+            return super().refresh(live_desired, state, journal)
+
+    def live(self, state: State) -> Live:
+        live = super().live(state)
+        for resource in live["Resources"]:
+            resource["Attributes"] = computed.attribute_facts(resource["ResourceType"])
+        return live
+
+    def import_(self, identities: Sequence[Identity], *, include_secrets: bool = False) -> Imported:
+        # A Secret stays out as a whole: a unit that held it without its values would remove them.
+        left_out = [] if include_secrets else [identity for identity in identities if _names_a_secret(identity)]
+        if left_out and len(left_out) == len(identities):
+            raise ProviderError("Only Secrets were chosen, and Secrets are left out unless asked for.")
+        self.importing = True
+        try:
+            imported = super().import_([i for i in identities if i not in left_out], include_secrets=include_secrets)
+        finally:
+            self.importing = False
+        imported["Warnings"] += [f"The Secret {identity['Values'].get('name')} was left out." for identity in left_out]
+        return imported
+
+    def keep_going(self) -> None:
+        if self._journal:
+            self._journal.check()
+
+    def definition_of(self, body: Json) -> Value:
+        """The unit's own CustomResourceDefinition of this kind, if it has one."""
+        return next(
+            (r.data for r in self.resources if r.type == checks.DEFINITION and checks.defines(r.data, body)), None
+        )
+
+    def definition_changes(self, body: Json) -> bool:
+        definition = self.definition_of(body)
+        if definition is None or any(checks.text_faults(definition)):
+            return False
+        kind = self.catalog.exact(definition["apiVersion"], definition["kind"])
+        live = kind and self.client.find(kind.path(name=definition["metadata"]["name"]))
+        return not (live and same(seen(definition["spec"], live["spec"], ("spec",)), definition["spec"]))
+
+    def _served_types(self, query: Query) -> Iterator[str]:
+        listed = set()
+        for version in self.catalog.versions():
+            try:
+                kinds = self.catalog.kinds(version)
+            except ApiError:
+                yield f"{version}/*"  # listing it reports the error in the stream, and the other groups go on
+                continue
+            for kind in kinds.values():
+                if discovery.is_wanted(kind, query) and (group_of(version), kind.name) not in listed:
+                    listed.add((kind.group, kind.name))
+                    yield f"{version}/{kind.name}"
+
+    @contextmanager
+    def _scrubbing(self) -> Iterator[None]:
+        try:
+            yield
+        except ProviderError as error:
+            raise ProviderError(self.scrub(str(error))) from None
+
+    @contextmanager
+    def _run(self, desired: Desired, state: State, journal: Journal | None = None) -> Iterator[None]:
+        self.manager, self._journal = ownership.manager_of(desired.space, desired.unit), journal
+        self.ids = {uid_of(entry["ID"]): entry["ID"] for entry in entries_of(state).values()}
+        try:
+            yield
+        except OutcomeUnknownError:
+            self.keep_going()  # a cancel that ended a wait is reported as a cancel
+            raise
+
+
+def _names_a_secret(identity: Identity) -> bool:
+    return identity["Values"].get("kind") == "Secret" and not identity["Values"].get("group")

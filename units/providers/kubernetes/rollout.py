@@ -1,0 +1,47 @@
+"""Whether a workload has finished rolling out, read from its status."""
+
+from typing import Literal
+
+from functions.values import Value, lookup
+
+Rollout = tuple[Literal["Ready", "Progressing", "Failed"], str]
+
+
+def rollout(group: str, body: Value) -> Rollout | None:
+    """None for kinds that have nothing to roll out."""
+    if (group, body["kind"]) == ("batch", "Job"):
+        return _job(body)
+    if group != "apps" or body["kind"] not in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"):
+        return None
+    status = body.get("status", {})
+    if status.get("observedGeneration", 0) < body["metadata"].get("generation", 1):
+        return "Progressing", "waiting for the controller to see the change"
+    progress = _condition(body, "Progressing")
+    if progress.get("reason") == "ProgressDeadlineExceeded":
+        return "Failed", progress.get("message", "the progress deadline has passed")
+    if body["kind"] == "DaemonSet":
+        wanted = total = status.get("desiredNumberScheduled", 0)
+        updated, available = status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0)
+    else:
+        wanted, total = body["spec"].get("replicas", 1), status.get("replicas", 0)
+        updated, available = status.get("updatedReplicas", 0), status.get("availableReplicas", 0)
+    strategy = body["spec"].get("updateStrategy", {})
+    replaces_pods = body["kind"] != "ReplicaSet" and strategy.get("type") != "OnDelete"
+    to_update = wanted - (lookup(strategy, ("rollingUpdate", "partition")) or 0)
+    if replaces_pods and updated < to_update:
+        return "Progressing", f"{updated} of {to_update} replicas are updated"
+    if total > wanted:
+        return "Progressing", f"old replicas still to stop: {total - wanted}"
+    return "Ready" if available >= wanted else "Progressing", f"{available} of {wanted} replicas are available"
+
+
+def _job(body: Value) -> Rollout:
+    if (failed := _condition(body, "Failed")).get("status") == "True":
+        return "Failed", failed.get("message") or "the job failed"
+    if _condition(body, "Complete").get("status") == "True":
+        return "Ready", "the job is complete"
+    return "Progressing", "the job is suspended" if body["spec"].get("suspend") else "the job has not finished"
+
+
+def _condition(body: Value, name: str) -> Value:
+    return next((found for found in lookup(body, ("status", "conditions")) or () if found["type"] == name), {})

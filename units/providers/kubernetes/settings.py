@@ -1,0 +1,91 @@
+"""A Kubernetes target's Config and Credentials."""
+
+import re
+import ssl
+import tempfile
+
+import httpx
+
+from units.providers.addresses import check_host
+from units.providers.driver import Setting
+from units.providers.errors import SettingError
+from units.providers.kubernetes.kubeconfig import read_kubeconfig
+from units.providers.records import Json
+
+CONFIG = (
+    Setting("Server", "The API server, as https://host:port. A kubeconfig can supply it.", repoints=True),
+    Setting("CertificateAuthority", "PEM. Without it, the system's authorities are trusted.", "text"),
+    Setting("Namespace", "For resources that name none. Without it, default.", repoints=True),
+)
+CREDENTIALS = (
+    Setting("Token", "A bearer token, such as a service account's."),
+    Setting("ClientCertificate", "PEM. Goes with ClientKey, in place of a token.", "text"),
+    Setting("ClientKey", "PEM, without a passphrase.", "text"),
+    Setting("Kubeconfig", "Fills the empty fields from its current context. Inline credentials only.", "text"),
+)
+
+
+def completed(config: Json, credentials: Json) -> tuple[Json, Json]:
+    """Checked, and with a kubeconfig replaced by what it holds."""
+    if "Kubeconfig" in credentials:
+        config, credentials = _with_kubeconfig(config, credentials)
+    config = {**config, "Server": _server(config.get("Server", ""))}
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", config.get("Namespace", "default")):
+        raise SettingError("Config.Namespace", "must be up to 63 lower-case letters, digits and hyphens")
+    if "Token" in credentials:
+        credentials = {**credentials, "Token": credentials["Token"].strip()}
+        if not re.fullmatch(r"[!-~]+", credentials["Token"]):
+            raise SettingError("Credentials.Token", "must be one word of ASCII characters")
+    if ("ClientCertificate" in credentials) != ("ClientKey" in credentials):
+        raise SettingError("Credentials.ClientKey", "goes together with ClientCertificate")
+    if not credentials:
+        raise SettingError("Credentials.Token", "is required, unless there is a client certificate or a kubeconfig")
+    tls_context(config, credentials)
+    return config, credentials
+
+
+def tls_context(config: Json, credentials: Json) -> ssl.SSLContext:
+    try:
+        authority = config.get("CertificateAuthority")
+        context = ssl.create_default_context(cadata=authority and authority.lstrip("\ufeff"))
+    except (ssl.SSLError, TypeError, ValueError):
+        raise SettingError("Config.CertificateAuthority", "is not a certificate in PEM") from None
+    # Python 3.13 demands extensions that the authorities of older clusters lack.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if "ClientKey" in credentials:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as pair:  # ssl reads keys only from files
+            pair.write(f"{credentials['ClientCertificate']}\n{credentials['ClientKey']}\n")
+            pair.flush()
+            try:
+                context.load_cert_chain(pair.name, password="")
+            except ssl.SSLError:
+                reason = "must be the key of ClientCertificate, both in PEM and without a passphrase"
+                raise SettingError("Credentials.ClientKey", reason) from None
+    return context
+
+
+def _with_kubeconfig(config: Json, credentials: Json) -> tuple[Json, Json]:
+    try:
+        place, user = read_kubeconfig(credentials["Kubeconfig"])
+    except ValueError as error:
+        raise SettingError("Credentials.Kubeconfig", str(error)) from None
+    if "Server" in config and _server(config["Server"]) != _server(place["Server"]):
+        raise SettingError("Credentials.Kubeconfig", "is for another server than Config.Server")
+    return (
+        {name: value for name, value in (place | config).items() if value},
+        {name: value for name, value in (user | credentials).items() if value and name != "Kubeconfig"},
+    )
+
+
+def _server(text: str) -> str:
+    if not text:
+        raise SettingError("Config.Server", "is required")
+    try:
+        url = httpx.URL(text.strip())
+        plain = url.host and not (url.userinfo or url.query or url.fragment) and 0 < (url.port or 443) < 65536
+    except (httpx.InvalidURL, UnicodeError):
+        plain = False
+    if not plain or url.scheme != "https":
+        raise SettingError("Config.Server", "must be https://host:port, without a user name or a query")
+    check_host("Config.Server", url.host)
+    return str(url).rstrip("/")
