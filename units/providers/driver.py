@@ -192,7 +192,9 @@ def _checked(path: str, field: Setting, value: Value) -> Value:
         raise SettingError(path, f"must be of type {field.kind}")
     if isinstance(value, int):
         return value
-    texts = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    texts: list[Value] = (
+        [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    )
     if not all(isinstance(text, str) for text in texts):
         raise SettingError(path, "must hold only strings")
     if sum(map(len, texts)) > MAX_SETTING_LENGTH:

@@ -18,12 +18,13 @@ Entry: TypeAlias = Json
 
 
 def entries_of(state: State) -> dict[str, Entry]:
-    return deepcopy(state.get("Data", {}).get("Resources", {}))
+    entries: dict[str, Entry] = state.get("Data", {}).get("Resources", {})
+    return deepcopy(entries)
 
 
 def state_of(entries: dict[str, Entry]) -> State:
     identities = [entry["Identity"] for entry in entries.values() if entry["Identity"]]
-    return deepcopy({"Live": bool(entries), "Identities": identities, "Data": {"Resources": entries}})
+    return deepcopy(State(Live=bool(entries), Identities=identities, Data={"Resources": entries}))
 
 
 def write_only(kind: Kind, values: Json) -> list[Place]:

@@ -26,7 +26,7 @@ def match(session: Session, wanted: dict[str, Wanted]) -> None:
 
 
 def deletion_order(entries: dict[str, Entry]) -> list[str]:
-    """Dependents first. An interrupted apply can leave old and new dependencies in a cycle; the newest go first then."""
+    """Dependents first. An interrupted apply can leave old and new dependencies in a cycle: then, newest first."""
     try:
         return in_order({key: entry["DependsOn"] for key, entry in entries.items()})[::-1]
     except ValueError:
@@ -71,7 +71,8 @@ def _compare(session: Session, key: str, item: Wanted) -> tuple[Action | None, l
         return "Create", property_changes(kind, {}, item.inputs) + _unknown(item, [])
     before, after = olds(kind, entry), storable(kind, item.inputs)
     if kind.attributes:  # a computed value that the text no longer sets is the target's again
-        before = kind.observed(after, entry["Outs"])
+        managed = {name: old for name, old in before.items() if not kind.attributes[name].computed}
+        before = kind.observed(managed | after, entry["Outs"])
     diff = session.call("", kind.diff, entry["ID"], before, after)
     properties = property_changes(kind, *(diff.compared or (before, after)), diff.replaces) if diff.changes else []
     earlier = entry.get("Digest", "")

@@ -80,14 +80,14 @@ class ResourceType(ABC, Generic[P]):
         """All or nothing. Raise OutcomeUnknownError if it cannot be told which."""
 
     @abstractmethod
-    def read(self, id: str, identity: Json | None) -> Outcome | None:
-        """None if it is gone. `id` is empty for an import or an interrupted create."""
+    def read(self, id_: str, identity: Json | None) -> Outcome | None:
+        """None if it is gone. `id_` is empty for an import or an interrupted create."""
 
     @abstractmethod
-    def update(self, id: str, olds: Json, news: Json) -> Outcome: ...
+    def update(self, id_: str, olds: Json, news: Json) -> Outcome: ...
 
     @abstractmethod
-    def delete(self, id: str, props: Json) -> None: ...
+    def delete(self, id_: str, props: Json) -> None: ...
 
     @property
     def identity_type(self) -> str:
@@ -101,7 +101,7 @@ class ResourceType(ABC, Generic[P]):
     def check(self, inputs: Json) -> Checked:
         return Checked()
 
-    def diff(self, id: str, olds: Json, news: Json) -> Diff:
+    def diff(self, id_: str, olds: Json, news: Json) -> Diff:
         return Diff(not same(olds, news), self.replaces, self.stables)
 
     def inputs(self, resource: Resource) -> Value:
@@ -172,5 +172,5 @@ def _observed(schema: Schema, wanted: Value, actual: Value) -> Value:
     return {
         name: _observed(attribute.attributes, wanted.get(name), actual[name])
         for name, attribute in schema.items()
-        if actual.get(name) is not None and (name in wanted or not attribute.computed)
+        if actual.get(name) is not None and (name in wanted or not (attribute.computed or attribute.sensitive))
     }

@@ -94,7 +94,7 @@ class Session:
         report(key, action, "Done")
 
     def create(self, key: str, item: Wanted) -> None:
-        entry = self.entry_for(item) | {"ID": "", "Outs": {}, "Identity": item.identity, "Pending": "Create"}
+        entry: Entry = self.entry_for(item) | {"ID": "", "Outs": {}, "Identity": item.identity, "Pending": "Create"}
         entry["Digest"] = digest(item.kind, item.inputs)
         with self._reporting(key, "Create"):
             self.entries[key] = entry

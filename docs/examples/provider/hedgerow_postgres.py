@@ -43,9 +43,9 @@ class Named(ResourceType["PostgreSQL"]):
     def identify(self, inputs: Json) -> Json:
         return {"name": inputs["name"]}
 
-    def read(self, id: str, identity: Json | None) -> Outcome | None:
-        name = identity["name"] if identity else id
-        rows = self.provider.run(f"SELECT * FROM ({self.select}) AS objects WHERE name = %s", name)
+    def read(self, id_: str, identity: Json | None) -> Outcome | None:
+        name = identity["name"] if identity else id_
+        rows = self.provider.run(SQL("SELECT * FROM ({}) AS o WHERE name = %s").format(SQL(self.select)), name)
         return Outcome(name, rows[0], {"name": name}) if rows else None
 
     def change(self, statement: Composed, name: str) -> Outcome:
@@ -58,13 +58,13 @@ class Named(ResourceType["PostgreSQL"]):
             raise ProviderError("it was dropped meanwhile")
         return outcome
 
-    def delete(self, id: str, props: Json) -> None:
-        self.provider.run(SQL("DROP {} IF EXISTS {}").format(SQL(self.keyword), Identifier(id)))
+    def delete(self, id_: str, props: Json) -> None:
+        self.provider.run(SQL("DROP {} IF EXISTS {}").format(SQL(self.keyword), Identifier(id_)))
 
     def list(self, config: Json, query: Query) -> Iterator[Listed]:
-        page = f"SELECT * FROM ({self.select}) AS objects WHERE name > %s AND starts_with(name, %s) ORDER BY name LIMIT 100"
+        page = SQL("SELECT * FROM ({}) AS o WHERE name > %s AND starts_with(name, %s) ORDER BY name LIMIT 100")
         last = ""
-        while rows := self.provider.run(page, last, config["prefix"]):
+        while rows := self.provider.run(page.format(SQL(self.select)), last, config["prefix"]):
             yield from (Listed({"name": row["name"]}, row["name"], row) for row in rows)
             last = rows[-1]["name"]
 
@@ -85,7 +85,7 @@ class Role(Named):
     def create(self, inputs: Json) -> Outcome:
         return self._write("CREATE", inputs)
 
-    def update(self, id: str, olds: Json, news: Json) -> Outcome:
+    def update(self, id_: str, olds: Json, news: Json) -> Outcome:
         return self._write("ALTER", news)
 
     def _write(self, verb: str, inputs: Json) -> Outcome:
@@ -117,8 +117,8 @@ class Database(Named):
             statement += SQL(" OWNER {}").format(Identifier(inputs["owner"]))
         return self.change(statement, inputs["name"])
 
-    def update(self, id: str, olds: Json, news: Json) -> Outcome:
-        return self.change(SQL("ALTER DATABASE {} OWNER TO {}").format(Identifier(id), Identifier(news["owner"])), id)
+    def update(self, id_: str, olds: Json, news: Json) -> Outcome:
+        return self.change(SQL("ALTER DATABASE {} OWNER TO {}").format(Identifier(id_), Identifier(news["owner"])), id_)
 
 
 class PostgreSQL(Provider):

@@ -33,16 +33,16 @@ class Box(p.ResourceType):
         assert inputs["name"] not in self.provider.boxes
         return self.update(inputs["name"], {}, inputs)
 
-    def read(self, id, identity):
+    def read(self, id_, identity):
         box = self.provider.boxes.get(identity["name"])
         return box and p.Outcome(box["name"], dict(box), identity)
 
-    def update(self, id, olds, news):
-        self.provider.boxes[id] = {"size": 9, **news}
-        return self.read(id, {"name": id})
+    def update(self, id_, olds, news):
+        self.provider.boxes[id_] = {"size": 9, **news}
+        return self.read(id_, {"name": id_})
 
-    def delete(self, id, props):
-        del self.provider.boxes[id]
+    def delete(self, id_, props):
+        del self.provider.boxes[id_]
 
     def list(self, config, query):
         return (p.Listed({"name": name}, name, box) for name, box in self.provider.boxes.items())
