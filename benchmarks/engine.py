@@ -44,7 +44,7 @@ def yq(folder: Path, names: list[str]) -> str:
 
 def kustomize(folder: Path, names: list[str]) -> str:
     repository, _, tag = IMAGE.rpartition(":")
-    images = [{"name": f"{repository}-{number}", "newName": repository, "newTag": tag} for number in range(50)]
+    images = [{"name": f"{repository}-[0-9]+", "newName": repository, "newTag": tag}]
     (folder / "kustomization.yaml").write_text(json.dumps({"resources": names, "images": images}))
     return output_of([program("kustomize"), "build"], folder)
 
