@@ -71,12 +71,12 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
                 return Checked(failures=failures)
         return self._check_existing(remote, body)
 
-    def diff(self, id: str, olds: Json, news: Json) -> Diff:
+    def diff(self, id_: str, olds: Json, news: Json) -> Diff:
         body, remote = self._body(news), self._remote(news)
-        live = remote.get(uid_of(id)) if remote else None
+        live = remote.get(uid_of(id_)) if remote else None
         if not (remote and live):
             return Diff(not same(olds, news))
-        former, before = self._former_managers(id, live), cleaning.settings_of(live)
+        former, before = self._former_managers(id_, live), cleaning.settings_of(live)
         try:
             after = cleaning.settings_of(remote.apply(body, self.provider.manager, force=True, dry_run=True))
         except ApiError as error:
@@ -98,30 +98,30 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
             raise ProviderError(f"The cluster does not serve {self.name}.")
         return _outcome(self._apply(remote, self._body(inputs), force=self.provider.options.force_conflicts))
 
-    def read(self, id: str, identity: Json | None) -> Outcome | None:
+    def read(self, id_: str, identity: Json | None) -> Outcome | None:
         remote = self._located(identity or {})
-        live = remote.get(uid_of(id)) if remote else None
-        if live and not id:
+        live = remote.get(uid_of(id_)) if remote else None
+        if live and not id_:
             if self.provider.importing:
-                id = "\n".join((live["metadata"]["uid"], *ownership.authors(live)))
-                self.provider.ids[uid_of(id)] = id
+                id_ = "\n".join((live["metadata"]["uid"], *ownership.authors(live)))
+                self.provider.ids[uid_of(id_)] = id_
             elif self.provider.manager not in ownership.authors(live):
                 return None  # the interrupted create never reached it, so it is still someone else's
-        return _outcome(live, id) if live else None
+        return _outcome(live, id_) if live else None
 
-    def update(self, id: str, olds: Json, news: Json) -> Outcome:
+    def update(self, id_: str, olds: Json, news: Json) -> Outcome:
         remote = wait_for(lambda: self._remote(news), self.provider.keep_going)
-        if not (remote and (live := remote.get(uid_of(id)))):
+        if not (remote and (live := remote.get(uid_of(id_)))):
             raise ProviderError("It was deleted meanwhile. Plan again.")
-        if former := self._former_managers(id, live):
+        if former := self._former_managers(id_, live):
             remote.hand_over(live, former, self.provider.manager)
         body = self._body(news)
-        body["metadata"]["uid"] = uid_of(id)  # without it, an object deleted meanwhile would come back
+        body["metadata"]["uid"] = uid_of(id_)  # without it, an object deleted meanwhile would come back
         return _outcome(self._apply(remote, body, force=self.provider.options.force_conflicts))
 
-    def delete(self, id: str, props: Json) -> None:
+    def delete(self, id_: str, props: Json) -> None:
         if remote := self._located(_identity(props)):
-            remote.delete(uid_of(id), self.provider.keep_going)
+            remote.delete(uid_of(id_), self.provider.keep_going)
 
     def depends_on(self, inputs: Json, other_type: str, other_inputs: Json) -> bool:
         namespace = lookup(inputs, ("metadata", "namespace")) or self.provider.namespace
@@ -166,25 +166,27 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
             return Checked()
         if "deletionTimestamp" in live["metadata"]:
             return Checked(failures=[CheckFailure("metadata.name", "is being deleted; apply again once it is gone")])
-        id, forced = self.provider.ids.get(live["metadata"]["uid"], ""), self.provider.options.force_conflicts
+        id_, forced = self.provider.ids.get(live["metadata"]["uid"], ""), self.provider.options.force_conflicts
         units = [name for name in ownership.authors(live) if ownership.is_unit(name) and name != self.provider.manager]
-        if units and not id:
+        if units and not id_:
             reason = f"belongs to another unit ({units[0]}); destroy it there, or import it"
             return Checked(failures=[CheckFailure("metadata.name", reason)])
-        warnings = [] if id else ["It exists already, and applying makes it this unit's."]
+        warnings = [] if id_ else ["It exists already, and applying makes it this unit's."]
         try:
             remote.apply(body, self.provider.manager, force=forced, dry_run=True)
         except ApiError as error:
-            if error.code == 422 and not id:
+            if error.code == 422 and not id_:
                 return Checked(failures=refusals.failures(error, body))
             if error.code not in (409, 422):
                 raise
-            return Checked(failures=refusals.conflicts(error, body, self._former_managers(id, live)), warnings=warnings)
+            return Checked(
+                failures=refusals.conflicts(error, body, self._former_managers(id_, live)), warnings=warnings
+            )
         return Checked(warnings=warnings)
 
-    def _former_managers(self, id: str, live: Json) -> Sequence[str]:
+    def _former_managers(self, id_: str, live: Json) -> Sequence[str]:
         """Those that an import found, and this unit under an earlier name."""
-        inherited, others = id.split("\n")[1:], set(ownership.authors(live)) - {self.provider.manager}
+        inherited, others = id_.split("\n")[1:], set(ownership.authors(live)) - {self.provider.manager}
         return sorted(name for name in others if name in inherited or ownership.is_unit(name))
 
     def _apply(self, remote: Remote, body: Json, *, force: bool) -> Value:
@@ -225,8 +227,8 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
         return Remote(self.provider.client, kind, names.get("namespace") or self.provider.namespace, names["name"])
 
 
-def uid_of(id: str) -> str:
-    return id.partition("\n")[0]
+def uid_of(id_: str) -> str:
+    return id_.partition("\n")[0]
 
 
 def _identity(body: Json) -> Json:
@@ -234,8 +236,8 @@ def _identity(body: Json) -> Json:
     return {k: v for k, v in {"group": group_of(body["apiVersion"]), "kind": body["kind"], **names}.items() if v}
 
 
-def _outcome(live: Json, id: str = "") -> Outcome:
-    return Outcome(id or live["metadata"]["uid"], cleaning.visible(live), _identity(live))
+def _outcome(live: Json, id_: str = "") -> Outcome:
+    return Outcome(id_ or live["metadata"]["uid"], cleaning.visible(live), _identity(live))
 
 
 def _deferred(awaited: str) -> Checked:
