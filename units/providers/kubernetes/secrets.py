@@ -10,7 +10,7 @@ _SECTIONS = ("data", "stringData")
 
 
 def is_secret(body: Value) -> bool:
-    return lookup(body, ("kind",)) == "Secret" and lookup(body, ("apiVersion",)) == "v1"
+    return bool(lookup(body, ("kind",)) == "Secret" and lookup(body, ("apiVersion",)) == "v1")
 
 
 def secret_places(body: Value) -> list[Place]:
