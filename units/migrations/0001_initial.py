@@ -613,6 +613,8 @@ class Migration(migrations.Migration):
                             ("Apply", "Apply"),
                             ("Refresh", "Refresh"),
                             ("Destroy", "Destroy"),
+                            ("Discover", "Discover"),
+                            ("Import", "Import"),
                         ],
                         max_length=32,
                     ),
@@ -728,6 +730,26 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="operations", to="units.run"
             ),
+        ),
+        migrations.CreateModel(
+            name="Discovered",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("identity", units.models.base.JSONTextField(default=dict)),
+                ("display_name", models.TextField(blank=True)),
+                ("diagnostics", units.models.base.JSONTextField(default=list)),
+                ("cut_short", models.BooleanField(default=False, help_text="The limit ended the list here.")),
+                (
+                    "resource",
+                    units.models.base.JSONTextField(default=dict, help_text="Masked; empty unless it was asked for."),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="discovered", to="units.run"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Batch",

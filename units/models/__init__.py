@@ -5,6 +5,7 @@ from units.models.audit import AuditEvent
 from units.models.batch import Batch
 from units.models.comment import Comment
 from units.models.conflict import UpgradeConflict
+from units.models.discovery import Discovered
 from units.models.link import Fill, Link
 from units.models.operation import Operation, Progress
 from units.models.organization import Membership, Organization
@@ -27,6 +28,7 @@ __all__ = [
     "Batch",
     "Claim",
     "Comment",
+    "Discovered",
     "Fill",
     "Filter",
     "InvocationList",

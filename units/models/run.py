@@ -26,6 +26,8 @@ class RunKind(models.TextChoices):
     APPLY = "Apply"
     REFRESH = "Refresh"
     DESTROY = "Destroy"
+    DISCOVER = "Discover"
+    IMPORT = "Import"
 
 
 class RunStatus(models.TextChoices):
