@@ -111,6 +111,7 @@ class AttributeDetails(TypedDict, total=False):
 class AttributeValue(ResourceInfo):
     Path: str
     InLiveState: NotRequired[bool]
+    Unknown: NotRequired[bool]
     AttributeName: str
     DataType: str
     Info: NotRequired[AttributeDetails]

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 
 from functions.attributes import Attribute, in_group
-from functions.config import Config
 from functions.draft import Unit
-from functions.errors import EngineError
 from functions.kubernetes.references import provided_name
 from functions.kubernetes.types import NAME_PLACE, TOOLCHAIN
+from functions.live import live_unit
 from functions.registry import NEEDED_GROUP, PROVIDED_GROUP
 from functions.values import is_placeholder
 
@@ -23,11 +22,8 @@ def provided(unit: Unit) -> list[Attribute]:
 
 
 def _live_names(unit: Unit) -> list[Attribute]:
-    try:
-        live = Unit(Config.parse(TOOLCHAIN, unit.live_state), unit.context)
-    except EngineError as error:
-        raise EngineError(f"LiveState cannot be read: {error}") from None
-    return [Attribute(found, NAME_PLACE, entry=provided_name(found.type), live=True) for found in live.resources]
+    live = live_unit(unit).resources if unit.toolchain.name == TOOLCHAIN else []
+    return [Attribute(found, NAME_PLACE, entry=provided_name(found.type), live=True) for found in live]
 
 
 def fills(offer: Attribute, need: Attribute) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -38,6 +38,7 @@ class Segment:
 class Path:
     segments: tuple[Segment, ...]
     part: str = ""  # a named piece of the string found there
+    text: str = field(default="", compare=False)  # as it was typed, if it was
 
     def filled(self, arguments: tuple[str, ...]) -> "Path":
         """Put arguments into the `%s` slots. They stay text, whatever characters they hold."""
@@ -77,7 +78,7 @@ def parse_path(text: str) -> Path:
             raise ValueError(too_deep())
     except ValueError as error:
         raise EngineError(f"malformed path {text[:200]!r} at column {position + 1}: {error}") from None
-    return Path(tuple(segments), part[1] if part else "")
+    return Path(tuple(segments), part[1] if part else "", text)
 
 
 def _segment(text: str) -> Segment:
@@ -93,16 +94,16 @@ def _segment(text: str) -> Segment:
     if text.startswith("*@:"):
         return Segment("each", parameter=_name(text[3:]))
     if text.startswith("*?"):
-        field, _, parameter = text[2:].partition(":")
-        return Segment("each", _name(field), parameter=parameter)
+        key, _, parameter = text[2:].partition(":")
+        return Segment("each", _name(key), parameter=parameter)
     if text.startswith("*"):
         raise ValueError("* stands alone, or as *?key or *@:param; put a key that starts with * in double quotes")
     if text.startswith("?"):
         selector, equals, value = text[1:].partition("=")
         if not equals:
             raise ValueError("expected ?key=value")
-        field, _, parameter = selector.partition(":")
-        return Segment("each" if value == "*" else "select", _name(field), _unescape(value), parameter)
+        key, _, parameter = selector.partition(":")
+        return Segment("each" if value == "*" else "select", _name(key), _unescape(value), parameter)
     if text.startswith("@"):
         key, _, parameter = text[1:].partition(":")
         return Segment("key", _name(key), parameter=parameter or None)

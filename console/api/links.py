@@ -1,6 +1,6 @@
 """Links between units, and the needs that they fill."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from django.urls import path
 from rest_framework import serializers
@@ -8,16 +8,24 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.core.endpoint import operation, page_of
-from console.api.core.fields import RawText, Shape, Text, Uuid
+from console.api.core.fields import AnyJson, RawText, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
 from console.api.core.scope import UNIT, Scoped
 from console.api.runs import Run
+from functions import carrying
 from functions.filling import STATES
 from units import models
+from units.queries.carried import carriages
 from units.queries.links import get_link, list_incoming_links, list_links, list_needs
 from units.queries.spaces import get_space
 from units.queries.units import get_unit
 from units.services import links
+
+
+class Location(Shape):
+    ResourceType = Text()
+    ResourceName = Text(default="", help_text="May be left out where the unit has one resource of the type.")
+    Path = Text()
 
 
 class Link(Shape):
@@ -26,6 +34,13 @@ class Link(Shape):
     Unit = Text(source="unit.slug")
     ToSpace = Text(source="visible_provider.space.slug", allow_null=True, help_text="Null if hidden from the caller.")
     ToUnit = Text(source="visible_provider.slug", allow_null=True)
+    Source = Location(source="visible_source", allow_null=True, help_text="Of a value link, in the linked unit.")
+    Destination = Location(source="value_destination", allow_null=True, help_text="Of a value link, in this unit.")
+    State = Text(
+        source="carriage.state", allow_null=True, help_text=f"Of an outgoing value link: {', '.join(carrying.STATES)}."
+    )
+    Reason = RawText(source="carriage.reason", allow_null=True)
+    Value = AnyJson(source="carriage.value", allow_null=True)
     Author = Text(source="maker.username", help_text="Who made the link, and authors what it writes.")
     Stopped = Text(source="stopped", help_text="Why it fills nothing at present; empty while it works.")
     CreatedAt = serializers.DateTimeField(source="created_at")
@@ -34,6 +49,8 @@ class Link(Shape):
 class NewLink(Shape):
     ToSpace = Text(required=False, help_text="The default is the unit's own space.")
     ToUnit = Text()
+    Source = Location(required=False, help_text="With Destination: carry the effective value at this place.")
+    Destination = Location(required=False)
 
 
 class LinksQuery(PageQuery):
@@ -55,16 +72,23 @@ class Links(Scoped):
     @operation("listLinks", query=LinksQuery, reply=page_of(Link))
     def get(self, request: Request) -> Response:
         rows = (list_incoming_links if self.query["incoming"] else list_links)(actor=self.actor, unit=self.unit)
-        return page(request, self.query, rows, Link, "created_at", "id")
+        prepare = None if self.query["incoming"] else partial(carriages, self.unit)
+        return page(request, self.query, rows, Link, "created_at", "id", prepare=prepare)
 
     @operation("createLink", body=NewLink, reply=Link, status=201)
     def post(self, request: Request) -> Response:
-        """Fill this unit's needs from what another provides, now and whenever that changes. A cycle is 409."""
+        """Fill this unit's needs, or one place, from another unit, now and whenever that changes. A cycle is 409."""
         unit, slug = self.unit, self.body.get("ToSpace", self.space.slug)
         space = get_space(actor=self.actor, organization=self.organization, slug=slug)
         provider = get_unit(actor=self.actor, space=space, slug=self.body["ToUnit"])
-        made = links.create_link(actor=self.actor, unit=unit, provider=provider)
-        return Response(Link(get_link(actor=self.actor, unit=unit, link_id=made.pk)).data, 201)
+        made = links.create_link(
+            actor=self.actor,
+            unit=unit,
+            provider=provider,
+            source=self.body.get("Source"),
+            destination=self.body.get("Destination"),
+        )
+        return Response(Link(carriages(unit, [get_link(actor=self.actor, unit=unit, link_id=made.pk)])[0]).data, 201)
 
 
 class OneLink(Scoped):
@@ -74,7 +98,7 @@ class OneLink(Scoped):
 
     @operation("getLink", reply=Link)
     def get(self, request: Request) -> Response:
-        return Response(Link(self.link).data)
+        return Response(Link(carriages(self.unit, [self.link])[0]).data)
 
     @operation("deleteLink", status=204)
     def delete(self, request: Request) -> Response:

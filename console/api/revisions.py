@@ -15,7 +15,7 @@ from console.api.core.gates import GateMap
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem, blaming
 from console.api.core.scope import REVISION, UNIT, Scoped
-from console.api.units import Unit
+from console.api.units import WrittenUnit
 from functions import encoding
 from units import models
 from units.diffs import unified_diff
@@ -47,7 +47,7 @@ class Revision(RevisionSummary):
     Mutations = serializers.ListField(source="mutations", child=AnyJson())
 
 
-class SavedUnit(Unit):
+class SavedUnit(WrittenUnit):
     RevisionNum = Integer(read_only=True, help_text="The revision that holds the text.")
     Changed = serializers.BooleanField(read_only=True, help_text="False if the head already had this text.")
 
@@ -99,7 +99,7 @@ def _base_number(request: Request, unit: models.Unit) -> int | None:
 
 def _saved_response(unit: models.Unit, saved: Saved) -> Response:
     unit.head_revision, unit.head_number = saved.revision, saved.revision.number
-    reply = {**Unit(unit).data, "RevisionNum": saved.revision.number, "Changed": saved.created}
+    reply = {**WrittenUnit(unit).data, "RevisionNum": saved.revision.number, "Changed": saved.created}
     return Response(reply, headers=_etag(saved.revision))
 
 

@@ -24,6 +24,7 @@ COLLECTIONS = (
     "changes",
     "clones",
     "links",
+    "discovery",
     "redactions",
     "audit",
 )

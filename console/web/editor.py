@@ -16,6 +16,7 @@ from console.web.visit import FORM, SPACE, UNIT, WRITE, Visit, route
 from functions.config import Config
 from functions.encoding import restore_layout
 from functions.errors import EngineError
+from functions.kubernetes.secret_data import secret_warnings
 from functions.limits import LIMITS
 from functions.toolchains import TOOLCHAINS
 from units.errors import Invalid, StaleHead
@@ -148,6 +149,7 @@ def _editor(visit: Visit, form: EditForm, **outcome: Any) -> HttpResponse:
 def _preview(visit: Visit, toolchain: str, text: str, **context: Any) -> HttpResponse:
     try:
         context["resources"] = Config.parse(toolchain, text).resources
+        context["warnings"] = secret_warnings(context["resources"])
     except EngineError as error:
         context["fault"] = error
     return visit.render("editor/preview.html", **context)

@@ -8,9 +8,11 @@ from django.http import HttpResponse
 from console.web.fields import NamingForm, refusals_in
 from console.web.links import link
 from console.web.visit import FORM, SPACE, UNIT, WRITE, Visit, route
+from functions.carrying import Location
 from units.errors import Conflict, Invalid, NotFound
 from units.models import Role, Space, Unit
 from units.queries.access import role_in_organization
+from units.queries.carried import carriages
 from units.queries.lineage import get_conflict, list_clones, list_conflicts
 from units.queries.links import get_link, list_incoming_links, list_links, list_needs
 from units.queries.spaces import get_space
@@ -35,12 +37,30 @@ class CloneForm(DestinationForm):
     slug = forms.CharField(help_text="The clone's name in that space.")
 
 
+def _place_field(label: str, example: str) -> forms.CharField:
+    return forms.CharField(label=label, required=False, widget=forms.TextInput({"placeholder": example}))
+
+
 class LinkForm(forms.Form):
     to_unit = forms.CharField(
         label="Link to",
         help_text="A unit of this space, or space/unit.",
         widget=forms.TextInput({"list": "neighbours", "autocomplete": "off"}),
     )
+    source_type = _place_field("Its resource type", "v1/Service")
+    source_name = _place_field("Its resource name", "Only if there are several")
+    source = _place_field("Its path", "spec.clusterIP")
+    destination_type = _place_field("Resource type here", "v1/ConfigMap")
+    destination_name = _place_field("Resource name here", "Only if there are several")
+    destination = _place_field("Path here", "data.DB_HOST")
+
+    def location(self, end: str) -> Location | None:
+        kind, name, path = (str(self[end + suffix].value() or "").strip() for suffix in ("_type", "_name", ""))
+        return Location(ResourceType=kind, ResourceName=name, Path=path) if kind or name or path else None
+
+    @property
+    def carries_value(self) -> bool:
+        return bool(self.location("source") or self.location("destination"))
 
 
 def overview(visit: Visit) -> HttpResponse:
@@ -50,7 +70,13 @@ def overview(visit: Visit) -> HttpResponse:
         visit.require(Role.EDITOR)
     if form.is_valid():
         with refusals_in(form):
-            made = links.create_link(actor=actor, unit=unit, provider=_named_unit(visit, form.cleaned_data["to_unit"]))
+            made = links.create_link(
+                actor=actor,
+                unit=unit,
+                provider=_named_unit(visit, form.cleaned_data["to_unit"]),
+                source=form.location("source"),
+                destination=form.location("destination"),
+            )
             return _back(visit, f"Linked to {made.provider.full_name}.")
     try:
         needs, fault = list_needs(actor=actor, unit=unit), ""
@@ -62,7 +88,7 @@ def overview(visit: Visit) -> HttpResponse:
         form=form,
         conflicts=list_conflicts(actor=actor, unit=unit)[:MOST_SHOWN],
         page=visit.paginate(list_clones(actor=actor, unit=unit)),
-        links=list_links(actor=actor, unit=unit),
+        links=carriages(unit, list(list_links(actor=actor, unit=unit))),
         incoming=list_incoming_links(actor=actor, unit=unit)[:MOST_SHOWN],
         most_shown=MOST_SHOWN,
         needs=needs,

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
 from console.web.diff_rows import PAGE_ROWS, read_diff
+from console.web.discovery import discovery_link
 from console.web.findings import findings
 from console.web.links import link
 from console.web.run_steps import commit_step, review_step
@@ -47,6 +48,8 @@ def run_list(visit: Visit) -> HttpResponse:
 
 def detail(visit: Visit) -> HttpResponse:
     run = visited_run(visit)
+    if run.kind == RunKind.DISCOVER and (address := discovery_link(run)):
+        return visit.redirect(address)
     narrow_counts(visit.actor, [run])
     related = related_runs(actor=visit.actor, run=run)
     narrow_counts(visit.actor, related)
@@ -69,6 +72,7 @@ def detail(visit: Visit) -> HttpResponse:
         review=review_step(visit, run),
         groups=Paginator(list_groups(actor=visit.actor, run=run), GROUPS_PER_PAGE).get_page(visit.query("groups")),
         group=group,
+        remarks=run.discovered.filter(identity={}) if run.kind == RunKind.IMPORT else (),
         show=show,
         counts=results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()}),
         page=page,

@@ -5,6 +5,7 @@ from console.web import (
     audit,
     blame,
     changes,
+    discovery,
     editor,
     files,
     functions,
@@ -45,6 +46,7 @@ urlpatterns = [
         members,
         audit,
         redactions,
+        discovery,
         tokens,
     )
     for pattern in concept.urlpatterns

@@ -9,12 +9,14 @@ from uuid import UUID
 from django.db.models import Case, Count, Exists, Expression, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
+from functions.redaction import REDACTED
 from units.models import Approval, Comment, Revision, Source, Trigger, TriggerResult
 from units.models.comment import OPEN_REQUEST
 from units.models.trigger import ORGANIZATION_GATE, SPACE_GATE
 from units.queries.triggers import TriggersInForce
 
 APPROVALS, CHANGES_REQUESTED, SUPERSEDED = "required-approvals", "changes-requested", "superseded"
+REDACTION = "redacted"
 PENDING = "The check is pending: it has no result for this revision yet."
 
 
@@ -23,7 +25,7 @@ class Gate:
     """A closed gate or, with `warn`, a warning."""
 
     name: str
-    state: Literal["pending", "failed", "broken", "review", "superseded"]
+    state: Literal["pending", "failed", "broken", "review", "superseded", "redacted"]
     reason: str
     warn: bool = False
     path: str = ""
@@ -74,7 +76,7 @@ def load_gates(revision_ids: Collection[UUID]) -> dict[UUID, Gates]:
         Revision.objects.filter(pk__in=revision_ids)
         .annotate(given=approval_count("pk"), superseded=Exists(follow_up))
         .values_list(
-            *("pk", "number", "given", "superseded", "unit__space__required_approvals"),
+            *("pk", "number", "given", "superseded", "redacted", "unit__space__required_approvals"),
             *("unit__space__organization", "unit__space", "unit__toolchain"),
         )
     )
@@ -84,12 +86,14 @@ def load_gates(revision_ids: Collection[UUID]) -> dict[UUID, Gates]:
     results = {(each.revision_id, each.trigger_id, each.version): each for each in checked.select_related(None)}
     requests = _change_requests(revision_ids)
     found = {}
-    for pk, number, given, superseded, required, *_ in rows:
+    for pk, number, given, superseded, redacted, required, *_ in rows:
         if superseded:
             gates = [Gate(SUPERSEDED, "superseded", f"A trigger replaced this text with revision {number + 1}.")]
         else:
             each = (_trigger_gate(trigger, results.get((pk, trigger.pk, trigger.version))) for trigger in triggers[pk])
             gates = [gate for gate in each if gate]
+        if redacted:
+            gates.append(Gate(REDACTION, "redacted", f"The text holds {REDACTED} in place of a real value."))
         if given < required:
             gates.append(Gate(APPROVALS, "review", f"Has {given} of {required} required approvals."))
         if pk in requests:
@@ -143,6 +147,7 @@ def _unmet(warning: bool) -> Q:
 
 def _review_gates() -> dict[str, Q]:
     return {
+        REDACTION: Q(head_revision__redacted=True),
         APPROVALS: Q(space__required_approvals__gt=approval_count("head_revision")),
         CHANGES_REQUESTED: Q(Exists(Comment.objects.filter(OPEN_REQUEST, revision=OuterRef("head_revision")))),
     }

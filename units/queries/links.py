@@ -1,19 +1,20 @@
 """Reading links and needs. The far end of a link is named only to those who can read it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from functions import draft, filling
+from functions import carrying, draft, filling
 from functions.attributes import Attribute
 from functions.config import Config
 from functions.errors import EngineError
 from functions.needs import provided
 from units.errors import Conflict
 from units.models import Fill, Link, Revision, Space, Unit, User
+from units.queries.live_states import live_states
 from units.queries.lookup import find
 
 
@@ -37,7 +38,7 @@ def get_link(*, actor: User, unit: Unit, link_id: UUID | str) -> Link:
 
 
 class Supply:
-    """The working links of some units, and what they have written, read in two queries."""
+    """The working links of some units, and what they have written, read in a fixed number of queries."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
         self.links: defaultdict[UUID, list[Link]] = defaultdict(list)
@@ -47,29 +48,55 @@ class Supply:
                 self.links[link.unit_id].append(link)
         for row in Fill.objects.filter(unit__in=units).order_by("id"):
             self.fills[row.unit_id].append(row)
+        self.live = live_states([link.provider for links in self.links.values() for link in links])
+        self._opened: dict[UUID, draft.Unit] = {}
         self._provided: dict[UUID, list[Attribute]] = {}
 
     def state(self, unit: Unit) -> object:
         """Differs whenever anything that `assess` read for the unit has changed."""
-        links = [(link.pk, link.provider.head_number) for link in self.links[unit.pk]]
+        links = [
+            (link.pk, link.provider.head_number, link.written, self.live.get(str(link.provider_id)))
+            for link in self.links[unit.pk]
+        ]
         return links, [row.pk for row in self.fills[unit.pk]]
 
     def assess(self, unit: Unit, opened: draft.Unit) -> list[filling.Need]:
-        offers = {str(link.pk): self._offers(link.provider) for link in self.links[unit.pk]}
+        offers = {str(link.pk): self._offers(link.provider) for link in self.links[unit.pk] if not link.carries_value}
         return filling.assess(opened, offers, self.memory(unit))
+
+    def carry(
+        self, unit: Unit, opened: draft.Unit, only: Container[str] | None = None
+    ) -> dict[Link, carrying.Carriage]:
+        """Write what the value links offer into the draft, or `only` those with these IDs."""
+        return {
+            link: carrying.carry(
+                opened,
+                link.destination,
+                carrying.offer(self._open(link.provider), link.source),
+                link.written.get("Value"),
+            )
+            for link in self.links[unit.pk]
+            if link.carries_value and (only is None or str(link.pk) in only)
+        }
 
     def memory(self, unit: Unit) -> list[tuple[str | None, filling.Written]]:
         return [(str(row.link_id) if row.link_id else None, row.written) for row in self.fills[unit.pk]]
 
     def _offers(self, provider: Unit) -> list[Attribute]:
         if provider.pk not in self._provided:
+            self._provided[provider.pk] = provided(self._open(provider))
+        return self._provided[provider.pk]
+
+    def _open(self, provider: Unit) -> draft.Unit:
+        if provider.pk not in self._opened:
             text = Revision.objects.values_list("text", flat=True).get(unit=provider, number=provider.head_number)
             try:
-                self._provided[provider.pk] = provided(draft.Unit(Config.parse(provider.toolchain, text), {}))
+                config = Config.parse(provider.toolchain, text)
             except EngineError:
                 # The reason could quote a text that the reader of this unit may not see.
                 raise EngineError("the text of a linked unit cannot be read within the present limits") from None
-        return self._provided[provider.pk]
+            self._opened[provider.pk] = draft.Unit(config, {}, self.live.get(str(provider.pk), ""))
+        return self._opened[provider.pk]
 
 
 @dataclass(frozen=True)

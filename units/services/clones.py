@@ -20,6 +20,7 @@ from units.models import AuditEvent, Fill, Link, Role, Source, Space, SpaceRole,
 from units.models.base import Record
 from units.models.unit import UnitQuerySet
 from units.queries.access import require_in_organization, require_in_space
+from units.queries.live_states import live_states
 from units.queries.triggers import TriggersInForce
 from units.services import audit, clean, records
 from units.services.links import queue_filling
@@ -104,7 +105,7 @@ def _prepare(units: UnitQuerySet, space: Space, *, triggers_of: Space, slug: str
     )
     before = TriggersInForce.on(sources, TriggerEvent.PRE_CLONE)
     after = TriggersInForce({(triggers_of.organization_id, triggers_of.pk)}, TriggerEvent.POST_CLONE)
-    contexts, runner = function_contexts(sources), TriggerRunner()
+    contexts, runner = function_contexts(sources), TriggerRunner(live_states(sources))
 
     def triggered(clone: _Clone, triggers: Sequence[Trigger], config: Config, context: FunctionContext) -> Config:
         outcome = runner.run(triggers, config, context)
@@ -200,10 +201,18 @@ def _copy_links(actor: User, space: Space, clones: Mapping[UUID, Unit]) -> None:
         else:
             providers = [link.provider_id]
         if len(providers) == 1:
-            copies[link.pk] = Link(unit=clones[link.unit_id], provider_id=providers[0], maker=actor, kind=link.kind)
+            copies[link.pk] = Link(
+                unit=clones[link.unit_id],
+                provider_id=providers[0],
+                maker=actor,
+                kind=link.kind,
+                source=link.source,
+                destination=link.destination,
+                written=link.written,
+            )
     # Two links of a source can come to the same provider here; both then stand for one copy.
-    distinct = {(made.unit_id, made.provider_id, made.kind): made for made in copies.values()}
-    copies = {pk: distinct[made.unit_id, made.provider_id, made.kind] for pk, made in copies.items()}
+    distinct = {(made.unit_id, made.provider_id, str(made.destination)): made for made in copies.values()}
+    copies = {pk: distinct[made.unit_id, made.provider_id, str(made.destination)] for pk, made in copies.items()}
     Link.objects.bulk_create(distinct.values())
     AuditEvent.objects.bulk_create(
         audit.event(actor, "link.create", made.unit, LinkID=str(made.pk)) for made in distinct.values()

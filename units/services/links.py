@@ -2,27 +2,39 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
 
-from functions.values import PLACEHOLDER
+from functions import draft
+from functions.carrying import Location, check_location
+from functions.config import Config
+from functions.errors import EngineError
+from functions.values import INT_PLACEHOLDER, PLACEHOLDER
 from units.errors import Conflict, Invalid, NotFound
 from units.models import Link, Organization, Revision, Role, Run, RunKind, Source, Unit, User
+from units.models.link import LinkKind
 from units.queries.access import require_in_space
-from units.services import audit, records
+from units.services import audit, clean, records
 from units.work.queue import enqueue
 
 
-def create_link(*, actor: User, unit: Unit, provider: Unit) -> Link:
-    """Link `unit` to a unit that the actor can read, and queue the filling of its needs."""
+def create_link(
+    *, actor: User, unit: Unit, provider: Unit, source: Location | None = None, destination: Location | None = None
+) -> Link:
+    """Link `unit` to a unit that the actor can read, and queue the filling.
+
+    With a source and a destination the link carries that one value; without them it fills the unit's needs.
+    """
     require_in_space(actor, unit.space, Role.EDITOR)
     require_in_space(actor, provider.space, Role.VIEWER)
     if provider.space.organization_id != unit.space.organization_id:
         raise NotFound("No such unit.")
     if provider.pk == unit.pk:
         raise Invalid("A unit cannot be linked to itself.", field="ToUnit")
+    ends = _checked_ends(unit, provider, source, destination) if source or destination else {}
     with records.unique(f"{unit.slug} is already linked to {provider.full_name}."):
         # One link at a time in an organization, or two of them could each close half of a cycle.
         Organization.objects.select_for_update(no_key=True).get(pk=unit.space.organization_id)
@@ -31,10 +43,35 @@ def create_link(*, actor: User, unit: Unit, provider: Unit) -> Link:
             raise NotFound("No such unit.")
         if way_back := _way(provider, unit):
             raise Conflict(f"This link would make a cycle: {_named(actor, [unit.pk, *way_back])}.")
-        link = Link.objects.create(unit=unit, provider=provider, maker=actor)
+        if ends and unit.links.filter(destination=ends["destination"]).exists():
+            raise Conflict("Another link already writes to that place.")
+        link = Link.objects.create(unit=unit, provider=provider, maker=actor, **ends)
         audit.record(actor, "link.create", unit, LinkID=str(link.pk))
         queue_filling([unit.pk])
     return link
+
+
+def _checked_ends(unit: Unit, provider: Unit, source: Location | None, destination: Location | None) -> dict[str, Any]:
+    return {
+        "kind": LinkKind.VALUE,
+        "source": _checked_location(provider, source, "Source"),
+        "destination": _checked_location(unit, destination, "Destination"),
+    }
+
+
+def _checked_location(unit: Unit, given: Location | None, field: str) -> Location:
+    if not given:
+        raise Invalid("A link that carries a value needs both Source and Destination.", field=field)
+    location = Location(
+        ResourceType=clean.line(given["ResourceType"], field),
+        ResourceName=clean.line(given["ResourceName"], field),
+        Path=clean.line(given["Path"], field, clean.NOTE_LENGTH),
+    )
+    try:
+        check_location(draft.Unit(Config.parse(unit.toolchain, unit.head.text), {}), location)
+    except EngineError as error:
+        raise Invalid(f"{field}, in {unit.slug}: {error}.", field=field) from None
+    return location
 
 
 @transaction.atomic
@@ -66,9 +103,15 @@ def after_write(revisions: Sequence[Revision]) -> None:
         queue_filling(consumers)
 
 
+def after_live_change(unit_ids: Iterable[UUID]) -> None:
+    """These units' live state changed, so what they offer through links may have."""
+    if consumers := set(Link.objects.filter(provider__in=list(unit_ids)).values_list("unit", flat=True)):
+        queue_filling(consumers)
+
+
 def _may_need_filling(revision: Revision) -> bool:
     """A restored text may hold values that links have replaced since."""
-    return PLACEHOLDER in revision.text or revision.source == Source.RESTORE
+    return PLACEHOLDER in revision.text or str(INT_PLACEHOLDER) in revision.text or revision.source == Source.RESTORE
 
 
 def queue_filling(unit_ids: Iterable[UUID]) -> list[Run]:

@@ -16,6 +16,7 @@ from functions.projection import project
 from units.diffs import unified_diff
 from units.models import Revision, Run, RunResult, Source, Trigger, TriggerResult, Unit, User
 from units.models.bulk import insert_rows
+from units.queries.live_states import live_states
 from units.queries.triggers import TriggersInForce
 from units.services.revisions import Change, append_revisions
 from units.services.validations import Verdict, record_verdicts
@@ -64,11 +65,12 @@ class Proposal:
 
 
 class Proposer:
-    """Reads the triggers of a slice's units once. After that it does engine work only."""
+    """Reads the triggers and live states of a slice's units once. After that it does engine work only."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
         self.triggers = TriggersInForce.on(units)
-        self.runner = TriggerRunner()
+        self.live_states = live_states(units)
+        self.runner = TriggerRunner(self.live_states)
 
     def digest(self, unit: Unit) -> str:
         return self.triggers.digest(unit)

@@ -1,6 +1,6 @@
 """Running triggers on a parsed text. Nothing here reads or writes the database."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
@@ -54,7 +54,8 @@ class Triggered:
 class TriggerRunner:
     """Binds each trigger's arguments once, for any number of units."""
 
-    def __init__(self) -> None:
+    def __init__(self, live_states: Mapping[str, str] | None = None) -> None:
+        self._live_states = live_states or {}  # by unit ID
         self._pipelines: dict[Trigger, Pipeline] = {}
 
     def mutate(
@@ -91,7 +92,9 @@ class TriggerRunner:
     def _run(self, trigger: Trigger, config: Config, context: FunctionContext) -> Outcome:
         if trigger not in self._pipelines:
             self._pipelines[trigger] = Pipeline([trigger.invocation])
-        return self._pipelines[trigger].run(config, context)
+        return self._pipelines[trigger].run(
+            config, context, live_state=self._live_states.get(context.get("UnitID", ""), "")
+        )
 
 
 def finding(trigger: Trigger, reason: str = "", *, broken: bool = False) -> Finding:

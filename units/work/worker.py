@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from units.models import Batch, Run, RunKind, RunResult, RunStatus, Unit
 from units.queries.selection import Selection
+from units.work import discovery
 from units.work.commit import commit_batch
 from units.work.finish import Failure, Slice, finish_slice, permitted_ids, role_failure
 from units.work.handlers import HANDLERS
@@ -60,6 +61,9 @@ def _work(lease: Lease) -> None:
     if run.status == RunStatus.QUEUED:
         queued = Run.objects.filter(pk=run.pk, status=RunStatus.QUEUED)
         queued.update(status=RunStatus.RUNNING, started_at=timezone.now())
+    if run.kind in discovery.KINDS:
+        discovery.work_on_target(lease, batch)
+        return
     if run.kind == RunKind.COMMIT and run.origin:
         commit_batch(lease, batch, preview=run.origin)
         return

@@ -28,6 +28,7 @@ OPERATIONS = [
     ("DELETE", ORG + "/members/{username}", None, "admin"),
     ("GET", ORG + "/audit", None, "viewer"),
     ("GET", ORG + "/audit/{event}", None, "viewer"),
+    ("POST", ORG + "/redactions", {"Value": "example.com"}, "admin"),
     ("GET", ORG + "/spaces", None, "viewer"),
     ("POST", ORG + "/spaces", {"Slug": "prod"}, "admin"),
     ("GET", S, None, "viewer"),

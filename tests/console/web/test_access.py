@@ -32,7 +32,7 @@ PAGES = {
     **dict.fromkeys([UNIT, f"{UNIT}/compare", f"{UNIT}/revisions/1", f"{UNIT}/revisions/2/download"], "viewer"),
     **dict.fromkeys([f"{RUN}/progress", RUN + "/diffs/{unit}", f"{SPACE}/export"], "viewer"),
     **dict.fromkeys([f"{SPACE}/new-unit", f"{SPACE}/import", f"{UNIT}/settings"], "editor"),
-    **dict.fromkeys([f"{ORG}/new-space", f"{SPACE}/settings"], "admin"),
+    **dict.fromkeys([f"{ORG}/redact", f"{ORG}/new-space", f"{SPACE}/settings"], "admin"),
 }
 SCALE = {"step": "s0", "s0-function": "set-replicas", "s0-argument-replicas": "3", "start": "1"}
 TRIGGER = {"slug": "t", "event": "Mutation", "toolchain": KUBERNETES, "call-function": "no-placeholders", "save": "1"}
@@ -51,6 +51,7 @@ WRITES = [
     ("admin", f"{ORG}/new-space", {"slug": "prod", "required_approvals": 0}),
     ("admin", f"{SPACE}/settings", {"slug": "dev", "required_approvals": 2}),
     ("admin", f"{SPACE}/delete", {}),
+    ("admin", f"{ORG}/redact", {"value": "example.com", "confirmed": "yes"}),
     ("admin", f"{ORG}/members", {"username": "outsider", "role": "viewer"}),
     ("admin", f"{ORG}/members/editor/role", {"role": "viewer"}),
     ("admin", f"{ORG}/members/leaver/remove", {}),

@@ -42,7 +42,9 @@ class FunctionsHandler:
     def work(self, unit: Unit) -> Worked:
         try:
             before = Config.parse(unit.toolchain, unit.head.text)
-            outcome = self.pipeline.run(before, self.contexts[unit.pk])
+            outcome = self.pipeline.run(
+                before, self.contexts[unit.pk], live_state=self.proposer.live_states.get(str(unit.pk), "")
+            )
         except EngineError as error:
             return Worked(new_result(self.run, unit, [str(error)]))
         worked = Worked(new_result(self.run, unit, outcome.errors))

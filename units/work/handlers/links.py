@@ -1,14 +1,15 @@
-"""Runs of kind Links: filling needs, through the links that the run's actor made."""
+"""Runs of kind Links: filling needs and carrying values, through the links that the run's actor made."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from functions import draft, filling
 from functions.api import ResourceMutation
-from functions.config import Config
+from functions.config import Config, Resource
 from functions.errors import EngineError
 from functions.mutations.diff import diff
 from functions.paths import format_path
+from functions.values import Place
 from units.models import Fill, Link, Run, RunResult, Source, Unit
 from units.queries.links import Supply
 from units.services.links import queue_filling
@@ -21,6 +22,7 @@ class Filled:
     result: RunResult
     proposal: Proposal = field(default_factory=Proposal)
     memory: list[tuple[str | None, filling.Written]] | None = None  # None if it stays as it is
+    carriers: list[Link] = field(default_factory=list)  # the value links, where `written` has changed
 
 
 class LinksHandler:
@@ -36,10 +38,22 @@ class LinksHandler:
             opened = draft.Unit(head, {})
             needs = self.supply.assess(unit, opened)
             config, memory = filling.fill(opened, needs, list(own))
+            opened = draft.Unit(config, {})
+            carried = self.supply.carry(unit, opened, own)
+            config = opened.written()
         except EngineError as error:
             return Filled(new_result(self.run, unit, [f"The needs cannot be filled: {error}"]))
         filled = Filled(new_result(self.run, unit), memory=None if memory == self.supply.memory(unit) else memory)
-        if due := [(need, own[need.link]) for need in needs if need.state == filling.PENDING and need.link in own]:
+        due = [
+            (n.slot.resource, n.slot.place, own[n.link]) for n in needs if n.state == filling.PENDING and n.link in own
+        ]
+        due += [(each.resource, each.place, link) for link, each in carried.items() if each.resource]
+        filled.carriers = [
+            Link(pk=link.pk, written={"Value": each.value})
+            for link, each in carried.items()
+            if each.value is not None and link.written != {"Value": each.value}
+        ]
+        if due:
             mutations = diff(head, config)
             details = _attribute(mutations, due)
             filled.proposal = self.proposer.propose(
@@ -65,22 +79,20 @@ class LinksHandler:
             for unit, filled in sound
             for link, written in filled.memory or ()
         )
+        Link.objects.bulk_update([link for _, filled in sound for link in filled.carriers], ["written"])
         queue_filling(stale)
         for unit, filled in sound:
             filled.result.revision_number = unit.head_number
         return [new_result(self.run, unit) if unit.pk in stale else filled.result for unit, filled in done]
 
 
-def _attribute(mutations: Sequence[ResourceMutation], due: Sequence[tuple[filling.Need, Link]]) -> dict[str, object]:
+def _attribute(mutations: Sequence[ResourceMutation], due: Sequence[tuple[Resource, Place, Link]]) -> dict[str, object]:
     """The revision's details. Where several links wrote, each mutation's Index is set to its link's position there."""
-    links = list(dict.fromkeys(link for _, link in due))
+    links = list(dict.fromkeys(link for *_, link in due))
     named = [{"Link": link.provider.full_name, "OriginSpaceID": str(link.provider.space_id)} for link in links]
     if len(links) == 1:
         return {**named[0]}
-    positions = {
-        (need.slot.resource.type, need.slot.resource.short_name, format_path(need.slot.place)): links.index(link)
-        for need, link in due
-    }
+    positions = {(each.type, each.short_name, format_path(place)): links.index(link) for each, place, link in due}
     for entry in mutations:
         resource = entry["Resource"]["ResourceType"], entry["Resource"]["ResourceNameWithoutScope"]
         for path, info in entry["PathMutationMap"].items():

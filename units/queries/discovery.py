@@ -1,0 +1,35 @@
+"""Reading the results of discoveries, and who manages them now."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from units.models import Claim, Discovered, Run, RunStatus, Unit, User
+from units.providers.driver import identity_key
+from units.providers.records import Identity
+from units.services.states import claim_key
+
+
+def list_discovered(run: Run) -> QuerySet[Discovered]:
+    """In the order in which they arrived. Whoever can see the run can see them."""
+    return run.discovered.order_by("id")
+
+
+def was_cut_short(run: Run) -> bool:
+    return run.status == RunStatus.CANCELLED or run.discovered.filter(cut_short=True).exists()
+
+
+def managers(actor: User, target_id: str, identities: Sequence[Identity]) -> dict[str, str | None]:
+    """By `identity_key`, the unit that has each of those identities that are taken; None if the actor cannot see it."""
+    keys = {claim_key(identity): identity_key(identity) for identity in identities}
+    claims = Claim.objects.filter(target=target_id, key__in=keys).select_related("unit__space")
+    visible = set(Unit.objects.filter(pk__in=claims.values("unit")).open_to(actor).values_list("pk", flat=True))
+    return {keys[claim.key]: claim.unit.full_name if claim.unit_id in visible else None for claim in claims}
+
+
+def mark_managed(actor: User, run: Run, rows: Sequence[Discovered]) -> None:
+    if found := [row for row in rows if row.identity]:
+        taken = managers(actor, run.parameters["TargetID"], [row.identity for row in found])
+        for row in found:
+            key = identity_key(row.identity)
+            row.managed, row.managed_by = key in taken, taken.get(key)
