@@ -1,5 +1,6 @@
 """From a stored target to its driver."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -7,8 +8,21 @@ from functions.config import Config
 from units.models import Revision, Target
 from units.providers.driver import Desired, Driver
 from units.providers.errors import ProviderError
-from units.providers.registry import get_driver
+from units.providers.registry import get_driver, provider_names
 from units.sealing import unseal
+
+logger = logging.getLogger(__name__)
+
+
+def installed_drivers() -> list[type[Driver]]:
+    """A package that fails to load does not hide the others."""
+    drivers = []
+    for name in provider_names():
+        try:
+            drivers.append(get_driver(name))
+        except ProviderError:
+            logger.exception("The provider %s cannot be loaded.", name)
+    return drivers
 
 
 def enabled_driver(provider: str) -> type[Driver]:

@@ -33,6 +33,10 @@ class Unit(LabelledRecord):
     ToolchainType = Text(source="toolchain")
     Annotations = TextMap(source="annotations")
     HeadRevisionNum = Integer(source="head_number")
+    Target = Text(source="target.slug", allow_null=True)
+    Live = Boolean(source="is_live", help_text="Something of it exists on its target, or may.")
+    LiveRevisionNum = Integer(source="live_revision_number", help_text="The one last applied in full; 0 if none.")
+    Drifted = Boolean(source="drifted", help_text="As of the last refresh.")
     ApprovedBy = serializers.ListField(source="head.approved_by", child=Text(), help_text="Of the head.")
     ApplyGates = GateMap(source="head_revision_id")
     ApplyWarnings = GateMap(source="head_revision_id", warnings=True)
@@ -55,6 +59,7 @@ class WrittenUnit(Unit):
 
 class UnitChanges(RecordChanges):
     Annotations = TextMap(source="annotations", required=False, help_text="The whole set of annotations.")
+    Target = Text(source="target", required=False, help_text="The slug of a target in its space; empty for none.")
 
 
 class NewUnit(UnitChanges):

@@ -26,6 +26,8 @@ COLLECTIONS = (
     "links",
     "discovery",
     "redactions",
+    "targets",
+    "operations",
     "audit",
 )
 

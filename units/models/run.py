@@ -39,6 +39,7 @@ class RunStatus(models.TextChoices):
 
 
 OPERATION_KINDS = (RunKind.PLAN, RunKind.APPLY, RunKind.REFRESH, RunKind.DESTROY)
+WRITING_KINDS = (RunKind.APPLY, RunKind.DESTROY)
 ACTIVE_STATUSES = (RunStatus.QUEUED, RunStatus.RUNNING)
 STANDING_STATUSES = (*ACTIVE_STATUSES, RunStatus.SUCCEEDED)  # a commit that ended otherwise wrote nothing
 

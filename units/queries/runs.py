@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from units.models import Organization, Run, RunKind, RunResult, Space, Unit, User
+from units.models import Organization, Role, Run, RunKind, RunResult, Space, Unit, User
 from units.queries.lineage import reads_upstream
 from units.queries.lookup import find
 
@@ -29,8 +29,9 @@ def list_runs(
 
 
 def of_kind(runs: QuerySet[Run], kind: str) -> QuerySet[Run]:
-    """Without a kind, all but the triggers' runs, which follow every edit and would bury people's own."""
-    return runs.filter(kind=kind) if kind in RunKind.values else runs.exclude(kind=RunKind.TRIGGERS)
+    """Without a kind, all but the triggers' runs and scheduled refreshes, which would bury people's own."""
+    routine = Q(kind=RunKind.TRIGGERS) | Q(kind=RunKind.REFRESH, needed_role=Role.NONE)
+    return runs.filter(kind=kind) if kind in RunKind.values else runs.exclude(routine)
 
 
 def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> Run:

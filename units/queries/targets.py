@@ -3,6 +3,7 @@
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from units.models import Batch, Operation, Run, Space, Target, Unit, UnitState, User
+from units.models.run import WRITING_KINDS
 from units.queries.lookup import find
 
 
@@ -26,11 +27,19 @@ def get_target(*, actor: User, space: Space, slug: str) -> Target:
 
 def get_state(unit: Unit) -> UnitState:
     """An unsaved, empty one if nothing was ever applied."""
-    return UnitState.objects.filter(unit=unit).first() or UnitState(unit=unit)
+    state = UnitState.objects.filter(unit=unit).first() or UnitState()
+    state.unit = unit
+    return state
 
 
 def pending_operations(unit: Unit) -> QuerySet[Operation]:
     return unit.operations.filter(batch__isnull=False).select_related("run__organization").order_by("pk")
+
+
+def waiting_reason(state: UnitState) -> str:
+    """A driver notes that it needs a person before it starts, so the note only counts once the run has ended."""
+    writing = pending_operations(state.unit).filter(run__kind__in=WRITING_KINDS)
+    return "" if state.needs_person and writing.exists() else state.needs_person
 
 
 def list_operations(*, actor: User, run: Run) -> QuerySet[Operation]:

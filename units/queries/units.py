@@ -21,7 +21,7 @@ def list_units(
         with_upstream(units, actor)
         .filter(deleted_at__isnull=not deleted)
         .open_to(actor)
-        .select_related("space__organization", "head_revision__author")
+        .select_related("space__organization", "head_revision__author", "target")
         .defer("head_revision__text", "head_revision__mutations")
         .prefetch_related("head_revision__approvals")
         .order_by("space__slug", "slug", "-deleted_at")

@@ -46,6 +46,13 @@ def unit_fields(actor: User) -> Fields:
         "ToolchainType": Single("string", F("toolchain")),
         "Annotations": text_map("annotations"),
         "HeadRevisionNum": Single("int", F("head_number")),
+        "LiveRevisionNum": Single("int", F("live_revision_number")),
+        "Live": Single("bool", F("is_live")),
+        "Drifted": Single("bool", F("drifted")),
+        "TargetID": Single("uuid", F("target")),
+        "Target": Single("string", F("target__slug")),
+        "Target.Slug": Single("string", F("target__slug")),
+        "Target.Provider": Single("string", F("target__provider")),
         "LastChangeDescription": Single("string", F("head_revision__description")),
         "ApprovedBy": Collection(
             has=lambda name: Exists(approvals.filter(user__username=name)),

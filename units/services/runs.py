@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
@@ -13,7 +13,7 @@ from functions.errors import EngineError, InvocationError
 from functions.executor import Pipeline
 from functions.limits import LIMITS
 from units.errors import Conflict, Forbidden, Invalid, NotFound
-from units.models import Batch, Organization, Role, Run, RunKind, RunStatus, Space, Unit, User
+from units.models import Batch, Organization, Role, Run, RunKind, RunStatus, Space, Unit, UnitState, User
 from units.models.run import ACTIVE_STATUSES
 from units.models.unit import UnitQuerySet
 from units.queries.access import require_in_organization, require_in_space
@@ -77,9 +77,16 @@ def cancel_run(*, actor: User, run: Run) -> Run:
     if not may_cancel(actor=actor, run=run):
         raise Forbidden("Only whoever started a run, or an editor of all its spaces, can cancel it.")
     # Removing the batches takes every lease away. Batches before the run is also the order in which workers lock.
-    Batch.objects.filter(run=run).delete()
+    batches = Batch.objects.filter(run=run)
+    list(batches.select_for_update().order_by("pk").values_list("pk"))
+    # An operation that has begun may be in a call to its target. It ends itself, once it has recorded the outcome.
+    batches.exclude(operation__state_serial__isnull=False).delete()
     active = Run.objects.filter(pk=run.pk, status__in=ACTIVE_STATUSES)
     if active.update(status=RunStatus.CANCELLED, finished_at=timezone.now()):
+        # Nothing else would schedule the refresh after one that never began.
+        unscheduled = UnitState.objects.filter(unit__operations__run=run, refresh_due_at=None)
+        if run.kind == RunKind.REFRESH and run.needed_role == Role.NONE:
+            transaction.on_commit(lambda: unscheduled.update(refresh_due_at=timezone.now()))
         audit.record(actor, "run.cancel", run.unit or run.space or run.organization, RunID=str(run.pk))
     run.refresh_from_db()
     return run
@@ -112,8 +119,11 @@ def units_in_scope(run: Run) -> UnitQuerySet:
     return units.filter(pk=run.unit.pk) if run.unit else units
 
 
-def start_run(run: Run, units: UnitQuerySet, *, together: bool = False) -> Run:
-    """Store a run of any kind and its batches, unless its idempotency key names an earlier one."""
+def start_run(run: Run, units: UnitQuerySet, *, together: bool = False, queue: Callable[[], None] | None = None) -> Run:
+    """Store a run of any kind and its batches, unless its idempotency key names an earlier one.
+
+    `queue` makes the batches of a kind that has its own way of doing so.
+    """
     request = [run.kind, str(run.space_id), str(run.unit_id), run.parameters, run.dry_run, run.description]
     request += [str(run.origin_id)] if run.origin_id else []
     run.request_digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
@@ -126,7 +136,10 @@ def start_run(run: Run, units: UnitQuerySet, *, together: bool = False) -> Run:
         with transaction.atomic():
             run.save(force_insert=True)
             run.reached_spaces.add(*([run.space] if run.space else {space for _, _, space in selected}))
-            enqueue(run, [(unit_id, size) for unit_id, size, _ in selected], together=together)
+            if queue:
+                queue()
+            else:
+                enqueue(run, [(unit_id, size) for unit_id, size, _ in selected], together=together)
             subject = run.unit or run.space or run.organization
             audit.record(run.actor, "run.start", subject, RunID=str(run.pk), Kind=run.kind, DryRun=run.dry_run)
     except IntegrityError:

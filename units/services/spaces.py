@@ -7,6 +7,7 @@ from django.db import transaction
 from units.models import Organization, Role, Space, Unit, User
 from units.queries.access import require_in_organization, require_in_space
 from units.services import audit, clean, records
+from units.services.orphans import require_not_live
 from units.work.checks import came_back, context_changed
 
 MOST_REQUIRED_APPROVALS = 100
@@ -59,7 +60,9 @@ def update_space(
 def delete_space(*, actor: User, space: Space) -> None:
     """Hide the space and its units, and free its slug."""
     require_in_space(actor, space, Role.ADMIN)
-    records.delete(actor, space)
+    with transaction.atomic():
+        records.delete(actor, space)
+        require_not_live(Unit.objects.filter(space=space), f"delete space {space.slug}")
 
 
 def undelete_space(*, actor: User, space: Space, slug: str | None = None) -> Space:

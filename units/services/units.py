@@ -11,7 +11,9 @@ from units.errors import Conflict, Invalid
 from units.models import Role, Source, Space, Unit, User
 from units.queries.access import require_in_space
 from units.services import clean, records
+from units.services.orphans import require_not_live
 from units.services.revisions import Change, append_revisions
+from units.services.targets import set_target, target_for
 from units.work.checks import came_back, context_changed
 
 MOST_UNITS_AT_ONCE = 1000
@@ -25,6 +27,7 @@ class NewUnit:
     encoding: str = "utf-8"
     display_name: str = ""
     description: str = ""
+    target: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     annotations: Mapping[str, str] = field(default_factory=dict)
 
@@ -59,6 +62,7 @@ def update_unit(
     display_name: str | None = None,
     labels: Mapping[str, str] | None = None,
     annotations: Mapping[str, str] | None = None,
+    target: str | None = None,
 ) -> Unit:
     """Change the fields that are given. Labels and annotations are replaced as a whole."""
     require_in_space(actor, unit.space, Role.EDITOR)
@@ -66,6 +70,8 @@ def update_unit(
     if annotations is not None:
         values["annotations"] = clean.annotations(annotations)
     with transaction.atomic():
+        if target is not None:
+            set_target(actor=actor, unit=unit, slug=target)
         if records.update(actor, unit, values):
             context_changed(actor, Unit.objects.filter(pk=unit.pk))
     return unit
@@ -74,7 +80,9 @@ def update_unit(
 def delete_unit(*, actor: User, unit: Unit) -> None:
     """Hide the unit and free its slug. Its history is kept."""
     require_in_space(actor, unit.space, Role.EDITOR)
-    records.delete(actor, unit)
+    with transaction.atomic():
+        require_not_live(Unit.objects.filter(pk=unit.pk), f"delete {unit.slug}")
+        records.delete(actor, unit)
 
 
 def undelete_unit(*, actor: User, unit: Unit, slug: str | None = None) -> Unit:
@@ -94,6 +102,8 @@ def _first_change(space: Space, new: NewUnit) -> Change:
         **records.naming(clean.slug(new.slug), new.display_name, new.labels),
     )
     config = clean.config(new.toolchain, new.text)
+    if new.target:
+        unit.target = target_for(unit, new.target)
     return Change(
         unit=unit,
         base=None,

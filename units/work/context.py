@@ -65,5 +65,6 @@ def _unit_context(unit: Unit) -> FunctionContext:
         "UnitDisplayName": unit.display_name or unit.slug,
         "UnitLabels": unit.labels,
         "UnitAnnotations": unit.annotations,
-        "New": True,  # a unit without a target is not live
+        "TargetID": str(unit.target_id or ""),
+        "New": not unit.is_live,
     }

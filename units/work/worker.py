@@ -18,6 +18,7 @@ from units.work.finish import Failure, Slice, finish_slice, permitted_ids, role_
 from units.work.handlers import HANDLERS
 from units.work.handlers.base import Handler
 from units.work.leases import Lease, LeaseLost, claim, kept_alive
+from units.work.operations import operate
 from units.work.queue import add_batches, announce
 
 logger = logging.getLogger(__name__)
@@ -52,6 +53,9 @@ def _work(lease: Lease) -> None:
     if batch is None:
         raise LeaseLost
     run = batch.run
+    if batch.operation:
+        operate(lease, batch, batch.operation)
+        return
     if run.is_finished:
         lease.batch.delete()
         return

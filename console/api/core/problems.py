@@ -11,6 +11,7 @@ from rest_framework import exceptions, serializers
 from console.api.core.fields import Integer, Shape, Text
 from functions.errors import EngineError
 from units import errors
+from units.queries.operations import ClosedGates
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
@@ -38,6 +39,7 @@ class ProblemDocument(Shape):
     Line = Integer(required=False, help_text="Where text stopped parsing, from 1.")
     Column = Integer(required=False)
     Refused = serializers.ListField(child=RefusedUnit(), required=False, help_text="The units that stand in the way.")
+    ApplyGates = serializers.DictField(child=Text(), required=False, help_text="The gates that refused an apply.")
     HeadRevisionNum = Integer(required=False, help_text="With 412: the head that the change has to be based on.")
 
 
@@ -97,6 +99,8 @@ def _as_problem(error: Exception) -> Problem | None:
             return Problem(412, str(error), HeadRevisionNum=error.head.number)
         case errors.StalePreview():
             return Problem(409, str(error), Refused=RefusedUnit(error.units, many=True).data)
+        case ClosedGates():
+            return Problem(409, str(error), ApplyGates=error.gates)
         case errors.DomainError():
             status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
             return Problem(status, str(error))

@@ -68,9 +68,11 @@ class Command(BaseCommand):
     def _start_workers(self, supervisor: Supervisor, count: int) -> None:
         supervisor.start("sweeper")
         for _ in range(count):
-            supervisor.start("worker")
+            supervisor.start("worker", "--queues", "interactive", "fleet")
         if count:
             supervisor.start("worker", "--queues", "interactive")
+            for _ in range(settings.HEDGEROW_TARGET_WORKERS):
+                supervisor.start("worker", "--queues", "targets")
 
     def _say(self, line: str) -> None:
         self.stdout.write(line)

@@ -8,13 +8,14 @@ from django.core.management import BaseCommand, CommandParser
 from django.db import close_old_connections
 
 from console.runtime.supervisor import Lifeline, stop_event
+from units.work.schedule import queue_due_refreshes
 from units.work.sweep import sweep
 
 logger = logging.getLogger(__name__)
 
 
 class Command(BaseCommand):
-    help = "Announce work again that no worker claimed, or whose worker died."
+    help = "Announce work again that no worker claimed, or whose worker died, and queue refreshes that are due."
     requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -27,6 +28,7 @@ class Command(BaseCommand):
             try:
                 close_old_connections()
                 sweep()
+                queue_due_refreshes()
             except Exception:  # An outage is when the sweeper is needed most, so it has to outlive one.
                 logger.exception("The sweep failed; it will be tried again.")
             stopping.wait(settings.HEDGEROW_SWEEP_SECONDS)

@@ -1,0 +1,31 @@
+"""`rotate_keys`: encrypt everything again with the first key."""
+
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.db.models import QuerySet
+
+from units.models import Target, UnitState
+from units.sealing import WrongKey, seal, unseal
+
+
+class Command(BaseCommand):
+    help = "Encrypt all credentials and state with the first of HEDGEROW_ENCRYPTION_KEYS, so that the others can go."
+    requires_system_checks = ()
+
+    def handle(self, *_: Any, **__: Any) -> None:
+        try:
+            targets = _reseal(Target.objects.all(), "sealed_credentials")
+            states = _reseal(UnitState.objects.exclude(sealed_state=""), "sealed_state")
+        except WrongKey as error:
+            raise CommandError(str(error)) from error
+        self.stdout.write(f"Encrypted the credentials of {targets} targets and the state of {states} units again.")
+
+
+def _reseal(rows: QuerySet[Any], column: str) -> int:
+    """A row that a running server changes meanwhile is left as that server wrote it."""
+    count = 0
+    for pk in list(rows.values_list("pk", flat=True)):
+        for sealed in rows.filter(pk=pk).values_list(column, flat=True):
+            count += rows.filter(pk=pk, **{column: sealed}).update(**{column: seal(unseal(sealed))})
+    return count

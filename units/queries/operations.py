@@ -1,0 +1,34 @@
+"""What stands in the way of an apply. The API asks when it is queued, and the worker again when its turn comes."""
+
+from units.errors import Conflict
+from units.models import Operation, Revision, Unit
+from units.providers.records import Step
+from units.queries.gates import gates_for
+
+
+class ClosedGates(Conflict):
+    def __init__(self, revision: Revision, gates: dict[str, str], remark: str = "") -> None:
+        listed = " ".join(f"{name}: {reason}" for name, reason in gates.items())
+        super().__init__(f"Revision {revision.number} of {revision.unit.slug} has closed gates. {listed}{remark}")
+        self.gates = gates
+
+
+def require_open_gates(revision: Revision) -> None:
+    if closed := gates_for(revision).closed:
+        raise ClosedGates(revision, closed)
+
+
+def planned_steps(plan_id: str, unit: Unit, number: int, *, retrying: bool = False) -> list[Step]:
+    """What a plan run showed for the unit, if that still holds. An apply that is `retrying` moved the state itself."""
+    planned = Operation.objects.filter(run=plan_id, unit=unit, run__results__unit=unit, run__results__success=True)
+    operation = planned.first()
+    if operation is None:
+        raise Conflict(f"That run has no successful plan for {unit.slug}.")
+    if operation.revision_number != number:
+        raise Conflict(
+            f"The plan is for revision {operation.revision_number} of {unit.slug}, not {number}. Plan again."
+        )
+    if operation.state_serial != unit.state_serial and not retrying:
+        raise Conflict(f"The state or target of {unit.slug} has changed since the plan was made. Plan again.")
+    steps: list[Step] = operation.plan["Steps"]
+    return steps
