@@ -57,13 +57,11 @@ def _effective(unit: Unit, resource: DraftResource, twin: DraftResource | None, 
         return Effective(resource, [*found.values()])
     if twin is None:
         return Effective(resource, [*found.values()], unknown=len(found) < max(_elements(resource, path), 1))
-    twin.data = _in_order_of(resource.data, twin.data)
-    places = [match.place for match in find(twin.data, path, nulls=not path.part)]
-    for place in places:
+    twin.name, twin.data = resource.name, _in_order_of(resource.data, twin.data)
+    for place, _, _ in find(twin.data, path, nulls=not path.part):
         entry = unit.toolchain.registry.describe(twin, place, path.part) if path.part else None
         found.setdefault(place, Attribute(twin, place, path.part, entry, live=True))
-    order = {place: position for position, place in enumerate(places)}
-    return Effective(resource, sorted(found.values(), key=lambda each: order.get(each.place, len(order))))
+    return Effective(resource, [*found.values()])
 
 
 def _elements(resource: DraftResource, path: Path) -> int:

@@ -1,6 +1,6 @@
 """Listing what a target has, and importing it."""
 
-from functools import cached_property, partial
+from functools import partial
 
 from django.urls import path
 from drf_spectacular.utils import inline_serializer
@@ -11,15 +11,13 @@ from rest_framework.response import Response
 from console.api.core.endpoint import operation
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text
 from console.api.core.paging import PageQuery, page
-from console.api.core.scope import RUN, SPACE, Scoped
+from console.api.core.scope import RUN, Scoped
 from console.api.runs import Run, WaitQuery, run_reply
+from console.api.targets import TARGET, TargetScoped
 from units import models
 from units.providers.filters import OPERATORS
 from units.queries.discovery import list_discovered, mark_managed, was_cut_short
-from units.queries.targets import get_target
 from units.services.discovery import DEFAULT_LIMIT, start_discovery, start_import
-
-TARGET = f"{SPACE}/targets/<str:target>"
 
 
 class ImportFilter(Shape):
@@ -77,13 +75,7 @@ DISCOVERED_PAGE = inline_serializer(
 )
 
 
-class OnTarget(Scoped):
-    @cached_property
-    def target(self) -> models.Target:
-        return get_target(actor=self.actor, space=self.space, slug=self.kwargs["target"])
-
-
-class Discover(OnTarget):
+class Discover(TargetScoped):
     @operation("discover", body=NewDiscovery, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """List the target's resources. The results appear under the run's `discovered` as they arrive."""
@@ -91,7 +83,7 @@ class Discover(OnTarget):
         return Response(run_reply(self.actor, run, self.query["wait"]), 202)
 
 
-class ImportResources(OnTarget):
+class ImportResources(TargetScoped):
     @operation("importResources", body=NewTargetImport, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Make live units of existing resources, all or none. One that a unit manages already is 409."""

@@ -20,7 +20,7 @@ def get_effective_path(unit: Unit, resource_type: ResourceType, path: UserPath) 
         if each.unknown:
             values.append(
                 {
-                    **each.resource.info(),
+                    **each.resource.info(),  # type: ignore[typeddict-item]
                     "Path": path.text,
                     "AttributeName": GENERAL_GROUP,
                     "DataType": "JSON",

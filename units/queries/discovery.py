@@ -1,6 +1,7 @@
 """Reading the results of discoveries, and who manages them now."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 from django.db.models import QuerySet
 
@@ -22,7 +23,7 @@ def was_cut_short(run: Run) -> bool:
 def managers(actor: User, target_id: str, identities: Sequence[Identity]) -> dict[str, str | None]:
     """By `identity_key`, the unit that has each of those identities that are taken; None if the actor cannot see it."""
     keys = {claim_key(identity): identity_key(identity) for identity in identities}
-    claims = Claim.objects.filter(target=target_id, key__in=keys).select_related("unit__space")
+    claims = Claim.objects.filter(target=UUID(target_id), key__in=keys).select_related("unit__space")
     visible = set(Unit.objects.filter(pk__in=claims.values("unit")).open_to(actor).values_list("pk", flat=True))
     return {keys[claim.key]: claim.unit.full_name if claim.unit_id in visible else None for claim in claims}
 

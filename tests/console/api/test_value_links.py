@@ -19,7 +19,7 @@ def create(acme, slug, text):
 
 
 def put(acme, slug, text):
-    return acme.admin.ok("PUT", f"{UNITS}/{slug}/data", text.encode(), headers={"If-Match": "*"})
+    return acme.admin.ok("PUT", f"{UNITS}/{slug}/data", text.encode(), if_match="*")
 
 
 def standing(acme, slug="app"):
@@ -53,8 +53,7 @@ def test_a_value_follows_its_source_until_someone_overrides_it(acme):
 )
 def test_unfit_ends_are_refused(acme, change):
     create(acme, "app", SETTINGS)
-    reply = acme.admin.send("POST", f"{UNITS}/app/links", LINK | change)
-    assert (reply.status_code, next(iter(change)) in reply.content.decode()) == (400, True)
+    assert next(iter(change)) in acme.admin.refused(400, "POST", f"{UNITS}/app/links", LINK | change)["detail"]
 
 
 def test_a_secrets_data_warns_and_is_not_carried(acme):
