@@ -62,7 +62,8 @@ def review(visit: Visit) -> HttpResponse:
             act, done = VERDICTS.get(visit.request.POST.get("verdict", ""), VERDICTS["approve"])
             act(actor=visit.actor, revision=revision, **form.cleaned_data)
             return visit.redirect(link(revision), f"You {done} revision {revision.number}.")
-    last_approved, previous = last_approved_number(revision), revision.number - 1
+    live = visit.unit.live_revision_number if visit.unit.live_revision_number < revision.number else 0
+    last_approved, previous = max(last_approved_number(revision), live), revision.number - 1
     # Where approvals are required and none was ever given, the whole text is under review.
     usual = last_approved if last_approved or visit.space.required_approvals else previous
     against = visit.query("against")
@@ -79,7 +80,7 @@ def review(visit: Visit) -> HttpResponse:
         last_approved=last_approved,
         previous=previous,
         base=base,
-        heading=_diff_heading(base, last_approved),
+        heading=_diff_heading(base, last_approved, live),
         comments=revision.comments.select_related("user"),
         crumbs=[(f"Revision {revision.number}", "")],
     )
@@ -122,9 +123,11 @@ def _revision(visit: Visit, number: int) -> Revision:
     return get_revision(actor=visit.actor, unit=visit.unit, number=number)
 
 
-def _diff_heading(base: int, last_approved: int) -> str:
+def _diff_heading(base: int, last_approved: int, live: int) -> str:
     if not base:
         return "The whole text"
+    if base == live:
+        return f"Changes since revision {base}, the live one"
     return f"Changes since revision {base}, the {'last approved' if base == last_approved else 'previous one'}"
 
 

@@ -9,9 +9,11 @@ from console.web.diff_rows import PAGE_ROWS, read_diff
 from console.web.discovery import discovery_link
 from console.web.findings import findings
 from console.web.links import link
+from console.web.operations import run_page
 from console.web.run_steps import commit_step, review_step
 from console.web.visit import ORG, SPACE, UNIT, WRITE, Visit, route
 from units.models import Run, RunKind
+from units.models.run import OPERATION_KINDS
 from units.queries.changes import list_groups, related_runs
 from units.queries.lookup import find
 from units.queries.run_counts import narrow_counts
@@ -51,6 +53,8 @@ def detail(visit: Visit) -> HttpResponse:
     if run.kind == RunKind.DISCOVER and (address := discovery_link(run)):
         return visit.redirect(address)
     narrow_counts(visit.actor, [run])
+    if run.kind in OPERATION_KINDS:
+        return run_page(visit, run, crumbs=run_crumbs(run))
     related = related_runs(actor=visit.actor, run=run)
     narrow_counts(visit.actor, related)
     results = list_results(actor=visit.actor, run=run)

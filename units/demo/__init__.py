@@ -9,6 +9,7 @@ from string import Template
 from django.db import transaction
 
 from functions.values import PLACEHOLDER
+from units.demo.repository import add_git_target
 from units.models import Batch, Organization, Role, Space, User
 from units.services.approvals import approve
 from units.services.clones import clone_space
@@ -59,6 +60,8 @@ def load_demo() -> dict[str, str]:
     dev = create_space(actor=admin, organization=organization, slug="dev", labels={"env": "dev"})
     _create_units(admin, dev)
     staging, prod = (_clone(admin, dev, environment) for environment in ("staging", "prod"))
+    for space in (dev, staging, prod):
+        add_git_target(admin, space)
     update_space(actor=admin, space=prod, required_approvals=1)
     for unit in prod.units.all():
         approve(actor=approver, revision=unit.head, comment="Matches what runs today.")

@@ -26,7 +26,7 @@ def planned_steps(plan_id: str, unit: Unit, number: int, *, retrying: bool = Fal
         raise Conflict(f"That run has no successful plan for {unit.slug}.")
     if operation.revision_number != number:
         raise Conflict(
-            f"The plan is for revision {operation.revision_number} of {unit.slug}, not {number}. Plan again."
+            f"The plan of {unit.slug} is for revision {operation.revision_number}, not {number}. Plan again."
         )
     if operation.state_serial != unit.state_serial and not retrying:
         raise Conflict(f"The state or target of {unit.slug} has changed since the plan was made. Plan again.")

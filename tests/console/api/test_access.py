@@ -7,6 +7,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 from tests.factories import KUBERNETES, MANIFEST, PASSWORD, drain, invocation, make_space, make_unit, make_user
 from tests.support.lineage import make_lineage
+from tests.support.repository import GIT_TARGET, put_on_git
 from tests.support.zips import zipped
 from units.models import AuditEvent
 
@@ -103,6 +104,19 @@ OPERATIONS = [
     ("DELETE", U + "/links/{link}", None, "editor"),
     ("GET", U + "/needs", None, "viewer"),
     ("POST", U + "/needs/fill", None, "editor"),
+    ("GET", S + "/targets", None, "viewer"),
+    ("POST", S + "/targets", {"Slug": "other", **GIT_TARGET}, "admin"),
+    ("GET", S + "/targets/{target}", None, "viewer"),
+    ("PATCH", S + "/targets/{target}", {"DriftCheckSeconds": 60}, "admin"),
+    ("DELETE", S + "/targets/{target}", None, "admin"),
+    ("POST", S + "/targets/{target}/test", None, "admin"),
+    *[("POST", f"{scope}/{verb}", {}, "editor") for scope in (ORG, U) for verb in ("plan", "apply", "refresh")],
+    *[("POST", f"{scope}/destroy", {"AllowDestructive": True}, "approver") for scope in (ORG, U)],
+    ("GET", U + "/live", None, "viewer"),
+    ("POST", U + "/adopt", None, "editor"),
+    ("POST", U + "/abandon", None, "approver"),
+    ("POST", U + "/resume", None, "approver"),
+    ("GET", R + "/operations", None, "viewer"),
     ("GET", ORG + "/runs", None, "viewer"),
     ("POST", ORG + "/runs", SCALE, "editor"),
     ("GET", R, None, "viewer"),
@@ -129,7 +143,10 @@ def test_who_may(acme, method, route, body, role):
     if "{saved}" in route:
         acme.admin.ok("POST", "filters", {"Slug": "kept"})
         acme.admin.ok("POST", "invocation-lists", {"Slug": "kept", **SCALE})
+    if re.search("/(targets|plan|apply|refresh|destroy|adopt)", route):
+        put_on_git(acme.admin.user, acme.unit, drifted=route.endswith("/adopt"))
     path = route.format(
+        target="git",
         saved="kept",
         org="acme",
         space="dev",

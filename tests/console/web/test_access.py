@@ -26,6 +26,8 @@ PAGES = {
         [f"{ORG}/triggers", f"{SPACE}/triggers", f"{UNIT}/revisions/1/gates", f"{UNIT}/revisions/1/lines/3"], "viewer"
     ),
     **dict.fromkeys([f"{ORG}/new-trigger", f"{SPACE}/new-trigger"], "admin"),
+    **dict.fromkeys([f"{SPACE}/targets", f"{UNIT}/live"], "viewer"),
+    f"{SPACE}/new-target/Kubernetes": "admin",
     **dict.fromkeys(LISTS, "viewer"),
     **dict.fromkeys([f"{scope}/new-run" for scope in (ORG, SPACE, UNIT)], "viewer"),
     **dict.fromkeys([f"{UNIT}/blame"], "viewer"),
