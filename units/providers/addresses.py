@@ -46,7 +46,7 @@ def resolve(host: str, resolver: Callable[[str], Iterable[str]] = _look_up) -> l
     """The host's addresses, all allowed. Connect to these, since a second look-up may answer differently."""
     try:
         addresses = [host] if _refused(host) else list(dict.fromkeys(resolver(host.strip("[]"))))
-    except (OSError, UnicodeError) as error:
+    except (OSError, ValueError) as error:
         raise ProviderError(f"{host} cannot be found: {error}") from None
     if any(map(_refused, addresses)):
         raise ProviderError(f"{host} {_REASON}.")

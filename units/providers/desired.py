@@ -55,8 +55,7 @@ def checked(session: "Session", resources: Sequence[Resource]) -> dict[str, Want
             failures.append(failure(resource, "", str(error)))
     if failures:
         raise CheckError(failures)
-    for key, item in wanted.items():
-        item.needs = [name for name, other in wanted.items() if name != key and _needs(item, other)]
+    _connect(wanted, session.warnings)
     try:
         return {key: wanted[key] for key in in_order({key: item.needs for key, item in wanted.items()})}
     except CycleError as error:
@@ -90,20 +89,35 @@ def _check(session: "Session", resource: Resource) -> Wanted:
             [failure(resource, p, session.scrub(f.reason)) for p, f in zip(paths, answer.failures, strict=True)]
         )
     inputs = normalized(kind.attributes, over(answer.defaults, inputs))
+    session.secrets += secrets_in(kind, inputs)
     values = session.call("", kind.identify, inputs)
     return Wanted(resource, kind, inputs, None if values is None else identity_of(kind, values))
 
 
-def _needs(item: Wanted, other: Wanted) -> bool:
-    if item.kind.depends_on(item.inputs, other.resource.type, other.inputs):
-        return True
-    if not (annotation := item.resource.get(DEPENDS_ON)):
-        return False
-    *api_version, kind = other.resource.type.split("/")
+def _connect(wanted: dict[str, Wanted], warnings: list[str]) -> None:
+    keys = {reference: key for key, item in wanted.items() for reference in _references_to(item)}
+    for key, item in wanted.items():
+        written = [part.strip() for part in str(item.resource.get(DEPENDS_ON) or "").split(",")]
+        named = {keys.get(reference) for reference in written}
+        item.needs = [
+            name
+            for name, other in wanted.items()
+            if name in named or (name != key and item.kind.depends_on(item.inputs, other.resource.type, other.inputs))
+        ]
+        warnings += [
+            f"{key} (line {item.resource.line(format_path(DEPENDS_ON))}) depends on {reference}, "
+            "which is not in this unit, so the apply does not wait for it."
+            for reference in dict.fromkeys(written)
+            if reference and reference not in keys
+        ]
+
+
+def _references_to(item: Wanted) -> list[str]:
+    """How the depends-on annotation may name a resource."""
+    *api_version, kind = item.resource.type.split("/")
     group = api_version[0] if len(api_version) > 1 else ""
-    namespace, _, name = other.resource.name.rpartition("/")
-    names = {f"{group}/namespaces/{namespace}/{kind}/{name}" if namespace else f"{group}/{kind}/{name}"}
-    if not namespace:  # it may take its namespace from the target
-        own = (other.identity["Values"].get("namespace") if other.identity else "") or ""
-        names.add(f"{group}/namespaces/{own}/{kind}/{name}")
-    return any(reference.strip() in names for reference in str(annotation).split(","))
+    namespace, _, name = item.resource.name.rpartition("/")
+    if namespace:
+        return [f"{group}/namespaces/{namespace}/{kind}/{name}"]
+    from_target = item.identity["Values"].get("namespace", "") if item.identity else ""
+    return [f"{group}/{kind}/{name}", f"{group}/namespaces/{from_target}/{kind}/{name}"]

@@ -1,6 +1,7 @@
 """Listing what a target has, and turning it into a unit."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, count
 
 from functions.config import Config
 from functions.formats.yaml.dump import to_yaml
@@ -21,22 +22,24 @@ from units.providers.session import Session
 def discover(session: Session, kinds: Sequence[Kind], query: Query) -> Iterator[Found]:
     """The query is validated at once; the target is asked only as the stream is read."""
     check_filters(query.get("Filters", []))
+    if type(limit := query.get("Limit", 0)) is not int or limit < 0:
+        raise SettingError("Limit", "must be a whole number, or 0 for no limit")
     for kind in kinds:
         for place, reason in faults(kind.list_config or {}, query.get("Config", {})):
             raise SettingError(format_path(("Config", *place)), reason)
-    return _limited((found for kind in kinds for found in _list(session, kind, query)), query.get("Limit", 0))
+    return _limited((found for kind in kinds for found in _list(session, kind, query)), limit)
 
 
-def _note(diagnostic: Diagnostic, name: str = "") -> Found:
-    return {"Identity": None, "DisplayName": name, "Resource": None, "Diagnostics": [diagnostic]}
+def _notes(*diagnostics: Diagnostic, name: str = "") -> Found:
+    return {"Identity": None, "DisplayName": name, "Resource": None, "Diagnostics": [*diagnostics]}
 
 
 def _limited(stream: Iterator[Found], limit: int) -> Iterator[Found]:
-    count = 0
+    results = 0
     for found in stream:
-        count += found["Identity"] is not None
-        if limit and count > limit:
-            note = _note({"Severity": "Warning", "Message": f"The list was cut short after {limit} results."})
+        results += found["Identity"] is not None
+        if limit and results > limit:
+            note = _notes({"Severity": "Warning", "Message": f"The list was cut short after {limit} results."})
             note["CutShort"] = True
             yield note
             return
@@ -51,20 +54,22 @@ def _list(session: Session, kind: Kind, query: Query) -> Iterator[Found]:
             if found := _result(session, kind, listed, query):
                 yield found
     except ProviderError as error:
-        yield _note({"Severity": "Error", "Message": str(error)})
+        yield _notes({"Severity": "Error", "Message": str(error)})
 
 
 def _result(session: Session, kind: Kind, listed: Listed, query: Query) -> Found | None:
-    try:
-        identity = identity_of(kind, listed.identity)
-    except ProviderError as error:
-        return _note({"Severity": "Error", "Message": str(error)}, listed.display_name)
-    document = kind.document(listed.display_name, masked(kind, storable(kind, listed.resource or {})))
-    if not passes(query.get("Filters", []), {**(listed.identity or {}), **document, "resource_type": kind.name}):
-        return None
     notes: list[Diagnostic] = [
         {"Severity": d["Severity"], "Message": session.scrub(d["Message"])} for d in listed.diagnostics
     ]
+    try:
+        identity = identity_of(kind, listed.identity)
+    except ProviderError as error:
+        if all(note["Severity"] != "Error" for note in notes):  # or else the provider has said why
+            notes.append({"Severity": "Error", "Message": str(error)})
+        return _notes(*notes, name=listed.display_name)
+    document = kind.document(listed.display_name, masked(kind, storable(kind, listed.resource or {})))
+    if not passes(query.get("Filters", []), {**(listed.identity or {}), **document, "resource_type": kind.name}):
+        return None
     asked = query.get("IncludeResource", False)
     if asked and listed.resource is None:
         notes.append({"Severity": "Warning", "Message": "The provider did not return the resource."})
@@ -75,10 +80,13 @@ def _result(session: Session, kind: Kind, listed: Listed, query: Query) -> Found
 def import_resources(session: Session, identities: Sequence[Identity], include_secrets: bool) -> Imported:
     documents: list[Json] = []
     outcomes = {}
+    names: set[tuple[str, str]] = set()
     for given in identities:
         kind = session.call("", session.provider.type_of_identity, given)
         if kind.identity is None:
             raise ProviderError(f"{kind.name} has no identity, so it cannot be imported.")
+        if given.get("Version", kind.identity.version) == kind.identity.version:
+            kind.identity.identity(kind.name, given["Values"])  # a misspelt field must not be dropped in silence
         values = session.call("", kind.identity.upgraded, given)["Values"]
         about = f"{kind.name} {'/'.join(map(str, values.values()))}"
         outcome = session.call(about, kind.read, "", values)
@@ -92,7 +100,11 @@ def import_resources(session: Session, identities: Sequence[Identity], include_s
             session.warnings.append(f"{about}: left out {', '.join(map(format_path, hidden))}")
             inputs = without(inputs, hidden)
         outcomes[key] = outcome
-        documents.append(kind.document(str(values.get("name", outcome.id)), inputs))
+        stem = str(values.get("name", outcome.id))
+        candidates = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        name = next(name for name in candidates if (kind.name, name) not in names)
+        names.add((kind.name, name))
+        documents.append(kind.document(name, inputs))
     text = "---\n".join(to_yaml(document).rstrip("\n") + "\n" for document in documents)
     resources = session.provider.resources = Config.parse(TOOLCHAIN, text).resources
     wanted = checked(session, resources)

@@ -45,6 +45,8 @@ class Provider(Driver, ProviderContext):
         for kind in cls.resource_types:
             validate_schema(kind.name, kind.attributes)
             validate_schema(f"{kind.name} list", kind.list_config or {})
+            if kind.list_config is not None and kind.list is ResourceType.list:
+                raise ProviderError(f"{kind.name} has a list_config, but no `list`")
             if kind.identity:
                 kind.identity.validate(kind.name)
             elif kind.list_config is not None:

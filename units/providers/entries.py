@@ -5,6 +5,7 @@ import secrets
 from copy import deepcopy
 from typing import Any, TypeAlias
 
+from functions.paths import format_path
 from functions.values import Place, Value, canonical, leaves, lookup
 from units.providers.errors import ProviderError
 from units.providers.records import Identity, Json, State
@@ -13,7 +14,7 @@ from units.providers.schema import described, normalized
 
 Kind: TypeAlias = ResourceType[Any]
 # Type, Name, ID, Inputs, Outs, Identity, DependsOn and __provider. Pending names a call in flight, Gone marks a
-# resource that the target lost, and Digest tells when a write-only value changes.
+# resource that the target lost, and Digests tell when a write-only value changes.
 Entry: TypeAlias = Json
 
 
@@ -36,13 +37,14 @@ def storable(kind: Kind, values: Json) -> Json:
     return kept
 
 
-def digest(kind: Kind, inputs: Json, earlier: str = "") -> str:
-    """A salted, slow hash of the write-only values. With the salt of an earlier one, it is equal if they are."""
-    values = [[place, lookup(inputs, place)] for place in write_only(kind, inputs)]
-    if not values:
-        return ""
-    salt = earlier.partition(":")[0] or secrets.token_hex(16)
-    return f"{salt}:{hashlib.scrypt(canonical(values).encode(), salt=salt.encode(), n=2**12, r=8, p=1).hex()}"
+def digests(kind: Kind, inputs: Json, earlier: dict[str, str]) -> dict[str, str]:
+    """A salted, slow hash of each write-only value, by path. It equals the earlier one if the value does."""
+    found = {}
+    for place in write_only(kind, inputs):
+        path, value = format_path(place), canonical(lookup(inputs, place)).encode()
+        salt = earlier.get(path, "").partition(":")[0] or secrets.token_hex(16)
+        found[path] = f"{salt}:{hashlib.scrypt(value, salt=salt.encode(), n=2**12, r=8, p=1).hex()}"
+    return found
 
 
 def secrets_in(kind: Kind, *versions: Json) -> list[Value]:

@@ -1,12 +1,15 @@
 """From what is wanted and what exists to the steps between them."""
 
+from fnmatch import fnmatchcase
+
 from functions.paths import format_path
 from units.providers.changes import property_changes
 from units.providers.desired import Wanted, failure, in_order
 from units.providers.driver import identity_key
-from units.providers.entries import Entry, digest, olds, storable, write_only
+from units.providers.entries import Entry, digests, olds, storable, write_only
 from units.providers.errors import MASK, CheckError, ProviderError
 from units.providers.records import Action, Failure, PropertyChange, Step
+from units.providers.schema import left_to_target
 from units.providers.session import Session
 
 
@@ -72,12 +75,13 @@ def _compare(session: Session, key: str, item: Wanted) -> tuple[Action | None, l
     before, after = olds(kind, entry), storable(kind, item.inputs)
     if kind.attributes:  # a computed value that the text no longer sets is the target's again
         managed = {name: old for name, old in before.items() if not kind.attributes[name].computed}
-        before = kind.observed(managed | after, entry["Outs"])
+        before = storable(kind, kind.observed(managed | after, entry["Outs"]))
     diff = session.call("", kind.diff, entry["ID"], before, after)
     properties = property_changes(kind, *(diff.compared or (before, after)), diff.replaces) if diff.changes else []
-    earlier = entry.get("Digest", "")
-    if digest(kind, item.inputs, earlier) not in ("", earlier):
-        for place in write_only(kind, item.inputs):
+    earlier = entry.get("Digests", {})
+    now = digests(kind, item.inputs, earlier)
+    for place in write_only(kind, item.inputs):
+        if now[format_path(place)] != earlier.get(format_path(place)):
             change: PropertyChange = {"Path": format_path((*kind.root, *place)), "After": MASK, "Sensitive": True}
             if format_path(place) in diff.replaces:
                 change["ForcesReplacement"] = True
@@ -100,7 +104,7 @@ def _refuse_existing(session: Session, item: Wanted) -> None:
 
 def _unknown(item: Wanted, stables: list[str]) -> list[PropertyChange]:
     return [
-        {"Path": format_path((*item.kind.root, name)), "KnownAfterApply": True}
-        for name, attribute in item.kind.attributes.items()
-        if attribute.computed and name not in item.inputs and name not in stables
+        {"Path": format_path((*item.kind.root, *place)), "KnownAfterApply": True}
+        for place in left_to_target(item.kind.attributes, item.inputs)
+        if not any(fnmatchcase(format_path(place), path) for path in stables)
     ]

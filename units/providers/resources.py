@@ -11,7 +11,7 @@ from units.providers.driver import Options
 from units.providers.errors import ProviderError
 from units.providers.identities import IdentitySpec
 from units.providers.records import Diagnostic, Json, Query, Rollout
-from units.providers.schema import Schema, described
+from units.providers.schema import Attribute, Schema, described
 
 P = TypeVar("P")
 
@@ -117,7 +117,7 @@ class ResourceType(ABC, Generic[P]):
 
     def observed(self, inputs: Json, outs: Json) -> Json:
         """The inputs as the target has them now. Where they differ from `inputs`, that is drift."""
-        seen: Json = _observed(self.attributes, inputs, outs)
+        seen: Json = _observed(Attribute("map", attributes=self.attributes), inputs, outs)
         return seen
 
     def rollout(self, outs: Json) -> Rollout | None:
@@ -164,13 +164,34 @@ def without(value: Value, places: Sequence[Place], stand_in: Any = None, at: Pla
     return value
 
 
-def _observed(schema: Schema, wanted: Value, actual: Value) -> Value:
-    if schema and isinstance(actual, list) and isinstance(wanted, list):
-        return [_observed(schema, wanted[i] if i < len(wanted) else {}, item) for i, item in enumerate(actual)]
-    if not (schema and isinstance(actual, dict) and isinstance(wanted, dict)):
+def _observed(attribute: Attribute, wanted: Value, actual: Value) -> Value:
+    if attribute.type == "float" and wanted == actual:  # 1 and 1.0
+        return wanted
+    if not attribute.attributes:
         return actual
-    return {
-        name: _observed(attribute.attributes, wanted.get(name), actual[name])
-        for name, attribute in schema.items()
-        if actual.get(name) is not None and (name in wanted or not (attribute.computed or attribute.sensitive))
+    if isinstance(actual, list) and isinstance(wanted, list):
+        partners = _partners(attribute, wanted, actual) if attribute.type == "set" else wanted
+        return [_observed(attribute, partners[i] if i < len(partners) else {}, item) for i, item in enumerate(actual)]
+    if not (isinstance(actual, dict) and isinstance(wanted, dict)):
+        return actual
+    # A target may answer a request for none with nothing at all.
+    return {name: [] for name, value in wanted.items() if value == []} | {
+        name: _observed(inner, wanted.get(name), actual[name])
+        for name, inner in attribute.attributes.items()
+        if actual.get(name) is not None and (name in wanted or not (inner.computed or inner.sensitive))
     }
+
+
+def _partners(attribute: Attribute, wanted: list[Value], actual: list[Value]) -> list[Value]:
+    """For each element of a set, the wanted one that it answers. Computed values make the two orders differ."""
+    found: dict[int, Value] = {}
+    unmet = []
+    for item in sorted(wanted, key=len, reverse=True):  # the one that says most chooses first
+        free = (i for i in range(len(actual)) if i not in found)
+        index = next((i for i in free if same(item, _observed(attribute, item, actual[i]))), None)
+        if index is None:
+            unmet.append(item)
+        else:
+            found[index] = item
+    rest = iter(unmet)
+    return [found[i] if i in found else next(rest, {}) for i in range(len(actual))]

@@ -84,6 +84,17 @@ def described(schema: Schema, values: Value, place: Place = ()) -> Iterator[tupl
                 yield from described(attribute.attributes, item, at)
 
 
+def left_to_target(schema: Schema, values: Json, place: Place = ()) -> Iterator[Place]:
+    """The computed attributes that these inputs do not set."""
+    for name, attribute in schema.items():
+        if name not in values:
+            if attribute.computed:
+                yield (*place, name)
+        elif attribute.attributes:
+            for at, item in _maps(values[name], (*place, name)):
+                yield from left_to_target(attribute.attributes, item, at)
+
+
 def normalized(schema: Schema, values: Value, *, defaults: bool = False) -> Value:
     """With sets sorted, so that indexes are stable, and without null attributes."""
     if isinstance(values, list):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from functions.values import Value
 from units.providers.desired import Wanted
 from units.providers.driver import Journal
-from units.providers.entries import Entry, Kind, digest, entries_of, olds, secrets_in, state_of, storable, take
+from units.providers.entries import Entry, Kind, digests, entries_of, olds, secrets_in, state_of, storable, take
 from units.providers.errors import OutcomeUnknownError, ProviderError
 from units.providers.records import Action, State
+from units.providers.resources import Outcome
 from units.providers.schema import PROVIDER_KEY
 
 if TYPE_CHECKING:
@@ -32,6 +33,9 @@ class Session:
     def call(self, about: str, operation: Callable[..., T], *arguments: Any) -> T:
         if self.journal:
             self.journal.check()
+        return self._scrubbed(about, operation, *arguments)
+
+    def _scrubbed(self, about: str, operation: Callable[..., T], *arguments: Any) -> T:
         try:
             return operation(*arguments)
         except Exception as error:
@@ -39,6 +43,11 @@ class Session:
             refused = isinstance(error, ProviderError) and not isinstance(error, OutcomeUnknownError)
             message = self.scrub(": ".join(filter(None, (about, str(error) or type(error).__name__))))
         raise (ProviderError if refused else OutcomeUnknownError)(message)
+
+    def _take(self, key: str, kind: Kind, entry: Entry, outcome: Outcome) -> None:
+        """Asks the journal nothing, so that a cancel cannot come between a call and the record of its outcome."""
+        self._scrubbed(key, take, kind, entry, outcome)
+        self.secrets += secrets_in(kind, outcome.outs)
 
     def save(self) -> None:
         if self.journal:
@@ -65,7 +74,7 @@ class Session:
             else:
                 outcome = self.call(key, kind.read, entry["ID"], entry["Identity"] and entry["Identity"]["Values"])
             if outcome:
-                self.call(key, take, kind, entry, outcome)
+                self._take(key, kind, entry, outcome)
                 if entry["Identity"] != known:
                     self.claim(entry)
             elif pending in ("Create", "Delete"):
@@ -95,7 +104,7 @@ class Session:
 
     def create(self, key: str, item: Wanted) -> None:
         entry: Entry = self.entry_for(item) | {"ID": "", "Outs": {}, "Identity": item.identity, "Pending": "Create"}
-        entry["Digest"] = digest(item.kind, item.inputs)
+        entry["Digests"] = digests(item.kind, item.inputs, {})
         with self._reporting(key, "Create"):
             self.entries[key] = entry
             self.save()
@@ -107,7 +116,14 @@ class Session:
                 del self.entries[key]
                 self.save()
                 raise
-            self.call(key, take, item.kind, entry, outcome)
+            try:
+                self._take(key, item.kind, entry, outcome)
+            except ProviderError:
+                if outcome.id:  # it exists, though not under the identity that a read-back would look for
+                    del entry["Pending"]
+                    entry.update(ID=outcome.id, Identity=None, Gone=False)
+                    self.save()
+                raise
             self.claim(entry)
             del entry["Pending"]
             self.save()
@@ -115,11 +131,14 @@ class Session:
     def update(self, key: str, item: Wanted) -> None:
         entry = self.entries[key]
         with self._reporting(key, "Update"):
-            entry["Pending"] = "Update"
+            earlier = entry.get("Digests", {})
+            now = digests(item.kind, item.inputs, earlier)
+            # No read can tell which write-only value an interrupted update left, so the old one is forgotten first.
+            entry.update(Pending="Update", Digests=dict(now.items() & earlier.items()))
             self.save()
             outcome = self.call(key, item.kind.update, entry["ID"], olds(item.kind, entry), item.inputs)
-            self.call(key, take, item.kind, entry, outcome)
-            entry.update(self.entry_for(item), Digest=digest(item.kind, item.inputs))
+            self._take(key, item.kind, entry, outcome)
+            entry.update(self.entry_for(item), Digests=now)
             del entry["Pending"]
             self.save()
 

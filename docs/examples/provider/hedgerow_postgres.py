@@ -11,6 +11,7 @@ from units.providers.plugin import (
     Attribute,
     Checked,
     CheckFailure,
+    Diff,
     IdentityAttribute,
     IdentitySpec,
     Json,
@@ -31,14 +32,15 @@ NAME = {"name": IdentityAttribute(required_for_import=True)}
 class Named(ResourceType["PostgreSQL"]):
     select: str
     keyword: str
-    replaces = ("name",)
-    stables = ("oid",)
 
     def check(self, inputs: Json) -> Checked:
         # PostgreSQL would cut a longer name short, and the object could not be found again.
         if not 0 < len(inputs["name"].encode()) < 64 or "\0" in inputs["name"]:
             return Checked(failures=[CheckFailure("name", "must have 1 to 63 bytes, none of them NUL")])
         return Checked()
+
+    def diff(self, id_: str, olds: Json, news: Json) -> Diff:
+        return Diff(olds != news, replaces=["name"], stables=["oid"] if id_ == news["name"] else [])
 
     def identify(self, inputs: Json) -> Json:
         return {"name": inputs["name"]}

@@ -6,73 +6,11 @@ import random
 
 import pytest
 
-from functions.config import Config
+from tests.support.boxes import ANYTHING, Box, Memory, applied, box, raising, refreshed, steps, unit, variant
 from tests.support.journal import Crash, MemoryJournal
 from units.providers import plugin as p
-from units.providers.driver import Desired, Options
-from units.providers.errors import DestructiveError
-from units.providers.filters import translate_where
-
-ANYTHING = Options(allow_destructive=True)
-
-
-class Box(p.ResourceType):
-    name, replaces, list_config = "test/v1/Box", ("zone",), {}
-    identity = p.IdentitySpec({"name": p.IdentityAttribute(required_for_import=True)})
-    attributes = {
-        "name": p.Attribute(required=True),
-        "zone": p.Attribute("int", optional=True),
-        "size": p.Attribute("int", optional=True, computed=True),
-        "key": p.Attribute(optional=True, sensitive=True),
-    }
-
-    def identify(self, inputs):
-        return {"name": inputs["name"]}
-
-    def create(self, inputs):
-        assert inputs["name"] not in self.provider.boxes
-        return self.update(inputs["name"], {}, inputs)
-
-    def read(self, id_, identity):
-        box = self.provider.boxes.get(identity["name"])
-        return box and p.Outcome(box["name"], dict(box), identity)
-
-    def update(self, id_, olds, news):
-        self.provider.boxes[id_] = {"size": 9, **news}
-        return self.read(id_, {"name": id_})
-
-    def delete(self, id_, props):
-        del self.provider.boxes[id_]
-
-    def list(self, config, query):
-        return (p.Listed({"name": name}, name, box) for name, box in self.provider.boxes.items())
-
-
-class Memory(p.Provider):
-    name, version, resource_types = "Memory", "1", (Box,)
-
-    def __init__(self):
-        super().__init__({}, {})
-        self.boxes = {}
-
-    def test_connection(self):
-        return "memory"
-
-
-def box(name, needs="", **spec):
-    notes = f", annotations: {{config.kubernetes.io/depends-on: test/Box/{needs}}}" if needs else ""
-    fields = "".join(f"  {key}: {value}  # kept\n" for key, value in {"name": name, **spec}.items())
-    return f"apiVersion: test/v1\nkind: Box\nmetadata: {{name: {name}{notes}}}\nspec:\n{fields}"
-
-
-def unit(*boxes):
-    return Desired(Config.parse("Kubernetes/YAML", "---\n".join(boxes)))
-
-
-def applied(provider, desired, state=None, options=ANYTHING):
-    journal = MemoryJournal(state)
-    provider.apply(desired, journal.state, journal, options)
-    return journal.state
+from units.providers.driver import Options
+from units.providers.errors import CheckError, DestructiveError
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -118,15 +56,118 @@ def test_drift_is_masked_and_adopted_in_place():
     assert provider.adopt(desired, journal.state, desired.config) == box("a", zone=2, key="hunter2")
 
 
-def test_what_is_discovered_imports_with_an_empty_plan():
-    provider = Memory()
-    applied(provider, unit(box("a"), box("b", zone=1, key="hunter2"), box("c")))
-    found, last = provider.discover({"Filters": translate_where("name != 'a'")[0], "Limit": 1})
-    imported = provider.import_([found["Identity"]])
-    assert last["CutShort"]
-    assert "hunter2" not in imported["Text"]
-    assert provider.plan(unit(imported["Text"]), imported["State"], ANYTHING) == {
-        "Steps": [],
-        "Failures": [],
-        "Warnings": [],
-    }
+def test_a_dependency_outside_the_unit_is_a_warning_and_one_on_itself_a_cycle():
+    plan = Memory().plan(unit(box("a", "b"), box("b", "far")), {}, ANYTHING)
+    [warning] = plan["Warnings"]
+    assert warning.startswith("test/v1/Box /b (line 9) depends on test/Box/far, which is not in this unit")
+    assert len(plan["Steps"]) == 2
+    [failure] = Memory().plan(unit(box("a", "a")), {}, ANYTHING)["Failures"]
+    assert failure["Reason"].endswith("test/v1/Box /a -> test/v1/Box /a")
+
+
+def test_the_provider_orders_too_and_deletions_go_in_reverse():
+    provider = variant(depends_on=lambda self, inputs, other_type, other: other["name"] == "b")
+    journal = MemoryJournal(applied(provider, unit(box("a"), box("b"))))
+    assert list(provider.boxes) == ["b", "a"]
+    done = provider.destroy(unit(), journal.state, journal, Options())
+    assert [step["ResourceName"] for step in done["Steps"]] == ["/a", "/b"]
+    assert (provider.boxes, journal.state["Live"], journal.state["Identities"]) == ({}, False, [])
+
+
+def test_every_resource_is_checked_first_and_defaults_go_under_the_inputs():
+    def check(self, inputs):
+        return p.Checked({"zone": 7}, [p.CheckFailure("zone", "is full")] if inputs.get("zone") == 3 else [])
+
+    provider = variant(check=check)
+    with pytest.raises(CheckError, match=r"^line 12: test/v1/Box /b: spec.zone: is full; line 19: "):
+        applied(provider, unit(box("a"), box("b", zone=3), box("c", zone=3)))
+    assert provider.boxes == {}
+    applied(provider, unit(box("a"), box("b", zone=1)))
+    assert [each["zone"] for each in provider.boxes.values()] == [7, 1]
+
+
+def test_a_replacement_needs_the_plan_that_shows_it():
+    provider, moved = Memory(), unit(box("a", zone=2))
+    state = applied(provider, unit(box("a", zone=1)))
+    [(action, changes)] = steps(provider, moved, state)
+    assert (action, changes["spec.zone"]["ForcesReplacement"]) == ("Replace", True)
+    with pytest.raises(DestructiveError):
+        applied(provider, moved, state, Options(approved_steps=provider.plan(unit(), state, Options())["Steps"]))
+    applied(provider, moved, state, Options(approved_steps=provider.plan(moved, state, Options())["Steps"]))
+    assert provider.boxes["a"]["zone"] == 2
+
+
+@pytest.mark.parametrize(("stables", "unknown"), [((), True), (("size",), False)])
+def test_only_stable_computed_values_stay_known(stables, unknown):
+    provider = variant(stables=stables)
+    [(_, changes)] = steps(provider, unit(box("a", key="k")), applied(provider, unit(box("a"))))
+    assert changes.get("spec.size", {}).get("KnownAfterApply", False) is unknown
+
+
+def test_a_refused_create_leaves_no_record_and_its_error_no_secret():
+    def create(self, inputs):
+        if "key" in inputs:
+            raise p.ProviderError(f"{inputs['key']} is weak")
+        return Box.create(self, inputs)
+
+    journal = MemoryJournal()
+    with pytest.raises(p.ProviderError, match=r"^test/v1/Box /b: \(sensitive\) is weak$"):
+        variant(create=create).apply(unit(box("a"), box("b", key="hunter2")), {}, journal, Options())
+    assert list(journal.state["Data"]["Resources"]) == ["test/v1/Box /a"]
+
+
+@pytest.mark.parametrize("made", [True, False])
+def test_a_create_without_an_answer_is_read_back(made):
+    provider, journal = variant(create=raising(TimeoutError())), MemoryJournal()
+    with pytest.raises(p.OutcomeUnknownError):
+        provider.apply(unit(box("a")), {}, journal, Options())
+    assert journal.state["Live"]
+    later = variant({"a": {"name": "a"}} if made else {})
+    assert [action for action, _ in steps(later, unit(box("a")), journal.state)] == ([] if made else ["Create"])
+
+
+def test_an_object_that_exists_already_is_not_taken():
+    [failure] = variant({"a": {"name": "a"}}).plan(unit(box("a")), {}, Options())["Failures"]
+    assert "import it" in failure["Reason"]
+
+
+def test_a_failed_delete_stays_recorded():
+    provider = variant(delete=raising(p.ProviderError("in use")))
+    journal = MemoryJournal(applied(provider, unit(box("a"))))
+    with pytest.raises(p.ProviderError, match="in use"):
+        provider.apply(unit(), journal.state, journal, ANYTHING)
+    assert [each["Identity"] for each in provider.live(journal.state)["Resources"]] == journal.state["Identities"] != []
+    assert not applied(variant(provider.boxes), unit(), journal.state)["Live"]
+    assert provider.boxes == {}
+
+
+def test_a_lost_object_is_drift_and_is_made_again():
+    state = applied(Memory(), unit(box("a")))
+    [drift], state = refreshed(Memory(), state)
+    assert drift["Gone"]
+    assert [action for action, _ in steps(Memory(), unit(box("a")), state)] == ["Create"]
+
+
+def test_the_provider_of_record_deletes_and_must_be_installed(monkeypatch):
+    first, second = Memory(), Memory()
+    second.name = "Other"
+    state = applied(first, unit(box("a")))
+    assert state["Data"]["Resources"]["test/v1/Box /a"]["__provider"] == {"Name": "Memory", "Version": "1"}
+    journal = MemoryJournal(state)
+    with pytest.raises(p.ProviderError, match="'Memory' is not installed"):
+        second.apply(unit(), state, journal, ANYTHING)
+    assert journal.state is state
+
+    class Installed(Memory):
+        def __init__(self, config, credentials):
+            super().__init__()
+            self.boxes = first.boxes
+
+    monkeypatch.setattr("units.providers.engine.get_driver", {"Memory": Installed}.get)
+    assert not applied(second, unit(), state)["Live"]
+    assert first.boxes == {}
+
+
+def test_the_reserved_key_is_refused_even_without_a_schema():
+    [failure] = variant(attributes={}).plan(unit(box("a", __provider="x")), {}, Options())["Failures"]
+    assert (failure["Path"], failure["Reason"], failure["Line"]) == ("spec.__provider", "is reserved", 6)
