@@ -48,6 +48,7 @@ def scrub(message: str, secrets: Iterable[Value]) -> str:
     for text in texts:
         raw = text.encode(errors="replace")
         spellings |= {quote(raw, safe=""), json.dumps(text)[1:-1], repr(text)[1:-1], base64.b64encode(raw).decode()}
+        spellings.add(raw.decode("latin-1"))  # how an HTTP reply without a charset is read
     for spelling in sorted(spellings, key=len, reverse=True):
         message = message.replace(spelling, MASK)
     return message.replace("\0", "").encode(errors="replace").decode()

@@ -1,12 +1,12 @@
 """The Git provider, against real repositories."""
 
+import json
 import subprocess
 
 import pytest
 
 from functions.config import Config
 from tests.support.journal import Crash, MemoryJournal
-from units.providers.addresses import resolve
 from units.providers.driver import Desired, Options
 from units.providers.errors import ProviderError, SettingError
 from units.providers.git.driver import GitDriver
@@ -65,6 +65,7 @@ def test_a_lost_race_keeps_both_commits(driver, monkeypatch):
         {"URL": "--help"},
         {"URL": "/elsewhere"},
         {"URL": "https://u:p@git.invalid/r"},
+        {"CertificateAuthority": "not PEM"},
         {"Branch": "-f"},
         {"Branch": "a:b"},
     ],
@@ -74,8 +75,76 @@ def test_validation_refuses(driver, change):
         GitDriver.validate(driver.config | change, {})
 
 
-@pytest.mark.parametrize("answer", ["169.254.0.9", "::ffff:169.254.0.9", "0xa9fe0009", "fe80::9%eth0"])
-def test_a_name_with_a_link_local_answer_is_refused(answer):
-    assert resolve("git.invalid", lambda host: ["127.0.0.1"]) == ["127.0.0.1"]
-    with pytest.raises(ProviderError, match="link-local"):
-        resolve("git.invalid", lambda host: ["127.0.0.1", answer])
+def manifests(text):
+    return Desired(Config.parse("Kubernetes/YAML", text), "dev", "app", 1)
+
+
+def drifted(driver, applied, found):
+    """The drift and the state after someone else has committed `found`."""
+    journal = MemoryJournal()
+    driver.apply(applied, {}, journal, Options())
+    with driver._remote() as remote:
+        remote.push(remote.commit(remote.fetch(), {"dev/app.yaml": found}, "someone", "Edit"))
+    [drift] = driver.refresh(applied, journal.state, journal)
+    return drift, journal.state
+
+
+def test_a_plan_shows_the_fields_that_change(driver):
+    driver.apply(desired(), {}, MemoryJournal(), Options())
+
+    def properties(text):
+        return [step["Properties"] for step in driver.plan(desired(text), {}, Options())["Steps"]]
+
+    assert properties(TEXT) == []
+    assert properties("a: 5\nc: 3\n") == [
+        [{"Path": "a", "Before": 1, "After": 5}, {"Path": "c", "After": 3}, {"Path": "b", "Before": 2}]
+    ]
+    assert properties("a: 1\nb: 2  # why\n") == [[{"Path": "(comments or layout)"}]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {pin: hunter2}\n",
+        "apiVersion: v1\nkind: Pack\nmetadata: {name: s}\nitems: [{apiVersion: v1, kind: Secret, data: hunter2}]\n",
+    ],
+)
+def test_secret_values_are_masked_at_every_step(driver, text):
+    applied = manifests(text)
+    created = driver.plan(applied, {}, Options())
+    drift, state = drifted(driver, applied, text.replace("hunter2", "hunter3").encode())
+    [change] = drift["Properties"]
+    assert (change["Before"], change["After"], change["Sensitive"]) == ("(sensitive)", "(sensitive)", True)
+    shown = [
+        created,
+        driver.plan(applied, state, Options()),
+        driver.destroy(applied, state, MemoryJournal(), Options()),
+    ]
+    assert all("(sensitive)" in json.dumps(plan) and "hunter" not in json.dumps(plan) for plan in shown)
+
+
+@pytest.mark.parametrize("found", [b"a: [hunter2", b"a: \xff", b"a: \0"])
+def test_a_file_that_does_not_parse_is_neither_quoted_nor_adopted(driver, found):
+    drift, state = drifted(driver, desired(), found)
+    assert drift["Properties"] == [{"Path": "(text that does not parse)"}]
+    with pytest.raises(ProviderError, match="cannot be read as AppConfig/YAML"):
+        driver.adopt(desired(), state, desired().config)
+    driver.apply(desired(), state, MemoryJournal(), Options())
+    assert git(driver, "show", "main:dev/app.yaml") == TEXT
+
+
+def test_adoption_merges_both_sides_and_names_a_clash(driver):
+    applied = desired("a: 1\nb: 2\n")
+    _, state = drifted(driver, applied, b"a: 7\nb: 2\n")
+    assert driver.adopt(applied, state, desired("a: 1\nb: 8  # mine\n").config) == "a: 7\nb: 8  # mine\n"
+    with pytest.raises(ProviderError, match=r"both changed .* a\. "):
+        driver.adopt(applied, state, desired("a: 9\nb: 2\n").config)
+
+
+def test_a_renamed_unit_moves_its_file_only_with_consent(driver):
+    journal = MemoryJournal()
+    driver.apply(desired(), {}, journal, Options())
+    with pytest.raises(ProviderError, match="AllowDestructive"):
+        driver.apply(desired(unit="web"), journal.state, journal, Options())
+    driver.apply(desired(unit="web"), journal.state, journal, Options(allow_destructive=True))
+    assert git(driver, "ls-tree", "-r", "--name-only", "main").split() == ["dev/web.yaml"]

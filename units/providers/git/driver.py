@@ -1,6 +1,7 @@
 """Commits each applied revision to space/unit.ext on a branch."""
 
 import re
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,27 +11,28 @@ from functions.config import Config
 from functions.values import Value
 from units.providers.driver import Desired, Driver, Journal, Options, Setting
 from units.providers.errors import ProviderError, SettingError
-from units.providers.git.remote import Remote, locate
-from units.providers.records import Action, Drift, Identity, Json, Live, LiveResource, Plan, State, Step
+from units.providers.git.fields import merged, text_changes
+from units.providers.git.remote import Remote, basic_token, locate
+from units.providers.identities import IdentityAttribute, IdentitySpec
+from units.providers.records import Action, Drift, Identity, IdentitySchema, Json, Live, LiveResource, Plan, State, Step
 
 FILE = "git/File"
 ATTEMPTS = 10
+_IDENTITY = IdentitySpec({"path": IdentityAttribute(required_for_import=True)})
 _BAD_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^(@|HEAD)$")
 
 
 class GitDriver(Driver):
-    """Plans and drift name the file but not its content, which may hold secrets."""
-
     name = "Git"
     version = "1"
     config_fields = (
         Setting("URL", "The repository's HTTPS or SSH address.", required=True, repoints=True),
         Setting("Branch", "Created if it does not exist.", default="main", repoints=True),
+        Setting("CertificateAuthority", "For HTTPS with a private authority, in PEM.", "text"),
     )
     credential_fields = (
         Setting("Username", "For HTTPS.", secret=False),
         Setting("Password", "For HTTPS: a password or an access token."),
-        Setting("CACertificate", "For HTTPS with a private authority, in PEM.", "text", secret=False),
         Setting("PrivateKey", "For SSH: a key without a passphrase.", "text"),
         Setting("KnownHosts", "For SSH: the server's lines from known_hosts.", "text", secret=False),
     )
@@ -44,7 +46,17 @@ class GitDriver(Driver):
         for name in ("PrivateKey", "KnownHosts"):
             if not isinstance(place, Path) and place.scheme == "ssh" and name not in credentials:
                 raise SettingError(f"Credentials.{name}", "is required for SSH")
+        if "CertificateAuthority" in config:
+            config["CertificateAuthority"] = config["CertificateAuthority"].lstrip("\ufeff")
+            try:
+                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=config["CertificateAuthority"])
+            except (ssl.SSLError, TypeError, ValueError):
+                raise SettingError("Config.CertificateAuthority", "is not a certificate in PEM") from None
         return config, credentials
+
+    @classmethod
+    def identity_schemas(cls) -> list[IdentitySchema]:
+        return [_IDENTITY.record(FILE)]
 
     @contextmanager
     def _remote(self) -> Iterator[Remote]:
@@ -52,7 +64,7 @@ class GitDriver(Driver):
             try:
                 yield Remote(Path(folder), *self.validate(self.config, self.credentials))
             except ProviderError as error:
-                raise ProviderError(self.scrub(str(error))) from None
+                raise ProviderError(self.scrub(str(error), basic_token(self.credentials))) from None
 
     def test_connection(self) -> str:
         with self._remote() as remote:
@@ -61,18 +73,18 @@ class GitDriver(Driver):
 
     def plan(self, desired: Desired, state: State, options: Options) -> Plan:
         with self._remote() as remote:
-            return _plan(remote, remote.fetch(), dict.fromkeys(_files(state)) | _wanted(desired))
+            return _plan(remote, remote.fetch(), dict.fromkeys(_files(state)) | _wanted(desired), desired)
 
     def apply(self, desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
         message = f"Apply {desired.space}/{desired.unit} revision {desired.revision}\n\n{desired.description}"
-        return self._write(_wanted(desired), state, journal, options, desired.author, message)
+        return self._write(_wanted(desired), state, journal, options, desired, message)
 
     def destroy(self, live_desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
         message = f"Remove {live_desired.space}/{live_desired.unit}"
-        return self._write({}, state, journal, Options(allow_destructive=True), live_desired.author, message)
+        return self._write({}, state, journal, Options(allow_destructive=True), live_desired, message)
 
     def _write(
-        self, wanted: dict[str, str], state: State, journal: Journal, options: Options, author: str, message: str
+        self, wanted: dict[str, str], state: State, journal: Journal, options: Options, desired: Desired, message: str
     ) -> Plan:
         files: dict[str, str | None] = dict.fromkeys(_files(state)) | wanted
         contents = {path: None if text is None else text.encode() for path, text in files.items()}
@@ -81,11 +93,11 @@ class GitDriver(Driver):
         journal.check()
         with self._remote() as remote:
             tip, attempts = remote.fetch(), 0
-            while (plan := _plan(remote, tip, files))["Steps"]:
+            while (plan := _plan(remote, tip, files, desired))["Steps"]:
                 options.permit(plan["Steps"])
                 journal.save(_state(dict.fromkeys(wanted) | _files(state), ""))
                 journal.check()
-                commit = remote.commit(tip, contents, author, message.strip() + "\n")
+                commit = remote.commit(tip, contents, desired.author, message.strip() + "\n")
                 try:
                     remote.push(commit)
                 except ProviderError:
@@ -104,30 +116,26 @@ class GitDriver(Driver):
         journal.check()
         with self._remote() as remote:
             tip = remote.fetch()
-            found = {path: remote.read(tip, path) for path in _files(state)}
-        texts = {path: None if raw is None else raw.decode(errors="surrogateescape") for path, raw in found.items()}
+            texts = {path: _text(remote, tip, path) for path in _files(state)}
         journal.save(_state(texts, tip))
+        applied = live_desired.config
         return [
             {
                 "Resource": f"{FILE} {path}",
                 "ResourceType": FILE,
                 "ResourceName": path,
                 "Gone": text is None,
-                "Properties": [] if text is None else [{"Path": "content"}],
+                "Properties": [] if text is None else text_changes(applied.toolchain.name, applied.text, text),
             }
             for path, text in texts.items()
-            if text != live_desired.config.text
+            if text != applied.text
         ]
 
     def adopt(self, live_desired: Desired, state: State, onto: Config) -> str:
         text = next(iter(_files(state).values()), None)
         if text is None:
             raise ProviderError("The file is gone from the repository, so there is nothing to adopt.")
-        if text == live_desired.config.text:
-            return onto.text
-        if onto.text != live_desired.config.text:
-            raise ProviderError("The unit and the file have both changed since the apply. Merge them in the editor.")
-        return text
+        return merged(live_desired.config, text, onto)
 
     def live(self, state: State) -> Live:
         resources: list[LiveResource] = [
@@ -155,7 +163,7 @@ def _wanted(desired: Desired) -> dict[str, str]:
 
 
 def _identity(path: str) -> Identity:
-    return {"ResourceType": FILE, "Version": 0, "Values": {"path": path}}
+    return _IDENTITY.identity(FILE, {"path": path})
 
 
 def _files(state: State) -> dict[str, str | None]:
@@ -167,11 +175,15 @@ def _state(files: dict[str, str | None], commit: str) -> State:
     return {"Live": bool(files), "Identities": [*map(_identity, files)], "Data": {"Files": files, "Commit": commit}}
 
 
-def _plan(remote: Remote, tip: str, files: dict[str, str | None]) -> Plan:
+def _text(remote: Remote, tip: str, path: str) -> str | None:
+    raw = remote.read(tip, path)
+    return None if raw is None else raw.decode(errors="surrogateescape")
+
+
+def _plan(remote: Remote, tip: str, files: dict[str, str | None], desired: Desired) -> Plan:
     steps: list[Step] = []
     for path, text in files.items():
-        found = remote.read(tip, path)
-        if found != (None if text is None else text.encode()):
+        if (found := _text(remote, tip, path)) != text:
             action: Action = "Delete" if text is None else "Create" if found is None else "Update"
             steps.append(
                 {
@@ -179,7 +191,7 @@ def _plan(remote: Remote, tip: str, files: dict[str, str | None]) -> Plan:
                     "ResourceType": FILE,
                     "ResourceName": path,
                     "Action": action,
-                    "Properties": [{"Path": "content"}],
+                    "Properties": text_changes(desired.config.toolchain.name, found, text),
                 }
             )
     return {"Steps": steps, "Failures": [], "Warnings": []}

@@ -47,6 +47,13 @@ def locate(url: str) -> SplitResult | Path:
     return parts
 
 
+def basic_token(credentials: Json) -> str:
+    """What the Authorization header carries; empty without a password."""
+    if "Password" not in credentials:
+        return ""
+    return base64.b64encode(f"{credentials.get('Username', 'git')}:{credentials['Password']}".encode()).decode()
+
+
 class Remote:
     """`folder` is private and is removed after use, along with the SSH key in it."""
 
@@ -69,7 +76,7 @@ class Remote:
         elif place.scheme == "ssh":
             self.env["GIT_SSH_COMMAND"] = self._ssh(place, credentials)
         else:
-            settings |= self._http(place, credentials)
+            settings |= self._http(place, config, credentials)
         self.env["GIT_CONFIG_COUNT"] = str(len(settings))
         for index, (key, value) in enumerate(settings.items()):
             self.env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
@@ -78,18 +85,17 @@ class Remote:
     def _file(self, name: str, text: str) -> str:
         path = self.folder / name
         path.touch(0o600)
-        path.write_text(text.replace("\r\n", "\n").strip() + "\n")
+        path.write_text(text.lstrip("\ufeff").replace("\r\n", "\n").strip() + "\n")
         return str(path)
 
-    def _http(self, place: SplitResult, credentials: Json) -> dict[str, str]:
+    def _http(self, place: SplitResult, config: Json, credentials: Json) -> dict[str, str]:
         host, port = place.hostname or "", place.port or (443 if place.scheme == "https" else 80)
         addresses = ",".join(f"[{a}]" if ":" in a else a for a in resolve(host))
         settings = {} if ":" in host else {"http.curloptResolve": f"{host}:{port}:{addresses}"}
-        if "Password" in credentials:
-            pair = f"{credentials.get('Username', 'git')}:{credentials['Password']}"
-            settings["http.extraHeader"] = f"Authorization: Basic {base64.b64encode(pair.encode()).decode()}"
-        if "CACertificate" in credentials:
-            settings["http.sslCAInfo"] = self._file("ca", credentials["CACertificate"])
+        if token := basic_token(credentials):
+            settings["http.extraHeader"] = f"Authorization: Basic {token}"
+        if "CertificateAuthority" in config:
+            settings["http.sslCAInfo"] = self._file("ca", config["CertificateAuthority"])
         return settings
 
     def _ssh(self, place: SplitResult, credentials: Json) -> str:
@@ -99,9 +105,11 @@ class Remote:
             "HostKeyAlias": host if place.port in (None, 22) else f"[{host}]:{place.port}",
             "IdentityFile": self._file("key", credentials["PrivateKey"]),
             "UserKnownHostsFile": self._file("known_hosts", credentials["KnownHosts"]),
+            "GlobalKnownHostsFile": os.devnull,
             "StrictHostKeyChecking": "yes",
             "IdentitiesOnly": "yes",
             "BatchMode": "yes",
+            "ConnectTimeout": "30",
         }
         return shlex.join(["ssh", "-F", os.devnull, *(f"-o{name}={value}" for name, value in options.items())])
 
@@ -120,6 +128,8 @@ class Remote:
             raise ProviderError(f"git {arguments[0]} took longer than {TIMEOUT} seconds.") from None
         except OSError as error:
             raise ProviderError(f"git cannot be run: {error}") from None
+        if ended.returncode and b"terminal prompts disabled" in ended.stderr:  # how git reports a 401
+            raise ProviderError("The repository asks for a valid Username and Password.")
         if ended.returncode:
             raise ProviderError(f"git {arguments[0]}: {ended.stderr.decode(errors='replace').strip()[-2000:]}")
         return ended.stdout

@@ -1,0 +1,84 @@
+"""Two versions of a file, compared and merged by field."""
+
+from functions.config import Config
+from functions.errors import EngineError
+from functions.merge.three_way import merge
+from functions.mutations.keyed import ABSENT, FieldChange, field_changes
+from functions.values import Place, Value, canonical
+from units.providers.errors import MASK, ProviderError
+from units.providers.kubernetes.secrets import secret_places
+from units.providers.records import PropertyChange
+
+UNREADABLE = "(text that does not parse)"
+LAYOUT = "(comments or layout)"
+
+
+class _Secret(str):
+    """Compares as the value does, and is never shown."""
+
+    __slots__ = ()
+
+
+def text_changes(toolchain: str, before: str | None, after: str | None) -> list[PropertyChange]:
+    """For two texts that differ; None is no file. A text that does not parse cannot be masked, so it is not quoted."""
+    try:
+        old, new = (None if text is None else _marked_config(toolchain, text) for text in (before, after))
+    except EngineError:
+        return [{"Path": UNREADABLE}]
+    if new:
+        changes = field_changes(old, new)
+    else:
+        changes = [FieldChange(resource, "", resource.data, ABSENT) for resource in (old.resources if old else ())]
+    several = any(config and len(config.resources) > 1 for config in (old, new))
+    return [_property(change, several) for change in changes] or [{"Path": LAYOUT}]
+
+
+def merged(applied: Config, found: str, onto: Config) -> str:
+    """`onto`, with what changed between the applied text and the one found in the repository."""
+    try:
+        result = merge(applied, Config.parse(applied.toolchain.name, found), onto)
+    except EngineError:  # its message may quote a secret
+        raise ProviderError(f"The file cannot be read as {applied.toolchain.name}, so it cannot be adopted.") from None
+    if result.conflicts:
+        places = ", ".join(f"{c['Resource']['ResourceName']} {c['Path']}".strip() for c in result.conflicts)
+        raise ProviderError(f"The unit and the file have both changed {places}. Make them agree, then adopt again.")
+    return result.config.text
+
+
+def _marked_config(toolchain: str, text: str) -> Config:
+    config = Config.parse(toolchain, text)  # a parse of its own, since the data is replaced
+    for resource in config.resources:
+        resource.data = _marked(resource.data, (), set())
+    return config
+
+
+def _marked(value: Value, at: Place, hidden: set[Place]) -> Value:
+    """Secrets are looked for at any depth, because lists and templates embed them."""
+    if at in hidden:
+        return _Secret(canonical(value))
+    if isinstance(value, dict):
+        hidden.update((*at, *place) for place in secret_places(value))
+        return {key: _marked(item, (*at, key), hidden) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_marked(item, (*at, index), hidden) for index, item in enumerate(value)]
+    return value
+
+
+def _shown(value: Value) -> Value:
+    if isinstance(value, dict):
+        return {key: _shown(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shown(item) for item in value]
+    return MASK if isinstance(value, _Secret) else value
+
+
+def _property(change: FieldChange, name_resource: bool) -> PropertyChange:
+    parts = (str(change.resource) if name_resource or not change.path else "", change.path)
+    shown: PropertyChange = {"Path": ": ".join(filter(None, parts))}
+    if change.old is not ABSENT:
+        shown["Before"] = _shown(change.old)
+    if change.new is not ABSENT:
+        shown["After"] = _shown(change.new)
+    if isinstance(change.old, _Secret) or isinstance(change.new, _Secret):
+        shown["Sensitive"] = True
+    return shown
