@@ -4,8 +4,6 @@ import os
 import re
 import signal
 import subprocess
-import time
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -13,26 +11,8 @@ import pytest
 
 from tests.e2e.main_job import MANIFEST
 from tests.factories import invocation
+from tests.support.processes import eventually, needs_proc, processes
 from tests.support.server import LiveServer
-
-
-def processes(session):
-    """Return the command line of each living process in a session, by process ID."""
-    found = {}
-    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
-        try:
-            if os.getsid(int(pid)) == session and (command := Path("/proc", pid, "cmdline").read_text()):
-                found[int(pid)] = command.split("\0")
-        except OSError:
-            continue
-    return found
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def signs_in(server, name, password):
@@ -41,9 +21,6 @@ def signs_in(server, name, password):
         form = {"username": name, "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
         browser.post("/sign-in", data=form)
         return browser.get("/api/v1/me").status_code == 200
-
-
-needs_proc = pytest.mark.skipif(not Path("/proc/self").exists(), reason="lists processes through /proc")
 
 
 def test_only_the_first_demo_start_prints_passwords(tmp_path):

@@ -7,7 +7,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
 
 from units.errors import Conflict
 from units.models import Revision, Run, RunKind, RunResult, RunStatus, User
-from units.models.run import STANDING_STATUSES
+from units.models.run import OPERATION_KINDS, STANDING_STATUSES
 from units.queries.runs import list_results, list_runs
 
 # An upgrade can move a clone's base and leave its text as it is.
@@ -16,7 +16,8 @@ HAS_EFFECT = Q(success=True) & (Q(changed=True) | ~Q(extra={}))
 
 def list_changes(*, actor: User, run: Run) -> QuerySet[RunResult]:
     """The visible results that wrote something, or would if committed."""
-    return list_results(actor=actor, run=run).filter(HAS_EFFECT)
+    results = list_results(actor=actor, run=run)
+    return results.none() if run.kind in OPERATION_KINDS else results.filter(HAS_EFFECT)
 
 
 def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, Any]:
