@@ -68,7 +68,7 @@ def discover(visit: Visit) -> HttpResponse:
         page = visit.paginate(rows.exclude(identity={}), MOST_IMPORTED)
         mark_managed(visit.actor, run, page)
         shown = {"page": page, "remarks": rows.filter(identity={})[:MOST_IMPORTED], "cut_short": was_cut_short(run)}
-    crumbs = [(target.slug, ""), ("Discover", "")]
+    crumbs = [("Targets", link(visit.space, "targets")), (f"Discover on {target.slug}", "")]
     return visit.render("discovery/page.html", target=target, run=run, form=form, choice=choice, crumbs=crumbs, **shown)
 
 
