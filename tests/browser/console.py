@@ -2,6 +2,7 @@
 
 import uuid
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.factories import MANIFEST, PASSWORD
@@ -37,7 +38,21 @@ class Console:
         page.get_by_label("Username").fill(self.username)
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_role("button", name="Sign in").click()
-        expect(page.get_by_role("heading", name="Spaces", exact=True)).to_be_visible()
+        expect(page.get_by_label(f"Account: {self.username}")).to_be_visible()
+
+    def accessibility_findings(self):
+        """What axe rates serious or critical. It goes in through the debugger, so the page's policy stays in force."""
+        found = Axe().run(self.page, options={"resultTypes": ["violations"], "preload": False}).response
+        return [
+            f"{rule['id']} at {node['target']} on {self.page.url}: {node['failureSummary']}"
+            for rule in found["violations"]
+            for node in rule["nodes"]
+            if node["impact"] in ("serious", "critical")
+        ]
+
+    def check_accessibility(self):
+        findings = self.accessibility_findings()
+        assert not findings, "\n".join(findings)
 
     def visit(self, path):
         """Pages have the same addresses below an organization as their REST routes."""
