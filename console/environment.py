@@ -60,7 +60,7 @@ def data_dir() -> Path:
 def encryption_keys(folder: Path) -> list[str]:
     keys = items("ENCRYPTION_KEYS") or [secret_key(folder, "encryption-key")]
     if min(map(len, keys)) < SHORTEST_KEY:
-        raise ImproperlyConfigured(f"Each of HEDGEROW_ENCRYPTION_KEYS must be {SHORTEST_KEY} or more random characters.")
+        raise ImproperlyConfigured(f"Each of HEDGEROW_ENCRYPTION_KEYS needs {SHORTEST_KEY} or more random characters.")
     return keys
 
 

@@ -84,7 +84,7 @@ def test_a_unit_goes_live_on_a_cluster_through_faults(tmp_path, kubernetes):
         )
         api.ok("PATCH", "spaces/dev/units/rival", {"Target": "there"})
         rival = finish(api, api.ok("POST", "spaces/dev/units/rival/apply"), "Failed")
-        assert "belongs to unit app" in rival["ErrorMessages"][0]
+        assert "belongs to another unit" in rival["ErrorMessages"][0]
 
         kubernetes.patch(f"{maps}/map-0", {"data": {"level": "debug"}})
         api.ok("PATCH", "spaces/dev/targets/there", {"DriftCheckSeconds": 3600})

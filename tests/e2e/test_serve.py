@@ -72,7 +72,7 @@ def test_a_small_run_does_not_wait_behind_a_fleet_run(tmp_path):
         for slug in ("web", "api"):
             client.create_unit("dev", slug, MANIFEST)
         commands = processes(server.process.pid)
-        [general] = [pid for pid, command in commands.items() if command[2] == "worker" and "--queues" not in command]
+        [general] = [pid for pid, command in commands.items() if "fleet" in command]
         os.kill(general, signal.SIGSTOP)
         fleet = client.ok("POST", "runs", {"FunctionInvocations": [invocation("set-replicas", 5)]})
         assert client.run(invocation("set-replicas", 4), Space="dev", Unit="web")["Changed"] == 1

@@ -196,3 +196,10 @@ def test_providers_list_their_fields(acme):
     providers = {each["Name"]: each for each in acme.viewer.ok("GET", "/providers")["Results"]}
     assert "Kubeconfig" in [field["Name"] for field in providers["Kubernetes"]["Credentials"]]
     assert providers["Kubernetes"]["IdentitySchemas"]
+
+
+def test_a_remote_object_has_one_owner(acme):
+    done(acme.editor, f"{U}/apply")
+    acme.editor.ok("PATCH", U, {"Slug": "renamed"})
+    make_unit(acme.editor.user, acme.space, "web", target="git")
+    assert "already belongs to unit renamed" in error_of(acme.editor, acme.editor.ok("POST", f"{U}/apply"))
