@@ -11,4 +11,4 @@ class UnitsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        allow_local_root(settings.HEDGEROW_DEMO_REPOSITORY)
+        allow_local_root(settings.HEDGEROW_REPOSITORIES)

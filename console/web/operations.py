@@ -1,6 +1,6 @@
 """A unit's Live tab, and the pages of plans, applies, refreshes and destroys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from django.http import HttpResponse
@@ -45,7 +45,7 @@ def _next_action(unit: Unit, state: UnitState) -> str:
     return "drift" if unit.drifted else "refresh"
 
 
-def run_page(visit: Visit, run: Run, **context: object) -> HttpResponse:
+def run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -> HttpResponse:
     operations = list_operations(actor=visit.actor, run=run)
     page = visit.paginate(operations, OPERATIONS_PER_PAGE)
     shown = list_results(actor=visit.actor, run=run).filter(unit__in=[each.unit_id for each in page])
@@ -64,7 +64,7 @@ def run_page(visit: Visit, run: Run, **context: object) -> HttpResponse:
         applicable=planned and run.done > run.errors,
         step_count=len(steps),
         destructive_count=len(destructive(steps)),
-        **context,
+        crumbs=crumbs,
     )
 
 

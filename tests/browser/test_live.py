@@ -7,7 +7,7 @@ from tests.support.repository import git, make_repository
 
 
 def test_a_unit_is_applied_rolled_back_and_destroyed(admin, server):
-    repository = make_repository(server.folder / "data/demo.git/browser.git")
+    repository = make_repository(server.folder / "data/repositories/browser.git")
     unit, page = admin.open_new_unit(), admin.page
     page.on("dialog", lambda dialog: dialog.accept())
 

@@ -12,7 +12,7 @@ from units.models import RunKind
 from units.services.operations import start_operation
 from units.services.targets import create_target, set_target
 
-FOLDER = settings.HEDGEROW_DEMO_REPOSITORY / "tests.git"  # under the one root that is allowed by default
+FOLDER = settings.HEDGEROW_REPOSITORIES / "tests.git"  # under the one root that is allowed by default
 GIT_TARGET = {"Provider": "Git", "Config": {"URL": str(FOLDER)}}
 
 

@@ -13,8 +13,8 @@ def add_git_target(admin: User, space: Space) -> None:
     """Give the space's units a target, unless the machine has no git."""
     if not (git := shutil.which("git")):
         return
-    folder = str(settings.HEDGEROW_DEMO_REPOSITORY)
-    subprocess.run([git, "init", "--quiet", "--bare", "--initial-branch=main", folder], check=True)
+    folder = str(settings.HEDGEROW_REPOSITORIES / "demo.git")
+    subprocess.run([git, "-c", "init.defaultBranch=main", "init", "--quiet", "--bare", folder], check=True)
     target = create_target(actor=admin, space=space, slug="git", provider="Git", config={"URL": folder})
     for unit in space.units.all():
         set_target(actor=admin, unit=unit, slug=target.slug)

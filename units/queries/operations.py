@@ -1,5 +1,7 @@
 """What stands in the way of an apply. The API asks when it is queued, and the worker again when its turn comes."""
 
+from uuid import UUID
+
 from units.errors import Conflict
 from units.models import Operation, Revision, Unit
 from units.providers.records import Step
@@ -20,8 +22,8 @@ def require_open_gates(revision: Revision) -> None:
 
 def planned_steps(plan_id: str, unit: Unit, number: int, *, retrying: bool = False) -> list[Step]:
     """What a plan run showed for the unit, if that still holds. An apply that is `retrying` moved the state itself."""
-    planned = Operation.objects.filter(run=plan_id, unit=unit, run__results__unit=unit, run__results__success=True)
-    operation = planned.first()
+    planned = Operation.objects.filter(unit=unit, run__results__unit=unit, run__results__success=True)
+    operation = planned.filter(run=UUID(plan_id)).first()
     if operation is None:
         raise Conflict(f"That run has no successful plan for {unit.slug}.")
     if operation.revision_number != number:

@@ -29,7 +29,7 @@ def claim_key(identity: Identity) -> str:
 def claim(unit: Unit, identities: Iterable[Identity]) -> None:
     """Make the unit the owner of each, or raise Claimed."""
     wanted = {claim_key(identity): identity for identity in identities}
-    rows = [Claim(target_id=unit.target_id, unit=unit, key=key) for key in sorted(wanted)]  # type: ignore[misc]
+    rows = [Claim(target_id=unit.target_id, unit=unit, key=key) for key in sorted(wanted)]
     Claim.objects.bulk_create(rows, ignore_conflicts=True)
     taken = Claim.objects.filter(target=unit.target_id, key__in=wanted).exclude(unit=unit)
     if other := taken.select_related("unit").first():
@@ -54,7 +54,7 @@ def save_state(unit: Unit, state: State, **fields: object) -> None:
     values = {"sealed_state": seal(state), "needs_person": state.get("NeedsPerson", ""), **fields}
     UnitState.objects.update_or_create(unit_id=unit.pk, defaults=values)
     keys = sorted(claim_key(identity) for identity in state.get("Identities", []))
-    rows = [Claim(target_id=unit.target_id, unit=unit, key=key) for key in keys]  # type: ignore[misc]
+    rows = [Claim(target_id=unit.target_id, unit=unit, key=key) for key in keys]
     Claim.objects.bulk_create(rows, ignore_conflicts=True)
 
 
