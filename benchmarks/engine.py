@@ -17,6 +17,7 @@ from functions.executor import Outcome, Pipeline
 K8S = "Kubernetes/YAML"
 COUNT = 2000
 IMAGE = "registry.example.com/shop/app:1.5.0"
+YQ_EXPRESSION = f'(.spec.template.spec.containers[] | select(.name == "web") | .image) = "{IMAGE}"'
 MOST_GROWTH = 12
 
 
@@ -38,8 +39,7 @@ def hedgerow(folder: Path, names: list[str]) -> str:
 
 
 def yq(folder: Path, names: list[str]) -> str:
-    expression = f'(.spec.template.spec.containers[] | select(.name == "web") | .image) = "{IMAGE}"'
-    return output_of([program("yq"), expression, *names], folder)
+    return output_of([program("yq"), YQ_EXPRESSION, *names], folder)
 
 
 def kustomize(folder: Path, names: list[str]) -> str:

@@ -113,11 +113,22 @@ class Unit:
     def __init__(
         self, config: Config, context: FunctionContext, live_state: str = "", conditions: Sequence[Condition] = ()
     ) -> None:
-        self.toolchain, self.context, self.live_state = config.toolchain, context, live_state
+        self.toolchain, self._context, self._live_state = config.toolchain, context, live_state
+        self.looked_outside = False  # at more than the text, so that the same text may give another result
         self._conditions = conditions
         self.restructured = False  # resources came or went
         self.commented: list[tuple[int, Place]] = []  # by position in `config.resources`
         self._open(config)
+
+    @property
+    def context(self) -> FunctionContext:
+        self.looked_outside = True
+        return self._context
+
+    @property
+    def live_state(self) -> str:
+        self.looked_outside = True
+        return self._live_state
 
     def _open(self, config: Config) -> None:
         self.config = config

@@ -30,6 +30,7 @@ class Outcome:
     config: Config
     changed: bool = False
     filtered: bool = False  # a filter did not pass, which ended the run
+    reusable: bool = True  # it follows from the text alone
     errors: list[str] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
     mutations: list[ResourceMutation] = field(default_factory=list)
@@ -55,6 +56,7 @@ class _Step:
         self.function = FUNCTIONS.get(self.name)
         self._given = invocation.get("Arguments") or []
         self._where = invocation.get("WhereResource") or ""
+        self.is_computed = any(argument.get("Evaluator") for argument in self._given)
         self._bound: list[Any] | None = None
 
     def function_for(self, toolchain: str | None) -> Function:
@@ -84,9 +86,17 @@ class _Step:
                         values.append(parameter.cast(evaluate(evaluator, value, context)))
                 except EngineError as error:
                     raise EngineError(f"argument {parameter.name}: {error}") from None
-        if not any(argument.get("Evaluator") for argument in self._given):
+        if not self.is_computed:
             self._bound = values
         return values
+
+    def clue(self) -> str:
+        """A text without which this step does nothing, or an empty one if there is no telling."""
+        if not (self.function and self.function.only_with) or self.is_computed or self._where:
+            return ""
+        names = [parameter.name for parameter in self.function.parameters]
+        [argument] = self.function.assign(self._given)[names.index(self.function.only_with)]
+        return "" if argument["Value"] == "*" else str(argument["Value"])
 
     def conditions(self) -> list[Condition]:
         return _conditions(self._where)
@@ -116,6 +126,7 @@ class Pipeline:
             raise EngineError(f"there are {len(invocations)} invocations; {LIMITS.describe('invocations')}")
         self._steps = [_Step(position, invocation) for position, invocation in enumerate(invocations)]
         self._stop_on_error, self._conditions = stop_on_error, _conditions(where_resource)
+        self._last: tuple[Config, Outcome] | None = None
         self._signatures = [step.function.signature for step in self._steps if step.function]
         validating = [step for step in self._steps if step.function and step.function.signature["Validating"]]
         self._filters = set(validating[: max(num_filters, 0)])
@@ -130,6 +141,11 @@ class Pipeline:
         """The toolchains that have every function of the list."""
         return [name for name in TOOLCHAINS if all(name in signature["Toolchains"] for signature in self._signatures)]
 
+    def clues(self) -> list[str] | None:
+        """Texts of which a unit's values must hold one for a checked list to do anything there. None if any unit may."""
+        clues = [step.clue() for step in self._steps]
+        return clues if all(clues) and not self._conditions else None
+
     def check(self, toolchain_name: str | None = None) -> None:
         """Raise InvocationError for the first fault that shows without running anything."""
         for step in self._steps:
@@ -140,6 +156,9 @@ class Pipeline:
                 raise step.failure(error) from None
 
     def run(self, config: Config, context: FunctionContext, *, live_state: str = "") -> Outcome:
+        """Given the very config of the call before, an outcome that follows from the text alone is given again."""
+        if self._last and self._last[0] is config:
+            return self._last[1]
         outcome = Outcome(config)
         context = {**EMPTY_CONTEXT, **context, "ToolchainType": config.toolchain.name}
         for step in self._steps:
@@ -153,6 +172,7 @@ class Pipeline:
             if outcome.filtered:
                 break
         outcome.changed = outcome.config.text != config.text
+        self._last = (config, outcome) if outcome.reusable and outcome.success else None
         return outcome
 
     def _run_step(self, step: _Step, outcome: Outcome, context: FunctionContext, live_state: str) -> None:
@@ -160,6 +180,7 @@ class Pipeline:
         function = step.function_for(before.toolchain.name)
         unit = Unit(before, context, live_state, self._conditions + step.conditions())
         output = function.run(unit, *step.arguments(function, context))
+        outcome.reusable &= function.signature["Hermetic"] and not (unit.looked_outside or step.is_computed)
         if step in self._filters and not output["Passed"]:
             outcome.filtered = True
         elif not function.signature["Mutating"]:

@@ -34,6 +34,7 @@ class Function:
     run: Callable[..., Any]
     parameters: tuple[Parameter, ...]
     signature: api.FunctionSignature
+    only_with: str
 
     @property
     def output_type(self) -> str:
@@ -74,6 +75,7 @@ def function(
     also: Sequence[str] = (),
     group: str = "",
     types: Sequence[str] = (),
+    only_with: str = "",
     hermetic: bool = True,
     idempotent: bool = True,
 ) -> Callable[[Implementation], Implementation]:
@@ -82,6 +84,8 @@ def function(
     Its name is the Python name with hyphens, and `also` gives further names. The docstring is its help text.
     The return annotation gives its kind: `None` mutates, `ValidationResult` validates, and all else only reads.
     `group` names the registry group that it visits, and `types` the resource types that it looks at.
+    `only_with` names a parameter of a mutating function whose argument, unless it is `*`, must occur in some value of a
+    unit for anything to happen there. A run then need not parse the other units.
     """
 
     def register(run: Implementation) -> Implementation:
@@ -115,7 +119,7 @@ def function(
             }
             if group:
                 signature["AttributeName"] = group
-            FUNCTIONS[name] = Function(name, run, parameters, signature)
+            FUNCTIONS[name] = Function(name, run, parameters, signature, only_with)
         return run
 
     return register

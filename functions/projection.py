@@ -21,13 +21,14 @@ class ProjectedResource(NamedTuple):
     data: Value
 
 
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _decode = msgspec.json.Decoder(list[ProjectedResource]).decode
 
 
 def project(config: Config) -> str:
     """Printable ASCII, so that any database stores it, whatever the escapes in the text spell."""
     resources = [(each.type, each.name, each.short_name, each.category, each.data) for each in config.resources]
-    return json.dumps(resources, separators=(",", ":"), check_circular=False)
+    return _encode(resources)
 
 
 def read_projection(projection: str) -> list[ProjectedResource]:

@@ -26,7 +26,7 @@ def get_env_var(unit: Unit, container_name: ContainerName, env_var: VariableName
     return read_group(unit, "env-value", container_name, env_var)
 
 
-@function(TOOLCHAIN, group="env-value")
+@function(TOOLCHAIN, group="env-value", only_with="container-name")
 def set_env_var(
     unit: Unit, container_name: ContainerName, env_var: VariableName, env_value: Annotated[str, Param("Its value")]
 ) -> None:
@@ -35,7 +35,7 @@ def set_env_var(
         _assign(resource, (*container, "env"), env_var, env_value)
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS])
+@function(TOOLCHAIN, types=[*POD_SPECS], only_with="container-name")
 def set_env(unit: Unit, container_name: ContainerName, *env_key_value: Assignment) -> None:
     """Set or remove several environment variables of a container. Missing ones are appended in this order."""
     for resource, container in containers(unit, container_name):

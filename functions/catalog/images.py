@@ -39,7 +39,7 @@ def get_image(unit: Unit, container_name: ContainerName) -> list[AttributeValue]
     return read_group(unit, "container-image", container_name)
 
 
-@function(TOOLCHAIN, group="container-image", also=["set-container-image"])
+@function(TOOLCHAIN, group="container-image", also=["set-container-image"], only_with="container-name")
 def set_image(unit: Unit, container_name: ContainerName, container_image: Image) -> None:
     """Set a container's image."""
     write_group(unit, "container-image", container_name, value=container_image)
@@ -51,7 +51,9 @@ def get_image_uri(unit: Unit, container_name: ContainerName) -> list[AttributeVa
     return read_group(unit, "container-repository-uri", container_name)
 
 
-@function(TOOLCHAIN, group="container-repository-uri", also=["set-container-repository-uri"])
+@function(
+    TOOLCHAIN, group="container-repository-uri", also=["set-container-repository-uri"], only_with="container-name"
+)
 def set_image_uri(unit: Unit, container_name: ContainerName, repository_uri: Uri) -> None:
     """Set the repository of a container's image, and keep its tag or digest."""
     write_group(unit, "container-repository-uri", container_name, value=repository_uri)
@@ -63,13 +65,15 @@ def get_image_reference(unit: Unit, container_name: ContainerName) -> list[Attri
     return read_group(unit, "container-image-reference", container_name)
 
 
-@function(TOOLCHAIN, group="container-image-reference", also=["set-container-image-reference"])
+@function(
+    TOOLCHAIN, group="container-image-reference", also=["set-container-image-reference"], only_with="container-name"
+)
 def set_image_reference(unit: Unit, container_name: ContainerName, image_reference: Reference) -> None:
     """Set the tag or digest of a container's image, and keep its repository."""
     write_group(unit, "container-image-reference", container_name, value=image_reference)
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS])
+@function(TOOLCHAIN, types=[*POD_SPECS], only_with="repository-uri")
 def set_image_reference_by_uri(unit: Unit, repository_uri: Uri, image_reference: Reference) -> None:
     """Set the tag or digest of every image from exactly this repository, whatever its container is called."""
     for uri in in_group(unit, "container-repository-uri"):

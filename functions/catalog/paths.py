@@ -94,7 +94,7 @@ def _not_empty(text: str) -> str:
     return text
 
 
-@function()
+@function(only_with="search-value")
 def search_replace(
     unit: Unit,
     search_value: Annotated[str, Param("The literal text to look for", example="old.example.com", parse=_not_empty)],

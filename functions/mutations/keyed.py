@@ -1,7 +1,7 @@
 """Compare texts with lists lined up by key, so that an insertion is not taken for a change to all that follows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 from functions.config import Config, Resource
@@ -12,6 +12,8 @@ from functions.paths import format_key
 from functions.values import Place, Value, as_text, same
 
 ABSENT: Final = object()  # as opposed to null
+
+Child = tuple[str | None, Value, Value]  # a list element's path segment, and the key or index on either side
 
 
 def list_key(name: str | int, *versions: list[Value]) -> str | None:
@@ -53,6 +55,7 @@ class Counterparts:
 
 def counterparts(old: Value, new: Value, *, equal_too: bool = False) -> Iterator[Counterparts]:
     """The scalars that differ, and the subtrees that only one side has or that changed shape.
+    A keyed list in a new order comes too, with its keys for values.
 
     With `equal_too`, also each map, list and scalar that both sides have.
     """
@@ -61,26 +64,35 @@ def counterparts(old: Value, new: Value, *, equal_too: bool = False) -> Iterator
 
 def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:
     old, new, was, now = here.old, here.new, here.old_place, here.new_place
-    if not equal_too and same(old, new):
-        return
     children = None if was is None or now is None else _children(now[-1] if now else "", old, new)
-    if equal_too or children is None:
+    if equal_too or (children is None and not same(old, new)):
         yield here
+    elif children and isinstance(new, list):
+        yield from _reordering(here, children)
     for segment, old_key, new_key in children or ():
-        child = Counterparts(
-            joined(here.path, segment),
-            None if old_key is None else (*(was or ()), old_key),
-            None if new_key is None else (*(now or ()), new_key),
-            ABSENT if old_key is None else old[old_key],
-            ABSENT if new_key is None else new[new_key],
-        )
-        yield from _walk(child, equal_too)
+        before = ABSENT if old_key is None else old[old_key]
+        after = ABSENT if new_key is None else new[new_key]
+        # An edit shares what it did not touch, so this is the usual way out.
+        if equal_too or not (before is after or (before == after and same(before, after))):
+            path = joined(
+                here.path, format_key(new_key if old_key is None else old_key) if segment is None else segment
+            )
+            old_place = None if old_key is None else (*(was or ()), old_key)
+            new_place = None if new_key is None else (*(now or ()), new_key)
+            yield from _walk(Counterparts(path, old_place, new_place, before, after), equal_too)
 
 
-def _children(name: str | int, old: Value, new: Value) -> Sequence[tuple[str, Value, Value]] | None:
-    """Each child's path segment, with its key or index on either side. None unless both are maps or both lists."""
+def _reordering(here: Counterparts, children: Sequence[Child]) -> Iterator[Counterparts]:
+    """A keyed list whose order changed, with its keys for values. Order matters in env and initContainers."""
+    kept = [was for _, was, now in children if was is not None and now is not None]
+    if kept != sorted(kept) and here.new_place and (field := list_key(here.new_place[-1], here.old, here.new)):
+        yield replace(here, old=[*by_key(field, here.old)], new=[*by_key(field, here.new)])
+
+
+def _children(name: str | int, old: Value, new: Value) -> Sequence[Child] | None:
+    """None unless both are maps or both are lists."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return [(format_key(key), key if key in old else None, key if key in new else None) for key in new | old]
+        return [(None, key if key in old else None, key if key in new else None) for key in new | old]
     if not (isinstance(old, list) and isinstance(new, list)):
         return None
     if field := list_key(name, old, new):
@@ -112,16 +124,5 @@ def field_changes(old: Config | None, new: Config) -> list[FieldChange]:
             continue
         earlier = before[pairs[now]].data
         changes += [FieldChange(resource, c.path, c.old, c.new) for c in counterparts(earlier, resource.data)]
-        changes += [FieldChange(resource, c.path, c.old, c.new) for c in _reordered(earlier, resource.data)]
     kept = set(pairs.values())
     return changes + [FieldChange(r, "", r.data, ABSENT) for was, r in enumerate(before) if was not in kept]
-
-
-def _reordered(old: Value, new: Value) -> Iterator[Counterparts]:
-    """The keyed lists whose order changed, with their keys for values. Order matters in env and initContainers."""
-    for here in () if same(old, new) else counterparts(old, new, equal_too=True):
-        both_lists = isinstance(here.old, list) and isinstance(here.new, list) and len(here.new) > 1
-        if both_lists and here.new_place and (field := list_key(here.new_place[-1], here.old, here.new)):
-            was, now = by_key(field, here.old), by_key(field, here.new)
-            if [key for key in was if key in now] != [key for key in now if key in was]:
-                yield Counterparts(here.path, here.old_place, here.new_place, [*was], [*now])

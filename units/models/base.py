@@ -10,6 +10,8 @@ from django.utils import timezone
 SLUG_LENGTH = 128
 NAME_LENGTH = 255
 
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 if TYPE_CHECKING:
     AnyField = models.Field[Any, Any]
 else:
@@ -23,7 +25,7 @@ class JSONTextField(AnyField):
         return "TextField"
 
     def get_prep_value(self, value: Any) -> str:
-        return json.dumps(value, separators=(",", ":"))
+        return _encode(value)
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
         return None if value is None else json.loads(value)

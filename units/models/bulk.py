@@ -1,8 +1,12 @@
 """Inserting many rows cheaply."""
 
 from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+
+_AS_THEY_ARE = (models.TextField, models.BooleanField, models.IntegerField, models.PositiveIntegerField)
 
 
 def insert_rows(rows: Sequence[models.Model]) -> None:
@@ -18,8 +22,19 @@ def insert_rows(rows: Sequence[models.Model]) -> None:
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
     statement = f"INSERT INTO {quote(meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"  # noqa: S608
-    values = [[field.get_db_prep_value(getattr(row, field.attname), connection) for field in fields] for row in rows]
+    values = zip(*(_column(field, rows, connection) for field in fields), strict=True)
     with connection.cursor() as cursor:
-        cursor.executemany(statement, values)
+        cursor.executemany(statement, list(values))
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def _column(field: Any, rows: Sequence[models.Model], connection: Any) -> list[Any]:
+    values = [*map(attrgetter(field.attname), rows)]
+    if type(field) in _AS_THEY_ARE:
+        return values
+    # A batch repeats the same run, author and space in every row.
+    if field.is_relation:
+        prepared = {value: field.get_db_prep_value(value, connection) for value in set(values)}
+        return [prepared[value] for value in values]
+    return [field.get_db_prep_value(value, connection) for value in values]

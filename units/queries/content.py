@@ -4,14 +4,15 @@ import operator
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
-from functions.projection import ProjectedResource, as_projected, read_projection
+from functions.opentofu import OPENTOFU
+from functions.projection import NO_RESOURCES, ProjectedResource, as_projected, read_projection
 from functions.registry import ANY_TYPE
 from functions.toolchains import get_toolchain
 from functions.where.clues import clues
@@ -22,6 +23,8 @@ from units.queries.sql import AmongIds
 
 CHUNK_UNITS = 500
 CHUNK_BYTES = 8 * 1024 * 1024
+
+T = TypeVar("T")
 
 
 class ResourceMatch(NamedTuple):
@@ -47,7 +50,7 @@ class ContentSearch:
 
     def matches(self, units: QuerySet[Unit]) -> Iterator[tuple[UUID, list[ResourceMatch]]]:
         candidates = units.prefetch_related(None).values_list("pk", "toolchain", "projection__size")
-        for chunk in _chunks(candidates.iterator(CHUNK_UNITS)):
+        for chunk in chunks(candidates.iterator(CHUNK_UNITS)):
             rows = Projection.objects.filter(AmongIds("pk", (unit_id for unit_id, _ in chunk)), *self.prefilter)
             projections = dict(rows.values_list("pk", "resources"))
             for unit_id, toolchain in chunk:
@@ -63,14 +66,22 @@ class ContentSearch:
         ]
 
 
+def lacking_all(units: Sequence[Unit], texts: Sequence[str]) -> set[UUID]:
+    """The units in whose data none of the texts occurs. HCL is never among them, as its data escapes some text."""
+    plain = (unit.pk for unit in units if unit.toolchain != OPENTOFU.name)
+    rows = Projection.objects.filter(AmongIds("pk", plain)).exclude(_holds_any(map(as_projected, texts)))
+    return set(rows.exclude(resources=NO_RESOURCES).values_list("pk", flat=True))
+
+
 def _holds_any(pieces: Iterable[str]) -> Q:
     return reduce(operator.or_, (Q(GreaterThan(StrIndex("resources", Value(piece)), 0)) for piece in pieces))
 
 
-def _chunks(candidates: Iterable[tuple[UUID, str, int]]) -> Iterator[Sequence[tuple[UUID, str]]]:
+def chunks(candidates: Iterable[tuple[UUID, T, int]]) -> Iterator[Sequence[tuple[UUID, T]]]:
+    """Groups of units whose projections can be read at once, given each one's ID, details and projection size."""
     chunk, total = [], 0
-    for unit_id, toolchain, size in candidates:
-        chunk.append((unit_id, toolchain))
+    for unit_id, details, size in candidates:
+        chunk.append((unit_id, details))
         total += size
         if len(chunk) == CHUNK_UNITS or total >= CHUNK_BYTES:
             yield chunk

@@ -127,7 +127,7 @@ def start_run(run: Run, units: UnitQuerySet, *, together: bool = False, queue: C
     request = [run.kind, str(run.space_id), str(run.unit_id), run.parameters, run.dry_run, run.description]
     request += [str(run.origin_id)] if run.origin_id else []
     run.request_digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
-    selected = list(units.order_by("space", "slug").values_list("pk", "head_revision__size", "space"))
+    selected = list(units.order_by("slug", "space").values_list("pk", "head_revision__size", "space"))
     run.total = len(selected)
     run.space_totals = Counter(str(space) for _, _, space in selected)
     if not selected:

@@ -1,5 +1,6 @@
 """`worker`: one Celery worker."""
 
+import gc
 import os
 import socket
 import warnings
@@ -10,6 +11,8 @@ from django.core.management import BaseCommand, CommandParser
 
 from console.celery import QUEUES, app
 from console.runtime.supervisor import Lifeline
+
+YOUNG_OBJECTS = 50_000
 
 
 class Command(BaseCommand):
@@ -27,6 +30,9 @@ class Command(BaseCommand):
             warnings.filterwarnings("ignore", "You're running the worker with superuser")  # `serve` says so once.
         signals.worker_ready.connect(lambda **_: lifeline.report_ready(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Having a receiver keeps Django's LOGGING.
+        # What is loaded by now stays for good, and a batch's many small objects need no search for cycles as they come.
+        gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         app.start(
             [
                 "--quiet",

@@ -9,6 +9,7 @@ from functions.config import Config
 from functions.errors import EngineError
 from functions.executor import Outcome, Pipeline
 from units.models import Revision, Run, RunResult, Source, Unit
+from units.queries.content import lacking_all
 from units.services.validations import Verdict, record_verdicts
 from units.work.context import function_contexts
 from units.work.handlers.base import new_result
@@ -38,10 +39,22 @@ class FunctionsHandler:
         self.pipeline = Pipeline(
             self.invocations, num_filters=run.parameters["NumFilters"], stop_on_error=run.parameters["StopOnError"]
         )
+        clues = self.pipeline.clues()
+        self.ruled_out = lacking_all(units, clues) if clues else set()
+        self._parsed: Config | None = None
+
+    def _parse(self, unit: Unit) -> Config:
+        """Namesakes come one after another. Where their texts are the same too, one parse and one outcome serve all."""
+        last = self._parsed
+        if not (last and last.text == unit.head.text and last.toolchain.name == unit.toolchain):
+            self._parsed = last = Config.parse(unit.toolchain, unit.head.text)
+        return last
 
     def work(self, unit: Unit) -> Worked:
+        if unit.pk in self.ruled_out:
+            return Worked(new_result(self.run, unit))
         try:
-            before = Config.parse(unit.toolchain, unit.head.text)
+            before = self._parse(unit)
             outcome = self.pipeline.run(
                 before, self.contexts[unit.pk], live_state=self.proposer.live_states.get(str(unit.pk), "")
             )
