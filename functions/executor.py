@@ -142,7 +142,7 @@ class Pipeline:
         return [name for name in TOOLCHAINS if all(name in signature["Toolchains"] for signature in self._signatures)]
 
     def clues(self) -> list[str] | None:
-        """Texts of which a unit's values must hold one for a checked list to do anything there. None if any unit may."""
+        """A checked list does nothing to a unit whose values hold none of these texts. None if there is no telling."""
         clues = [step.clue() for step in self._steps]
         return clues if all(clues) and not self._conditions else None
 

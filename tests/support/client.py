@@ -4,7 +4,7 @@ import time
 
 import httpx
 
-from tests.factories import KUBERNETES
+from functions.kubernetes.types import TOOLCHAIN as KUBERNETES
 
 
 class Client:
