@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Development commands keep their data in the checkout.
 export HEDGEROW_DATA_DIR ?= $(CURDIR)/.data
 
-.PHONY: run install test test-install lint format docs
+.PHONY: run install test test-install test-aws lint format docs
 
 run: install
 	exec $(BIN)/python manage.py serve --demo $(ARGS)
@@ -20,6 +20,16 @@ test: install
 
 test-install: install
 	$(BIN)/python -m pytest -m install tests/e2e $(ARGS)
+
+AWS_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hedgerow
+
+test-aws: install
+	test -x $(AWS_TOOLS)/aws/bin/terraform || micromamba create --yes --quiet --prefix $(AWS_TOOLS)/aws \
+		--override-channels --channel conda-forge terraform terraform-provider-aws
+	test -x $(AWS_TOOLS)/moto/bin/moto_server || \
+		{ $(PYTHON) -m venv $(AWS_TOOLS)/moto && $(AWS_TOOLS)/moto/bin/pip install --quiet 'moto[server]'; }
+	PATH="$(AWS_TOOLS)/aws/bin:$$PATH:$(AWS_TOOLS)/moto/bin:$$(.ci/tools)" \
+		$(BIN)/python -m pytest -m aws tests/units/providers/opentofu $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.opentofu import Deployment, opentofu, provider_mirror  # noqa: F401
+
+
+@pytest.fixture
+def unit(opentofu):  # noqa: F811
+    return Deployment(opentofu.config)

@@ -1,0 +1,1 @@
+"""Targets that run the tofu or terraform program on an HCL unit."""

@@ -1,0 +1,125 @@
+"""The OpenTofu provider."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from functions.config import Config
+from functions.formats.hcl.identity import BLOCK_NAME, CATEGORY, IDENTITY, TYPE
+from functions.formats.yaml.dump import to_yaml
+from functions.values import Value
+from units.providers.driver import Desired, Driver, Journal, Options
+from units.providers.errors import CheckError, ProviderError
+from units.providers.opentofu import discovery, drift, importing, target
+from units.providers.opentofu.applying import Apply, unrecorded
+from units.providers.opentofu.masking import Masker
+from units.providers.opentofu.plans import plan_of
+from units.providers.opentofu.policy import TOOLCHAIN
+from units.providers.opentofu.settings import disabled_reason
+from units.providers.opentofu.states import state_of
+from units.providers.opentofu.workspace import Workspace
+from units.providers.records import Drift, Found, Identity, Imported, Json, Live, Plan, Query, State
+
+
+class OpenTofuDriver(Driver):
+    name = "OpenTofu"
+    version = "1"
+    toolchains = (TOOLCHAIN,)
+    config_fields = target.CONFIG
+    credential_fields = target.CREDENTIALS
+
+    @classmethod
+    def disabled_reason(cls) -> str:
+        return disabled_reason()
+
+    @classmethod
+    def validate(cls, config: Value, credentials: Value) -> tuple[Json, Json]:
+        cleaned = super().validate(config, credentials)
+        target.check_target(*cleaned)
+        return cleaned
+
+    def test_connection(self) -> str:
+        with self._workspace(None, {}) as workspace:
+            return (
+                f"{workspace.version} runs, with {', '.join(self.config['Providers'])}. A plan tests the credentials."
+            )
+
+    def plan(self, desired: Desired, state: State, options: Options) -> Plan:
+        try:
+            with self._workspace(desired.config, state, read_only=options.read_only) as workspace:
+                plan = plan_of(workspace, *workspace.plan())
+        except CheckError as error:
+            return {"Steps": [], "Failures": error.failures, "Warnings": []}
+        for note in unrecorded(state.get("Data", {}).get("Unrecorded", {})):
+            plan["Warnings"].append(f"The state lacks this from an interrupted apply, so it may be made twice. {note}")
+        return plan
+
+    def apply(self, desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
+        return self._carry_out(desired, state, journal, options)
+
+    def destroy(self, live_desired: Desired, state: State, journal: Journal, options: Options) -> Plan:
+        return self._carry_out(live_desired, state, journal, options, "-destroy")
+
+    def _carry_out(self, desired: Desired, state: State, journal: Journal, options: Options, *flags: str) -> Plan:
+        if state.get("NeedsPerson"):
+            raise ProviderError(state["NeedsPerson"])
+        with self._workspace(desired.config, state, journal.check) as workspace:
+            document, warnings = workspace.plan(*flags)
+            plan = plan_of(workspace, document, warnings)
+            options.permit(plan["Steps"])
+            Apply(workspace, document, state, journal, self.config["Engine"]).run()
+            return plan
+
+    def refresh(self, live_desired: Desired, state: State, journal: Journal) -> list[Drift]:
+        if "File" not in state.get("Data", {}):
+            return []
+        with self._workspace(live_desired.config, state, journal.check) as workspace:
+            applied = state_of(workspace, state["Data"]["File"], self.config["Engine"])["Data"]
+            document, _ = workspace.plan("-refresh-only")
+            drifts, state = drift.find_drift(workspace, document, {**state, "Data": state["Data"] | applied})
+        journal.save(state)
+        return drifts
+
+    def adopt(self, live_desired: Desired, state: State, onto: Config) -> str:
+        return drift.adopt(state, onto)
+
+    def live(self, state: State) -> Live:
+        resources = state.get("Data", {}).get("Resources", [])
+        documents = [resource["Outputs"] for resource in resources]
+        for name, value in state.get("Data", {}).get("Outputs", {}).items():
+            documents.append({IDENTITY: {CATEGORY: "output", TYPE: "output", BLOCK_NAME: name}, "value": value})
+        return {"Resources": resources, "LiveState": "---\n".join(map(to_yaml, documents))}
+
+    def discover(self, query: Query) -> Iterator[Found]:
+        with self._browsing() as workspace:
+            yield from discovery.discover(workspace, query)
+
+    def import_(self, identities: Sequence[Identity], *, include_secrets: bool = False) -> Imported:
+        with self._browsing() as workspace:
+            return importing.import_resources(workspace, identities, include_secrets=include_secrets)
+
+    @contextmanager
+    def _browsing(self) -> Iterator[Workspace]:
+        if self.config["Engine"] != "terraform":
+            raise ProviderError("Discovery and import need a target whose Engine is terraform: tofu has no identities.")
+        with self._workspace(None, {}, read_only="ReadOnlyEnvironment" in self.credentials) as workspace:
+            yield workspace
+
+    @contextmanager
+    def _workspace(
+        self, config: Config | None, state: State, check: Callable[[], None] = lambda: None, *, read_only: bool = False
+    ) -> Iterator[Workspace]:
+        """Without a text, it has all of the target's providers."""
+        data, engine = state.get("Data", {}), self.config["Engine"]
+        if data.get("Engine", engine) != engine and state.get("Live"):
+            raise ProviderError(f"This unit's state was written by {data['Engine']}, and the target runs {engine}.")
+        if read_only and self.credentials.get("Environment") and not self.credentials.get("ReadOnlyEnvironment"):
+            raise ProviderError(
+                "Planning runs the text with the target's credentials, and this target has no read-only ones. "
+                "Have the revision approved, or ask an approver to plan it."
+            )
+        variables = self.credentials.get("ReadOnlyEnvironment" if read_only else "Environment", {})
+        masker = Masker(value for group in self.credentials.values() for value in group.values())
+        with Workspace(self.config, variables, masker, check, read_only=read_only) as workspace:
+            workspace.open(config or workspace.config, data.get("File"), all_providers=config is None)
+            state_of(workspace, data.get("File", {}), engine)  # so that messages are scrubbed of its secrets
+            yield workspace

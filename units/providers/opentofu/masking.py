@@ -1,0 +1,51 @@
+"""The secrets that a run has met, so that their copies and the messages that quote them are masked too."""
+
+import re
+from collections.abc import Iterable
+
+from functions.config import Config
+from functions.formats.hcl.strings import unprotect
+from functions.values import Value
+from units.providers.errors import MASK, scrub
+from units.providers.opentofu.policy import header
+from units.providers.opentofu.schemas import Schemas
+from units.providers.opentofu.values import Secret, read, render, secrets_in
+
+_REFERENCE = re.compile(r"\b(?:var|local)\.[\w-]+")
+_SHORTEST = 4  # a shorter secret is masked where it stands, but would be found in any text
+
+
+class Masker:
+    def __init__(self, credentials: Iterable[str]) -> None:
+        self._secrets: set[str] = set()
+        self.learn(Secret(list(credentials)))
+
+    def learn(self, value: Value) -> Value:
+        self._secrets.update(text for text in secrets_in(value) if len(text) >= _SHORTEST)
+        return value
+
+    def learn_text(self, config: Config, schemas: Schemas) -> None:
+        """A write-only value is in no state, so it is looked for in the text, through locals and variables."""
+        named: dict[str, Value] = {}
+        found: list[str] = []
+        for resource in config.resources:
+            keyword, kind, name = header(resource)
+            if keyword == "locals":
+                named |= {f"local.{key}": value for key, value in resource.data.items()}
+            elif keyword == "variable":
+                named[f"var.{name}"] = default = resource.data.get("default")
+                if resource.data.get("sensitive") or resource.data.get("ephemeral"):
+                    found += secrets_in(Secret(default))
+            else:
+                mode = "managed" if keyword == "resource" else keyword
+                found += secrets_in(read(resource.data, schemas.shape(mode, name if mode == "provider" else kind)))
+        while found:
+            self.learn(Secret(unprotect(text := found.pop())))
+            for reference in _REFERENCE.findall(text):
+                found += secrets_in(Secret(named.pop(reference, None)))
+
+    def text(self, message: str) -> str:
+        return scrub(message, self._secrets)
+
+    def value(self, value: Value) -> Value:
+        return render(value, MASK, "(known after apply)", self.text)

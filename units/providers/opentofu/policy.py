@@ -1,0 +1,129 @@
+"""What HCL may ask for: listed providers and modules, and nothing that runs commands or moves the state."""
+
+import json
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from functions.config import Config, Resource
+from functions.errors import EngineError
+from functions.formats.hcl.identity import BLOCK_NAME, CATEGORY, IDENTITY, TYPE
+from functions.values import Place, Value
+
+TOOLCHAIN = "OpenTofu/HCL"
+_SETTINGS = (IDENTITY, "required_version", "required_providers", "provider_meta")
+_TYPED = ("resource", "data", "ephemeral", "action", "list")
+_LABELS = {**dict.fromkeys(_TYPED, 2), "module": 1, "check": 1, "provider": 1, "terraform": 0, "removed": 0}
+_LOCAL = ("./", "../")
+
+Objection = tuple[Place, str]
+
+
+def header(resource: Resource) -> tuple[str, str, str]:
+    identity = resource.data[IDENTITY]
+    return identity[CATEGORY], identity[TYPE], identity[BLOCK_NAME]
+
+
+def address(resource: Resource) -> str:
+    keyword, kind, name = header(resource)
+    if keyword in _TYPED:
+        return f"{kind}.{name}" if keyword == "resource" else f"{keyword}.{kind}.{name}"
+    return f"{keyword}.{name}" if _LABELS.get(keyword, 1) and keyword != "locals" else keyword
+
+
+def qualified(source: str, registry: str) -> str:
+    """`aws`, `hashicorp/aws` and `REGISTRY/hashicorp/aws` are one provider."""
+    parts = source.lower().split("/")
+    return "/".join([*[registry, "hashicorp"][: max(0, 3 - len(parts))], *parts])
+
+
+def declared_sources(config: Config) -> dict[str, str]:
+    return {
+        name: str(entry.get("source", name)) if isinstance(entry, dict) else name
+        for resource in config.resources
+        if header(resource)[0] == "terraform"
+        for block in _bodies(resource.data.get("required_providers"))
+        for name, entry in block.items()
+    }
+
+
+class Policy:
+    def __init__(self, providers: Sequence[str], modules: Sequence[str], registry: str) -> None:
+        self.providers = [qualified(source, registry) for source in providers]
+        self._modules, self._registry = modules, registry
+        self.by_name = {source.rpartition("/")[2]: source for source in self.providers}
+
+    def check(self, config: Config) -> Iterator[tuple[Resource, Place, str]]:
+        """A unit's text. The engine is also told to install no other providers than those listed."""
+        sources = self.by_name | declared_sources(config)
+        for resource in config.resources:
+            keyword, kind, name = header(resource)
+            for place, reason in self._objections(keyword, kind, resource.data, root=True):
+                yield resource, place, reason
+            if keyword in (*_TYPED, "provider"):
+                local = name if keyword == "provider" else str(resource.data.get("provider", kind.split("_")[0]))
+                local = local.strip("${}").split(".")[0].split("[")[0]
+                source = qualified(sources.get(local, local), self._registry)
+                if local != "terraform" and source not in self.providers:
+                    yield resource, (), f"the provider {source} is not among this target's Providers"
+
+    def check_module(self, folder: Path) -> Iterator[str]:
+        for file in sorted(folder.iterdir()):
+            if not file.name.endswith((".tf", ".tofu", ".tf.json", ".tofu.json")):
+                continue
+            try:
+                for keyword, kind, body in _blocks(file):
+                    yield from (f"{file.name}: {why}" for _, why in self._objections(keyword, kind, body, root=False))
+            except (EngineError, ValueError, OSError, RecursionError) as error:
+                yield f"{file.name} cannot be checked: {error}"
+
+    def _objections(self, keyword: str, kind: str, body: dict[str, Value], *, root: bool) -> Iterator[Objection]:
+        if keyword in ("resource", "removed") and "provisioner" in body:
+            yield ("provisioner",), "provisioners are refused, because they run commands"
+        elif keyword == "terraform":
+            for key in body:
+                if key not in (*_SETTINGS, "//"):
+                    yield (key,), f"{key} is refused in a terraform block: Hedgerow runs the engine and keeps its state"
+        elif keyword == "data" and kind == "terraform_remote_state":
+            yield (), "terraform_remote_state is refused, because it opens a backend; link the units instead"
+        elif keyword == "check":
+            for data in _bodies(body.get("data")):
+                if "terraform_remote_state" in (*data, data.get(IDENTITY, {}).get(TYPE)):
+                    yield from self._objections("data", "terraform_remote_state", data, root=root)
+        elif keyword == "module" and not self._allows(source := body.get("source"), root=root):
+            yield ("source",), f"the module source {source} is not among this target's Modules"
+
+    def _allows(self, source: Value, *, root: bool) -> bool:
+        if not isinstance(source, str) or "${" in source or "%{" in source:
+            return False
+        if not root and source.startswith(_LOCAL):
+            return True  # a part of a module that is allowed
+        climbs = ".." in source.replace("\\", "/").split("/") or "%2e" in source.lower()
+        return not climbs and any(fnmatchcase(source, pattern) for pattern in self._modules)
+
+
+def _bodies(value: Value) -> list[dict[str, Value]]:
+    if isinstance(value, list):
+        return [body for item in value for body in _bodies(item)]
+    return [value] if isinstance(value, dict) else []
+
+
+def _blocks(file: Path) -> Iterator[tuple[str, str, dict[str, Value]]]:
+    text = file.read_text(encoding="utf-8-sig")
+    if file.suffix != ".json":
+        yield from ((*header(resource)[:2], resource.data) for resource in Config.parse(TOOLCHAIN, text).resources)
+        return
+    for top in _bodies(json.loads(text, object_pairs_hook=_keep_repeats)):
+        for keyword, count in _LABELS.items():
+            found = [("", body) for body in _bodies(top.get(keyword))]
+            for _ in range(count):
+                found = [(kind or key, body) for kind, up in found for key in up for body in _bodies(up[key])]
+            yield from ((keyword, kind, body) for kind, body in found)
+
+
+def _keep_repeats(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
+    """In HCL's JSON a repeated key is one more block, where a plain reader would see only the last."""
+    merged: dict[str, Value] = {}
+    for key, value in pairs:
+        merged[key] = [merged[key], value] if key in merged else value
+    return merged

@@ -1,0 +1,179 @@
+"""A folder that lasts for one run, and the engine's commands in it."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from functions.config import Config
+from functions.paths import format_path
+from functions.values import leaves
+from units.providers.errors import CheckError, ProviderError
+from units.providers.opentofu.backend import Backend
+from units.providers.opentofu.masking import Masker
+from units.providers.opentofu.policy import TOOLCHAIN, address, declared_sources, header
+from units.providers.opentofu.sandbox import Process
+from units.providers.opentofu.schemas import Schemas, cached
+from units.providers.opentofu.settings import Settings
+from units.providers.opentofu.target import policy_of
+from units.providers.records import Failure, Json
+
+MAIN, PLAN = "main.tf", "hedgerow.tfplan"
+
+
+def _refuse_state(_: Json) -> None:
+    raise ProviderError("The engine tried to write state outside an apply.")
+
+
+class Workspace(ExitStack):
+    def __init__(
+        self, target: Json, variables: Json, masker: Masker, check: Callable[[], None], *, read_only: bool
+    ) -> None:
+        super().__init__()
+        self.settings, self.policy = Settings.read(target["Engine"]), policy_of(target)
+        if read_only:
+            self.settings = replace(
+                self.settings, readable=self.settings.readable + self.settings.writable, writable=[]
+            )
+        self.masker, self.check, self._target = masker, check, target
+        self._variables = {"AWS_EC2_METADATA_DISABLED": "true", **target.get("Environment", {}), **variables}
+        self.schemas, self.config = Schemas({}), Config.parse(TOOLCHAIN, "")
+        self.diagnostics: list[Json] = []  # of the last command
+        self.version, self.code = "", 0
+
+    def open(self, config: Config, document: Json | None, *, all_providers: bool = False) -> None:
+        """Check the text and its modules, and only then install providers."""
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="hedgerow-tofu-"))).resolve()
+        self.backend = self.enter_context(Backend(document))
+        self.write(config)
+        self.masker.learn_text(config, self.schemas)
+        self._write_surroundings(all_providers)
+        if any(header(resource)[0] == "module" for resource in config.resources):
+            self._fetch_modules()
+        self.run("init", "-input=false", "-get=false", "-json")
+        lock = self.folder / ".terraform.lock.hcl"
+        key = (self.settings.program, self.version, lock.read_text() if lock.exists() else "")
+        self.schemas = cached(key, lambda: self.document("providers", "schema", "-json"))
+        for text in (config, self._provider_blocks()):
+            self.masker.learn_text(text, self.schemas)
+
+    def write(self, config: Config) -> None:
+        if config.toolchain.name != TOOLCHAIN:
+            raise ProviderError(f"OpenTofu targets take {TOOLCHAIN} units, not {config.toolchain.name}.")
+        failures: list[Failure] = [
+            {"Resource": f"{each}", "Path": format_path(place), "Reason": why, "Line": each.line(format_path(place))}
+            for each, place, why in self.policy.check(config)
+        ]
+        if failures:
+            raise CheckError(failures)
+        self.config = config
+        (self.folder / MAIN).write_bytes(config.text.removeprefix("\ufeff").encode())
+
+    def _provider_blocks(self) -> Config:
+        return Config.parse(TOOLCHAIN, self._target.get("ProviderBlocks", ""))
+
+    def _write_surroundings(self, all_providers: bool) -> None:
+        own = {(address(resource), str(resource.data.get("alias"))) for resource in self.config.resources}
+        blocks = [b for b in self._provider_blocks().resources if (address(b), str(b.data.get("alias"))) not in own]
+        (self.folder / "target.tf").write_text("\n".join(block.source() for block in blocks) + "\n", "utf-8")
+        declared = declared_sources(self.config)
+        required = {
+            name: {"source": source}
+            for name, source in self.policy.by_name.items()
+            if name not in declared and (all_providers or "/hashicorp/" not in source)
+        }
+        settings = {"terraform": {"backend": {"http": {}}, "required_providers": required}}
+        (self.folder / "hedgerow_override.tf.json").write_text(json.dumps(settings))
+        mirror, include = self.settings.mirror, f"include = {json.dumps(self.policy.providers)}"
+        method = f"filesystem_mirror {{\npath = {json.dumps(str(mirror))}" if mirror else "direct {"
+        (self.folder / "cli.tfrc").write_text(f"provider_installation {{\n{method}\n{include}\n}}\n}}\n")
+
+    def _fetch_modules(self) -> None:
+        if self.settings.modules:
+            shutil.copytree(self.settings.modules, self.folder / "modules", ignore=shutil.ignore_patterns(".git"))
+        self.run("get", "-no-color")
+        failures: list[Failure] = []
+        lines = {address(resource): resource.line() for resource in self.config.resources}
+        for module in json.loads((self.folder / ".terraform/modules/modules.json").read_bytes())["Modules"]:
+            if key := module["Key"]:
+                folder, line = (self.folder / module["Dir"]).resolve(), lines.get(f"module.{key.split('.')[0]}")
+                inside = self.folder in folder.parents
+                for why in self.policy.check_module(folder) if inside else ["its source is outside the modules"]:
+                    failures.append({"Resource": f"module {key}", "Path": "", "Reason": why, "Line": line})
+        if failures:
+            raise CheckError(failures)
+
+    def start(self, *arguments: str) -> Process:
+        self.check()
+        own = {"HOME": str(self.folder), "TF_CLI_CONFIG_FILE": str(self.folder / "cli.tfrc")}
+        own |= {"CHECKPOINT_DISABLE": "1", "TF_IN_AUTOMATION": "1", **self.backend.environment()}
+        return Process(self.settings, self.folder, self._variables | own, arguments)
+
+    def events(self, process: Process, save: Callable[[Json], None] = _refuse_state) -> Generator[Json, None, None]:
+        """What a command prints as JSON. Its diagnostics and any other text are kept for `raise_failures`."""
+        self.diagnostics, self._prose = [], ""
+        with closing(process.lines(self.check)) as lines:
+            for line in lines:
+                try:
+                    self.backend.drain(save)
+                except Exception as error:
+                    process.stop(error)
+                event = None
+                with suppress(ValueError):
+                    event = json.loads(line) if line.startswith("{") else None
+                if event is None:
+                    self._prose += f"{line}\n" if line and len(self._prose) < 100_000 else ""
+                    continue
+                if event.get("type") == "version":
+                    self.version = event["@message"]
+                if "diagnostic" in event:
+                    self.diagnostics.append(event["diagnostic"])
+                yield event
+        self.code = process.code or 0
+
+    def run(self, *arguments: str) -> None:
+        for _ in self.events(self.start(*arguments)):
+            pass
+        self.raise_failures()
+
+    def document(self, *arguments: str) -> Json:
+        printed = list(self.events(self.start(*arguments)))
+        self.raise_failures()
+        return printed[-1]
+
+    def plan(self, *options: str) -> tuple[Json, list[str]]:
+        """Leaves the plan in the file PLAN, and returns it unmasked, with the engine's warnings."""
+        self.run("plan", "-input=false", "-json", f"-out={PLAN}", *options)
+        warnings = [item for item in self.diagnostics if item["severity"] == "warning"]
+        return self.document("show", "-json", PLAN), [str(CheckError([self.failure(item)])) for item in warnings]
+
+    def raise_failures(self) -> None:
+        if not self.code:
+            return
+        if errors := [self.failure(item) for item in self.diagnostics if item["severity"] == "error"]:
+            raise CheckError(errors)
+        said = " ".join(self.masker.text(self._prose).split())[:2000]
+        raise ProviderError(f"{self.settings.program.name} ended with status {self.code}. {said}".strip())
+
+    def failure(self, diagnostic: Json) -> Failure:
+        """The engine's snippet is left out, because it quotes the text and its values."""
+        reason = self.masker.text(": ".join(filter(None, (diagnostic["summary"], diagnostic.get("detail")))))
+        where = diagnostic.get("range") or {}
+        if where.get("filename") != MAIN:
+            file = f"{where['filename']}, line {where['start']['line']}: " if where else ""
+            return {"Resource": diagnostic.get("address", ""), "Path": "", "Reason": file + reason, "Line": None}
+        line = where["start"]["line"]
+        resource, path = next(self._places(line), ("", ""))
+        return {"Resource": resource, "Path": path, "Reason": reason, "Line": line}
+
+    def _places(self, line: int) -> Iterator[tuple[str, str]]:
+        for resource in reversed(self.config.resources):
+            if resource.line() < line:
+                for place, _ in leaves(resource.data):
+                    if resource.document.line((*resource.place, *place)) == line:
+                        yield str(resource), format_path(place)
+            if resource.line() <= line:
+                yield str(resource), ""
