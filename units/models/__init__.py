@@ -6,6 +6,7 @@ from units.models.batch import Batch
 from units.models.comment import Comment
 from units.models.conflict import UpgradeConflict
 from units.models.discovery import Discovered
+from units.models.invitation import Invitation, InvitationStatus
 from units.models.link import Fill, Link
 from units.models.operation import Operation, Progress
 from units.models.organization import Membership, Organization
@@ -31,6 +32,8 @@ __all__ = [
     "Discovered",
     "Fill",
     "Filter",
+    "Invitation",
+    "InvitationStatus",
     "InvocationList",
     "Link",
     "Membership",
