@@ -98,7 +98,7 @@ def _attribute(term: Term) -> Operand:
 
     def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[Found]:
         by_type = toolchain.registry.groups.get(group, {})
-        for pattern in by_type.get(resource.type) or by_type.get(ANY_TYPE, ()):
+        for pattern in by_type.get(resource.type) or by_type.get(ANY_TYPE) or {}:
             path = filled_path(pattern, ())
             for place, value, _ in find(resource.data, path):
                 yield Found(place, path.part, value)

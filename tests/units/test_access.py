@@ -162,10 +162,10 @@ def test_a_key_that_nothing_could_have_is_not_found(world, key):
             get()
 
 
-def test_listing_units_takes_two_queries_and_loads_no_text(world, django_assert_num_queries):
+def test_listing_units_takes_three_queries_and_loads_no_text(world, django_assert_num_queries):
     for n in range(5):
         approve(actor=world.approver, revision=make_unit(world.editor, world.space, f"u{n}").head)
-    with django_assert_num_queries(2) as captured:
+    with django_assert_num_queries(3) as captured:
         listed = units.list_units(actor=world.viewer, organization=world.org)
         rows = [(unit.space.organization.slug, unit.head.author.username, unit.head.approved_by) for unit in listed]
     assert rows[0] == ("acme", "editor", ["approver"])

@@ -16,10 +16,10 @@ class _PerDatabase(Func):
 
     templates: ClassVar[dict[str, str]]
 
-    def as_sql(self, compiler: Any, connection: Any, *_: Any, **__: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any, *_: Any, **__: Any) -> Any:
         compiled = [compiler.compile(argument) for argument in self.get_source_expressions()]
         sql = self.templates[connection.vendor].format(*(text for text, _ in compiled))
-        return sql, [parameter for _, parameters in compiled for parameter in parameters]
+        return sql, tuple(parameter for _, parameters in compiled for parameter in parameters)
 
 
 class MapEntry(_PerDatabase):

@@ -130,7 +130,7 @@ def _compared(term: Term, field: Single) -> Any:
     return ~Q(among) & Q(lookups.IsNull(field.value, False)) if is_negated(term) else among
 
 
-def _literal(term: Term, kind: Kind, literal: Scalar) -> object:
+def _literal(term: Term, kind: Kind, literal: Scalar) -> Any:
     if kind == "uuid":
         return _parsed(term, literal, UUID, "a UUID in single quotes")
     if kind == "time":

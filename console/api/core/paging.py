@@ -28,7 +28,6 @@ def page(
     *order: str,
     prepare: Callable[[list[Any]], object] | None = None,
     first: Callable[[Any, int], QuerySet[Any]] | None = None,
-    first: Callable[[Any, int], QuerySet[Any, Any]] | None = None,
 ) -> Response:
     """Reply with one page of rows. `order` is as in `order_by` and must tell any two rows apart.
 
