@@ -71,7 +71,7 @@ class Apply:
         hook, status = event.get("hook", {}), _STATUSES.get(event.get("type", ""))
         if not status or hook.get("action") not in ACTIONS or not (item := self._changes.get(hook["resource"]["addr"])):
             return
-        step = {"Action": ACTIONS[hook["action"]], "Status": status}
+        step: Json = {"Action": ACTIONS[hook["action"]], "Status": status}
         if status == "Done" and "id_value" in hook:
             secret = isinstance((sides(self._workspace, item)[1] or {}).get("id"), Secret)
             step["ID"] = MASK if secret else self._workspace.masker.text(hook["id_value"])

@@ -76,8 +76,8 @@ def _body(config: Value, shape: Shape, field: str) -> str:
         if name not in members:
             raise SettingError(field, f"{name!a:.80} is not one of its fields ({', '.join(members) or 'none'})")
         if "block" in members[name].schema:
-            for block in value if isinstance(value, list) else [value]:
-                lines.append(f"{name} {{\n{_body(block, members[name], f'{field}.{name}')}}}\n")
+            blocks = value if isinstance(value, list) else [value]
+            lines += [f"{name} {{\n{_body(block, members[name], f'{field}.{name}')}}}\n" for block in blocks]
         else:
             lines.append(f"{name} = {write_value(literal(value))}\n")
     return "".join(lines)

@@ -18,6 +18,8 @@ _NETWORK_FILES = (
     *("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"),
     *("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"),
 )
+# Even a program that needs no other library may be started by the system's loader.
+_LOADER = ("lib*/ld-*.so*", "lib*/libc.so.*", "lib/*-linux-*/libc.so.*")
 # The worker holds the other end of standard input, so its death ends the read and with it the whole group.
 # SIGINT is ignored so that it stops only the engine, which installs a handler, and not bubblewrap around it.
 _LIFELINE = 'trap "" INT; exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
@@ -118,7 +120,8 @@ def _confine(settings: Settings, folder: Path, environment: Mapping[str, str]) -
     """There is no /proc, where `file()` would find the environment and so the credentials."""
     words = ["--unshare-all", "--share-net", "--die-with-parent", "--cap-drop", "ALL", "--clearenv"]
     words += ["--dev", "/dev", "--tmpfs", "/tmp"]
-    for name in _NETWORK_FILES:
+    loader = (str(path) for pattern in _LOADER for path in Path("/").glob(pattern))
+    for name in (*_NETWORK_FILES, *loader):
         words += ["--ro-bind-try", name, name]
     for path in filter(None, (settings.program, settings.mirror, *settings.readable)):
         words += ["--ro-bind", str(path), str(path)]

@@ -85,6 +85,8 @@ class Workspace(ExitStack):
             for name, source in self.policy.by_name.items()
             if name not in declared and (all_providers or "/hashicorp/" not in source)
         }
+        # The lock file names the cached schemas but leaves this provider out, so it is always among them.
+        required["terraform"] = {"source": "terraform.io/builtin/terraform"}
         settings = {"terraform": {"backend": {"http": {}}, "required_providers": required}}
         (self.folder / "hedgerow_override.tf.json").write_text(json.dumps(settings))
         mirror, include = self.settings.mirror, f"include = {json.dumps(self.policy.providers)}"
@@ -101,8 +103,8 @@ class Workspace(ExitStack):
             if key := module["Key"]:
                 folder, line = (self.folder / module["Dir"]).resolve(), lines.get(f"module.{key.split('.')[0]}")
                 inside = self.folder in folder.parents
-                for why in self.policy.check_module(folder) if inside else ["its source is outside the modules"]:
-                    failures.append({"Resource": f"module {key}", "Path": "", "Reason": why, "Line": line})
+                reasons = self.policy.check_module(folder) if inside else ["its source is outside the modules"]
+                failures += [{"Resource": f"module {key}", "Path": "", "Reason": why, "Line": line} for why in reasons]
         if failures:
             raise CheckError(failures)
 

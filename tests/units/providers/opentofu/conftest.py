@@ -1,3 +1,5 @@
+"""A unit on an OpenTofu target."""
+
 import pytest
 
 from tests.support.opentofu import Deployment, opentofu, provider_mirror  # noqa: F401

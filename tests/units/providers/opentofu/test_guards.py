@@ -56,6 +56,7 @@ def test_credentials_are_masked_and_read_only_ones_are_apart(opentofu):
 
 
 PROVISIONER = 'resource "terraform_data" "d" {\n  provisioner "local-exec" { command = "true" }\n}\n'
+PROVISIONER_JSON = '{"resource": {"terraform_data": {"d": {"provisioner": {"local-exec": {"command": "true"}}}}}}'
 MODULE = 'module "m" {\n  source = "./modules/m"\n}\n'
 
 
@@ -83,7 +84,7 @@ def test_refused_text(unit, text, line, reason):
         ("main.tf", 'resource "random_pet" "p" { count = 1 }\n', ""),
         ("main.tf", PROVISIONER, "provisioners are refused"),
         ("main.tf", 'resource "local_file" "f" {}\n', "hashicorp/local"),
-        ("main.tf.json", '{"resource": {"terraform_data": {"d": {"provisioner": []}}}}', "provisioners are refused"),
+        ("main.tf.json", PROVISIONER_JSON, "provisioners are refused"),
     ],
 )
 def test_modules_obey_the_same_rules(opentofu, name, text, reason):
