@@ -41,6 +41,14 @@ OPERATIONS = [
     ("PUT", S + "/roles/{username}", {"Role": "none"}, "admin"),
     ("DELETE", S + "/roles/{username}", None, "admin"),
     ("GET", ORG + "/units", None, "viewer"),
+    ("GET", ORG + "/summary", None, "viewer"),
+    ("POST", ORG + "/bulk/preview", {"All": True}, "viewer"),
+    ("POST", ORG + "/bulk/label", {"All": True, "Set": {"a": "b"}}, "editor"),
+    ("POST", ORG + "/bulk/approve", {"All": True}, "approver"),
+    ("POST", ORG + "/bulk/delete", {"All": True}, "editor"),
+    ("POST", ORG + "/bulk/undelete", {"DeletedAt": "2026-01-01T00:00:00Z"}, "editor"),
+    ("GET", ORG + "/fleet", None, "viewer"),
+    ("GET", ORG + "/fleet/export", None, "viewer"),
     *[
         row
         for route, body in [(ORG + "/filters", {}), (ORG + "/invocation-lists", SCALE)]
@@ -64,6 +72,8 @@ OPERATIONS = [
     ("PUT", U + "/data", f"{MANIFEST}# edited\n".encode(), "editor"),
     ("POST", U + "/restore", {"RevisionNum": 1}, "editor"),
     ("GET", U + "/blame", None, "viewer"),
+    ("POST", U + "/check", {"Data": MANIFEST}, "viewer"),
+    ("POST", S + "/check", {"ToolchainType": "Kubernetes/YAML", "Data": MANIFEST}, "editor"),
     ("GET", U + "/diff", None, "viewer"),
     ("GET", U + "/revisions", None, "viewer"),
     ("GET", U + "/revisions/{number}", None, "viewer"),
@@ -166,7 +176,7 @@ def test_who_may(acme, method, route, body, role):
     if "/triggers" in path or path.endswith("/check"):
         for collection in ("triggers", "spaces/dev/triggers"):
             acme.admin.ok("POST", collection, TRIGGER)
-    if path.endswith("/undelete"):
+    if path.endswith("/undelete") and "/bulk/" not in path:
         acme.admin.ok("DELETE", path.removesuffix("/undelete"))
 
     acme.nobody.refused(401, method, path, body, if_match="*")

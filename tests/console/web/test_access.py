@@ -17,10 +17,12 @@ UNIT = f"{SPACE}/units/web"
 RUN = ORG + "/runs/{run}"
 
 LISTS = [
-    *(ORG + page for page in ("", "/search", "/saved", "/reviews", "/runs", "/members", "/audit")),
+    f"{ORG}/fleet",
+    *(ORG + page for page in ("", "/spaces", "/palette", "/search", "/saved", "/reviews", "/runs", "/members", "/audit")),
     *(SPACE, f"{SPACE}/runs", f"{UNIT}/revisions", f"{UNIT}/runs", RUN),
 ]
 PAGES = {
+    f"{ORG}/fleet/export": "viewer",
     **dict.fromkeys([f"{UNIT}/lineage", f"{UNIT}/clone", f"{SPACE}/clone"], "viewer"),
     **dict.fromkeys(
         [f"{ORG}/triggers", f"{SPACE}/triggers", f"{UNIT}/revisions/1/gates", f"{UNIT}/revisions/1/lines/3"], "viewer"
@@ -30,7 +32,7 @@ PAGES = {
     f"{SPACE}/new-target/Kubernetes": "admin",
     **dict.fromkeys(LISTS, "viewer"),
     **dict.fromkeys([f"{scope}/new-run" for scope in (ORG, SPACE, UNIT)], "viewer"),
-    **dict.fromkeys([f"{UNIT}/blame"], "viewer"),
+    **dict.fromkeys([f"{UNIT}/blame", f"{UNIT}/margin/1"], "viewer"),
     **dict.fromkeys([UNIT, f"{UNIT}/compare", f"{UNIT}/revisions/1", f"{UNIT}/revisions/2/download"], "viewer"),
     **dict.fromkeys([f"{RUN}/progress", RUN + "/diffs/{unit}", f"{SPACE}/export"], "viewer"),
     **dict.fromkeys([f"{SPACE}/new-unit", f"{SPACE}/import", f"{UNIT}/settings"], "editor"),
@@ -124,7 +126,7 @@ def test_what_does_not_exist_gets_our_own_page(site, page):
 
 @pytest.mark.parametrize("value", ["%00", "-1", "9" * 5000, "%ff"], ids=["nul", "negative", "huge", "not utf-8"])
 def test_odd_query_parameters_break_no_page(site, value):
-    query = "&".join(f"{name}={value}" for name in ("page", "name", "show", "to", "function"))
+    query = "&".join(f"{name}={value}" for name in ("page", "sort", "q", "text", "days", "name", "show", "to", "function"))
     client = site.client("admin")
     assert {client.get(f"{address(site, page)}?{query}").status_code for page in PAGES} == {200}
 

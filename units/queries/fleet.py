@@ -1,0 +1,128 @@
+"""One attribute or path across units and spaces, read from the stored projections."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+
+from django.db.models import Case, F, Q, QuerySet, TextField, When
+
+from functions.errors import EngineError
+from functions.readings import Reader, Reading
+from functions.values import canonical
+from functions.where.operands import ATTRIBUTE
+from functions.where.syntax import WhereError
+from units.errors import Invalid
+from units.models import Organization, Projection, Space, Unit, User
+from units.queries.content import CHUNK_UNITS, chunks
+from units.queries.lineage import upgrade_available
+from units.queries.selection import Selection
+from units.queries.sql import AmongIds, ByCodePoint
+
+DEFAULT_ATTRIBUTE = "container-image"
+GENERATIONS = 5
+
+
+@dataclass
+class Cell:
+    """One unit in the grid. A space can have several in a row, when it holds several clones of one upstream."""
+
+    row: str
+    space: str
+    unit: str
+    revision_number: int
+    is_clone: bool
+    upgrade_available: bool
+    readings: list[Reading]
+    usual: tuple[str, ...] = ()
+
+    @property
+    def signature(self) -> tuple[str, ...]:
+        """The values without their places, since a clone often renames its resources."""
+        return tuple(canonical(reading.value) for reading in self.readings)
+
+    @property
+    def differs(self) -> bool:
+        return self.signature != self.usual
+
+    @property
+    def marked(self) -> list[tuple[Reading, bool]]:
+        """Each reading, with whether it departs from what is usual in the row."""
+        own, usual = self.signature, set(self.usual)
+        if len(own) == len(self.usual):
+            odd = [mine != theirs for mine, theirs in zip(own, self.usual, strict=True)]
+        else:
+            odd = [mine not in usual for mine in own]
+        return list(zip(self.readings, odd, strict=True))
+
+
+class Row:
+    """The units that line up. Usual is what most of them have; in a tie, what the upstream or the first one has."""
+
+    def __init__(self, name: str, cells: list[Cell]) -> None:
+        self.name, self.cells = name, cells
+        signatures = Counter(cell.signature for cell in sorted(cells, key=attrgetter("is_clone")))
+        self.differs = len(signatures) > 1
+        [(usual, _)] = signatures.most_common(1)
+        for cell in cells:
+            cell.usual = usual
+
+
+class Fleet:
+    """A `path` takes the place of the `attribute`. A fault in either, or in the selection, raises Invalid."""
+
+    def __init__(
+        self, *, actor: User, organization: Organization, selection: Selection, attribute: str = "", path: str = ""
+    ) -> None:
+        try:
+            self.reader = Reader(path or ATTRIBUTE + (attribute or DEFAULT_ATTRIBUTE), selection.resource_type.strip())
+        except EngineError as error:
+            reason = error.reason if isinstance(error, WhereError) else str(error)
+            raise Invalid(reason, field="path" if path else "attribute") from error
+        self.actor = actor
+        self.visible = Space.objects.live().filter(organization=organization).open_to(actor)
+        self.units = selection.apply(Unit.objects.filter(space__in=self.visible.values("pk"), deleted_at=None), actor)
+
+    def spaces(self) -> QuerySet[Space]:
+        """The columns: the spaces that hold a selected unit, each with `actor_role`."""
+        return self.visible.filter(pk__in=self.units.values("space")).order_by("slug")
+
+    def rows(self, *, after: str = "", only_different: bool = False) -> Iterator[Row]:
+        """By name, without those that hold no value. No more is read than the caller takes, give or take a chunk."""
+        for name, cells in groupby(self._cells(after), key=attrgetter("row")):
+            row = Row(name, list(cells))
+            if row.differs or (not only_different and row.cells[0].readings):
+                yield row
+
+    def _cells(self, after: str) -> Iterator[Cell]:
+        found = (
+            self.units.annotate(row=ByCodePoint(self._row_name()), behind=upgrade_available(self.actor))
+            .filter(Q(row__gt=after) if after else Q())
+            .order_by("row", "space__slug", "slug")
+            .values_list(
+                *("pk", "projection__size", "toolchain", "row", "space__slug", "slug"),
+                *("head_number", "upstream_revision_number", "behind"),
+            )
+        )
+        for chunk in chunks((pk, rest, size) for pk, size, *rest in found.iterator(CHUNK_UNITS)):
+            stored = Projection.objects.filter(AmongIds("pk", (pk for pk, _ in chunk)))
+            projections = dict(stored.values_list("pk", "resources"))
+            for pk, (toolchain, row, space, slug, number, taken, behind) in chunk:
+                readings = self.reader.read(toolchain, projections[pk])
+                yield Cell(row, space, slug, number, bool(taken), bool(behind), readings)
+
+    def _row_name(self) -> Case:
+        """The slug of the furthest upstream reached through units that the actor can see, each in another space."""
+        stops, unit = [], ""
+        for _ in range(GENERATIONS):
+            above = f"{unit}upstream__"
+            stop = (
+                Q(**{f"{unit}upstream": None})
+                | Q(**{f"{above}deleted_at__isnull": False})
+                | Q(**{f"{above}space": F(f"{unit}space")})
+                | ~Q(**{f"{above}space__in": self.visible.values("pk")})
+            )
+            stops.append(When(stop, then=F(f"{unit}slug")))
+            unit = above
+        return Case(*stops, default=F(f"{unit}slug"), output_field=TextField())
