@@ -1291,6 +1291,32 @@ class Migration(migrations.Migration):
             model_name="spacerole",
             constraint=models.UniqueConstraint(fields=("space", "membership"), name="one_override_per_member"),
         ),
+        migrations.AddIndex(
+            model_name="unit",
+            index=models.Index(
+                condition=models.Q(("deleted_at", None)), fields=["space", "updated_at", "id"], name="units_by_change"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="unit",
+            index=models.Index(
+                condition=models.Q(("deleted_at", None)), fields=["space", "created_at", "id"], name="units_by_age"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="unit",
+            index=models.Index(
+                condition=models.Q(("deleted_at", None), _negated=True), fields=["space", "slug"], name="deleted_units"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="unit",
+            index=models.Index(
+                condition=models.Q(("deleted_at", None), ("drifted", True)),
+                fields=["space", "slug"],
+                name="drifted_units",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="unit",
             constraint=models.UniqueConstraint(

@@ -24,6 +24,11 @@ class Operation(models.Model):
     def __str__(self) -> str:
         return f"{self.run} on {self.unit}"
 
+    @property
+    def outdated(self) -> bool:
+        """Whether the unit's state or target has changed since the work began."""
+        return self.state_serial not in (None, self.unit.state_serial)
+
 
 class Progress(models.Model):
     """The latest news of one action on one resource."""

@@ -13,6 +13,8 @@ from units.models.user import User
 if TYPE_CHECKING:
     from units.models.revision import Revision
 
+PRESENT = models.Q(deleted_at=None)
+
 
 class UnitQuerySet(models.QuerySet["Unit"]):
     def live(self) -> Self:
@@ -51,6 +53,12 @@ class Unit(LabelledRecord):
     objects = UnitQuerySet.as_manager()
 
     class Meta:
+        indexes = (
+            models.Index(fields=["space", "updated_at", "id"], condition=PRESENT, name="units_by_change"),
+            models.Index(fields=["space", "created_at", "id"], condition=PRESENT, name="units_by_age"),
+            models.Index(fields=["space", "slug"], condition=~PRESENT, name="deleted_units"),
+            models.Index(fields=["space", "slug"], condition=PRESENT & models.Q(drifted=True), name="drifted_units"),
+        )
         constraints = (
             models.UniqueConstraint(
                 fields=["space", "slug"], condition=models.Q(deleted_at=None), name="one_live_unit_per_slug"
