@@ -59,7 +59,7 @@ TEMPLATES = [
         "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["console.web.templatetags", "console.web.gates"],
+            "builtins": ["console.web.templatetags", "console.web.gates", "console.web.curl"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

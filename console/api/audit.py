@@ -9,7 +9,7 @@ from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import AnyJson, Shape, Text
 from console.api.core.paging import PageQuery, page
 from console.api.core.scope import ORG, Scoped
-from units.queries.audit import get_event, list_events
+from units.queries.audit import get_event, list_events, narrow_events
 
 
 class AuditEvent(Shape):
@@ -22,12 +22,22 @@ class AuditEvent(Shape):
     CreatedAt = serializers.DateTimeField(source="created_at")
 
 
+class AuditQuery(PageQuery):
+    actor = Text(required=False, help_text="A user name.")
+    action = Text(required=False, help_text="Such as `member.add`, or `member` for all that start with it.")
+    space = Text(required=False, help_text="A space's present slug.")
+    unit = Text(required=False, help_text="A unit's present slug.")
+    since = serializers.DateTimeField(required=False, help_text="At or after this time.")
+    until = serializers.DateTimeField(required=False, help_text="Before this time.")
+
+
 class AuditEvents(Scoped):
-    @operation("listAuditEvents", query=PageQuery, reply=page_of(AuditEvent))
+    @operation("listAuditEvents", query=AuditQuery, reply=page_of(AuditEvent))
     def get(self, request: Request) -> Response:
         """Newest first. Admins see every event; other members see those of their spaces, and their own."""
         rows = list_events(actor=self.actor, organization=self.organization)
-        return page(request, self.query, rows, AuditEvent, "-id")
+        filters = {name: value for name, value in self.query.items() if name not in PageQuery().fields}
+        return page(request, self.query, narrow_events(rows, **filters), AuditEvent, "-id")
 
 
 class OneAuditEvent(Scoped):

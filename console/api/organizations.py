@@ -26,8 +26,8 @@ class NewOrganization(Shape):
     DisplayName = Text(source="display_name", required=False)
 
 
-class OrganizationChanges(Shape):
-    DisplayName = Text(source="display_name")
+class OrganizationChanges(NewOrganization):
+    Slug = Text(source="slug", required=False, help_text="A new one changes every address of the organization.")
 
 
 class Caller(Shape):

@@ -23,6 +23,7 @@ COLLECTIONS = (
     "checks",
     "approvals",
     "comments",
+    "reviews",
     "triggers",
     "runs",
     "saved",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any, Self
 
 from django import forms
@@ -31,14 +32,23 @@ class TextField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+class MomentField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local"})
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        try:
+            return moment.astimezone(UTC) if moment else None
+        except OverflowError:
+            raise forms.ValidationError("That time is out of range.") from None
+
+
 class LabelsField(forms.Field):
     """A mapping, typed as one key=value on each line."""
 
-    def __init__(self) -> None:
+    def __init__(self, label: str = "Labels (optional)") -> None:
         widget = forms.Textarea({"rows": 3, "class": "mono", "placeholder": "tier=backend", "spellcheck": "false"})
-        super().__init__(
-            label="Labels (optional)", required=False, widget=widget, help_text="One key=value on each line."
-        )
+        super().__init__(label=label, required=False, widget=widget, help_text="One key=value on each line.")
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(f"{key}={item}" for key, item in value.items()) if isinstance(value, dict) else value

@@ -8,19 +8,23 @@ from console.web.links import link
 from console.web.visit import FORM, ORG, WRITE, Visit, route
 from units.models import Membership, Role
 from units.models.role import MEMBER_ROLES
-from units.queries.organizations import get_member, list_members
+from units.queries.organizations import get_member, list_members, with_overrides
 from units.services import members
 
 MEMBER = f"{ORG}/members/<str:username>"
 
 
-class MemberForm(forms.Form):
-    username = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
-    role = forms.ChoiceField(
+def role_field() -> forms.ChoiceField:
+    return forms.ChoiceField(
         choices=[(role.value, role.label) for role in MEMBER_ROLES],
         initial=Role.EDITOR,
         help_text="Viewers read, editors also edit, approvers also approve, and admins also manage spaces and members.",
     )
+
+
+class MemberForm(forms.Form):
+    username = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
+    role = role_field()
     password = forms.CharField(
         label="First password",
         required=False,
@@ -36,24 +40,26 @@ def member_list(visit: Visit) -> HttpResponse:
         with refusals_in(form):
             member = members.add_member(actor=visit.actor, organization=visit.organization, **form.cleaned_data)
             return _back(visit, f"Added {member.user.username} as {member.role}.")
-    page = visit.paginate(list_members(actor=visit.actor, organization=visit.organization))
-    return visit.render("members.html", page=page, form=form, roles=MEMBER_ROLES, crumbs=[("Members", "")])
+    page = visit.paginate(with_overrides(visit.actor, list_members(actor=visit.actor, organization=visit.organization)))
+    return visit.render("settings/members.html", page=page, form=form, roles=MEMBER_ROLES, crumbs=[("Members", "")])
 
 
 def change_role(visit: Visit) -> HttpResponse:
-    member = members.change_role(actor=visit.actor, membership=_member(visit), role=visit.request.POST.get("role", ""))
+    member = members.change_role(
+        actor=visit.actor, membership=visited_member(visit), role=visit.request.POST.get("role", "")
+    )
     return _back(visit, f"The role of {member.user.username} is now {member.role}.")
 
 
 def remove(visit: Visit) -> HttpResponse:
-    member = _member(visit)
+    member = visited_member(visit)
     members.remove_member(actor=visit.actor, membership=member)
     if member.user == visit.actor:
         return visit.redirect("/", f"You left {visit.organization.slug}.")
     return _back(visit, f"Removed {member.user.username}.")
 
 
-def _member(visit: Visit) -> Membership:
+def visited_member(visit: Visit) -> Membership:
     return get_member(actor=visit.actor, organization=visit.organization, username=visit.keys["username"])
 
 

@@ -28,7 +28,7 @@ def redaction(visit: Visit) -> HttpResponse:
             if not dry_run:
                 done = f"Redacted {found.counts.total()} records. Change the secret too: it may have been read."
                 return visit.redirect(link(visit.organization, "audit"), done)
-    page = visit.render("redaction.html", form=form, found=found, crumbs=[("Redact a value", "")])
+    page = visit.render("settings/redaction.html", form=form, found=found, crumbs=[("Redact a value", "")])
     add_never_cache_headers(page)
     return page
 

@@ -1,17 +1,19 @@
-"""An organization's spaces: listing, creating, changing, deleting and bringing back."""
+"""An organization's spaces: listing, creating, changing and deleting."""
 
 from django import forms
+from django.db.models import Q
 from django.http import HttpResponse
 
 from console.web.fields import NamingForm, refusals_in
 from console.web.links import link
+from console.web.sorting import Sort
 from console.web.visit import FORM, ORG, SPACE, WRITE, Visit, route
+from units.errors import Invalid
 from units.models import Role
-from units.queries.spaces import get_deleted_space, list_spaces
-from units.queries.units import list_units_awaiting_approval
+from units.queries.selection import select_spaces
+from units.queries.sorting import RECORD_SORTS
+from units.queries.spaces import list_spaces
 from units.services import spaces
-
-WAITING_SHOWN = 8
 
 
 class SpaceForm(NamingForm):
@@ -23,14 +25,14 @@ class SpaceForm(NamingForm):
 
 def space_list(visit: Visit) -> HttpResponse:
     deleted = visit.query("show") == "deleted"
-    waiting = list_units_awaiting_approval(actor=visit.actor, organization=visit.organization)
-    return visit.render(
-        "spaces/list.html",
-        page=visit.paginate(list_spaces(actor=visit.actor, organization=visit.organization, deleted=deleted)),
-        deleted=deleted,
-        waiting=waiting.order_by("-updated_at", "pk")[:WAITING_SHOWN],
-        waiting_count=waiting.count(),
-    )
+    name, where, fault, sort = visit.query("name")[:255], visit.query("where"), "", Sort.asked(visit, RECORD_SORTS)
+    found = list_spaces(actor=visit.actor, organization=visit.organization, deleted=deleted)
+    try:
+        found = select_spaces(found, where=where).filter(Q(slug__icontains=name) | Q(display_name__icontains=name))
+    except Invalid as error:
+        found, fault = found.none(), str(error)
+    page = visit.paginate(found.order_by(*sort.order))
+    return visit.render("spaces/list.html", page=page, deleted=deleted, name=name, where=where, fault=fault, sort=sort)
 
 
 def create(visit: Visit) -> HttpResponse:
@@ -56,19 +58,12 @@ def settings(visit: Visit) -> HttpResponse:
 def delete(visit: Visit) -> HttpResponse:
     spaces.delete_space(actor=visit.actor, space=visit.space)
     undo = link(visit.organization, "undelete-space", visit.space.pk)
-    return visit.redirect(link(visit.organization), f"Deleted space {visit.space.slug}.", undo=undo)
-
-
-def undelete(visit: Visit) -> HttpResponse:
-    space = get_deleted_space(actor=visit.actor, organization=visit.organization, space_id=visit.keys["id"])
-    spaces.undelete_space(actor=visit.actor, space=space)
-    return visit.redirect(link(space), f"Brought back space {space.slug}.")
+    return visit.redirect(link(visit.organization, "spaces"), f"Deleted space {visit.space.slug}.", undo=undo)
 
 
 urlpatterns = [
-    route(ORG, space_list, "organization"),
+    route(f"{ORG}/spaces", space_list, "organization-spaces"),
     route(f"{ORG}/new-space", create, "organization-new-space", FORM),
-    route(f"{ORG}/deleted-spaces/<uuid:id>/undelete", undelete, "organization-undelete-space", WRITE),
     route(f"{SPACE}/settings", settings, "space-settings", FORM),
     route(f"{SPACE}/delete", delete, "space-delete", WRITE),
 ]

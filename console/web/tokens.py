@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 
-from console.web.fields import refusals_in
+from console.web.fields import MomentField, refusals_in
 from console.web.visit import FORM, WRITE, Visit, route
 from units.queries.tokens import get_token, list_tokens
 from units.services.tokens import create_token, revoke_token
@@ -22,6 +22,7 @@ class TokenForm(forms.Form):
         coerce=int,
         initial=90,
     )
+    expires_at = MomentField(label="Or on a date (optional)", required=False, widget=forms.DateInput({"type": "date"}))
 
 
 def token_list(visit: Visit) -> HttpResponse:
@@ -29,13 +30,13 @@ def token_list(visit: Visit) -> HttpResponse:
     secret = None
     if form.is_valid():
         days = form.cleaned_data["days"]
-        expires_at = timezone.now() + timedelta(days=days) if days else None
+        expires_at = form.cleaned_data["expires_at"] or (timezone.now() + timedelta(days=days) if days else None)
         with refusals_in(form):
             # The secret goes into this reply alone. A redirect would have to store it somewhere on the way.
             _, secret = create_token(actor=visit.actor, name=form.cleaned_data["name"], expires_at=expires_at)
             form = TokenForm()
     page = visit.paginate(list_tokens(actor=visit.actor))
-    response = visit.render("tokens.html", page=page, form=form, secret=secret)
+    response = visit.render("account/tokens.html", page=page, form=form, secret=secret)
     add_never_cache_headers(response)
     return response
 

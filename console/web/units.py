@@ -1,14 +1,14 @@
-"""Units as records: listing, naming and labelling, deleting and bringing back. Their text is in `editor`."""
+"""Units as records: listing, naming and labelling and deleting. Their text is in `editor`."""
 
 from django.http import HttpResponse
 
 from console.web.fields import NamingForm, refusals_in
 from console.web.filter_bar import FilterBar
 from console.web.links import link
-from console.web.visit import FORM, ORG, SPACE, UNIT, WRITE, Visit, route
+from console.web.visit import FORM, SPACE, UNIT, WRITE, Visit, route
 from units.models import Role
 from units.queries.lineage import upgrade_available
-from units.queries.units import get_deleted_unit, list_units, list_units_awaiting_approval
+from units.queries.units import list_units
 from units.services import units
 
 
@@ -18,11 +18,6 @@ def unit_list(visit: Visit) -> HttpResponse:
     bar = FilterBar(visit)
     behind = visit.space.units.filter(upgrade_available(visit.actor), deleted_at=None).count()
     return visit.render("units/list.html", behind=behind, page=bar.page(found), deleted=deleted, bar=bar)
-
-
-def waiting(visit: Visit) -> HttpResponse:
-    found = list_units_awaiting_approval(actor=visit.actor, organization=visit.organization)
-    return visit.render("units/waiting.html", page=visit.paginate(found), crumbs=[("Reviews", "")])
 
 
 def settings(visit: Visit) -> HttpResponse:
@@ -41,16 +36,8 @@ def delete(visit: Visit) -> HttpResponse:
     return visit.redirect(link(visit.space), f"Deleted unit {visit.unit.slug}.", undo=undo)
 
 
-def undelete(visit: Visit) -> HttpResponse:
-    unit = get_deleted_unit(actor=visit.actor, space=visit.space, unit_id=visit.keys["id"])
-    units.undelete_unit(actor=visit.actor, unit=unit)
-    return visit.redirect(link(unit), f"Brought back unit {unit.slug}.")
-
-
 urlpatterns = [
-    route(f"{ORG}/reviews", waiting, "organization-reviews"),
     route(SPACE, unit_list, "space"),
-    route(f"{SPACE}/deleted-units/<uuid:id>/undelete", undelete, "space-undelete-unit", WRITE),
     route(f"{UNIT}/settings", settings, "unit-settings", FORM),
     route(f"{UNIT}/delete", delete, "unit-delete", WRITE),
 ]

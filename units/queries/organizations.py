@@ -1,8 +1,8 @@
 """Reading organizations and their members."""
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Prefetch, QuerySet
 
-from units.models import Membership, Organization, User
+from units.models import Membership, Organization, Space, SpaceRole, User
 from units.queries.lookup import find
 
 
@@ -19,6 +19,13 @@ def get_organization(*, actor: User, slug: str) -> Organization:
 def list_members(*, actor: User, organization: Organization) -> QuerySet[Membership]:
     members = Membership.objects.filter(organization=organization, organization__memberships__user=actor)
     return members.select_related("user", "organization").order_by("user__username")
+
+
+def with_overrides(actor: User, members: QuerySet[Membership]) -> QuerySet[Membership]:
+    """Gives each member `shown_overrides`: those in the spaces that the actor can see."""
+    visible = SpaceRole.objects.filter(space__in=Space.objects.live().open_to(actor).values("pk"))
+    shown = visible.select_related("space").order_by("space__slug")
+    return members.prefetch_related(Prefetch("role_overrides", shown, to_attr="shown_overrides"))
 
 
 def get_member(*, actor: User, organization: Organization, username: str) -> Membership:

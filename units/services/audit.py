@@ -1,6 +1,9 @@
 """Writing the audit log. Callers are inside the transaction of the deed. Details take their REST names."""
 
+from collections.abc import Mapping
+
 from units.models import AuditEvent, Organization, Space, Unit, User
+from units.queries.organizations import list_organizations
 
 
 def event(actor: User | None, action: str, subject: Organization | Space | Unit, **details: object) -> AuditEvent:
@@ -17,3 +20,14 @@ def event(actor: User | None, action: str, subject: Organization | Space | Unit,
 
 def record(actor: User | None, action: str, subject: Organization | Space | Unit, **details: object) -> None:
     event(actor, action, subject, **details).save()
+
+
+def record_everywhere(actor: User, action: str, **details: object) -> None:
+    """An account's credentials open every organization that it is in, so each of them is told."""
+    for organization in list_organizations(actor=actor):
+        record(actor, action, organization, **details)
+
+
+def changes(before: object, values: Mapping[str, object]) -> dict[str, object]:
+    """The details of an update: each field's new value, beside the one that it has in `before`."""
+    return {name.title().replace("_", ""): {"From": getattr(before, name), "To": to} for name, to in values.items()}

@@ -1,18 +1,16 @@
-"""Accounts, memberships and per-space role overrides."""
+"""Memberships and per-space role overrides."""
 
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from units.errors import Conflict, Invalid, NotFound
-from units.models import Membership, Organization, Role, Space, SpaceRole, User
+from units.models import InvitationStatus, Membership, Organization, Role, Space, SpaceRole, User
 from units.models.role import MEMBER_ROLES
 from units.queries.access import require_in_organization, require_in_space
 from units.services import audit, clean
+from units.services.accounts import account_named, set_password
+from units.services.organizations import lock_organization
 from units.services.records import unique
-
-USERNAME_LENGTH = 150
-PASSWORD_LENGTH = 1024
 
 
 def add_member(
@@ -21,11 +19,11 @@ def add_member(
     """Add an account to the organization. `password` is for a new account; an existing one keeps its own."""
     require_in_organization(actor, organization, Role.ADMIN)
     role = clean.role(role, MEMBER_ROLES)
-    user = _account(username)
+    user = account_named(username)
     if user.pk is None:
         if not password:
             raise Invalid(f"There is no account named {username}. Give a password to create it.", field="Password")
-        _set_password(user, password)
+        set_password(user, password)
     with unique(f"{username} is already a member of {organization.slug}."):
         if user.pk is None:
             user.save()
@@ -48,6 +46,7 @@ def remove_member(*, actor: User, membership: Membership) -> None:
     _lock(membership)
     require_in_organization(actor, membership.organization, Role.VIEWER if membership.user == actor else Role.ADMIN)
     _keep_an_admin(membership)
+    _void_invitations(membership)
     audit.record(actor, "member.remove", membership.organization, Username=membership.user.username)
     membership.delete()
 
@@ -77,9 +76,9 @@ def bootstrap_user(*, username: str, org_slug: str, role: str, password: str | N
     A password, if given, replaces the account's own. A new account without one can only use tokens.
     """
     role = clean.role(role, MEMBER_ROLES)
-    user = _account(username)
+    user = account_named(username)
     if password:
-        _set_password(user, password)
+        set_password(user, password)
     user.save()
     organization, created = Organization.objects.get_or_create(slug=clean.slug(org_slug))
     if created:
@@ -95,33 +94,9 @@ def bootstrap_user(*, username: str, org_slug: str, role: str, password: str | N
     return user
 
 
-def _account(username: str) -> User:
-    """The account with this name, or else an unsaved one."""
-    username = User.normalize_username(clean.line(username, "Username", USERNAME_LENGTH))
-    if user := User.objects.filter(username=username).first():
-        return user
-    user = User(username=username)
-    user.set_unusable_password()
-    try:
-        user.clean_fields()
-    except ValidationError as error:
-        raise Invalid(" ".join(error.messages), field="Username") from error
-    if not username.strip("."):
-        raise Invalid("Username cannot be only dots.", field="Username")
-    return user
-
-
-def _set_password(user: User, password: str) -> None:
-    try:
-        validate_password(clean.line(password, "Password", PASSWORD_LENGTH), user)
-    except ValidationError as error:
-        raise Invalid(" ".join(error.messages), field="Password") from error
-    user.set_password(password)
-
-
 def _lock(membership: Membership) -> None:
     """Take turns within an organization, so that two admins cannot each demote the other."""
-    Organization.objects.select_for_update(no_key=True).get(pk=membership.organization_id)
+    lock_organization(membership.organization_id)
     try:
         membership.refresh_from_db(fields=["role"])
     except Membership.DoesNotExist as error:
@@ -132,6 +107,7 @@ def _set_role(actor: User | None, membership: Membership, role: Role) -> None:
     if role == membership.role:
         return
     _keep_an_admin(membership)
+    _void_invitations(membership)
     change = {"From": membership.role, "To": role}
     membership.role = role
     membership.save(update_fields=["role"])
@@ -142,6 +118,12 @@ def _keep_an_admin(leaving: Membership) -> None:
     admins = leaving.organization.memberships.filter(role=Role.ADMIN, user__is_active=True)
     if leaving.role == Role.ADMIN and not admins.exclude(pk=leaving.pk).exists():
         raise Conflict(f"{leaving.user} is the last admin of {leaving.organization}. Make someone else an admin first.")
+
+
+def _void_invitations(leaving: Membership) -> None:
+    """For good: becoming an admin again does not revive them."""
+    unused = leaving.organization.invitations.filter(maker=leaving.user, outcome="", expires_at__gt=timezone.now())
+    unused.update(outcome=InvitationStatus.VOID)
 
 
 def _require_override_rights(actor: User, space: Space, membership: Membership) -> None:

@@ -1,11 +1,11 @@
 """Creating and naming organizations."""
 
-from django.db import transaction
+from uuid import UUID
 
 from units.models import Membership, Organization, Role, User
 from units.queries.access import require_in_organization
 from units.services import audit, clean
-from units.services.records import unique
+from units.services.records import naming, unique
 
 
 def create_organization(*, actor: User, slug: str, display_name: str = "") -> Organization:
@@ -18,10 +18,21 @@ def create_organization(*, actor: User, slug: str, display_name: str = "") -> Or
     return organization
 
 
-@transaction.atomic
-def update_organization(*, actor: User, organization: Organization, display_name: str) -> Organization:
+def update_organization(
+    *, actor: User, organization: Organization, slug: str | None = None, display_name: str | None = None
+) -> Organization:
+    """Change the names that are given. Nothing answers at an old slug."""
     require_in_organization(actor, organization, Role.ADMIN)
-    organization.display_name = clean.line(display_name, "DisplayName")
-    organization.save(update_fields=["display_name"])
-    audit.record(actor, "organization.update", organization, DisplayName=display_name)
+    values = naming(slug, display_name, None)
+    changed = {name: value for name, value in values.items() if getattr(organization, name) != value}
+    if changed:
+        with unique(f"An organization named {slug} already exists."):
+            Organization.objects.filter(pk=organization.pk).update(**changed)
+            audit.record(actor, "organization.update", organization, **audit.changes(organization, changed))
+        organization.refresh_from_db(fields=list(changed))
     return organization
+
+
+def lock_organization(organization_id: UUID) -> None:
+    """Changes to who belongs to an organization take turns. The caller is inside a transaction."""
+    Organization.objects.select_for_update(no_key=True).get(pk=organization_id)

@@ -41,11 +41,7 @@ def update(actor: User, record: Space | Unit, values: Mapping[str, object]) -> s
         changed = {name: value for name, value in values.items() if getattr(stored, name) != value}
         if changed:
             _store(record, changed)
-            details = {
-                name.title().replace("_", ""): {"From": getattr(stored, name), "To": value}
-                for name, value in changed.items()
-            }
-            audit.record(actor, f"{noun}.update", record, **details)
+            audit.record(actor, f"{noun}.update", record, **audit.changes(stored, changed))
     return set(changed)
 
 

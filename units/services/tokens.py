@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from units.errors import Invalid, NotFound
 from units.models import Token, User
-from units.queries.organizations import list_organizations
 from units.services import audit, clean
 
 SECRET_PREFIX = "hgr_"  # lets secret scanners spot a token
@@ -27,7 +26,7 @@ def create_token(*, actor: User, name: str, expires_at: datetime | None = None) 
     token = Token.objects.create(
         user=actor, name=name, prefix=secret[:VISIBLE_CHARACTERS], digest=Token.digest_of(secret), expires_at=expires_at
     )
-    _audit(actor, "token.create", token)
+    audit.record_everywhere(actor, "token.create", Prefix=token.prefix)
     return token, secret
 
 
@@ -36,7 +35,7 @@ def revoke_token(*, actor: User, token: Token) -> Token:
     if token.user_id != actor.pk:
         raise NotFound("No such token.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        _audit(actor, "token.revoke", token)
+        audit.record_everywhere(actor, "token.revoke", Prefix=token.prefix)
     token.refresh_from_db()
     return token
 
@@ -47,9 +46,3 @@ def note_use(*, token: Token) -> None:
     if token.last_used_at is None or now - token.last_used_at > LAST_USED_PRECISION:
         token.last_used_at = now
         token.save(update_fields=["last_used_at"])
-
-
-def _audit(actor: User, action: str, token: Token) -> None:
-    # A token opens every organization of its user, so each of them is told.
-    for organization in list_organizations(actor=actor):
-        audit.record(actor, action, organization, Prefix=token.prefix)

@@ -27,6 +27,10 @@ OPERATIONS = [
     ("GET", ORG + "/members/{username}", None, "viewer"),
     ("PATCH", ORG + "/members/{username}", {"Role": "viewer"}, "admin"),
     ("DELETE", ORG + "/members/{username}", None, "admin"),
+    ("GET", ORG + "/invitations", None, "admin"),
+    ("POST", ORG + "/invitations", {"Role": "viewer"}, "admin"),
+    ("GET", ORG + "/invitations/{invitation}", None, "admin"),
+    ("DELETE", ORG + "/invitations/{invitation}", None, "admin"),
     ("GET", ORG + "/audit", None, "viewer"),
     ("GET", ORG + "/audit/{event}", None, "viewer"),
     ("POST", ORG + "/redactions", {"Value": "example.com"}, "admin"),
@@ -75,6 +79,9 @@ OPERATIONS = [
     ("POST", U + "/check", {"Data": MANIFEST}, "viewer"),
     ("POST", S + "/check", {"ToolchainType": "Kubernetes/YAML", "Data": MANIFEST}, "editor"),
     ("GET", U + "/diff", None, "viewer"),
+    ("GET", U + "/field-changes", None, "viewer"),
+    ("GET", ORG + "/reviews", None, "viewer"),
+    ("GET", U + "/revisions/{number}/plan", None, "viewer"),
     ("GET", U + "/revisions", None, "viewer"),
     ("GET", U + "/revisions/{number}", None, "viewer"),
     ("GET", U + "/revisions/{number}/data", None, "viewer"),
@@ -158,9 +165,12 @@ def test_who_may(acme, method, route, body, role):
         acme.admin.ok("POST", "invocation-lists", {"Slug": "kept", **SCALE})
     if re.search("/(targets|plan|apply|refresh|destroy|adopt)", route):
         put_on_git(acme.admin.user, acme.unit, drifted=route.endswith("/adopt"))
+    if route.endswith("{number}/plan"):
+        acme.admin.ok("POST", "spaces/dev/units/web/plan", {})
     path = route.format(
         target="git",
         saved="kept",
+        invitation="{invitation}" in route and acme.admin.ok("POST", "invitations", {"Role": "viewer"})["ID"],
         org="acme",
         space="dev",
         unit="web",

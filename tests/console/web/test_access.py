@@ -17,11 +17,13 @@ UNIT = f"{SPACE}/units/web"
 RUN = ORG + "/runs/{run}"
 
 LISTS = [
+    *(f"{ORG}/settings", f"{SPACE}/roles"),
     f"{ORG}/fleet",
     *(ORG + page for page in ("", "/spaces", "/palette", "/search", "/saved", "/reviews", "/runs", "/members", "/audit")),
     *(SPACE, f"{SPACE}/runs", f"{UNIT}/revisions", f"{UNIT}/runs", RUN),
 ]
 PAGES = {
+    **dict.fromkeys([f"{UNIT}/field-changes", f"{UNIT}/revisions/2/plan"], "viewer"),
     f"{ORG}/fleet/export": "viewer",
     **dict.fromkeys([f"{UNIT}/lineage", f"{UNIT}/clone", f"{SPACE}/clone"], "viewer"),
     **dict.fromkeys(
@@ -31,6 +33,8 @@ PAGES = {
     **dict.fromkeys([f"{SPACE}/targets", f"{UNIT}/live"], "viewer"),
     f"{SPACE}/new-target/Kubernetes": "admin",
     **dict.fromkeys(LISTS, "viewer"),
+    **dict.fromkeys([f"{UNIT}/annotations"], "viewer"),
+    f"{ORG}/invitations": "admin",
     **dict.fromkeys([f"{scope}/new-run" for scope in (ORG, SPACE, UNIT)], "viewer"),
     **dict.fromkeys([f"{UNIT}/blame", f"{UNIT}/margin/1"], "viewer"),
     **dict.fromkeys([UNIT, f"{UNIT}/compare", f"{UNIT}/revisions/1", f"{UNIT}/revisions/2/download"], "viewer"),
@@ -57,6 +61,9 @@ WRITES = [
     ("admin", f"{SPACE}/delete", {}),
     ("admin", f"{ORG}/redact", {"value": "example.com", "confirmed": "yes"}),
     ("admin", f"{ORG}/members", {"username": "outsider", "role": "viewer"}),
+    ("admin", f"{ORG}/settings", {"slug": "acme", "display_name": "Acme"}),
+    ("admin", f"{SPACE}/roles", {"username": "leaver", "role": "none"}),
+    ("editor", f"{UNIT}/annotations", {"name": "owner", "value": "payments"}),
     ("admin", f"{ORG}/members/editor/role", {"role": "viewer"}),
     ("admin", f"{ORG}/members/leaver/remove", {}),
 ]

@@ -1,0 +1,12 @@
+// An invitation's secret is in the address's fragment, which browsers never send. This posts it, and clears the address.
+
+function present() {
+  if (!location.hash.startsWith("#hgi_")) return;
+  const form = document.getElementById("present");
+  form.elements.link.value = location.hash;
+  history.replaceState(null, "", location.pathname);
+  form.submit();
+}
+
+addEventListener("hashchange", present);
+present();
