@@ -20,8 +20,9 @@ from console.api.core.selection import SAVED, SelectionFields, take_selection
 from console.api.functions import FunctionInvocation
 from units import models
 from units.queries.run_counts import narrow_counts
-from units.queries.runs import list_results, list_runs, of_kind, wait_for_run
+from units.queries.runs import RunFilter, list_results, list_runs, wait_for_run
 from units.queries.saved import get_saved
+from units.queries.sorting import RUN_SORTS
 from units.queries.spaces import get_space
 from units.queries.units import get_unit
 from units.services.runs import cancel_run, start_function_run
@@ -93,6 +94,11 @@ class ResultsQuery(PageQuery):
 
 class RunsQuery(PageQuery):
     kind = serializers.ChoiceField(models.RunKind.values, default="", help_text="Default: every kind but Triggers.")
+    status = serializers.ChoiceField(models.RunStatus.values, default="")
+    author = Text(required=False, max_length=255, help_text="A username.")
+    text = Text(required=False, max_length=255, help_text="Part of the description, or of a function's name.")
+    days = serializers.IntegerField(required=False, min_value=1, max_value=36500, help_text="Started this recently.")
+    sort = serializers.ChoiceField(list(RUN_SORTS), default="-created")
 
 
 class WaitQuery(Shape):
@@ -125,8 +131,11 @@ class Runs(Scoped):
     @operation("listRuns", query=RunsQuery, reply=page_of(Run))
     def get(self, request: Request) -> Response:
         """Newest first."""
-        rows = of_kind(list_runs(actor=self.actor, organization=self.organization), self.query["kind"])
-        return page(request, self.query, rows, Run, "-created_at", "id", prepare=partial(narrow_counts, self.actor))
+        chosen = RunFilter(**{name: value for name, value in self.query.items() if name in vars(RunFilter())})
+        rows = chosen.apply(list_runs(actor=self.actor, organization=self.organization), self.actor)
+        return page(
+            request, self.query, rows, Run, *RUN_SORTS[self.query["sort"]], prepare=partial(narrow_counts, self.actor)
+        )
 
     @operation(
         "startRun",

@@ -12,6 +12,7 @@ from console.api.core.scope import ORG, SPACE, Scoped
 from console.api.core.selection import WhereQuery, faults_in_query
 from units.queries.lookup import find
 from units.queries.selection import select_spaces
+from units.queries.sorting import RECORD_SORTS
 from units.queries.spaces import get_space, list_spaces
 from units.services import spaces
 
@@ -38,7 +39,7 @@ class Spaces(Scoped):
         rows = list_spaces(actor=self.actor, organization=self.organization, deleted=self.query["deleted"])
         with faults_in_query():
             rows = select_spaces(rows, where=self.query.get("where", ""))
-        return page(request, self.query, rows, Space, "slug", "id")
+        return page(request, self.query, rows, Space, *RECORD_SORTS[self.query["sort"]])
 
     @operation("createSpace", body=NewSpace, reply=Space, status=201)
     def post(self, request: Request) -> Response:

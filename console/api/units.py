@@ -17,6 +17,7 @@ from console.api.core.selection import UnitsQuery, selected_page
 from functions.kubernetes.secret_data import warnings_for_text
 from units import models
 from units.queries.lookup import find
+from units.queries.sorting import RECORD_SORTS, UNIT_SORTS
 from units.queries.units import list_units
 from units.services import units
 
@@ -74,7 +75,7 @@ class OrganizationUnits(Scoped):
     def get(self, request: Request) -> Response:
         """The units of every space that the caller can see."""
         rows = list_units(actor=self.actor, organization=self.organization, deleted=self.query["deleted"])
-        return selected_page(self, request, rows, Unit, "space__slug", "slug", "id")
+        return selected_page(self, request, rows, Unit, *UNIT_SORTS[self.query["sort"]])
 
 
 class Units(Scoped):
@@ -82,7 +83,7 @@ class Units(Scoped):
     def get(self, request: Request) -> Response:
         deleted = self.query["deleted"]
         rows = list_units(actor=self.actor, organization=self.organization, space=self.space, deleted=deleted)
-        return selected_page(self, request, rows, Unit, "slug", "id")
+        return selected_page(self, request, rows, Unit, *RECORD_SORTS[self.query["sort"]])
 
     @operation(
         "createUnits",

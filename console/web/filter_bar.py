@@ -1,6 +1,7 @@
 """The filter bar above a list of units. All of its state is in the address."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -8,13 +9,17 @@ import re2
 from django.core.paginator import Page
 from django.db.models import QuerySet
 
-from console.web.visit import Visit
+from console.web.paging import page_number
+from console.web.sorting import Sort
+from console.web.visit import PAGE_SIZE, Visit
 from functions.where.operands import ATTRIBUTE, attribute_names
 from units.errors import Invalid
-from units.models import Filter, Unit
+from units.models import Filter, Role, Unit
 from units.queries.content import ResourceMatch
+from units.queries.counting import MOST_COUNTED, Tally, tally
 from units.queries.saved import get_saved, list_saved
 from units.queries.selection import Selection
+from units.queries.sorting import UNIT_SORTS
 from units.queries.sql import AmongIds
 from units.queries.where_fields import unit_fields
 
@@ -24,7 +29,7 @@ EXAMPLES = (
     ("where", "LEN(ApplyGates) > 0", "Held by a gate"),
     ("where", "LEN(ApprovedBy) = 0 AND HeadRevisionNum > 1", "Changed, and not approved"),
     ("where", "UpgradeAvailable = true", "Behind their upstream"),
-    ("where_data", "spec.replicas < 2", "A single replica, or none"),
+    ("where_data", "spec.replicas < 2", "Fewer than two replicas"),
     ("where_data", f"{ATTRIBUTE}container-image-reference IN ('', ':latest')", "An image that is not pinned"),
     (
         "where_data",
@@ -55,6 +60,8 @@ class FilterBar:
             self.opened = get_saved(Filter, actor=visit.actor, organization=visit.organization, slug=slug)
             if not any(name in visit.request.GET for name in asdict(self.typed)):
                 self.typed = Selection.of_filter(self.opened)
+        self.sort = Sort.asked(visit, UNIT_SORTS)
+        self.tally = Tally(0)
         self.fault: Fault | None = None
         self.selection = self.typed
         try:
@@ -76,13 +83,29 @@ class FilterBar:
         """The page of matching units that the address asks for, each with the values that matched as `found`."""
         if self.fault:
             return self.visit.paginate(units.none())
-        page = self.visit.paginate(self.selection.apply(units, self.visit.actor))
+        units = self.selection.on_records(units, self.visit.actor).order_by(*self.sort.order)
         if search := self.selection.content_search():
+            units = search.first(units, max(page_number(self.visit.query("page")) * PAGE_SIZE, MOST_COUNTED) + 1)
+        page = self.visit.paginate(units)
+        self.tally = tally(units)
+        if search:
             matches = dict(search.matches(Unit.objects.filter(AmongIds("pk", (unit.pk for unit in page)))))
             for unit in page:
                 values = _values(matches.get(unit.pk, []))
                 unit.found, unit.more_found = values[:MOST_VALUES_SHOWN], len(values[MOST_VALUES_SHOWN:])
         return page
+
+    @property
+    def parts(self) -> list[tuple[str, str]]:
+        return [(name, text) for name, text in asdict(self.selection).items() if text]
+
+    @cached_property
+    def may(self) -> dict[str, bool]:
+        """Whether the user holds each role somewhere in the list's scope."""
+        visit = self.visit
+        spaces = visit.organization.spaces.live().open_to(visit.actor).order_by()
+        held = {visit.role} if "space" in visit.keys else set(spaces.values_list("actor_role", flat=True).distinct())
+        return {role.value: any(Role(each).covers(role) for each in held) for role in Role}
 
     @property
     def query(self) -> str:

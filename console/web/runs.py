@@ -11,18 +11,21 @@ from console.web.findings import findings
 from console.web.links import link
 from console.web.operations import run_page
 from console.web.run_steps import commit_step, review_step
+from console.web.sorting import Sort
 from console.web.visit import ORG, SPACE, UNIT, WRITE, Visit, route
-from units.models import Run, RunKind
+from units.models import Run, RunKind, RunStatus
 from units.models.run import OPERATION_KINDS
 from units.queries.changes import list_groups, related_runs
 from units.queries.lookup import find
 from units.queries.run_counts import narrow_counts
-from units.queries.runs import get_run, list_results, list_runs, of_kind
+from units.queries.runs import RunFilter, get_run, list_results, list_runs
+from units.queries.sorting import RUN_SORTS
 from units.services.runs import cancel_run, may_cancel
 
 RUN = f"{ORG}/runs/<uuid:id>"
 RESULTS_PER_PAGE = 20
 GROUPS_PER_PAGE = 10
+PERIOD_DAYS = (1, 7, 30)
 RESULT_FILTERS = {
     "all": Q(),
     "changed": Q(changed=True),
@@ -37,14 +40,30 @@ def run_list(visit: Visit) -> HttpResponse:
     space = visit.space if "space" in visit.keys else None
     unit = visit.unit if "unit" in visit.keys else None
     runs = list_runs(actor=visit.actor, organization=visit.organization, space=space, unit=unit)
-    page = visit.paginate(of_kind(runs, visit.query("kind")))
+    chosen, sort = _run_filter(visit), Sort.asked(visit, RUN_SORTS)
+    page = visit.paginate(chosen.apply(runs, visit.actor).order_by(*sort.order))
     narrow_counts(visit.actor, page)
     return visit.render(
         "runs/list.html",
+        chosen=chosen,
+        sort=sort,
+        kinds=RunKind.values,
+        statuses=RunStatus.values,
+        periods=PERIOD_DAYS,
         page=page,
         frame="units/frame.html" if unit else "spaces/frame.html" if space else "runs/frame.html",
         scope=unit or space or visit.organization,
         crumbs=[] if space else [("Runs", "")],
+    )
+
+
+def _run_filter(visit: Visit) -> RunFilter:
+    return RunFilter(
+        kind=visit.query("kind"),
+        status=visit.query("status") if visit.query("status") in RunStatus.values else "",
+        author=visit.query("author")[:255],
+        text=visit.query("text")[:255],
+        days=next((days for days in PERIOD_DAYS if str(days) == visit.query("days")), 0),
     )
 
 

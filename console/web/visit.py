@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.core.paginator import Page, Paginator
+from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -15,6 +15,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from console.web import errors
 from console.web.links import link
+from console.web.paging import paginate
 from units.errors import DomainError, Forbidden, NotFound
 from units.models import Organization, Role, Space, Unit, User
 from units.queries.access import require_in_organization, require_in_space
@@ -27,17 +28,14 @@ SPACE = f"{ORG}/spaces/<str:space>"
 UNIT = f"{SPACE}/units/<str:unit>"
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
+# By the part of the address after the organization. Any other part is under Settings.
 SECTIONS = {
-    "search": "search",
-    "saved": "search",
-    "triggers": "triggers",
-    "new-trigger": "triggers",
+    "": "home",
+    **dict.fromkeys(["spaces", "new-space"], "spaces"),
+    **dict.fromkeys(["search", "saved", "bulk"], "search"),
+    **dict.fromkeys(["runs", "new-run"], "runs"),
+    "fleet": "fleet",
     "reviews": "reviews",
-    "runs": "runs",
-    "new-run": "runs",
-    "members": "members",
-    "audit": "audit",
-    "redact": "audit",
 }
 PAGE_SIZE = 50
 LAST_ORGANIZATION = "organization"
@@ -86,7 +84,7 @@ class Visit:
         if "org" not in self.keys:
             return "functions" if self.request.path_info.startswith("/functions") else ""
         below_organization = self.request.path_info.split("/")[3:4]
-        return SECTIONS.get("".join(below_organization), "spaces")
+        return SECTIONS.get("".join(below_organization), "settings")
 
     def require(self, role: Role) -> None:
         """Refuse a form that the user could not send. The services check again when it is sent."""
@@ -100,7 +98,7 @@ class Visit:
         return self.request.GET.get(name, "").replace("\0", "").strip()
 
     def paginate(self, rows: QuerySet[Any] | Sequence[Any], size: int = PAGE_SIZE) -> Page[Any]:
-        return Paginator(rows, size).get_page(self.query("page"))
+        return paginate(rows, self.query("page"), size)
 
     def render(self, template: str, *, crumbs: Sequence[tuple[str, str]] = (), **context: object) -> HttpResponse:
         """The page, with the records of its address. `crumbs` continue their breadcrumb trail: label, then link."""

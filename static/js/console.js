@@ -28,5 +28,10 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// A narrow bar of tabs scrolls sideways, and starts with the current one in view.
+for (const tab of document.querySelectorAll(".tabs > [aria-current]")) {
+  tab.parentElement.scrollLeft = tab.offsetLeft + (tab.offsetWidth - tab.parentElement.offsetWidth) / 2;
+}
+
 // The page came in reply to a form. This makes a reload fetch it afresh, instead of sending the form again.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "");

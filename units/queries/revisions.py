@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import GreaterThan
 
 from units.models import Revision, RunKind, Space, Unit, User
 from units.queries.gates import approval_count
@@ -39,20 +40,25 @@ def self_approval_refusal(*, actor: User, revision: Revision) -> str | None:
 
 def self_approval_refusals(*, actor: User, revisions: Sequence[Revision]) -> dict[UUID, str]:
     """The same by revision ID, in one query. Whoever previewed a committed run is an author of what it wrote."""
+    rows = own_work_among(Revision.objects.filter(pk__in=[each.pk for each in revisions]), actor)
+    return {
+        pk: f"You wrote {_which(written, number)}, and space {space} does not allow self-approval."
+        for pk, number, space, written in rows.values_list("pk", "number", "unit__space__slug", _last_own(actor))
+    }
+
+
+def own_work_among(revisions: QuerySet[Revision], actor: User) -> QuerySet[Revision]:
+    """Those that the actor may not approve, having written a revision since the last approved one."""
+    return revisions.filter(GreaterThan(_last_own(actor), _last_approved()), unit__space__allow_self_approval=False)
+
+
+def _last_own(actor: User) -> Subquery:
     own = Revision.objects.filter(
         Q(author=actor) | Q(run__kind=RunKind.COMMIT, run__origin__actor=actor),
         unit=OuterRef("unit"),
         number__lte=OuterRef("number"),
     )
-    rows = Revision.objects.filter(pk__in=[each.pk for each in revisions], unit__space__allow_self_approval=False)
-    last_own = Coalesce(Subquery(own.order_by("-number").values("number")[:1]), 0)
-    return {
-        pk: f"You wrote {_which(written, number)}, and space {space} does not allow self-approval."
-        for pk, number, space, written, approved in rows.values_list(
-            "pk", "number", "unit__space__slug", last_own, _last_approved()
-        )
-        if written > approved
-    }
+    return Subquery(own.order_by("-number").values("number")[:1])
 
 
 def _which(written: int, number: int) -> str:

@@ -1,11 +1,15 @@
 """Reading runs and their results."""
 
+import re
 import time
+from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
-from units.models import Organization, Role, Run, RunKind, RunResult, Space, Unit, User
+from units.models import Organization, Role, Run, RunKind, RunResult, RunStatus, Space, Unit, User
 from units.queries.lineage import reads_upstream
 from units.queries.lookup import find
 
@@ -32,6 +36,42 @@ def of_kind(runs: QuerySet[Run], kind: str) -> QuerySet[Run]:
     """Without a kind, all but the triggers' runs and scheduled refreshes, which would bury people's own."""
     routine = Q(kind=RunKind.TRIGGERS) | Q(kind=RunKind.REFRESH, needed_role=Role.NONE)
     return runs.filter(kind=kind) if kind in RunKind.values else runs.exclude(routine)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFilter:
+    """Which runs are meant. A part that is blank selects all, but see `of_kind`."""
+
+    kind: str = ""
+    status: str = ""
+    author: str = ""
+    text: str = ""
+    days: int = 0
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def apply(self, runs: QuerySet[Run], actor: User) -> QuerySet[Run]:
+        runs = of_kind(runs, self.kind)
+        if self.status:
+            runs = runs.filter(_seen_as(self.status, actor))
+        if self.author:
+            runs = runs.filter(actor__username=self.author)
+        if self.text:
+            calls = Q(parameters__iregex=f'"FunctionName":"[^"]*{re.escape(self.text)}')
+            runs = runs.filter(Q(description__icontains=self.text) | calls)
+        return runs.filter(created_at__gte=timezone.now() - timedelta(days=self.days)) if self.days else runs
+
+
+def _seen_as(status: str, actor: User) -> Q:
+    """As in `narrow_counts`, a run that failed only in hidden spaces has succeeded."""
+    visible = Space.objects.open_to(actor).values("pk")
+    hidden = Run.reached_spaces.through.objects.filter(run=OuterRef("pk")).exclude(space__in=visible)
+    errors = RunResult.objects.filter(run=OuterRef("pk"), success=False, unit__space__in=visible)
+    shown = Q(kind=RunKind.COMMIT) | ~Q(Exists(hidden)) | Q(Exists(errors))
+    if status == RunStatus.SUCCEEDED:
+        return Q(status=status) | Q(~shown, status=RunStatus.FAILED)
+    return Q(status=status) & shown if status == RunStatus.FAILED else Q(status=status)
 
 
 def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> Run:

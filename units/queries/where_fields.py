@@ -2,7 +2,7 @@
 
 from django.db.models import Case, Exists, F, OuterRef, When
 
-from units.models import Approval, User
+from units.models import Approval, UpgradeConflict, User
 from units.queries.gates import approval_count, gate_closed, gate_count
 from units.queries.lineage import upgrade_available, upstream_readable
 from units.queries.where import Collection, Fields, Kind, Single, text_map
@@ -61,6 +61,7 @@ def unit_fields(actor: User) -> Fields:
         "ApplyGates": _gates(warning=False),
         "ApplyWarnings": _gates(warning=True),
         "UpgradeAvailable": Single("bool", Case(When(upgrade_available(actor), then=True), default=False)),
+        "HasConflicts": Single("bool", Exists(UpgradeConflict.objects.filter(unit=OuterRef("pk")))),
         "UpstreamUnitID": upstream("uuid", "upstream"),
         "UpstreamSpaceID": upstream("uuid", "upstream__space"),
         "UpstreamRevisionNum": Single("int", F("upstream_revision_number")),

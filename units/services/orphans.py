@@ -10,11 +10,15 @@ from units.models.unit import UnitQuerySet
 MOST_NAMED = 10
 
 
+def being_written() -> Q:
+    """Selects the units with an apply or a destroy that is queued or running."""
+    return Q(Exists(Batch.objects.filter(operation__unit=OuterRef("pk"), run__kind__in=WRITING_KINDS)))
+
+
 def require_at_rest(units: UnitQuerySet, deed: str) -> None:
     """Lock the units until the transaction ends, and refuse if an apply or a destroy is queued or running."""
     units.lock()
-    writing = Batch.objects.filter(operation__unit=OuterRef("pk"), run__kind__in=WRITING_KINDS)
-    if named := _named(units.filter(Q(Exists(writing)))):
+    if named := _named(units.filter(being_written())):
         raise Conflict(f"Cannot {deed} while an apply or destroy of {named} is under way. Wait for it, or cancel it.")
 
 

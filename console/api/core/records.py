@@ -4,6 +4,7 @@ from rest_framework import serializers
 
 from console.api.core.fields import Shape, Text, TextMap, Uuid
 from console.api.core.paging import PageQuery
+from units.queries.sorting import RECORD_SORTS
 
 
 class LabelledRecord(Shape):
@@ -29,3 +30,4 @@ class Undeletion(Shape):
 
 class RecordsQuery(PageQuery):
     deleted = serializers.BooleanField(default=False, help_text="List the deleted ones instead.")
+    sort = serializers.ChoiceField(list(RECORD_SORTS), default="name", help_text="A leading minus reverses the order.")

@@ -1,0 +1,114 @@
+"""Labelling, approving, deleting and bringing back all the units that match a selection."""
+
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.endpoint import operation
+from console.api.core.fields import Boolean, Integer, Shape, Text, TextMap
+from console.api.core.problems import Problem, RefusedUnit
+from console.api.core.scope import ORG, Scoped
+from console.api.core.selection import SAVED, SelectionFields, take_selection
+from units.queries.spaces import get_space
+from units.services import bulk
+
+
+class BulkSelection(SelectionFields):
+    Space = Text(required=False, help_text="Without it, every space that the caller can see.")
+    Filter = Text(source="filter", required=False, help_text=SAVED)
+    All = Boolean(required=False, help_text="Needed when nothing else narrows the selection.")
+
+
+class BulkRequest(BulkSelection):
+    Digest = Text(required=False, help_text="From `bulk/preview`. 409 if the units or their heads have changed since.")
+
+
+class BulkLabels(BulkRequest):
+    Set = TextMap(source="labels", required=False)
+    Remove = serializers.ListField(source="remove", child=Text(), required=False, help_text="Label names.")
+
+
+class BulkApproval(BulkRequest):
+    Comment = Text(source="comment", required=False)
+
+
+class BulkUndeletion(Shape):
+    DeletedAt = serializers.DateTimeField(source="deleted_at", help_text="From the reply to `bulk/delete`.")
+
+
+class BulkPreview(Shape):
+    Total = Integer()
+    Digest = Text()
+
+
+class BulkAccount(Shape):
+    Done = Integer(source="done", help_text="Units on which it went through.")
+    Refused = serializers.ListField(source="refused", child=RefusedUnit())
+
+
+class BulkDeletion(BulkAccount):
+    DeletedAt = serializers.DateTimeField(source="deleted_at")
+
+
+class Choosing(Scoped):
+    def choose(self) -> bulk.Chosen:
+        """Takes the selection out of the body."""
+        slug, everything = self.body.pop("Space", None), self.body.pop("All", False)
+        space = None if slug is None else get_space(actor=self.actor, organization=self.organization, slug=slug)
+        selection = take_selection(self, self.body)
+        # A script's unset variable must not widen the selection to the whole organization.
+        if not (space or selection or everything):
+            raise Problem.at("Where", "Give Space, Where, WhereData, ResourceType or Filter; or else All.")
+        chosen = bulk.choose(actor=self.actor, organization=self.organization, space=space, selection=selection)
+        if "Digest" in self.body:
+            chosen.require_unchanged(self.body.pop("Digest"))
+        return chosen
+
+
+class Preview(Choosing):
+    @operation("previewBulk", body=BulkSelection, reply=BulkPreview)
+    def post(self, request: Request) -> Response:
+        """Count the units that match, and change nothing."""
+        chosen = self.choose()
+        return Response({"Total": len(chosen.heads), "Digest": chosen.digest})
+
+
+class Label(Choosing):
+    @operation("labelUnits", body=BulkLabels, reply=BulkAccount)
+    def post(self, request: Request) -> Response:
+        """Set and remove labels, and keep each unit's others."""
+        chosen = self.choose()
+        return Response(BulkAccount(bulk.relabel(chosen, **self.body)).data)
+
+
+class Approve(Choosing):
+    @operation("approveUnits", body=BulkApproval, reply=BulkAccount)
+    def post(self, request: Request) -> Response:
+        """Approve each unit's head."""
+        chosen = self.choose()
+        return Response(BulkAccount(bulk.approve(chosen, **self.body)).data)
+
+
+class Delete(Choosing):
+    @operation("deleteUnits", body=BulkRequest, reply=BulkDeletion)
+    def post(self, request: Request) -> Response:
+        """Delete the units that are not live."""
+        account, moment = bulk.delete(self.choose())
+        return Response(BulkDeletion({**vars(account), "deleted_at": moment}).data)
+
+
+class Undelete(Scoped):
+    @operation("undeleteUnits", body=BulkUndeletion, reply=BulkAccount)
+    def post(self, request: Request) -> Response:
+        """Bring back the units that were deleted together."""
+        return Response(BulkAccount(bulk.undelete(actor=self.actor, organization=self.organization, **self.body)).data)
+
+
+urlpatterns = [
+    path(f"{ORG}/bulk/preview", Preview.as_view()),
+    path(f"{ORG}/bulk/label", Label.as_view()),
+    path(f"{ORG}/bulk/approve", Approve.as_view()),
+    path(f"{ORG}/bulk/delete", Delete.as_view()),
+    path(f"{ORG}/bulk/undelete", Undelete.as_view()),
+]

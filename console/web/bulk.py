@@ -1,0 +1,182 @@
+"""Acting on the ticked units of a list, or on all that match its filter."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from console.web.fields import LabelsField, TextField, refusals_in
+from console.web.filter_bar import selection_query
+from console.web.links import link
+from console.web.run_reuse import selection_in
+from console.web.visit import FORM, ORG, SPACE, WRITE, Visit, route
+from units.errors import Invalid, NotFound
+from units.models import Role, RunKind
+from units.queries.selection import Selection
+from units.queries.units import list_units
+from units.services import bulk
+from units.services.operations import start_operation
+from units.services.run_approvals import Account
+from units.services.upgrades import start_upgrade
+
+MOST_LISTED = 50
+MOST_REFUSALS_NAMED = 5
+EPOCH, MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+
+
+class LabelsForm(forms.Form):
+    labels = LabelsField(label="Labels to set")
+    remove = TextField(
+        label="Labels to remove",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"}),
+        help_text="One name on each line.",
+    )
+
+    def clean_remove(self) -> list[str]:
+        return [name for line in self.cleaned_data["remove"].split("\n") if (name := line.strip())]
+
+
+class ApprovalForm(forms.Form):
+    comment = TextField(label="Comment (optional)", required=False, widget=forms.Textarea({"rows": 2}))
+
+
+class Order:
+    """What the list's form asked for, all of which is in the address."""
+
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+        self.space = visit.space if "space" in visit.keys else None
+        self.selection = selection_in(visit.request.GET) if visit.query("all") else self._ticked()
+        self.list_url = link(self.space) if self.space else link(visit.organization, "search")
+        back = visit.query("back")
+        self.back = back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else self.list_url
+
+    def _ticked(self) -> Selection:
+        try:
+            ids = [f"'{UUID(each)}'" for each in self.visit.request.GET.getlist("unit")]
+        except ValueError:
+            raise NotFound("No such unit.") from None
+        if not ids:
+            raise Invalid("Tick at least one unit first.")
+        return Selection(f"ID IN ({', '.join(ids)})")
+
+    def choose(self) -> bulk.Chosen:
+        visit = self.visit
+        return bulk.choose(
+            actor=visit.actor, organization=visit.organization, space=self.space, selection=self.selection
+        )
+
+
+def _label(order: Order, chosen: bulk.Chosen, form: forms.Form) -> HttpResponse:
+    return _report(order.visit, order.back, "Labelled", bulk.relabel(chosen, **form.cleaned_data))
+
+
+def _approve(order: Order, chosen: bulk.Chosen, form: forms.Form) -> HttpResponse:
+    return _report(order.visit, order.back, "Approved", bulk.approve(chosen, **form.cleaned_data))
+
+
+def _delete(order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
+    account, moment = bulk.delete(chosen)
+    undo = link(order.space or chosen.organization, "undelete-units", (moment - EPOCH) // MICROSECOND)
+    return _report(order.visit, order.back, "Deleted", account, undo)
+
+
+def _upgrade(order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
+    run = start_upgrade(
+        actor=chosen.actor, organization=chosen.organization, space=order.space, dry_run=True, **vars(order.selection)
+    )
+    return order.visit.redirect(link(run))
+
+
+def _plan(order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
+    run = start_operation(
+        actor=chosen.actor,
+        organization=chosen.organization,
+        kind=RunKind.PLAN,
+        space=order.space,
+        selection=order.selection,
+    )
+    return order.visit.redirect(link(run))
+
+
+@dataclass(frozen=True)
+class Action:
+    verb: str
+    advice: str
+    perform: Callable[[Order, bulk.Chosen, forms.Form], HttpResponse]
+    form: type[forms.Form] = forms.Form
+    role: Role = Role.EDITOR
+    style: str = "primary"
+
+
+ACTIONS = {
+    "label": Action("Label", "Each unit keeps its other labels.", _label, LabelsForm),
+    "approve": Action("Approve", "This approves the revisions listed here.", _approve, ApprovalForm, Role.APPROVER),
+    "upgrade": Action("Preview the upgrade of", "Only clones that are behind their upstream take part.", _upgrade),
+    "plan": Action("Plan", "Only units with a target take part. You can apply the plan from its page.", _plan),
+    "delete": Action("Delete", "Live units are left alone. You can undo this.", _delete, style="danger"),
+}
+
+
+def confirm(visit: Visit) -> HttpResponse:
+    order = Order(visit)
+    if visit.query("do") == "run":
+        return visit.redirect(
+            f"{link(order.space or visit.organization, 'new-run')}?{selection_query(order.selection)}"
+        )
+    action = ACTIONS.get(visit.query("do"))
+    if action is None:
+        raise NotFound("No such action.")
+    chosen, form = order.choose(), action.form(visit.posted)
+    bulk.require_role(chosen, action.role)
+    if form.is_valid():
+        with refusals_in(form):
+            chosen.require_unchanged(visit.request.POST.get("digest", ""))
+            return action.perform(order, chosen, form)
+    listed = list_units(actor=visit.actor, organization=visit.organization)
+    return visit.render(
+        "lists/confirm.html",
+        action=action,
+        order=order,
+        form=form,
+        digest=chosen.digest,
+        count=len(chosen.heads),
+        listed=listed.filter(pk__in=list(islice(chosen.heads, MOST_LISTED))),
+        crumbs=[("Selected units", "")],
+    )
+
+
+def undelete(visit: Visit) -> HttpResponse:
+    back = link(visit.space) if "space" in visit.keys else link(visit.organization, "search")
+    try:
+        moment = EPOCH + visit.keys["moment"] * MICROSECOND
+    except OverflowError:
+        raise NotFound("No such deletion.") from None
+    account = bulk.undelete(actor=visit.actor, organization=visit.organization, deleted_at=moment)
+    return _report(visit, back, "Brought back", account)
+
+
+def _report(visit: Visit, url: str, done: str, account: Account, undo: str = "") -> HttpResponse:
+    if refused := account.refused:
+        named = " ".join(f"{each.name}: {each.reason}" for each in refused[:MOST_REFUSALS_NAMED])
+        rest = f" And {len(refused) - MOST_REFUSALS_NAMED:,} more." if len(refused) > MOST_REFUSALS_NAMED else ""
+        messages.error(visit.request, f"Left out {len(refused):,} unit{pluralize(len(refused))}. {named}{rest}")
+        if not account.done:
+            return visit.redirect(url)
+    return visit.redirect(url, f"{done} {account.done:,} unit{pluralize(account.done)}.", undo=undo)
+
+
+urlpatterns = [
+    route(f"{ORG}/bulk", confirm, "organization-bulk", FORM),
+    route(f"{SPACE}/bulk", confirm, "space-bulk", FORM),
+    route(f"{ORG}/bulk/undelete/<int:moment>", undelete, "organization-undelete-units", WRITE),
+    route(f"{SPACE}/bulk/undelete/<int:moment>", undelete, "space-undelete-units", WRITE),
+]

@@ -1,0 +1,72 @@
+"""Paging, the palette's suggestions, and the page that confirms a bulk action."""
+
+import re
+
+import pytest
+
+from console.web.paging import paginate
+from tests.factories import make_space, make_unit
+from units.models import Run, SpaceRole, Unit, User
+
+ORG = "/orgs/acme"
+
+
+def test_a_page_is_read_without_counting(site, django_assert_num_queries):
+    users = User.objects.order_by("username")
+    with django_assert_num_queries(1):
+        page = paginate(users, "2", 2)
+        assert (page.start_index(), page.end_index(), page.has_next(), page.total) == (3, 4, True, None)
+    last = paginate(users, "99", 2)
+    assert (last.number, last.has_next(), last.total, [user.username for user in last]) == (3, False, 5, ["viewer"])
+
+
+def test_the_palette_suggests_only_what_the_user_may_see(site):
+    vault = make_space(site.users["admin"], site.org, "web-vault")
+    make_unit(site.users["admin"], vault, "keys")
+    SpaceRole.objects.create(space=vault, membership=site.users["viewer"].memberships.get(), role="none")
+
+    def names(role, typed):
+        return re.findall("<span>(.*?)</span>", site.client(role).get(f"{ORG}/palette", {"q": typed}).text)
+
+    assert names("admin", "WEB") == ["dev/web", "web-vault", "web-vault/keys"]
+    assert names("viewer", "web") == ["dev/web"]
+    assert names("admin", "vault/ke") == ["web-vault/keys"]
+    assert (names("admin", "new space"), names("viewer", "new space")) == (["New space"], [])
+
+
+def send(client, address, **fields):
+    digest = re.search('name="digest" value="(.*?)"', client.get(address).text)[1]
+    return client.post(address, {"digest": digest, **fields})
+
+
+@pytest.mark.parametrize(("action", "kind"), [("upgrade", "Upgrade"), ("plan", "Plan")])
+def test_ticked_units_become_the_selection_of_a_run(site, action, kind):
+    address = f"{ORG}/spaces/dev/bulk?do={action}&unit={site.unit.pk}"
+    assert site.client("viewer").get(address).status_code == 403
+    reply = send(site.client("editor"), address)
+    run = Run.objects.get(kind=kind)
+    assert (reply.url, run.parameters["Where"]) == (f"{ORG}/runs/{run.pk}", f"ID IN ('{site.unit.pk}')")
+
+
+def test_a_selection_that_grew_is_shown_again(site):
+    client, address = site.client("editor"), f"{ORG}/bulk?do=delete&all=1"
+    digest = re.search('name="digest" value="(.*?)"', client.get(address).text)[1]
+    make_unit(site.users["editor"], site.space, "late")
+    reply = client.post(address, {"digest": digest})
+    assert ("have changed" in reply.text, "Delete 2 units" in reply.text, Unit.objects.live().count()) == (
+        True,
+        True,
+        2,
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "status"),
+    [("do=delete", 409), ("do=delete&unit=x", 404), ("do=x&all=1", 404), ("do=delete&all=1&where=(", 409)],
+)
+def test_a_bad_order_gets_an_error_page(site, query, status):
+    assert site.client("admin").get(f"{ORG}/bulk?{query}").status_code == status
+
+
+def test_the_way_back_stays_on_this_server(site):
+    assert send(site.client("admin"), f"{ORG}/bulk?do=approve&all=1&back=//example.com").url == f"{ORG}/search"
