@@ -20,6 +20,21 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("kind", models.CharField(choices=[("Worker", "Worker"), ("Sweeper", "Sweeper")], max_length=16)),
+                ("host", models.CharField(max_length=255)),
+                ("pid", models.PositiveIntegerField()),
+                ("queues", units.models.base.JSONTextField(default=list)),
+                ("seen_at", models.DateTimeField(help_text="By the database's clock.")),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Organization",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -721,6 +736,14 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(blank=True, null=True)),
                 ("finished_at", models.DateTimeField(blank=True, null=True)),
                 (
+                    "pruned_at",
+                    models.DateTimeField(blank=True, help_text="Since when its results count as gone.", null=True),
+                ),
+                (
+                    "emptied",
+                    models.BooleanField(default=False, help_text="The last of its pruned rows has been deleted."),
+                ),
+                (
                     "actor",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
@@ -1264,6 +1287,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["organization", "-created_at"], name="runs_newest_first"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("emptied", False)), fields=["pruned_at", "finished_at"], name="runs_to_prune"
+            ),
         ),
         migrations.AddConstraint(
             model_name="run",

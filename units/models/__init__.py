@@ -6,6 +6,7 @@ from units.models.batch import Batch
 from units.models.comment import Comment
 from units.models.conflict import UpgradeConflict
 from units.models.discovery import Discovered
+from units.models.heartbeat import Heartbeat, ProcessKind
 from units.models.invitation import Invitation, InvitationStatus
 from units.models.link import Fill, Link
 from units.models.operation import Operation, Progress
@@ -32,6 +33,7 @@ __all__ = [
     "Discovered",
     "Fill",
     "Filter",
+    "Heartbeat",
     "Invitation",
     "InvitationStatus",
     "InvocationList",
@@ -39,6 +41,7 @@ __all__ = [
     "Membership",
     "Operation",
     "Organization",
+    "ProcessKind",
     "Progress",
     "Projection",
     "Revision",

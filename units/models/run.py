@@ -77,9 +77,14 @@ class Run(Record):
     failed_validations = models.PositiveIntegerField(default=0, help_text="Units on which a validation did not pass.")
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+    pruned_at = models.DateTimeField(null=True, blank=True, help_text="Since when its results count as gone.")
+    emptied = models.BooleanField(default=False, help_text="The last of its pruned rows has been deleted.")
 
     class Meta:
-        indexes = (models.Index(fields=["organization", "-created_at"], name="runs_newest_first"),)
+        indexes = (
+            models.Index(fields=["organization", "-created_at"], name="runs_newest_first"),
+            models.Index(fields=["pruned_at", "finished_at"], condition=models.Q(emptied=False), name="runs_to_prune"),
+        )
         constraints = (
             models.UniqueConstraint(
                 fields=["organization", "actor", "idempotency_key"],
