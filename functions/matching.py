@@ -8,6 +8,8 @@ from functions.values import Place, Value, as_text, type_name
 
 Bindings: TypeAlias = tuple[tuple[str, Value], ...]
 
+_MISSING = object()
+
 
 class Match(NamedTuple):
     place: Place
@@ -17,8 +19,16 @@ class Match(NamedTuple):
 
 def find(data: Value, path: Path, *, nulls: bool = False) -> list[Match]:
     """The places that hold a value. Null counts as missing, unless `nulls` asks for it."""
-    matches = [Match((), data, ())]
-    for segment in path.segments:
+    # Most of a path is plain keys in maps, which need none of the bookkeeping below.
+    place: Place = ()
+    for key in path.leading_keys:
+        if type(data) is not dict:
+            break
+        if (data := data.get(key, _MISSING)) is _MISSING or (data is None and not nulls):
+            return []
+        place = (*place, key)
+    matches = [Match(place, data, ())]
+    for segment in path.segments[len(place) :]:
         if segment.kind == "append":
             raise EngineError("the path segment - adds an element, so only a function that creates values takes it")
         matches = [child for match in matches for child in _children(match, segment) if nulls or child[1] is not None]

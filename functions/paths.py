@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import Literal
 
 from functions.errors import EngineError
@@ -34,11 +35,16 @@ class Segment:
     index: int | None = None  # the name as a list index, if it is one
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Path:
     segments: tuple[Segment, ...]
     part: str = ""  # a named piece of the string found there
     text: str = field(default="", compare=False)  # as it was typed, if it was
+
+    @cached_property
+    def leading_keys(self) -> tuple[str, ...]:
+        plain = takewhile(lambda segment: segment.kind == "key" and segment.parameter is None, self.segments)
+        return tuple(segment.name for segment in plain)
 
     def filled(self, arguments: tuple[str, ...]) -> "Path":
         """Put arguments into the `%s` slots. They stay text, whatever characters they hold."""

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import StrIndex
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, StrIndex
 from django.db.models.lookups import GreaterThan
 
 from functions.opentofu import OPENTOFU
@@ -25,6 +25,7 @@ CHUNK_UNITS = 500
 CHUNK_BYTES = 8 * 1024 * 1024
 
 T = TypeVar("T")
+Key = TypeVar("Key", UUID, str)
 
 
 class ResourceMatch(NamedTuple):
@@ -49,13 +50,15 @@ class ContentSearch:
         return units.filter(AmongIds("pk", islice(self.matching_ids(units), count)))
 
     def matches(self, units: QuerySet[Unit]) -> Iterator[tuple[UUID, list[ResourceMatch]]]:
-        candidates = units.prefetch_related(None).values_list("pk", "toolchain", "projection__size")
+        # IDs stay text until a unit matches: making 10,000 UUID objects takes a third as long as the search.
+        key = Cast("pk", TextField())
+        candidates = units.prefetch_related(None).values_list(key, "toolchain", "projection__size")
         for chunk in chunks(candidates.iterator(CHUNK_UNITS)):
             rows = Projection.objects.filter(AmongIds("pk", (unit_id for unit_id, _ in chunk)), *self.prefilter)
-            projections = dict(rows.values_list("pk", "resources"))
+            projections = dict(rows.values_list(key, "resources"))
             for unit_id, toolchain in chunk:
                 if (projection := projections.get(unit_id)) and (found := self._in_unit(toolchain, projection)):
-                    yield unit_id, found
+                    yield UUID(unit_id), found
 
     def _in_unit(self, toolchain_name: str, projection: str) -> list[ResourceMatch]:
         toolchain = get_toolchain(toolchain_name)
@@ -77,7 +80,7 @@ def _holds_any(pieces: Iterable[str]) -> Q:
     return reduce(operator.or_, (Q(GreaterThan(StrIndex("resources", Value(piece)), 0)) for piece in pieces))
 
 
-def chunks(candidates: Iterable[tuple[UUID, T, int]]) -> Iterator[Sequence[tuple[UUID, T]]]:
+def chunks(candidates: Iterable[tuple[Key, T, int]]) -> Iterator[Sequence[tuple[Key, T]]]:
     """Groups of units whose projections can be read at once, given each one's ID, details and projection size."""
     chunk, total = [], 0
     for unit_id, details, size in candidates:

@@ -66,5 +66,6 @@ class AmongIds(AmongTexts):
         "postgresql": "({} = ANY(ARRAY(SELECT json_array_elements_text({}::json)::uuid)))",
     }
 
-    def __init__(self, expression: Any, members: Iterable[UUID]) -> None:
-        super().__init__(expression, (member.hex for member in members))
+    def __init__(self, expression: Any, members: Iterable[UUID | str]) -> None:
+        """A member that is text must be as the database spells it."""
+        super().__init__(expression, (member if isinstance(member, str) else member.hex for member in members))
