@@ -125,7 +125,9 @@ def _compared(term: Term, field: Single) -> Any:
     if term.operator in ORDER:
         return _LOOKUPS[term.operator](ByCodePoint(field.value) if field.kind == "string" else field.value, values[0])
     among = (
-        AmongTexts(field.value, values) if field.kind == "string" and values[1:] else lookups.In(field.value, values)
+        AmongTexts(field.value, map(str, values))
+        if field.kind == "string" and values[1:]
+        else lookups.In(field.value, values)
     )
     return ~Q(among) & Q(lookups.IsNull(field.value, False)) if is_negated(term) else among
 
