@@ -6,6 +6,7 @@ from django import forms
 from django.http import HttpResponse
 
 from console.web.fields import NamingForm, refusals_in
+from console.web.lineage_picture import picture
 from console.web.links import link
 from console.web.visit import FORM, SPACE, UNIT, WRITE, Visit, route
 from functions.carrying import Location
@@ -86,6 +87,7 @@ def overview(visit: Visit) -> HttpResponse:
     return visit.render(
         "lineage/overview.html",
         form=form,
+        picture=picture(actor, unit),
         conflicts=list_conflicts(actor=actor, unit=unit)[:MOST_SHOWN],
         page=visit.paginate(list_clones(actor=actor, unit=unit)),
         links=carriages(unit, list(list_links(actor=actor, unit=unit))),

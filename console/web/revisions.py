@@ -6,19 +6,20 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-from console.web import diff_rows
+from console.web.comparisons import comparison, field_summary
 from console.web.fields import TextField, refusals_in
 from console.web.findings import changes
 from console.web.links import link
+from console.web.reviews import REVISION, next_address, plan_context
 from console.web.visit import FORM, UNIT, WRITE, Visit, route
 from functions.encoding import encode
 from functions.toolchains import TOOLCHAINS
 from units.models import Revision, Role
-from units.queries.revisions import get_revision, last_approved_number, list_revisions, self_approval_refusal
+from units.queries.reviews import Bases, bases_of
+from units.queries.revisions import get_revision, list_revisions, self_approval_refusal
 from units.services import approvals
 from units.services.revisions import restore_revision
 
-REVISION = f"{UNIT}/revisions/<int:number>"
 VERDICTS: dict[str, tuple[Callable[..., object], str]] = {
     "approve": (approvals.approve, "approved"),
     "changes": (approvals.request_changes, "requested changes to"),
@@ -27,16 +28,18 @@ VERDICTS: dict[str, tuple[Callable[..., object], str]] = {
 
 
 class ApprovalForm(forms.Form):
-    comment = TextField(label="Comment (optional)", required=False, widget=forms.Textarea({"rows": 2}))
+    comment = TextField(
+        label="Comment (optional)", required=False, widget=forms.Textarea({"rows": 3, "aria-keyshortcuts": "C"})
+    )
 
 
 class CompareForm(forms.Form):
     def __init__(self, visit: Visit) -> None:
         head = visit.unit.head_number
         super().__init__({"from": visit.query("from") or max(head - 1, 1), "to": visit.query("to") or head})
-        for name in ("from", "to"):
+        for name, least in (("from", 0), ("to", 1)):
             missing = {"max_value": f"The newest revision is {head}."}
-            self.fields[name] = forms.IntegerField(min_value=1, max_value=head, error_messages=missing)
+            self.fields[name] = forms.IntegerField(min_value=least, max_value=head, error_messages=missing)
 
 
 def history(visit: Visit) -> HttpResponse:
@@ -48,41 +51,50 @@ def compare(visit: Visit) -> HttpResponse:
     form = CompareForm(visit)
     if not form.is_valid():
         return visit.render("revisions/compare.html", form=form)
-    old, new = (_revision(visit, form.cleaned_data[name]) for name in ("from", "to"))
-    diff = diff_rows.compare(old.text, new.text)
-    page = visit.paginate(diff.rows, diff_rows.PAGE_ROWS)
-    return visit.render("revisions/compare.html", form=form, old=old, new=new, diff=diff, page=page)
+    old, new = _base(visit, form.cleaned_data["from"]), _revision(visit, form.cleaned_data["to"])
+    return visit.render("revisions/compare.html", form=form, old=old, new=new, **comparison(visit, old, new))
+
+
+def changed_fields(visit: Visit) -> HttpResponse:
+    form = CompareForm(visit)
+    if not form.is_valid():
+        return visit.render("revisions/compare.html", form=form)
+    base, new = form.cleaned_data["from"], _revision(visit, form.cleaned_data["to"])
+    summary = field_summary(visit, _base(visit, base), new, whole=not visit.in_background)
+    template = "revisions/fields.html" if visit.in_background else "revisions/all_fields.html"
+    return visit.render(template, base=base, revision=new, **summary)
 
 
 def review(visit: Visit) -> HttpResponse:
     revision = _revision(visit, visit.keys["number"])
-    form = ApprovalForm(visit.posted)
+    form, in_inbox = ApprovalForm(visit.posted), bool(visit.query("inbox"))
     if form.is_valid():
         with refusals_in(form):
             act, done = VERDICTS.get(visit.request.POST.get("verdict", ""), VERDICTS["approve"])
             act(actor=visit.actor, revision=revision, **form.cleaned_data)
-            return visit.redirect(link(revision), f"You {done} revision {revision.number}.")
-    live = visit.unit.live_revision_number if visit.unit.live_revision_number < revision.number else 0
-    last_approved, previous = max(last_approved_number(revision), live), revision.number - 1
-    # Where approvals are required and none was ever given, the whole text is under review.
-    usual = last_approved if last_approved or visit.space.required_approvals else previous
-    against = visit.query("against")
-    base = {"previous": previous, "approved": last_approved}.get(against, usual)
-    diff = diff_rows.compare(_revision(visit, base).text if base else "", revision.text)
+            if in_inbox and act is not approvals.add_comment:
+                message = f"You {done} revision {revision.number} of {visit.unit.full_name}."
+                undo = link(revision, "withdraw" if act is approvals.approve else "withdraw-request")
+                return visit.redirect(next_address(visit, revision), message, undo=undo)
+            return visit.redirect(visit.request.get_full_path(), f"You {done} revision {revision.number}.")
+    bases = bases_of(revision)
+    choices = _base_choices(bases)
+    base = next((number for name, _, number in choices if name == visit.query("against")), bases.usual)
     return visit.render(
         "revisions/review.html",
         revision=revision,
-        diff=diff,
-        page=visit.paginate(diff.rows, diff_rows.PAGE_ROWS),
         changes=changes(revision.mutations),
         form=form,
+        in_inbox=in_inbox,
         refusal=_approval_refusal(visit, revision),
-        last_approved=last_approved,
-        previous=previous,
+        last_approved=bases.approved,
+        choices=choices,
         base=base,
-        heading=_diff_heading(base, last_approved, live),
+        heading=_diff_heading(base, bases),
         comments=revision.comments.select_related("user"),
         crumbs=[(f"Revision {revision.number}", "")],
+        **comparison(visit, _base(visit, base), revision),
+        **plan_context(visit, revision),
     )
 
 
@@ -123,12 +135,30 @@ def _revision(visit: Visit, number: int) -> Revision:
     return get_revision(actor=visit.actor, unit=visit.unit, number=number)
 
 
-def _diff_heading(base: int, last_approved: int, live: int) -> str:
+def _base(visit: Visit, number: int) -> Revision | None:
+    return _revision(visit, number) if number else None
+
+
+def _base_choices(bases: Bases) -> list[tuple[str, str, int]]:
+    """Each revision worth comparing with, once: its name in the address, its label and its number."""
+    named = [
+        ("live", "Live", bases.live),
+        ("approved", "Last approved", bases.approved),
+        ("previous", "Previous", bases.previous),
+    ]
+    choices = {} if bases.usual else {0: ("nothing", "Nothing (none is approved)", 0)}
+    for name, label, number in named:
+        if number:
+            choices.setdefault(number, (name, f"{label} ({number})", number))
+    return list(choices.values())
+
+
+def _diff_heading(base: int, bases: Bases) -> str:
     if not base:
         return "The whole text"
-    if base == live:
+    if base == bases.live:
         return f"Changes since revision {base}, the live one"
-    return f"Changes since revision {base}, the {'last approved' if base == last_approved else 'previous one'}"
+    return f"Changes since revision {base}, the {'last approved' if base == bases.approved else 'previous one'}"
 
 
 def _approval_refusal(visit: Visit, revision: Revision) -> str | None:
@@ -140,6 +170,7 @@ def _approval_refusal(visit: Visit, revision: Revision) -> str | None:
 urlpatterns = [
     route(f"{UNIT}/revisions", history, "unit-history"),
     route(f"{UNIT}/compare", compare, "unit-compare"),
+    route(f"{UNIT}/field-changes", changed_fields, "unit-fields"),
     route(REVISION, review, "revision", FORM),
     route(f"{REVISION}/withdraw", withdraw, "revision-withdraw", WRITE),
     route(f"{REVISION}/withdraw-request", withdraw_request, "revision-withdraw-request", WRITE),

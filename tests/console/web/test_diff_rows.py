@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from console.web.diff_rows import mark_changes, read_diff
+from console.web.diff_rows import compare, mark_changes, read_diff
 
 
 @pytest.mark.parametrize(
@@ -35,3 +35,21 @@ def test_rows_carry_the_line_numbers_of_both_texts():
         assert diff.added - diff.removed == len(new) - len(old)
         assert all(old[row.old - 1] == row.text for row in diff.rows if row.old)
         assert all(new[row.new - 1] == row.text for row in diff.rows if row.new)
+
+
+def test_each_side_holds_its_own_lines_in_order():
+    rng = random.Random(3)
+    for _ in range(200):
+        old, new = ("\n".join(rng.choices("abcde", k=rng.randrange(12))) + rng.choice(["", "\n"]) for _ in range(2))
+        diff = compare(old, new)
+        for side, other in enumerate(["added", "removed"]):
+            shown = [pair[side] for pair in diff.pairs if pair[side] and pair[side].kind != "note"]
+            assert shown == [row for row in diff.rows if row.kind not in (other, "note")]
+
+
+def test_long_lines_fold_only_where_nothing_changed():
+    words = " ".join(f"w{number}" for number in range(500))
+    edited = words.replace("w100 ", "one ").replace("w400 ", "two ")
+    _, _, changed, same, new = compare(f"{words}\n{words}!\n", f"{edited}\n{words}!\n{words}?\n", folded=True).rows
+    assert [text for text, marked in changed.pieces if marked] == ["one", "two"]
+    assert [sum(marked is None for _, marked in row.pieces) for row in (changed, same, new)] == [3, 1, 0]

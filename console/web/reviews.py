@@ -1,0 +1,85 @@
+"""The review inbox, the way from one review to the next, and the plan shown in a review."""
+
+from django.db.models import Q
+from django.http import HttpResponse
+
+from console.web.links import link
+from console.web.visit import FORM, ORG, UNIT, Visit, route
+from units.models import Revision, RunKind
+from units.queries.reviews import Standing, latest_plan, list_reviews, next_review
+from units.queries.revisions import get_revision
+from units.queries.runs import list_results
+from units.services.operations import start_operation
+
+REVISION = f"{UNIT}/revisions/<int:number>"
+REMARKS = {
+    Standing.REQUESTED_CHANGES: "You requested changes",
+    Standing.OWN_WORK: "Your own work",
+    Standing.APPROVED: "You approved",
+}
+
+
+def inbox(visit: Visit) -> HttpResponse:
+    reviews = list_reviews(actor=visit.actor, organization=visit.organization)
+    page = visit.paginate(reviews)
+    mine = [(unit, "") for unit in page if unit.standing == Standing.YOURS]
+    others = [(unit, REMARKS.get(unit.standing, "")) for unit in page if unit.standing != Standing.YOURS]
+    count = reviews.filter(Q(standing=Standing.YOURS)).count()
+    return visit.render(
+        "reviews/inbox.html",
+        page=page,
+        mine=mine,
+        others=others,
+        mine_count=count,
+        others_count=page.paginator.count - count,
+        crumbs=[("Reviews", "")],
+    )
+
+
+def next_address(visit: Visit, revision: Revision) -> str:
+    """The next review that waits for the user, or the inbox if there is none."""
+    unit = next_review(actor=visit.actor, organization=visit.organization, after=revision)
+    return f"{link(unit.head)}?inbox=1" if unit else link(visit.organization, "reviews")
+
+
+def skip(visit: Visit) -> HttpResponse:
+    return visit.redirect(next_address(visit, _revision(visit)))
+
+
+def plan_context(visit: Visit, revision: Revision) -> dict[str, object]:
+    """What reviews/plan.html needs."""
+    operation = latest_plan(actor=visit.actor, revision=revision) if visit.unit.target else None
+    if operation is None:
+        return {}
+    return {
+        "operation": operation,
+        "run": operation.run,
+        "result": list_results(actor=visit.actor, run=operation.run).filter(unit=visit.unit).first(),
+    }
+
+
+def plan(visit: Visit) -> HttpResponse:
+    revision = _revision(visit)
+    if visit.posted is not None:
+        start_operation(
+            actor=visit.actor,
+            organization=visit.organization,
+            kind=RunKind.PLAN,
+            space=visit.space,
+            unit=visit.unit,
+            number=revision.number,
+        )
+        if not visit.in_background:
+            return visit.redirect(link(revision))
+    return visit.render("reviews/plan.html", revision=revision, **plan_context(visit, revision))
+
+
+def _revision(visit: Visit) -> Revision:
+    return get_revision(actor=visit.actor, unit=visit.unit, number=visit.keys["number"])
+
+
+urlpatterns = [
+    route(f"{ORG}/reviews", inbox, "organization-reviews"),
+    route(f"{REVISION}/next", skip, "revision-next"),
+    route(f"{REVISION}/plan", plan, "revision-plan", FORM),
+]

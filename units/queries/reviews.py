@@ -1,0 +1,95 @@
+"""What waits for review, what it is compared with, and what changed in it."""
+
+from dataclasses import dataclass
+
+from django.db.models import Case, Exists, IntegerChoices, OuterRef, Q, QuerySet, When
+
+from functions.config import Config
+from functions.errors import EngineError
+from functions.mutations.keyed import FieldChange, field_changes
+from units.errors import Conflict
+from units.models import Approval, Comment, Operation, Organization, Revision, Role, RunKind, Space, Unit, User
+from units.models.comment import OPEN_REQUEST
+from units.queries.gates import APPROVALS, CHANGES_REQUESTED, gate_closed
+from units.queries.revisions import last_approved_number, own_work_among
+from units.queries.targets import list_operations
+from units.queries.units import list_units
+
+OLDEST_FIRST = ("head_revision__created_at", "id")
+
+
+class Standing(IntegerChoices):
+    """Whether a review waits for the actor, or else why not. The inbox is in this order."""
+
+    YOURS = 0, "WaitingForYou"
+    REQUESTED_CHANGES = 1, "YouRequestedChanges"
+    OWN_WORK = 2, "YourOwnWork"
+    APPROVED = 3, "YouApproved"
+    OTHERS = 4, "WaitingForOthers"
+
+
+def list_reviews(*, actor: User, organization: Organization) -> QuerySet[Unit]:
+    """The units whose head lacks approvals or has changes requested, each with its `standing`, then oldest first."""
+    head = OuterRef("head_revision")
+    standing = Case(
+        When(~Q(space__in=Space.objects.open_to(actor, Role.APPROVER).values("pk")), then=Standing.OTHERS),
+        When(Exists(Approval.objects.filter(revision=head, user=actor)), then=Standing.APPROVED),
+        When(Exists(Comment.objects.filter(OPEN_REQUEST, revision=head, user=actor)), then=Standing.REQUESTED_CHANGES),
+        When(~gate_closed(APPROVALS), then=Standing.OTHERS),
+        When(Exists(own_work_among(Revision.objects.filter(pk=head), actor)), then=Standing.OWN_WORK),
+        default=Standing.YOURS,
+    )
+    units = list_units(actor=actor, organization=organization)
+    waiting = units.filter(gate_closed(APPROVALS) | gate_closed(CHANGES_REQUESTED))
+    return waiting.annotate(standing=standing).order_by("standing", *OLDEST_FIRST)
+
+
+def next_review(*, actor: User, organization: Organization, after: Revision) -> Unit | None:
+    """The next other unit that waits for the actor. The first follows the last, so that none skipped is forgotten."""
+    reviews = list_reviews(actor=actor, organization=organization)
+    mine = reviews.filter(Q(standing=Standing.YOURS)).exclude(head_revision=after).order_by(*OLDEST_FIRST)
+    tied = Q(head_revision__created_at=after.created_at, id__gt=after.unit_id)
+    return mine.filter(Q(head_revision__created_at__gt=after.created_at) | tied).first() or mine.first()
+
+
+@dataclass(frozen=True)
+class Bases:
+    """The numbers of the revisions that one can be compared with; 0 where there is none."""
+
+    usual: int
+    approved: int
+    live: int
+    previous: int
+
+
+def bases_of(revision: Revision) -> Bases:
+    unit, approved, previous = revision.unit, last_approved_number(revision), revision.number - 1
+    live = 0 if unit.live_revision_number == revision.number else unit.live_revision_number
+    accepted = max(approved, live if live < revision.number else 0)
+    # Where approvals are required and none was ever given, the whole text is under review.
+    return Bases(accepted if accepted or unit.space.required_approvals else previous, approved, live, previous)
+
+
+@dataclass(frozen=True)
+class FieldSummary:
+    changes: list[FieldChange]
+    only_formatting: bool  # the texts differ, and their data does not
+
+
+def summarize(old: Revision | None, new: Revision) -> FieldSummary:
+    changes = field_changes(_parsed(old) if old else None, _parsed(new))
+    return FieldSummary(changes, not changes and new.text != (old.text if old else ""))
+
+
+def _parsed(revision: Revision) -> Config:
+    try:
+        return Config.parse(revision.unit.toolchain, revision.text)
+    except EngineError as error:
+        raise Conflict(f"Revision {revision.number} cannot be compared by field: {error}") from error
+
+
+def latest_plan(*, actor: User, revision: Revision) -> Operation | None:
+    """The unit's part in the newest plan of this very revision, finished or not."""
+    plans = revision.unit.operations.filter(run__kind=RunKind.PLAN, revision_number=revision.number)
+    newest = plans.select_related("run").order_by("pk").last()
+    return list_operations(actor=actor, run=newest.run).filter(pk=newest.pk).first() if newest else None
