@@ -1,4 +1,4 @@
-"""Writing a unit's text: a new unit, an edit, and the check and diff that follow the user's typing.
+"""Writing a unit's text: a new unit, or an edit.
 
 The forms are sent in the background and answered with a fragment, so the editor is never replaced and no refusal can
 lose its text.
@@ -12,11 +12,8 @@ from django.http import HttpResponse
 from console.web.diff_rows import compare
 from console.web.fields import LabelsField, NamingForm, TextField, refusals_in
 from console.web.links import link
-from console.web.visit import FORM, SPACE, UNIT, WRITE, Visit, route
-from functions.config import Config
+from console.web.visit import FORM, SPACE, UNIT, Visit, route
 from functions.encoding import restore_layout
-from functions.errors import EngineError
-from functions.kubernetes.secret_data import secret_warnings
 from functions.limits import LIMITS
 from functions.toolchains import TOOLCHAINS
 from units.errors import Invalid, StaleHead
@@ -41,7 +38,7 @@ class TextForm(forms.Form):
     description = forms.CharField(
         label="Description (optional)",
         required=False,
-        widget=forms.TextInput({"placeholder": "Why this change?", "autocomplete": "off"}),
+        widget=forms.TextInput({"placeholder": "Why this change?", "autocomplete": "off", "form": "unit-form"}),
     )
 
     @property
@@ -85,7 +82,7 @@ def edit(visit: Visit) -> HttpResponse:
         return _editor(visit, EditForm(initial={"text": head.text.removeprefix(BOM), "base": head.number}))
     form = EditForm(visit.posted)
     if form.is_valid():
-        base, text = _edited(visit, form)
+        base, text = edited_text(visit, form)
         number = form.cleaned_data["replace"] or base.number
         with refusals_in(form):
             try:
@@ -107,28 +104,14 @@ def edit(visit: Visit) -> HttpResponse:
     return _editor(visit, form)
 
 
-def preview_new(visit: Visit) -> HttpResponse:
-    visit.require(Role.EDITOR)
-    form = NewUnitForm(visit.posted)
-    return _preview(visit, form["toolchain"].value() or "", form.typed)
-
-
-def preview_edit(visit: Visit) -> HttpResponse:
-    form = EditForm(visit.posted)
-    base, text = _edited(visit, form)
-    return _preview(
-        visit, visit.unit.toolchain, text, base=base, diff=None if _too_long(text) else compare(base.text, text)
-    )
-
-
-def _edited(visit: Visit, form: EditForm) -> tuple[Revision, str]:
+def edited_text(visit: Visit, form: EditForm) -> tuple[Revision, str]:
     """The revision that the editor was opened on, and the typed text with that revision's BOM and line endings."""
     base = get_revision(actor=visit.actor, unit=visit.unit, number=form["base"].value())
     text = form.typed
-    return base, text if _too_long(text) else restore_layout(text, base.text)
+    return base, text if too_long(text) else restore_layout(text, base.text)
 
 
-def _too_long(text: str) -> bool:
+def too_long(text: str) -> bool:
     """Whether the engine is sure to refuse the text, so that lining it up with another would be wasted."""
     return len(text) > LIMITS.unit_bytes
 
@@ -146,18 +129,7 @@ def _editor(visit: Visit, form: EditForm, **outcome: Any) -> HttpResponse:
     return visit.render(template, form=form, syntax=toolchain.syntax if toolchain else "text", **outcome)
 
 
-def _preview(visit: Visit, toolchain: str, text: str, **context: Any) -> HttpResponse:
-    try:
-        context["resources"] = Config.parse(toolchain, text).resources
-        context["warnings"] = secret_warnings(context["resources"])
-    except EngineError as error:
-        context["fault"] = error
-    return visit.render("editor/preview.html", **context)
-
-
 urlpatterns = [
     route(f"{SPACE}/new-unit", create, "space-new-unit", FORM),
-    route(f"{SPACE}/new-unit/preview", preview_new, "space-new-unit-preview", WRITE),
     route(UNIT, edit, "unit", FORM),
-    route(f"{UNIT}/preview", preview_edit, "unit-preview", WRITE),
 ]

@@ -16,7 +16,7 @@ from functions import catalog
 from functions.api import FunctionContext, FunctionInvocation, FunctionSignature
 from functions.config import Config
 from functions.errors import EngineError
-from functions.executor import Pipeline
+from functions.executor import Outcome, Pipeline
 from functions.toolchains import TOOLCHAINS
 from units.errors import NotFound
 
@@ -89,7 +89,11 @@ def _try(invocation: FunctionInvocation, toolchain: str, text: str) -> dict[str,
         config = Config.parse(toolchain, text)
     except EngineError as error:
         return {"fault": error}
-    outcome = Pipeline([invocation]).run(config, CONTEXT)
+    return what_came_of(Pipeline([invocation]).run(config, CONTEXT), invocation, text)
+
+
+def what_came_of(outcome: Outcome, invocation: FunctionInvocation, text: str) -> dict[str, Any]:
+    """What functions/reply.html shows of a function that was tried on a text."""
     return {
         "outcome": outcome,
         "diff": compare(text, outcome.config.text),

@@ -83,9 +83,11 @@ class InvocationForm(forms.Form):
         widget=forms.TextInput({"class": "mono", "placeholder": "kind = 'Deployment'", "spellcheck": "false"}),
     )
 
-    def __init__(self, data: QueryDict, key: str, toolchain: str | None, *, validate: bool) -> None:
+    def __init__(
+        self, data: QueryDict, key: str, toolchain: str | None, *, validate: bool, read_only: bool = False
+    ) -> None:
         super().__init__(data, prefix=key)
-        signatures = catalog.signatures(toolchain)
+        signatures = [each for each in catalog.signatures(toolchain) if not (read_only and each["Mutating"])]
         self.fields["function"].choices = _function_choices(signatures)  # type: ignore[attr-defined]
         chosen = data.get(self.add_prefix("function"))
         self.signature = next((each for each in signatures if each["FunctionName"] == chosen), None)
@@ -182,4 +184,4 @@ def _function_choices(signatures: list[FunctionSignature]) -> list[Any]:
     groups: dict[str, list[tuple[str, str]]] = {kind: [] for kind in reference.KINDS}
     for each in signatures:
         groups[reference.kind(each)].append((each["FunctionName"], each["FunctionName"]))
-    return [("", "Choose a function…"), *groups.items()]
+    return [("", "Choose a function…"), *(group for group in groups.items() if group[1])]

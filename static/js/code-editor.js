@@ -5,10 +5,20 @@ const { ace } = window;
 // The theme's colours are in code.css, and Ace's own styles come from a file, as the security policy demands.
 ace.config.set("useStrictCSP", true);
 
+/** How many characters two strings share at the start, and how many of the rest at the end. */
+function sharedEnds(old, text) {
+  const most = Math.min(old.length, text.length);
+  let start = 0;
+  let end = 0;
+  while (start < most && old[start] === text[start]) start++;
+  while (start + end < most && old.at(-end - 1) === text.at(-end - 1)) end++;
+  return [start, end];
+}
+
 export class CodeEditor {
   #textarea;
   #ace;
-  #marker = null;
+  #marks = [];
 
   constructor(textarea) {
     const host = document.createElement("div");
@@ -51,28 +61,87 @@ export class CodeEditor {
     this.#textarea.value = this.text;
   }
 
+  /** The line of the cursor, counted from 1. */
+  get line() {
+    return this.#ace.getCursorPosition().row + 1;
+  }
+
+  onCursor(listener) {
+    this.#ace.selection.on("changeCursor", listener);
+  }
+
+  /** Replace stretches of rows, [first, after the last, text], as one step to undo. Only what differs is touched. */
+  apply(edits) {
+    const { session } = this.#ace;
+    const { doc } = session;
+    session.markUndoGroup();
+    for (const [first, after, text] of edits.toReversed()) {
+      const rows = ace.Range.fromPoints(this.#startOf(first), this.#startOf(after));
+      const old = doc.getTextRange(rows);
+      const [start, end] = sharedEnds(old, text);
+      const at = (offset) => doc.indexToPosition(doc.positionToIndex(rows.start) + offset);
+      session.replace(ace.Range.fromPoints(at(start), at(old.length - end)), text.slice(start, text.length - end));
+    }
+    session.markUndoGroup();
+    if (edits.length && !this.#ace.isRowFullyVisible(edits[0][0])) this.#ace.scrollToLine(edits[0][0], true, false);
+  }
+
+  #startOf(row) {
+    const { doc } = this.#ace.session;
+    const last = doc.getLength() - 1;
+    return row > last ? { row: last, column: doc.getLine(last).length } : { row, column: 0 };
+  }
+
+  undo() {
+    this.#ace.undo();
+  }
+
+  /** Put `label(row)`, cut to `width` characters, before each line's number; with no label, show the numbers alone. */
+  setMargin(label, width) {
+    const { session, renderer } = this.#ace;
+    const digits = () => String(session.getLength()).length + 1;
+    const fitted = (text) => (text.length > width ? `${text.slice(0, width - 1)}…` : text.padEnd(width));
+    session.gutterRenderer = label && {
+      getText: (_, row) => fitted(label(row)) + String(row + 1).padStart(digits()),
+      getWidth: (_, __, { characterWidth }) => (width + digits()) * characterWidth,
+    };
+    renderer.updateFull();
+  }
+
   /** Mark the line of each fault that arrives in the form, and go there when its button is pressed. */
   showFaultsIn(form) {
-    form.addEventListener("htmx:afterSwap", ({ target }) => {
-      const fault = target.querySelector("[data-fault]");
-      this.#markError(Number(fault?.dataset.line), fault?.dataset.fault);
-    });
-    form.addEventListener("click", ({ target }) => {
-      const fault = target.closest("button")?.closest("[data-fault]");
-      if (fault) this.goTo(Number(fault.dataset.line), Number(fault.dataset.column) || 1);
+    form.addEventListener("htmx:afterSwap", ({ target }) => this.markLines(target));
+    this.followJumpsIn(form);
+  }
+
+  /** A button in an element with data-line goes to that line. */
+  followJumpsIn(root) {
+    root.addEventListener("click", ({ target }) => {
+      const place = target.closest("button")?.closest("[data-line]")?.dataset;
+      if (place) this.goTo(Number(place.line), Number(place.column) || 1);
     });
   }
 
-  /** Mark a line, counted from 1, as the only one in error; with no line, clear the mark. */
-  #markError(line, message) {
+  /** Mark the lines of the faults and problems in an element, in place of earlier marks. They move with the text. */
+  markLines(root) {
     const { session } = this.#ace;
-    if (this.#marker !== null) session.removeMarker(this.#marker);
-    this.#marker = null;
-    session.clearAnnotations();
-    if (!line) return;
-    const row = Math.min(line, session.getLength()) - 1;
-    session.setAnnotations([{ row, type: "error", text: message }]);
-    this.#marker = session.addMarker(new ace.Range(row, 0, row, 1), "error-line", "fullLine");
+    for (const { id, range } of this.#marks) {
+      session.removeMarker(id);
+      range.start.detach();
+    }
+    const annotations = [...root.querySelectorAll("[data-fault], [data-problem]")]
+      .filter(({ dataset }) => dataset.line)
+      .map(({ dataset }) => ({
+        row: Math.min(Number(dataset.line), session.getLength()) - 1,
+        type: dataset.severity ?? "error",
+        text: dataset.fault ?? dataset.problem,
+      }));
+    session.setAnnotations(annotations);
+    this.#marks = annotations.map(({ row, type }) => {
+      const range = new ace.Range();
+      range.start = range.end = session.doc.createAnchor(row, 0);
+      return { range, id: session.addMarker(range, `${type}-line`, "fullLine") };
+    });
   }
 
   goTo(line, column) {
