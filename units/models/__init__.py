@@ -1,6 +1,7 @@
 """The stored records, a module per concept. They hold data and constraints; the rules are in `units.services`."""
 
 from units.models.approval import Approval
+from units.models.attempt import Attempt
 from units.models.audit import AuditEvent
 from units.models.batch import Batch
 from units.models.comment import Comment
@@ -26,6 +27,7 @@ from units.models.validation import Validation
 
 __all__ = [
     "Approval",
+    "Attempt",
     "AuditEvent",
     "Batch",
     "Claim",
