@@ -19,6 +19,18 @@ SECRET_KEY = env.text("SECRET_KEY") or env.secret_key(DATA_DIR)
 HEDGEROW_ENCRYPTION_KEYS = env.encryption_keys(DATA_DIR)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("ALLOWED_HOSTS")]
 
+HEDGEROW_TRUSTED_PROXIES = env.networks("TRUSTED_PROXIES")
+_PUBLIC_URL = env.public_url()
+if _PUBLIC_URL.hostname:
+    ALLOWED_HOSTS.append(_PUBLIC_URL.hostname)
+    CSRF_TRUSTED_ORIGINS = [_PUBLIC_URL.geturl()]
+if _PUBLIC_URL.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _PUBLIC_URL.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]  # Probes do not come through the proxy.
+    SECURE_HSTS_SECONDS = env.number("HSTS_SECONDS", 365 * 24 * 60 * 60)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 INSTALLED_APPS = [
     "console",
     "units",
@@ -37,6 +49,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "console.proxy.TrustedProxyMiddleware",
+    "console.runtime.requests.RequestRecordMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "console.web.middleware.SecurityPolicyMiddleware",
@@ -120,6 +134,8 @@ SPECTACULAR_SETTINGS = {
 
 HEDGEROW_WEB_PROCESSES = env.number("WEB_PROCESSES", 2)
 HEDGEROW_WEB_THREADS = env.number("WEB_THREADS", 24)
+HEDGEROW_FAILED_ATTEMPTS = env.number("FAILED_ATTEMPTS", 5)
+HEDGEROW_FAILED_ATTEMPT_SECONDS = env.seconds("FAILED_ATTEMPT_SECONDS", 300)
 HEDGEROW_API_CALLS_PER_MINUTE = env.number("API_CALLS_PER_MINUTE", 12_000)
 HEDGEROW_MAX_REQUEST_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = env.number("MAX_REQUEST_BYTES", 128 * 2**20)
 FILE_UPLOAD_MAX_MEMORY_SIZE = HEDGEROW_MAX_REQUEST_BYTES
@@ -133,8 +149,11 @@ HEDGEROW_INTERACTIVE_UNITS = env.number("INTERACTIVE_UNITS", 20)
 HEDGEROW_TARGET_WORKERS = env.number("TARGET_WORKERS", 1)
 HEDGEROW_REPOSITORIES = DATA_DIR / "repositories"
 HEDGEROW_LEASE_SECONDS = env.seconds("LEASE_SECONDS", 30)
+HEDGEROW_STALL_SECONDS = env.seconds("STALL_SECONDS", 600)
 HEDGEROW_MAX_ATTEMPTS = env.number("MAX_ATTEMPTS", 3)
 HEDGEROW_SWEEP_SECONDS = env.seconds("SWEEP_SECONDS", 10)
+HEDGEROW_KEEP_RESULTS_DAYS = env.days("KEEP_RESULTS_DAYS", 90)
+HEDGEROW_METRICS_TOKEN = env.text("METRICS_TOKEN")
 
 CELERY_BROKER_URL = env.text("BROKER_URL", "filesystem://")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = {"socket_connect_timeout": 2, "socket_timeout": 10}
@@ -154,18 +173,23 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 
+# Libraries stay at WARNING: below it they log addresses and arguments.
+_OWN_LOGS = {"level": env.choice("LOG_LEVEL", "warning", "info").upper()}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "line": {
+        "text": {
             "class": "logging.Formatter" if DEBUG else "console.runtime.logs.DiscreetFormatter",
             "format": "%(asctime)s %(levelname)s [%(process)d] %(name)s: %(message)s",
-        }
+        },
+        "json": {"class": "console.runtime.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": env.choice("LOG_FORMAT", "text", "json")}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "console": _OWN_LOGS,
+        "units": _OWN_LOGS,
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # A refused request is the client's news, not the operator's.
     },

@@ -10,8 +10,21 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
+from kombu.exceptions import OperationalError
 from kombu.transport import filesystem
 from kombu.utils import json
+
+from console.celery import app
+
+
+def broker_fault(*, retries: int) -> str:
+    """Why the configured broker, of either kind, cannot be reached. Empty if it can."""
+    with app.connection_for_write() as broker:
+        try:
+            broker.ensure_connection(max_retries=retries, interval_start=1, interval_step=0)
+        except (OperationalError, *broker.channel_errors) as error:
+            return str(error) or type(error).__name__
+    return ""
 
 
 class Channel(filesystem.Channel):
@@ -30,8 +43,12 @@ class Channel(filesystem.Channel):
     def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         self._new_queue(queue)
         draft = self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
-        draft.write_text(json.dumps(payload))
-        draft.rename(draft.with_suffix(".msg"))
+        try:
+            draft.write_text(json.dumps(payload))
+            draft.rename(draft.with_suffix(".msg"))
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for message in self._messages(queue):

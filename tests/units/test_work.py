@@ -67,6 +67,11 @@ def meanwhile(monkeypatch):
     return arrange
 
 
+@pytest.fixture(autouse=True)
+def queue_depth(monkeypatch, messages):
+    monkeypatch.setattr("units.work.sweep.count_messages", lambda queue: sum(to == queue for _, to in messages))
+
+
 def raising(error):
     def action(*_, **__):
         raise error.with_traceback(None)
@@ -117,6 +122,33 @@ def test_a_broker_outage_fails_no_request_and_the_sweeper_makes_up_for_it(
     assert (sweep(), sweep()) == (1, 0)
     work_batch(messages.pop()[0])
     assert counts(run) == ("Succeeded", 1, 1, 1, 0)
+
+
+def test_the_sweeper_announces_only_the_waiting_batches_whose_messages_are_gone(
+    world, messages, settings, django_capture_on_commit_callbacks
+):
+    add_units(world, 4)
+    settings.HEDGEROW_BATCH_UNITS = 1
+    with django_capture_on_commit_callbacks(execute=True):
+        world.start(APPEND)
+    let_a_lease_pass()
+    assert sweep() == 0
+    del messages[:2]
+    assert sweep() == 2
+    let_a_lease_pass()
+    assert (sweep(), sorted(batch_id for batch_id, _ in messages)) == (0, batch_ids())
+
+
+def test_a_crashed_batch_is_split_into_few_parts(world):
+    add_units(world, 39)
+    run = world.start(APPEND)
+    (batch_id,) = batch_ids()
+    claim(batch_id)
+    let_a_lease_pass()
+    work_batch(batch_id)
+    assert sorted(len(batch.unit_ids) for batch in run.batches.all()) == [1] + [3] * 13
+    drain()
+    assert counts(run) == ("Succeeded", 40, 40, 40, 0)
 
 
 def test_a_repeated_message_changes_nothing_during_the_work_or_after(world, meanwhile):

@@ -16,6 +16,7 @@ TASK = "units.tasks.work_batch"
 INTERACTIVE_QUEUE = "interactive"
 FLEET_QUEUE = "fleet"
 TARGETS_QUEUE = "targets"
+QUEUES = (INTERACTIVE_QUEUE, FLEET_QUEUE, TARGETS_QUEUE)
 
 
 def enqueue(run: Run, sizes: Sequence[tuple[UUID, int]], *, together: bool = False) -> None:
@@ -40,6 +41,13 @@ def announce(batches: Sequence[Batch]) -> None:
             current_app.send_task(TASK, args=[batch.pk], queue=batch.queue, retry=False, ignore_result=True)
     except Exception as error:  # each transport fails in its own way
         logger.warning("The broker took no message (%s); the sweeper will announce the work.", type(error).__name__)
+
+
+def count_messages(queue: str) -> int:
+    """How many messages wait in the broker's queue. Raises if the broker cannot be reached."""
+    with current_app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0)
+        return int(broker.default_channel.queue_declare(queue).message_count)
 
 
 def group_units(sizes: Sequence[tuple[UUID, int]]) -> Iterator[list[str]]:

@@ -1,15 +1,16 @@
 """What a worker does with a message: claim the batch, work through it in slices, and recover from earlier crashes."""
 
 import logging
+import math
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
+from units.log_context import add_ids
 from units.models import Batch, Run, RunKind, RunResult, RunStatus, Unit
 from units.queries.selection import Selection
 from units.work import discovery
@@ -20,10 +21,12 @@ from units.work.handlers.base import Handler
 from units.work.leases import Lease, LeaseLost, claim, kept_alive
 from units.work.operations import operate
 from units.work.queue import add_batches, announce
+from units.work.watchdog import exiting_after
 
 logger = logging.getLogger(__name__)
 
 DATABASE_TROUBLE = (OperationalError, InterfaceError)
+MOST_PARTS = 16  # Two splits take a full batch down to single units.
 
 
 def work_batch(batch_id: int) -> None:
@@ -39,8 +42,7 @@ def work_batch(batch_id: int) -> None:
     except DATABASE_TROUBLE:
         # A restart or a full disk is not the units' fault, so it uses up none of their attempts.
         logger.exception("The database failed during batch %s; the sweeper will announce it again.", batch_id)
-        with suppress(*DATABASE_TROUBLE):
-            lease.release(count_attempt=False)
+        _release_after_outage(lease)
     except Exception:
         logger.exception("Batch %s failed, and will be tried again.", batch_id)
         batches = list(lease.batch)
@@ -48,11 +50,26 @@ def work_batch(batch_id: int) -> None:
         announce(batches)
 
 
+def _release_after_outage(lease: Lease) -> None:
+    """Wait for the database. A lease that merely ran out would count as a crash."""
+    deadline = time.monotonic() + settings.HEDGEROW_STALL_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            lease.release(count_attempt=False)
+        except DATABASE_TROUBLE:
+            connection.close()
+            time.sleep(1)
+        else:
+            return
+
+
 def _work(lease: Lease) -> None:
     batch = lease.batch.select_related("run__actor").first()
     if batch is None:
         raise LeaseLost
     run = batch.run
+    add_ids(run_id=run.pk)
+    logger.info("Working on batch %s, attempt %d.", batch.pk, batch.attempts)
     if batch.operation:
         operate(lease, batch, batch.operation)
         return
@@ -76,17 +93,20 @@ def _work(lease: Lease) -> None:
     while remaining:
         units = _still_selected(run, _load(remaining))
         handler: Handler[Any] = _GiveUp() if exhausted else HANDLERS[run.kind](run, units)
-        done = _work_until_time_is_up(run, handler, units)
+        with exiting_after(settings.HEDGEROW_BATCH_SECONDS + settings.HEDGEROW_STALL_SECONDS):
+            done = _work_until_time_is_up(run, handler, units)
         work = Slice(done, unreached=[str(unit.pk) for unit in units[len(done) :]], gone=len(remaining) - len(units))
         remaining = finish_slice(lease, run, handler, work)
 
 
 @transaction.atomic
 def _split(lease: Lease, batch: Batch) -> None:
-    """An earlier attempt died. Give each unit its own batch and attempts, so that one at fault takes no other down."""
+    """An earlier attempt died. Narrow the search for a unit at fault, in parts that stay cheap if none was."""
     lease.hold()
     lease.batch.delete()
-    add_batches([Batch(run=batch.run, queue=batch.queue, unit_ids=[unit_id]) for unit_id in batch.unit_ids])
+    size = math.ceil(len(batch.unit_ids) / MOST_PARTS)
+    parts = (batch.unit_ids[start : start + size] for start in range(0, len(batch.unit_ids), size))
+    add_batches([Batch(run=batch.run, queue=batch.queue, unit_ids=part) for part in parts])
 
 
 def _load(unit_ids: Sequence[str]) -> list[Unit]:
