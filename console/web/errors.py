@@ -27,6 +27,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return error_page(None, 500, "Something went wrong", "The cause is in the server's log. Go back and retry.")
 
 
+def unavailable(advice: str) -> HttpResponse:
+    return error_page(None, 503, "Hedgerow cannot do this right now", advice)
+
+
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     advice = "Nothing was changed. Go back, reload the page and send it again. Cookies must be on."
     return error_page(request, 403, "This form has expired", advice)

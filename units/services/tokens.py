@@ -1,9 +1,10 @@
 """Issuing and revoking API tokens."""
 
 import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from units.errors import Invalid, NotFound
@@ -45,4 +46,5 @@ def note_use(*, token: Token) -> None:
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > LAST_USED_PRECISION:
         token.last_used_at = now
-        token.save(update_fields=["last_used_at"])
+        with suppress(OperationalError):  # A full disk should not stop reads.
+            token.save(update_fields=["last_used_at"])
