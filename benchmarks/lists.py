@@ -1,5 +1,6 @@
 """Every list page and list route at 1,000 units and at 10,000: none may take more than twice as long."""
 
+import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +9,11 @@ from typing import NamedTuple
 import httpx
 
 from benchmarks.service import UNITS_PER_SPACE, load_fleet, scratch_server, wall_seconds
-from tests.factories import PASSWORD
 
 SMALL, LARGE = 1000, 10_000
 MOST_GROWTH = 2
 REPEATS = 7
+PASSWORD = secrets.token_hex(16)
 SPACE = "spaces/space-0"
 UNIT = f"{SPACE}/units/service-1"
 SHARED = (

@@ -25,6 +25,7 @@ from units.queries.saved import get_saved
 from units.queries.sorting import RUN_SORTS
 from units.queries.spaces import get_space
 from units.queries.units import get_unit
+from units.queries.workers import unserved_queues
 from units.services.runs import cancel_run, start_function_run
 
 LONGEST_WAIT_SECONDS = 60
@@ -56,6 +57,10 @@ class Run(Shape):
     CreatedAt = serializers.DateTimeField(source="created_at")
     StartedAt = serializers.DateTimeField(source="started_at", allow_null=True)
     FinishedAt = serializers.DateTimeField(source="finished_at", allow_null=True)
+    PrunedAt = serializers.DateTimeField(source="pruned_at", allow_null=True, help_text="When its results went.")
+    UnservedQueues = serializers.ListField(
+        child=Text(), required=False, help_text="Queues that it waits in, and that no worker serves. Not in lists."
+    )
 
 
 class NewRun(SelectionFields):
@@ -124,7 +129,7 @@ def run_reply(actor: models.User, run: models.Run, wait_seconds: float = 0) -> A
     """The run as the actor may see it, once it has finished or the time is up."""
     run = _waited_for(run, wait_seconds)
     narrow_counts(actor, [run])
-    return Run(run).data
+    return {**Run(run).data, "UnservedQueues": unserved_queues(run)}
 
 
 class Runs(Scoped):

@@ -36,6 +36,7 @@ COLLECTIONS = (
     "targets",
     "operations",
     "audit",
+    "workers",
 )
 
 

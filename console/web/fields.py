@@ -67,13 +67,18 @@ class LabelsField(forms.Field):
         return labels
 
 
-class NamingForm(forms.Form):
-    """What spaces and units are called and labelled."""
+class NamesForm(forms.Form):
+    """What a record is called."""
 
     slug = forms.CharField(help_text="The name in addresses and the API: letters, digits, '-', '_' and '.'.")
     display_name = forms.CharField(label="Display name (optional)", required=False)
-    labels = LabelsField()
 
     @classmethod
     def of(cls, record: object, data: QueryDict | None) -> Self:
         return cls(data, initial={name: getattr(record, name) for name in cls.base_fields})
+
+
+class NamingForm(NamesForm):
+    """What spaces and units are called and labelled."""
+
+    labels = LabelsField()

@@ -26,6 +26,17 @@ VERBS = {
     "approve": "approved",
     "comment": "commented on",
     "request_changes": "requested changes to",
+    "apply": "applied",
+    "destroy": "destroyed",
+    "abandon": "abandoned",
+    "retarget": "retargeted",
+    "upgrade": "upgraded",
+    "detach": "detached",
+    "clone": "cloned",
+    "settle": "settled",
+    "check": "checked",
+    "accept": "accepted",
+    "revoke": "revoked",
     "withdraw_approval": "withdrew an approval of",
 }
 
@@ -44,7 +55,9 @@ def home(visit: Visit) -> HttpResponse:
     if not list_units(actor=actor, organization=organization).exists():
         editable = next((space for space in spaces if getattr(space, "actor_role", "") != "viewer"), None)
         return visit.render("home/first_steps.html", spaces=spaces, editable=editable)
-    activity = [(event, _deed(event)) for event in recent_activity(actor=actor, organization=organization)]
+    activity = [
+        (event, _deed(event), _joint(event)) for event in recent_activity(actor=actor, organization=organization)
+    ]
     return visit.render("home/page.html", concerns=_concerns(visit), spaces=spaces, activity=activity)
 
 
@@ -66,20 +79,22 @@ def _concerns(visit: Visit) -> list[Concern]:
 
 
 def _deed(event: AuditEvent) -> str:
-    """Such as "approved revision 3". An action without a verb here is shown by its name."""
-    noun, _, verb = event.action.replace("-", "_").partition(".")
+    """Such as "approved revision 3", for the unit or space to follow. An action without a verb here is shown by its name."""
+    noun, _, verb = event.action.partition(".")
     if verb not in VERBS:
         return event.action
-    details = event.details
-    name = (
-        details.get("RevisionNum") if noun == "revision" else None if noun in ("unit", "space") else details.get("Slug")
-    )
-    noun = f"{details.get('Kind', '')} {noun}".strip().replace("_", " ").lower()
-    return (
-        f"{VERBS[verb]} {noun} {name}"
-        if name
-        else f"{VERBS[verb]} {'an' if noun[0] in 'aeio' or noun.startswith('up') else 'a'} {noun}"
-    )
+    if noun in ("unit", "space"):
+        return f"{VERBS[verb]} {noun}"
+    if name := event.details.get("RevisionNum" if noun == "revision" else "Slug"):
+        return f"{VERBS[verb]} {noun} {name}"
+    noun = f"{event.details['Kind'].lower()} run" if event.action == "run.start" else noun
+    return f"{VERBS[verb]} {'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
+def _joint(event: AuditEvent) -> str:
+    """The word between the deed and its unit or space."""
+    noun = event.action.partition(".")[0]
+    return "" if noun in ("unit", "space") or not event.space else "of" if noun == "revision" else "in"
 
 
 urlpatterns = [route(ORG, home, "organization")]

@@ -37,6 +37,7 @@ from console.web import (
     triggers,
     undeletion,
     units,
+    workers,
 )
 
 app_name = "web"
@@ -69,6 +70,7 @@ urlpatterns = [
         operations,
         members,
         audit,
+        workers,
         redactions,
         discovery,
         tokens,

@@ -82,7 +82,7 @@ class Visit:
     def section(self) -> str:
         """The tab of the top bar that this page belongs under."""
         if "org" not in self.keys:
-            return "functions" if self.request.path_info.startswith("/functions") else ""
+            return "functions" if self.request.path_info.startswith(("/functions", "/paths")) else ""
         below_organization = self.request.path_info.split("/")[3:4]
         return SECTIONS.get("".join(below_organization), "settings")
 

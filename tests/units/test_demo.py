@@ -3,7 +3,8 @@
 from tests.factories import PASSWORD, make_user
 from units.demo import ADMIN, APPROVER, load_demo
 from units.models import Organization, Revision, User
-from units.queries.units import list_units, list_units_awaiting_approval
+from units.queries.reviews import list_reviews
+from units.queries.units import list_units
 from units.services.approvals import approve
 
 
@@ -15,7 +16,7 @@ def test_the_demo_loads_once_with_a_revision_for_the_second_account_to_approve(d
     assert Revision.objects.count() == revisions
 
     approver = User.objects.get(username=APPROVER)
-    waiting = list_units_awaiting_approval(actor=approver, organization=Organization.objects.get())
+    waiting = list_reviews(actor=approver, organization=Organization.objects.get())
     (unit,) = waiting
     assert (unit.space.slug, unit.slug, unit.head_number) == ("prod", "storefront", 4)
     approve(actor=approver, revision=unit.head)

@@ -6,7 +6,7 @@ from functions.encoding import decode, encode
 from tests.factories import MANIFEST, make_unit, make_user
 from units.errors import Forbidden, Invalid, StaleHead
 from units.models import AuditEvent, Revision, Role, Source, Unit
-from units.queries.units import list_units_awaiting_approval
+from units.queries.reviews import list_reviews
 from units.services.approvals import approve, withdraw_approval
 from units.services.revisions import Change, append_revisions, restore_revision, save_text
 from units.services.spaces import update_space
@@ -116,7 +116,7 @@ def test_an_author_is_barred_until_their_work_is_fully_approved(world, required)
 
 def test_a_head_awaits_approval_until_it_has_enough(world):
     def waiting():
-        return list(list_units_awaiting_approval(actor=world.viewer, organization=world.org))
+        return list(list_reviews(actor=world.viewer, organization=world.org))
 
     assert waiting() == []
     update_space(actor=world.admin, space=world.space, required_approvals=2)

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from units.errors import Conflict
 from units.models import Organization, Role, Run, RunKind, RunResult, RunStatus, Space, Unit, User
 from units.queries.lineage import reads_upstream
 from units.queries.lookup import find
@@ -81,8 +82,17 @@ def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> R
 def list_results(*, actor: User, run: Run) -> QuerySet[RunResult]:
     """The results in spaces that the actor can see, in the order they were stored."""
     results = run.results.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
+    results = results.none() if run.pruned_at else results
     results = results.annotate(reads_upstream=reads_upstream(actor, "unit__"))
     return results.select_related("unit__space").defer("proposal").order_by("id")
+
+
+def require_results(run: Run) -> None:
+    if run.pruned_at:
+        raise Conflict(
+            f"The results of run {run.pk} were pruned on {run.pruned_at:%Y-%m-%d} (HEDGEROW_KEEP_RESULTS_DAYS). "
+            "Preview or plan again, or approve or restore revisions from each unit's history."
+        )
 
 
 def wait_for_run(run: Run, seconds: float) -> Run:

@@ -5,7 +5,6 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from units.models import Organization, Space, Unit, User
-from units.queries.gates import APPROVALS, gate_closed
 from units.queries.lineage import with_upstream
 from units.queries.lookup import find
 
@@ -26,11 +25,6 @@ def list_units(
         .prefetch_related("head_revision__approvals")
         .order_by("space__slug", "slug", "-deleted_at")
     )
-
-
-def list_units_awaiting_approval(*, actor: User, organization: Organization) -> QuerySet[Unit]:
-    """The units whose head has fewer approvals than their space requires."""
-    return list_units(actor=actor, organization=organization).filter(gate_closed(APPROVALS))
 
 
 def get_unit(*, actor: User, space: Space, slug: str, deleted: bool = False) -> Unit:
