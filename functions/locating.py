@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from functions.api import AttributeValue, ResourceInfo
 from functions.config import Config, Resource
 from functions.errors import EngineError
+
+LONGEST_PLACE = 2000
 
 
 class Objection(NamedTuple):
@@ -28,15 +30,22 @@ class Locator:
         return None
 
     def objections(self, details: Sequence[str], attributes: Sequence[AttributeValue]) -> Iterator[Objection]:
-        """Of one ValidationResult. Details and attributes that are equal in number describe the same faults."""
-        paired = len(details) == len(attributes)
-        for position, attribute in enumerate(attributes):
-            path, name = attribute["Path"], f"{attribute['ResourceType']} {attribute['ResourceName']}"
-            message = details[position].removeprefix(f"{name}: ") if paired else f"{path} is not accepted"
-            yield Objection(message, self.line(attribute, path), path)
-        for detail in () if paired else details:
-            resource = self._named_in(detail)
-            yield Objection(detail, resource.line() if resource else None)
+        """Of one ValidationResult. A detail that begins with an attribute's resource and path is about that one."""
+        places = {f"{each['ResourceType']} {each['ResourceName']}: {each['Path']}": each for each in attributes}
+        explained = set()
+        for detail in details:
+            starts = accumulate(detail[:LONGEST_PLACE].split(": "), lambda start, more: f"{start}: {more}")
+            if place := next((start for start in starts if start in places), None):
+                explained.add(place)
+                path = places[place]["Path"]
+                yield Objection(path + detail.removeprefix(place), self.line(places[place], path), path)
+            else:
+                resource = self._named_in(detail)
+                yield Objection(detail, resource.line() if resource else None)
+        for place, attribute in places.items():
+            if place not in explained:
+                path = attribute["Path"]
+                yield Objection(f"does not accept {path}", self.line(attribute, path), path)
 
     def _named_in(self, detail: str) -> Resource | None:
         words = [word.strip(":,;") for word in detail.split()]
