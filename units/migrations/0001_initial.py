@@ -1331,13 +1331,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="unit",
             index=models.Index(
-                condition=models.Q(("deleted_at", None)), fields=["space", "updated_at", "id"], name="units_by_change"
+                condition=models.Q(("deleted_at", None)), fields=["updated_at", "id"], name="units_by_change"
             ),
         ),
         migrations.AddIndex(
             model_name="unit",
             index=models.Index(
-                condition=models.Q(("deleted_at", None)), fields=["space", "created_at", "id"], name="units_by_age"
+                condition=models.Q(("deleted_at", None)), fields=["created_at", "id"], name="units_by_age"
             ),
         ),
         migrations.AddIndex(

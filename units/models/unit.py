@@ -54,8 +54,8 @@ class Unit(LabelledRecord):
 
     class Meta:
         indexes = (
-            models.Index(fields=["space", "updated_at", "id"], condition=PRESENT, name="units_by_change"),
-            models.Index(fields=["space", "created_at", "id"], condition=PRESENT, name="units_by_age"),
+            models.Index(fields=["updated_at", "id"], condition=PRESENT, name="units_by_change"),
+            models.Index(fields=["created_at", "id"], condition=PRESENT, name="units_by_age"),
             models.Index(fields=["space", "slug"], condition=~PRESENT, name="deleted_units"),
             models.Index(fields=["space", "slug"], condition=PRESENT & models.Q(drifted=True), name="drifted_units"),
         )
