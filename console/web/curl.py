@@ -15,6 +15,8 @@ register = template.Library()
 
 @register.inclusion_tag("runs/curl.html")
 def curl_command(visit: Visit, run: Run) -> dict[str, str]:
+    if visit.in_background:  # a poll for progress, which keeps the command that the page already has
+        return {}
     try:
         request = request_for(visit.actor, run)
     except Conflict as reason:

@@ -33,6 +33,7 @@ class TargetForm(forms.Form):
     """A provider's fields are named as REST names them, such as Config.Server."""
 
     slug = forms.CharField(help_text="Its name in this space: letters, digits, '-', '_' and '.'.")
+    display_name = forms.CharField(label="Display name (optional)", required=False)
     drift_check_seconds = forms.IntegerField(
         label="Seconds between drift checks", min_value=0, initial=3600, help_text="0 checks only on demand."
     )

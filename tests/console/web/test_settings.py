@@ -6,9 +6,10 @@ import pytest
 from django.test import Client
 
 from tests.factories import PASSWORD, make_space, make_unit
-from units.models import AuditEvent, Token
+from units.models import AuditEvent, Filter, Token
 from units.services.invitations import create_invitation
 from units.services.members import set_space_role
+from units.services.saved import create_saved
 from units.services.spaces import delete_space
 from units.services.units import delete_unit
 
@@ -77,3 +78,16 @@ def test_a_token_can_expire_on_a_chosen_day(site):
     assert "must be in the future" in client.post("/account/tokens", form | {"expires_at": "2001-01-01"}).text
     client.post("/account/tokens", form | {"expires_at": "2999-01-01"})
     assert Token.objects.get().expires_at.isoformat() == "2999-01-01T00:00:00+00:00"
+
+
+def test_a_saved_filter_is_renamed(site):
+    saved = create_saved(Filter, actor=site.users["editor"], organization=site.org, slug="old", where="Slug = 'web'")
+    page, names = "/orgs/acme/saved/filters/old", {"slug": "new", "display_name": "Web"}
+    assert [site.client(name).post(page, names).status_code for name in ("viewer", "editor")] == [403, 302]
+    saved.refresh_from_db()
+    assert (saved.slug, saved.display_name, saved.where) == ("new", "Web", "Slug = 'web'")
+
+
+def test_the_path_registry_can_be_searched(site):
+    rows = site.client("viewer").get("/paths", {"q": "replicas statefulset"}).context["page"]
+    assert {row[1:3] for row in rows} == {("apps/v1/StatefulSet", "spec.replicas")}

@@ -1,0 +1,167 @@
+"""All that REST can do can be done in the browser, and the reverse. A route that is not listed here fails."""
+
+from django.contrib.auth.models import AnonymousUser
+from django.test import RequestFactory
+from drf_spectacular.generators import SchemaGenerator
+
+from console.web.urls import urlpatterns
+
+# Each page route, with the operations that it stands for.
+PAGES = {
+    # Accounts and organizations
+    "home": "getMe listOrganizations",
+    "password": "changePassword",
+    "tokens": "listTokens getToken createToken",
+    "token-revoke": "revokeToken",
+    "join": "acceptInvitation",
+    "new-organization": "createOrganization",
+    "organization": "getSummary",
+    "organization-settings": "getOrganization updateOrganization",
+    "organization-members": "listMembers getMember addMember",
+    "member-role": "updateMember",
+    "member-remove": "removeMember",
+    "organization-invitations": "listInvitations getInvitation createInvitation",
+    "organization-revoke-invitation": "revokeInvitation",
+    "organization-audit": "listAuditEvents getAuditEvent",
+    "organization-redact": "redact",
+    "organization-workers": "getWorkers",
+    # Spaces
+    "organization-spaces": "listSpaces",
+    "organization-new-space": "createSpace",
+    "organization-undelete-space": "undeleteSpace",
+    "space": "getSpace listUnits",
+    "space-settings": "updateSpace",
+    "space-delete": "deleteSpace",
+    "space-roles": "listSpaceRoles getSpaceRole setSpaceRole",
+    "space-clear-role": "clearSpaceRole",
+    "space-import": "importFiles",
+    "space-export": "exportSpace",
+    # Units
+    "space-new-unit": "createUnits",
+    "space-new-unit-preview": "checkNewUnit",
+    "space-new-unit-attributes": "execute",
+    "space-new-unit-try": "execute",
+    "space-undelete-unit": "undeleteUnit",
+    "unit": "getUnit getData putData",
+    "unit-preview": "checkText",
+    "unit-attributes": "execute",
+    "unit-try": "execute",
+    "unit-margin": "blameUnit",
+    "unit-blame": "blameUnit",
+    "unit-settings": "updateUnit",
+    "unit-annotations": "updateUnit",
+    "unit-remove-annotation": "updateUnit",
+    "unit-delete": "deleteUnit",
+    # Many units
+    "organization-search": "listOrganizationUnits createFilter updateFilter",
+    "organization-saved": "listFilters getFilter listInvocationLists getInvocationList",
+    "rename-filter": "updateFilter",
+    "delete-filter": "deleteFilter",
+    "rename-invocation-list": "updateInvocationList",
+    "delete-invocation-list": "deleteInvocationList",
+    "organization-fleet": "listFleet",
+    "organization-fleet-export": "exportFleet",
+    **dict.fromkeys(
+        ["organization-bulk", "space-bulk"],
+        "previewBulk labelUnits approveUnits deleteUnits upgradeUnits planUnits refreshUnits destroyUnits",
+    ),
+    **dict.fromkeys(["organization-undelete-units", "space-undelete-units"], "undeleteUnits"),
+    # Revisions and reviews
+    "organization-reviews": "listReviews",
+    "unit-history": "listRevisions",
+    "unit-compare": "getDiff",
+    "unit-fields": "getFieldChanges",
+    "revision": "getRevision listApprovals approve listComments addComment listChangeRequests requestChanges",
+    "revision-plan": "getRevisionPlan planUnit",
+    "revision-download": "getRevisionData",
+    "revision-withdraw": "withdrawApproval",
+    "revision-withdraw-request": "withdrawChangeRequest",
+    "revision-restore": "restoreRevision",
+    "revision-check": "checkRevision",
+    # Triggers
+    **{
+        route: operations
+        for scope, noun in [("organization", "OrganizationTrigger"), ("space", "Trigger")]
+        for route, operations in {
+            f"{scope}-triggers": f"list{noun}s",
+            f"{scope}-new-trigger": f"create{noun}",
+            f"{scope}-trigger": f"get{noun} update{noun}",
+            f"{scope}-trigger-check": f"check{noun}",
+            f"{scope}-trigger-delete": f"delete{noun}",
+        }.items()
+    },
+    # Functions and runs
+    "functions": "listFunctions",
+    "function": "execute",
+    "paths": "getPaths",
+    **dict.fromkeys(
+        ["organization-new-run", "space-new-run", "unit-new-run"], "startRun createInvocationList updateInvocationList"
+    ),
+    "organization-runs": "listRuns",
+    "run": "getRun listRunResults listRunGroups listRunOperations",
+    "run-cancel": "cancelRun",
+    "run-leave-out": "commitRun",
+    "run-commit": "commitRun",
+    "run-revert": "revertRun",
+    "run-approve": "approveRun",
+    "run-withdraw": "withdrawRunApprovals",
+    # Clones and links
+    "space-clone": "cloneSpace",
+    "space-upgrade": "upgradeSpace",
+    "unit-clone": "cloneUnit",
+    "unit-upgrade": "upgradeUnit",
+    "unit-detach": "detachUnit",
+    "unit-lineage": "listClones listConflicts listLinks getLink createLink listNeeds",
+    "unit-settle": "settleConflict",
+    "unit-unlink": "deleteLink",
+    "unit-refill": "fillNeeds",
+    # Targets
+    "space-targets": "listTargets listProviders",
+    "space-new-target": "createTarget",
+    "target": "getTarget updateTarget",
+    "target-test": "testTarget",
+    "target-delete": "deleteTarget",
+    "target-discover": "discover listDiscovered importResources",
+    "unit-live": "getLive",
+    "unit-target": "updateUnit",
+    "unit-plan": "planUnit",
+    "unit-refresh": "refreshUnit",
+    "unit-destroy": "destroyUnit",
+    "unit-adopt": "adoptDrift",
+    "unit-abandon": "abandonUnit",
+    "unit-resume": "resumeUnit",
+    "space-plan": "planUnits",
+    "space-refresh": "refreshUnits",
+    "run-apply": "applyUnit applyUnits",
+}
+# These only start and end a browser's session, for which REST has tokens.
+SESSION_PAGES = {"sign-in", "sign-out"}
+
+
+def operations(*methods):
+    paths = SchemaGenerator().get_schema(public=True)["paths"].values()
+    return {each["operationId"] for path in paths for method, each in path.items() if method in methods}
+
+
+def listed(routes):
+    return {operation for route in routes for operation in PAGES[route].split()}
+
+
+def writing_routes():
+    request = RequestFactory().post("/")
+    request.user, request.session = AnonymousUser(), {}
+    others = (pattern for pattern in urlpatterns if pattern.name not in SESSION_PAGES)
+    return {pattern.name for pattern in others if pattern.callback(request).status_code != 405}
+
+
+def test_each_operation_has_a_page():
+    assert listed(PAGES) == operations("get", "post", "put", "patch", "delete")
+    assert set(PAGES) - {pattern.name for pattern in urlpatterns} == set()
+
+
+def test_each_route_that_takes_a_form_has_an_operation():
+    assert {route for route in writing_routes() if not PAGES.get(route)} == set()
+
+
+def test_each_writing_operation_has_a_route_that_takes_a_form():
+    assert operations("post", "put", "patch", "delete") - listed(writing_routes() & set(PAGES)) == set()
