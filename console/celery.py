@@ -6,8 +6,6 @@ from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
 
-QUEUES = ("interactive", "fleet", "targets")
-
 app = Celery("hedgerow")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()

@@ -1,5 +1,6 @@
 """Reading HEDGEROW_* variables, and the data folder that holds whatever they leave unset."""
 
+import ipaddress
 import os
 import re
 import secrets
@@ -7,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+from urllib.parse import SplitResult, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -39,8 +41,46 @@ def seconds(name: str, default: float) -> float:
     return float(value)
 
 
+def choice(name: str, *allowed: str) -> str:
+    """The first is the default."""
+    value = text(name, allowed[0]).lower()
+    if value not in allowed:
+        raise ImproperlyConfigured(f"HEDGEROW_{name} must be one of {', '.join(allowed)}, not {value!r}.")
+    return value
+
+
+def days(name: str, default: int) -> int | None:
+    """None for `forever`."""
+    value = text(name, str(default)).lower()
+    if not re.fullmatch(r"forever|[1-9][0-9]{0,4}", value):
+        raise ImproperlyConfigured(f"HEDGEROW_{name} must be from 1 to 99999 days, or forever, not {value!r}.")
+    return None if value == "forever" else int(value)
+
+
 def items(name: str) -> list[str]:
     return [item.strip() for item in text(name).split(",") if item.strip()]
+
+
+def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    try:
+        return [ipaddress.ip_network(item) for item in items(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"HEDGEROW_{name} must list addresses or networks: {error}.") from None
+
+
+def public_url() -> SplitResult:
+    """Where browsers reach Hedgerow. Every part is empty if that is not set."""
+    url = text("PUBLIC_URL").lower().removesuffix("/")
+    if url and not re.fullmatch(r"https?://[a-z0-9.-]+(:[0-9]{1,5})?", url):
+        raise ImproperlyConfigured(
+            "HEDGEROW_PUBLIC_URL must look like https://HOST or https://HOST:PORT, with no path."
+        )
+    if url.startswith("https:") and not items("TRUSTED_PROXIES"):
+        # Every request would look like plain HTTP, and be redirected for ever.
+        raise ImproperlyConfigured(
+            "An https HEDGEROW_PUBLIC_URL needs the proxy's address in HEDGEROW_TRUSTED_PROXIES."
+        )
+    return urlsplit(url)
 
 
 def data_dir() -> Path:

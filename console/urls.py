@@ -1,15 +1,21 @@
 """The root of all routes, and the errors that no view got to answer."""
 
+import sys
+
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
 from console.api.core.problems import Problem
-from console.health import healthz
+from console.health import healthz, readyz
+from console.runtime.metrics import metrics
+from console.outages import RETRY_AFTER, describe_outage
 from console.web import errors
 
 urlpatterns = [
     path("healthz", healthz),
+    path("readyz", readyz),
+    path("metrics", metrics),
     path("api/", include("console.api.urls")),
     path("", include("console.web.urls")),
 ]
@@ -29,6 +35,9 @@ def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
-    if request.path_info.startswith("/api/"):
-        return Problem(500, "Something went wrong. The cause is in the server's log.").response()
-    return errors.server_error(request)
+    outage = describe_outage(sys.exception())
+    if not request.path_info.startswith("/api/"):
+        return errors.unavailable(outage) if outage else errors.server_error(request)
+    if outage:
+        return Problem(503, outage, headers=RETRY_AFTER).response()
+    return Problem(500, "Something went wrong. The cause is in the server's log.").response()

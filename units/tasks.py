@@ -2,10 +2,12 @@
 
 from celery import shared_task
 
+from units.log_context import logging_ids
 from units.work import worker
 from units.work.queue import TASK
 
 
 @shared_task(name=TASK, ignore_result=True)
 def work_batch(batch_id: int) -> None:
-    worker.work_batch(batch_id)
+    with logging_ids(batch_id=batch_id):
+        worker.work_batch(batch_id)

@@ -1,1 +1,1 @@
-"""What `serve` is made of: the supervisor, the web server, the embedded broker and the log format."""
+"""What the processes are made of: the supervisor, the web server, the embedded broker, logs and metrics."""

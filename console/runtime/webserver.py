@@ -4,7 +4,10 @@ import argparse
 import contextlib
 import errno
 import ipaddress
+import os
+import shutil
 import socket
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +16,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import CommandError
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 
 def add_address_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +62,13 @@ class DrainingHandler(WSGIHandler):
         return response
 
 
+class SharedLog(Logger):  # type: ignore[misc]
+    """Sends gunicorn's messages the way of all others, in place of its own handler and format."""
+
+    def setup(self, cfg: Any) -> None:
+        self.error_log.propagate = True
+
+
 class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
         self._options = {
@@ -69,10 +80,15 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "timeout": 120,
             "graceful_timeout": 3,
             "limit_request_line": 8190,
-            "loglevel": "warning",
+            "forwarded_allow_ips": "",  # console.proxy decides whose forwarded headers count.
+            "logger_class": SharedLog,
             "control_socket_disable": True,
             "when_ready": lambda _arbiter: on_ready(),
         }
+        if settings.HEDGEROW_METRICS_TOKEN:
+            # The processes add up their counts through files. prometheus_client reads the variable when it is imported.
+            folder = os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="hedgerow-metrics-")
+            self._options["on_exit"] = lambda _arbiter: shutil.rmtree(folder, ignore_errors=True)
         super().__init__()
 
     def load_config(self) -> None:

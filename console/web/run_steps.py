@@ -73,7 +73,7 @@ def commit_step(visit: Visit, run: Run) -> CommitStep | None:
 
 def review_step(visit: Visit, run: Run) -> ReviewStep | None:
     """None unless the run has ended and wrote revisions."""
-    if run.dry_run or not run.is_finished or not run.changed:
+    if run.dry_run or not run.is_finished or not run.changed or run.pruned_at:
         return None
     approvals = Approval.objects.filter(revision=OuterRef("pk"))
     own = Q(Exists(approvals.filter(user=visit.actor)))

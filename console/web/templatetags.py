@@ -15,11 +15,13 @@ from lucide.templatetags.lucide import lucide
 
 from console.web.links import link
 from units.models import Run, RunStatus, Validation
+from units.queries.workers import unserved_queues
 
 RUN_TONES: dict[str, str] = {RunStatus.SUCCEEDED: "good", RunStatus.FAILED: "bad", RunStatus.CANCELLED: "warn"}
 
 register = template.Library()
 register.filter(link)
+register.filter(unserved_queues)
 
 
 @register.simple_tag

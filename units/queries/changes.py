@@ -8,7 +8,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
 from units.errors import Conflict
 from units.models import Revision, Run, RunKind, RunResult, RunStatus, User
 from units.models.run import OPERATION_KINDS, STANDING_STATUSES
-from units.queries.runs import list_results, list_runs
+from units.queries.runs import list_results, list_runs, require_results
 
 # An upgrade can move a clone's base and leave its text as it is.
 HAS_EFFECT = Q(success=True) & (Q(changed=True) | ~Q(extra={}))
@@ -63,6 +63,7 @@ def writing_run(*, actor: User, run: Run) -> Run:
         run = visible
     if not run.is_finished:
         raise Conflict("This run is still at work. Wait for it to end, or cancel it.")
+    require_results(run)
     return run
 
 

@@ -13,7 +13,7 @@ from units.services.states import claim_key
 
 def list_discovered(run: Run) -> QuerySet[Discovered]:
     """In the order in which they arrived. Whoever can see the run can see them."""
-    return run.discovered.order_by("id")
+    return (run.discovered.none() if run.pruned_at else run.discovered).order_by("id")
 
 
 def was_cut_short(run: Run) -> bool:

@@ -28,6 +28,10 @@ def narrow_counts(actor: User, runs: Sequence[Run]) -> None:
         for name in _COUNTS:
             setattr(run, name, counts.get(run.pk, {}).get(f"n_{name}", 0))
         complete = run.status in (RunStatus.SUCCEEDED, RunStatus.FAILED)
+        if complete and run.pruned_at:
+            # Nothing says any longer in which spaces the changes and errors were.
+            run.total = run.done = sum(n for space, n in run.space_totals.items() if space in visible)
+            continue
         run.total = run.done if complete else sum(n for space, n in run.space_totals.items() if space in visible)
         # A commit fails as a whole, so that is true of the visible units too.
         if run.status == RunStatus.FAILED and not run.errors and run.kind != RunKind.COMMIT:

@@ -44,8 +44,9 @@ def waiting_reason(state: UnitState) -> str:
 
 def list_operations(*, actor: User, run: Run) -> QuerySet[Operation]:
     """Those in spaces that the actor can see, each with `pending` and its progress."""
+    operations = run.operations.none() if run.pruned_at else run.operations.all()
     return (
-        run.operations.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
+        operations.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
         .annotate(pending=Exists(Batch.objects.filter(operation=OuterRef("pk"))))
         .select_related("unit__space__organization")
         .prefetch_related("progress")

@@ -9,7 +9,7 @@ from units.errors import Conflict, Invalid, StalePreview
 from units.models import Role, Run, RunKind, RunResult, RunStatus, Space, Unit, User
 from units.queries.access import require_in_space
 from units.queries.changes import commit_of, list_changes, unit_names, without, writing_run
-from units.queries.runs import get_run, list_results
+from units.queries.runs import get_run, list_results, require_results
 from units.services import clean
 from units.services.runs import start_run, units_in_scope
 from units.work.staleness import stale_units
@@ -83,6 +83,7 @@ def _sequel(actor: User, origin: Run, kind: RunKind, results: QuerySet[RunResult
 def _require_committable(preview: Run) -> None:
     if not preview.dry_run:
         raise Conflict("Only a dry run can be committed, and this run is not one.")
+    require_results(preview)
     if not preview.is_finished:
         raise Conflict("This preview is not finished. Wait for it to end.")
     if preview.status == RunStatus.CANCELLED:

@@ -15,7 +15,7 @@ from units.models.unit import UnitQuerySet
 from units.queries.access import require_in_organization
 from units.queries.gates import gates_for
 from units.queries.operations import ClosedGates, planned_steps
-from units.queries.runs import get_run
+from units.queries.runs import get_run, require_results
 from units.queries.selection import Selection
 from units.services import clean
 from units.services.runs import start_run, units_in_scope
@@ -80,6 +80,7 @@ def _take_plan(run: Run, plan_id: str) -> Run:
         raise Invalid("No such run.", field="Plan") from None
     if plan.kind != RunKind.PLAN:
         raise Invalid(f"That run is of kind {plan.kind}, not Plan.", field="Plan")
+    require_results(plan)
     if not plan.is_finished:
         raise Conflict("The plan has not finished yet.")
     if plan.parameters.get("ForceConflicts"):

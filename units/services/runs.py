@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -21,6 +22,8 @@ from units.queries.runs import get_run
 from units.queries.selection import EVERYTHING, Selection
 from units.services import audit, clean
 from units.work.queue import enqueue
+
+logger = logging.getLogger(__name__)
 
 
 def start_function_run(
@@ -146,6 +149,7 @@ def start_run(run: Run, units: UnitQuerySet, *, together: bool = False, queue: C
         if not run.idempotency_key:
             raise
         return _earlier_run(run)
+    logger.info("Queued a run of kind %s.", run.kind, extra={"facts": {"run_id": str(run.pk)}})
     return run
 
 

@@ -6,10 +6,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connections
-from kombu.exceptions import OperationalError
 
-from console.celery import app
 from console.runtime import webserver
+from console.runtime.broker import broker_fault
 from console.runtime.database import migrate
 from console.runtime.supervisor import StartError, Supervisor
 from units.demo import load_demo
@@ -35,7 +34,8 @@ class Command(BaseCommand):
         if os.geteuid() == 0:
             self.stderr.write("Warning: running as root. Hedgerow needs no privileges.")
         with webserver.listen(options["host"], options["port"]) as listener:
-            self._check_broker()
+            if fault := broker_fault(retries=2):
+                raise CommandError(f"Cannot reach the broker in HEDGEROW_BROKER_URL: {fault}")
             migrate()
             if options["demo"]:
                 self._load_demo()
@@ -51,13 +51,6 @@ class Command(BaseCommand):
                         supervisor.watch()
             except StartError as error:
                 raise CommandError(str(error)) from error
-
-    def _check_broker(self) -> None:
-        with app.connection_for_write() as broker:
-            try:
-                broker.ensure_connection(max_retries=2, interval_start=1, interval_step=0)
-            except OperationalError as error:
-                raise CommandError(f"Cannot reach the broker in HEDGEROW_BROKER_URL: {error}") from error
 
     def _load_demo(self) -> None:
         if accounts := load_demo():

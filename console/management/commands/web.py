@@ -29,5 +29,6 @@ class Command(BaseCommand):
             self.stdout.flush()
         else:
             listener = socket.socket(fileno=options["listener"])
-        settings.ALLOWED_HOSTS += webserver.allowed_hosts(listener.getsockname()[0], environment.items("ALLOWED_HOSTS"))
+        named = environment.items("ALLOWED_HOSTS") or environment.items("PUBLIC_URL")
+        settings.ALLOWED_HOSTS += webserver.allowed_hosts(listener.getsockname()[0], named)
         webserver.WebServer(listener, on_ready=lifeline.report_ready).run()

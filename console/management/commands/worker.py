@@ -4,13 +4,19 @@ import gc
 import os
 import socket
 import warnings
+from contextlib import ExitStack
 from typing import Any
 
 from celery import signals
 from django.core.management import BaseCommand, CommandParser
+from django.db.backends.signals import connection_created
 
-from console.celery import QUEUES, app
+from console.celery import app
+from console.runtime.database import limit_idle_transactions
 from console.runtime.supervisor import Lifeline
+from units.models import ProcessKind
+from units.work.heartbeats import beating
+from units.work.queue import QUEUES
 
 YOUNG_OBJECTS = 50_000
 
@@ -28,7 +34,15 @@ class Command(BaseCommand):
         os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page and API view.
         if options["lifeline"] is not None:
             warnings.filterwarnings("ignore", "You're running the worker with superuser")  # `serve` says so once.
-        signals.worker_ready.connect(lambda **_: lifeline.report_ready(), weak=False)
+        connection_created.connect(limit_idle_transactions)
+        running = ExitStack()
+
+        def on_ready(**_: Any) -> None:
+            running.enter_context(beating(ProcessKind.WORKER, options["queues"]))
+            lifeline.report_ready()
+
+        signals.worker_ready.connect(on_ready, weak=False)
+        signals.worker_shutdown.connect(lambda **_: running.close(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Having a receiver keeps Django's LOGGING.
         # What is loaded by now stays for good, and a batch's many small objects need no search for cycles as they come.
         gc.freeze()

@@ -31,6 +31,7 @@ OPERATIONS = [
     ("POST", ORG + "/invitations", {"Role": "viewer"}, "admin"),
     ("GET", ORG + "/invitations/{invitation}", None, "admin"),
     ("DELETE", ORG + "/invitations/{invitation}", None, "admin"),
+    ("GET", ORG + "/workers", None, "admin"),
     ("GET", ORG + "/audit", None, "viewer"),
     ("GET", ORG + "/audit/{event}", None, "viewer"),
     ("POST", ORG + "/redactions", {"Value": "example.com"}, "admin"),

@@ -19,7 +19,10 @@ RUN = ORG + "/runs/{run}"
 LISTS = [
     *(f"{ORG}/settings", f"{SPACE}/roles"),
     f"{ORG}/fleet",
-    *(ORG + page for page in ("", "/spaces", "/palette", "/search", "/saved", "/reviews", "/runs", "/members", "/audit")),
+    *(
+        ORG + page
+        for page in ("", "/spaces", "/palette", "/search", "/saved", "/reviews", "/runs", "/members", "/audit")
+    ),
     *(SPACE, f"{SPACE}/runs", f"{UNIT}/revisions", f"{UNIT}/runs", RUN),
 ]
 PAGES = {
@@ -35,6 +38,7 @@ PAGES = {
     **dict.fromkeys(LISTS, "viewer"),
     **dict.fromkeys([f"{UNIT}/annotations"], "viewer"),
     f"{ORG}/invitations": "admin",
+    f"{ORG}/workers": "admin",
     **dict.fromkeys([f"{scope}/new-run" for scope in (ORG, SPACE, UNIT)], "viewer"),
     **dict.fromkeys([f"{UNIT}/blame", f"{UNIT}/margin/1"], "viewer"),
     **dict.fromkeys([UNIT, f"{UNIT}/compare", f"{UNIT}/revisions/1", f"{UNIT}/revisions/2/download"], "viewer"),
@@ -133,7 +137,9 @@ def test_what_does_not_exist_gets_our_own_page(site, page):
 
 @pytest.mark.parametrize("value", ["%00", "-1", "9" * 5000, "%ff"], ids=["nul", "negative", "huge", "not utf-8"])
 def test_odd_query_parameters_break_no_page(site, value):
-    query = "&".join(f"{name}={value}" for name in ("page", "sort", "q", "text", "days", "name", "show", "to", "function"))
+    query = "&".join(
+        f"{name}={value}" for name in ("page", "sort", "q", "text", "days", "name", "show", "to", "function")
+    )
     client = site.client("admin")
     assert {client.get(f"{address(site, page)}?{query}").status_code for page in PAGES} == {200}
 
