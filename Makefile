@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Development commands keep their data in the checkout.
 export HEDGEROW_DATA_DIR ?= $(CURDIR)/.data
 
-.PHONY: run install test test-install test-aws lint format docs
+.PHONY: run install test test-slow test-install test-aws lint format docs
 
 run: install
 	exec $(BIN)/python manage.py serve --demo $(ARGS)
@@ -18,6 +18,9 @@ install: .venv/.installed
 test: install
 	$(BIN)/python -m pytest $(ARGS)
 
+test-slow: install
+	$(BIN)/python -m pytest -m slow $(ARGS)
+
 test-install: install
 	$(BIN)/python -m pytest -m install tests/e2e $(ARGS)
 
@@ -29,7 +32,7 @@ test-aws: install
 	test -x $(AWS_TOOLS)/moto/bin/moto_server || \
 		{ $(PYTHON) -m venv $(AWS_TOOLS)/moto && $(AWS_TOOLS)/moto/bin/pip install --quiet 'moto[server]'; }
 	PATH="$(AWS_TOOLS)/aws/bin:$$PATH:$(AWS_TOOLS)/moto/bin:$$(.ci/tools)" \
-		$(BIN)/python -m pytest -m aws tests/units/providers/opentofu $(ARGS)
+		$(BIN)/python -m pytest -m aws tests/units/providers/opentofu tests/console/api $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,20 @@
+"""One server for each set-up, which has to outlive every fault. Each test works in a space of its own."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.faults.scene")
+
+from tests.faults.scene import Scene  # noqa: E402
+from tests.faults.stack import EMBEDDED, QUICK, SERVICES, running  # noqa: E402
+
+
+@pytest.fixture(scope="package", params=[EMBEDDED, SERVICES])
+def stack(request, tmp_path_factory):
+    with running(request.param, tmp_path_factory.mktemp("faults"), **QUICK) as started:
+        yield started
+
+
+@pytest.fixture
+def scene(stack):
+    yield Scene(stack)
+    stack.open_trap()
