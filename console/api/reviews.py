@@ -17,7 +17,7 @@ from console.api.operations import Operation
 from functions.mutations.keyed import ABSENT
 from units import models
 from units.errors import NotFound
-from units.queries.reviews import OLDEST_FIRST, Standing, bases_of, latest_plan, list_reviews, summarize
+from units.queries.reviews import INBOX_ORDER, Standing, bases_of, first_reviews, latest_plan, list_reviews, summarize
 from units.queries.revisions import get_revision
 
 
@@ -82,7 +82,7 @@ class Reviews(Scoped):
         rows = list_reviews(actor=self.actor, organization=self.organization)
         if self.query["mine"]:
             rows = rows.filter(Q(standing=Standing.YOURS))
-        return page(request, self.query, rows, Review, "standing", *OLDEST_FIRST)
+        return page(request, self.query, rows, Review, *INBOX_ORDER, first=first_reviews)
 
 
 class FieldChanges(Scoped):

@@ -17,7 +17,7 @@ from console.api.core.selection import UnitsQuery, selected_page
 from functions.kubernetes.secret_data import warnings_for_text
 from units import models
 from units.queries.lookup import find
-from units.queries.sorting import RECORD_SORTS, UNIT_SORTS
+from units.queries.sorting import RECORD_SORTS, UNIT_SORTS, is_by_time
 from units.queries.units import list_units
 from units.services import units
 
@@ -74,7 +74,8 @@ class OrganizationUnits(Scoped):
     @operation("listOrganizationUnits", query=UnitsQuery, reply=page_of(Unit))
     def get(self, request: Request) -> Response:
         """The units of every space that the caller can see."""
-        rows = list_units(actor=self.actor, organization=self.organization, deleted=self.query["deleted"])
+        deleted, by_time = self.query["deleted"], is_by_time(self.query["sort"])
+        rows = list_units(actor=self.actor, organization=self.organization, deleted=deleted, by_time=by_time)
         return selected_page(self, request, rows, Unit, *UNIT_SORTS[self.query["sort"]])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import islice
 from uuid import UUID
 
@@ -46,6 +47,10 @@ class LabelsForm(forms.Form):
 
 class ApprovalForm(forms.Form):
     comment = TextField(label="Comment (optional)", required=False, widget=forms.Textarea({"rows": 2}))
+
+
+class DestroyForm(forms.Form):
+    confirmed = forms.BooleanField(label="Delete their resources from the targets")
 
 
 class Order:
@@ -96,11 +101,12 @@ def _upgrade(order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
     return order.visit.redirect(link(run))
 
 
-def _plan(order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
+def _operate(kind: RunKind, order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
     run = start_operation(
         actor=chosen.actor,
         organization=chosen.organization,
-        kind=RunKind.PLAN,
+        kind=kind,
+        allow_destructive=kind == RunKind.DESTROY,
         space=order.space,
         selection=order.selection,
     )
@@ -121,7 +127,22 @@ ACTIONS = {
     "label": Action("Label", "Each unit keeps its other labels.", _label, LabelsForm),
     "approve": Action("Approve", "This approves the revisions listed here.", _approve, ApprovalForm, Role.APPROVER),
     "upgrade": Action("Preview the upgrade of", "Only clones that are behind their upstream take part.", _upgrade),
-    "plan": Action("Plan", "Only units with a target take part. You can apply the plan from its page.", _plan),
+    "plan": Action(
+        "Plan",
+        "Only units with a target take part. You can apply the plan from its page.",
+        partial(_operate, RunKind.PLAN),
+    ),
+    "refresh": Action(
+        "Refresh", "Reads the live units from their targets, to find drift.", partial(_operate, RunKind.REFRESH)
+    ),
+    "destroy": Action(
+        "Destroy",
+        "Deletes the live resources of these units. This cannot be undone.",
+        partial(_operate, RunKind.DESTROY),
+        DestroyForm,
+        Role.APPROVER,
+        "danger",
+    ),
     "delete": Action("Delete", "Live units are left alone. You can undo this.", _delete, style="danger"),
 }
 

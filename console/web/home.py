@@ -79,7 +79,7 @@ def _concerns(visit: Visit) -> list[Concern]:
 
 
 def _deed(event: AuditEvent) -> str:
-    """Such as "approved revision 3", for the unit or space to follow. An action without a verb here is shown by its name."""
+    """Such as "approved revision 3". An action without a verb here is shown by its name."""
     noun, _, verb = event.action.partition(".")
     if verb not in VERBS:
         return event.action

@@ -1,12 +1,16 @@
 """The review inbox, the way from one review to the next, and the plan shown in a review."""
 
+from typing import Any
+
 from django.db.models import Q
 from django.http import HttpResponse
 
 from console.web.links import link
-from console.web.visit import FORM, ORG, UNIT, Visit, route
+from console.web.paging import page_number
+from console.web.visit import FORM, ORG, PAGE_SIZE, UNIT, Visit, route
 from units.models import Revision, RunKind
-from units.queries.reviews import Standing, latest_plan, list_reviews, next_review
+from units.queries.counting import tally
+from units.queries.reviews import Standing, first_reviews, latest_plan, list_reviews, next_review
 from units.queries.revisions import get_revision
 from units.queries.runs import list_results
 from units.services.operations import start_operation
@@ -21,17 +25,15 @@ REMARKS = {
 
 def inbox(visit: Visit) -> HttpResponse:
     reviews = list_reviews(actor=visit.actor, organization=visit.organization)
-    page = visit.paginate(reviews)
+    page = visit.paginate(first_reviews(reviews, page_number(visit.query("page")) * PAGE_SIZE + 1))
     mine = [(unit, "") for unit in page if unit.standing == Standing.YOURS]
     others = [(unit, REMARKS.get(unit.standing, "")) for unit in page if unit.standing != Standing.YOURS]
-    count = reviews.filter(Q(standing=Standing.YOURS)).count()
     return visit.render(
         "reviews/inbox.html",
         page=page,
         mine=mine,
         others=others,
-        mine_count=count,
-        others_count=page.paginator.count - count,
+        mine_count=tally(reviews.filter(Q(standing=Standing.YOURS))),
         crumbs=[("Reviews", "")],
     )
 
@@ -46,7 +48,7 @@ def skip(visit: Visit) -> HttpResponse:
     return visit.redirect(next_address(visit, _revision(visit)))
 
 
-def plan_context(visit: Visit, revision: Revision) -> dict[str, object]:
+def plan_context(visit: Visit, revision: Revision) -> dict[str, Any]:
     """What reviews/plan.html needs."""
     operation = latest_plan(actor=visit.actor, revision=revision) if visit.unit.target else None
     if operation is None:

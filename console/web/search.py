@@ -12,6 +12,7 @@ from units.errors import Conflict, Invalid
 from units.models import Filter, InvocationList
 from units.models.saved import SavedRecord
 from units.queries.saved import get_saved, list_saved
+from units.queries.sorting import is_by_time
 from units.queries.units import list_units
 from units.services.saved import create_saved, delete_saved, update_saved
 
@@ -26,7 +27,7 @@ def search(visit: Visit) -> HttpResponse:
             refusal = str(error)
         else:
             return visit.redirect(f"{link(visit.organization, 'search')}?filter={slug}", f"Saved the filter {slug}.")
-    page = bar.page(list_units(actor=visit.actor, organization=visit.organization))
+    page = bar.page(list_units(actor=visit.actor, organization=visit.organization, by_time=is_by_time(bar.sort.chosen)))
     return visit.render("search/page.html", bar=bar, page=page, refusal=refusal, slug=slug, crumbs=[("Search", "")])
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from django.db.models import Case, Exists, IntegerChoices, OuterRef, Q, QuerySet, When
+from django.db.models.functions import Least
 
 from functions.config import Config
 from functions.errors import EngineError
@@ -12,14 +13,16 @@ from units.models import Approval, Comment, Operation, Organization, Revision, R
 from units.models.comment import OPEN_REQUEST
 from units.queries.gates import APPROVALS, CHANGES_REQUESTED, gate_closed
 from units.queries.revisions import last_approved_number, own_work_among
+from units.queries.sql import AmongIds
 from units.queries.targets import list_operations
 from units.queries.units import list_units
 
-OLDEST_FIRST = ("head_revision__created_at", "id")
+OLDEST_FIRST = ("updated_at", "id")
+INBOX_ORDER = ("turn", *OLDEST_FIRST)
 
 
 class Standing(IntegerChoices):
-    """Whether a review waits for the actor, or else why not. The inbox is in this order."""
+    """Whether a review waits for the actor, or else why not."""
 
     YOURS = 0, "WaitingForYou"
     REQUESTED_CHANGES = 1, "YouRequestedChanges"
@@ -29,27 +32,37 @@ class Standing(IntegerChoices):
 
 
 def list_reviews(*, actor: User, organization: Organization) -> QuerySet[Unit]:
-    """The units whose head lacks approvals or has changes requested, each with its `standing`, then oldest first."""
+    """The units whose head lacks approvals or has changes requested, each with its `standing`; the actor's first."""
     head = OuterRef("head_revision")
     standing = Case(
         When(~Q(space__in=Space.objects.open_to(actor, Role.APPROVER).values("pk")), then=Standing.OTHERS),
+        # The commonest kind of own work is far cheaper to find than the rest.
+        When(head_revision__author=actor, space__allow_self_approval=False, then=Standing.OWN_WORK),
         When(Exists(Approval.objects.filter(revision=head, user=actor)), then=Standing.APPROVED),
         When(Exists(Comment.objects.filter(OPEN_REQUEST, revision=head, user=actor)), then=Standing.REQUESTED_CHANGES),
         When(~gate_closed(APPROVALS), then=Standing.OTHERS),
         When(Exists(own_work_among(Revision.objects.filter(pk=head), actor)), then=Standing.OWN_WORK),
         default=Standing.YOURS,
     )
-    units = list_units(actor=actor, organization=organization)
+    units = list_units(actor=actor, organization=organization, by_time=True)
     waiting = units.filter(gate_closed(APPROVALS) | gate_closed(CHANGES_REQUESTED))
-    return waiting.annotate(standing=standing).order_by("standing", *OLDEST_FIRST)
+    return waiting.annotate(standing=standing, turn=Least(standing, 1)).order_by(*INBOX_ORDER)
+
+
+def first_reviews(reviews: QuerySet[Unit], count: int) -> QuerySet[Unit]:
+    """Narrow the list to its first rows, found by index. Sorting it whole would work out every unit's standing."""
+    ids, mine = reviews.order_by(*OLDEST_FIRST).values_list("pk", flat=True), Q(standing=Standing.YOURS)
+    found = list(ids.filter(mine)[:count])
+    found += ids.exclude(mine)[: count - len(found)]
+    return reviews.filter(AmongIds("pk", found))
 
 
 def next_review(*, actor: User, organization: Organization, after: Revision) -> Unit | None:
     """The next other unit that waits for the actor. The first follows the last, so that none skipped is forgotten."""
     reviews = list_reviews(actor=actor, organization=organization)
     mine = reviews.filter(Q(standing=Standing.YOURS)).exclude(head_revision=after).order_by(*OLDEST_FIRST)
-    tied = Q(head_revision__created_at=after.created_at, id__gt=after.unit_id)
-    return mine.filter(Q(head_revision__created_at__gt=after.created_at) | tied).first() or mine.first()
+    since, tied = after.unit.updated_at, Q(updated_at=after.unit.updated_at, id__gt=after.unit_id)
+    return mine.filter(Q(updated_at__gt=since) | tied, updated_at__gte=since).first() or mine.first()
 
 
 @dataclass(frozen=True)

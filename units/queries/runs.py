@@ -81,10 +81,7 @@ def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> R
 
 def list_results(*, actor: User, run: Run) -> QuerySet[RunResult]:
     """The results in spaces that the actor can see, in the order they were stored."""
-    visible = Space.objects.open_to(actor).values("pk")
-    hidden = Space.objects.filter(organization=run.organization_id).exclude(pk__in=visible)
-    # Most actors see every space, which the database finds out once instead of looking up each result's unit.
-    results = run.results.filter(~Exists(hidden) | Exists(Unit.objects.filter(pk=OuterRef("unit"), space__in=visible)))
+    results = run.results.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
     results = results.none() if run.pruned_at else results
     results = results.annotate(reads_upstream=reads_upstream(actor, "unit__"))
     return results.select_related("unit__space").defer("proposal").order_by("id")

@@ -8,6 +8,10 @@ def _both_ways(**orders: tuple[str, ...]) -> Sorts:
     return orders | backwards
 
 
+def is_by_time(sort: str) -> bool:
+    return sort.removeprefix("-") in ("updated", "created")
+
+
 RECORD_SORTS = _both_ways(name=("slug", "id"), updated=("updated_at", "id"), created=("created_at", "id"))
 UNIT_SORTS = RECORD_SORTS | _both_ways(name=("space__slug", "slug", "id"))
 RUN_SORTS: Sorts = {"-created": ("-created_at", "id"), "created": ("created_at", "-id")}

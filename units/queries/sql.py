@@ -47,6 +47,20 @@ class ByCodePoint(_PerDatabase):
     templates: ClassVar = {"sqlite": "{}", "postgresql": '({} COLLATE "C")'}
 
 
+class AsciiLike(_PerDatabase):
+    """LIKE in any case, for text and patterns that are both ASCII."""
+
+    output_field = BooleanField()
+    templates: ClassVar = {"sqlite": "({} LIKE {})", "postgresql": '({} COLLATE "C" ILIKE {})'}
+
+
+class Unindexed(_PerDatabase):
+    """A condition that SQLite may not search an index by, so that it reads the index that gives the order instead."""
+
+    output_field = BooleanField()
+    templates: ClassVar = {"sqlite": "(+({}))", "postgresql": "({})"}
+
+
 class AmongTexts(_PerDatabase):
     """Membership in a set of any size, which travels as a single parameter."""
 

@@ -2,24 +2,30 @@
 
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from units.models import Organization, Space, Unit, User
 from units.queries.lineage import with_upstream
 from units.queries.lookup import find
+from units.queries.sql import Unindexed
 
 
 def list_units(
-    *, actor: User, organization: Organization, space: Space | None = None, deleted: bool = False
+    *, actor: User, organization: Organization, space: Space | None = None, deleted: bool = False, by_time: bool = False
 ) -> QuerySet[Unit]:
-    """The live units, or else the deleted ones, with their heads and approvals. `head.text` loads on first use."""
-    units = Unit.objects.filter(space__organization=organization, space__deleted_at=None)
+    """The live units, or else the deleted ones, with their heads and approvals. `head.text` loads on first use.
+
+    Pass `by_time` to read the first few in order of `updated_at` or `created_at` without sorting them all.
+    """
+    scope = Q(space__organization=organization, space__deleted_at=None)
+    scope &= Q(space__in=Space.objects.open_to(actor).values("pk"))
     if space is not None:
-        units = units.filter(space=space)
+        units = Unit.objects.filter(scope, space=space)
+    else:
+        units = Unit.objects.filter(Unindexed(scope) if by_time and not deleted else scope)
     return (
         with_upstream(units, actor)
         .filter(deleted_at__isnull=not deleted)
-        .open_to(actor)
         .select_related("space__organization", "head_revision__author", "target")
         .defer("head_revision__text", "head_revision__mutations")
         .prefetch_related("head_revision__approvals")

@@ -15,7 +15,7 @@ from functions.untyped import typed
 from functions.values import Scalar, as_text, type_name
 from functions.where.operators import is_negated, value_test
 from functions.where.syntax import EQUALITY, HAS, LIKENESS, MEMBERSHIP, ORDER, PATTERNS, AllOf, Expression, Term
-from units.queries.sql import AmongTexts, ByCodePoint, MapEntry, MapSize
+from units.queries.sql import AmongTexts, AsciiLike, ByCodePoint, MapEntry, MapSize
 
 Kind: TypeAlias = Literal["string", "int", "bool", "uuid", "time"]
 
@@ -33,6 +33,7 @@ _LOOKUPS = {
     ">=": lookups.GreaterThanOrEqual,
 }
 _BEYOND_ANY_COUNT = 2**62
+_PLAIN_PATTERN = re.compile(r"[A-Za-z0-9%_.-]{1,255}")
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -42,6 +43,7 @@ class Single:
 
     kind: Kind
     value: Any
+    is_ascii: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ def _unquoted(key: str) -> str:
 def _single(term: Term, field: Single, rows: QuerySet[Any]) -> Any:
     if term.is_length or term.operator not in _OPERATORS[field.kind]:
         raise term.error(f"{term.path} is of type {field.kind}, which takes {', '.join(_OPERATORS[field.kind])}")
+    if field.is_ascii and term.operator == "ILIKE" and _PLAIN_PATTERN.fullmatch(pattern := as_text(term.literals[0])):
+        return AsciiLike(field.value, Value(pattern))
     if term.operator in (*LIKENESS, *PATTERNS):
         # Databases differ on case and on patterns, so RE2 picks from the values that there are.
         test = value_test(term)

@@ -11,7 +11,7 @@ from units.queries.where import Collection, Fields, Kind, Single, text_map
 def _record_fields(prefix: str = "") -> dict[str, Single | Collection]:
     return {
         "ID": Single("uuid", F(f"{prefix}id")),
-        "Slug": Single("string", F(f"{prefix}slug")),
+        "Slug": Single("string", F(f"{prefix}slug"), is_ascii=True),
         "DisplayName": Single("string", F(f"{prefix}display_name")),
         "Labels": text_map(f"{prefix}labels"),
         "CreatedAt": Single("time", F(f"{prefix}created_at")),

@@ -128,6 +128,7 @@ OPERATIONS = [
     ("PATCH", S + "/targets/{target}", {"DriftCheckSeconds": 60}, "admin"),
     ("DELETE", S + "/targets/{target}", None, "admin"),
     ("POST", S + "/targets/{target}/test", None, "admin"),
+    ("GET", S + "/targets/{target}/schemas", None, "editor"),
     ("POST", S + "/targets/{target}/discover", {}, "editor"),
     ("POST", S + "/targets/{target}/import", {"Identities": [{"ResourceType": "a", "Values": {}}]}, "editor"),
     ("GET", R + "/discovered", None, "viewer"),

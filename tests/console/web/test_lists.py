@@ -39,11 +39,11 @@ def send(client, address, **fields):
     return client.post(address, {"digest": digest, **fields})
 
 
-@pytest.mark.parametrize(("action", "kind"), [("upgrade", "Upgrade"), ("plan", "Plan")])
+@pytest.mark.parametrize(("action", "kind"), [("upgrade", "Upgrade"), ("plan", "Plan"), ("destroy", "Destroy")])
 def test_ticked_units_become_the_selection_of_a_run(site, action, kind):
     address = f"{ORG}/spaces/dev/bulk?do={action}&unit={site.unit.pk}"
     assert site.client("viewer").get(address).status_code == 403
-    reply = send(site.client("editor"), address)
+    reply = send(site.client("approver"), address, confirmed="on")
     run = Run.objects.get(kind=kind)
     assert (reply.url, run.parameters["Where"]) == (f"{ORG}/runs/{run.pk}", f"ID IN ('{site.unit.pk}')")
 
