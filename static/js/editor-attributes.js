@@ -1,11 +1,12 @@
 // The form for replicas, images and variables. Its changes are sent one at a time, each with the text as it then is.
 
-export function showAttributes({ editor, sentText, onPause }) {
+export function showAttributes({ editor, form, sentText, onPause }) {
   const root = document.getElementById("attributes");
   const panel = root.parentElement;
   const waiting = [];
   const carried = new WeakMap(); // the change that each request took along
   let shownText = null;
+  let heldSave = null;
   let restoreTyping = () => {};
 
   const chosenWorkload = () => root.querySelector("#workload")?.value ?? "";
@@ -94,6 +95,7 @@ export function showAttributes({ editor, sentText, onPause }) {
       }
     }
     const refused = carried.get(detail.xhr) && !edits;
+    if (refused) heldSave = null;
     const otherWorkload = detail.requestConfig.formData.get("workload") !== chosenWorkload();
     if (!refused && (waiting.length || otherWorkload)) return;
     detail.shouldSwap = true;
@@ -105,10 +107,30 @@ export function showAttributes({ editor, sentText, onPause }) {
     root.querySelector("[data-refusal]")?.scrollIntoView({ block: "nearest" });
   });
   root.addEventListener("htmx:afterRequest", ({ detail }) => {
-    if (detail.successful) setTimeout(refreshIfOutdated);
-    else for (const { control } of waiting.splice(0)) delete control.dataset.sent;
+    if (detail.successful) return setTimeout(carryOn);
+    heldSave = null;
+    for (const { control } of waiting.splice(0)) delete control.dataset.sent;
   });
 
+  function carryOn() {
+    refreshIfOutdated();
+    if (waiting.length || !heldSave) return;
+    const { submitter } = heldSave;
+    heldSave = null;
+    form.requestSubmit(submitter);
+  }
+
+  // A save straight from a field waits until that field's change is in the text.
+  function holdSave(event) {
+    if (event.target !== form) return;
+    if (root.contains(document.activeElement)) send(document.activeElement);
+    if (!waiting.length) return;
+    event.preventDefault();
+    event.stopPropagation();
+    heldSave = event;
+  }
+
+  document.addEventListener("submit", holdSave, { capture: true });
   panel.addEventListener("shown", refreshIfOutdated);
   onPause(refreshIfOutdated);
   panel.addEventListener("keydown", (event) => {

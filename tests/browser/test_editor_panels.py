@@ -104,6 +104,14 @@ def test_the_form_and_a_function_edit_a_new_unit_in_steps_that_can_be_undone(adm
     holds(admin, imaged.replace("storefront", "shopfront"))
 
 
+def test_a_save_straight_from_the_form_has_its_change(admin):
+    path = admin.open_new_unit()
+    open_tab(admin, "Attributes").get_by_label("Replicas").fill("5")
+    admin.page.keyboard.press("Control+s")
+    admin.sees("Saved revision 2.")
+    assert admin.stored(path) == SCALED
+
+
 def test_blame_stays_with_its_lines(admin):
     path, page = admin.open_new_unit(), admin.page
     admin.api.ok("PUT", f"{path}/data", content=SCALED, headers={"If-Match": '"1"'})
