@@ -47,6 +47,14 @@ class Conflict(DomainError):
     """The request is sound but clashes with what is stored."""
 
 
+class TooManyAttempts(DomainError):
+    """Too many wrong passwords, tokens or links. The next one is looked at in `seconds`."""
+
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"Too many failed attempts. Try again in {seconds} s.")
+        self.seconds = seconds
+
+
 @dataclass(frozen=True)
 class UnitRefusal:
     """Why one of many units was refused."""

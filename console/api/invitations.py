@@ -14,10 +14,12 @@ from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem
 from console.api.core.scope import ORG, Scoped
 from console.api.members import ROLES, Member
+from console.proxy import client_of
 from console.web.links import invitation_link
 from units import models
 from units.queries.invitations import digest_of_link, get_invitation, list_invitations
 from units.services import invitations
+from units.services.attempts import counting_unknown_links
 
 
 class Invitation(Shape):
@@ -89,12 +91,13 @@ class Join(Endpoint):
         digest = digest_of_link(self.body.pop("Link"))
         if len(self.body) == 1:
             raise Problem.at("Password" if "username" in self.body else "Username", "Give Username and Password.")
-        if self.body:
-            joined = invitations.accept_with_new_account(digest=digest, **self.body)
-        elif request.user.is_authenticated:
-            joined = invitations.accept_invitation(actor=self.actor, digest=digest)
-        else:
-            raise NotAuthenticated
+        with counting_unknown_links(address=client_of(request._request)):
+            if self.body:
+                joined = invitations.accept_with_new_account(digest=digest, **self.body)
+            elif request.user.is_authenticated:
+                joined = invitations.accept_invitation(actor=self.actor, digest=digest)
+            else:
+                raise NotAuthenticated
         return Response(Joined(joined).data, 201)
 
 

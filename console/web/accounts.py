@@ -1,10 +1,11 @@
 """Signing in and out, and where a user lands."""
 
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.http import HttpResponse
 from django.urls import path
 
 from console.web.links import link
+from console.web.sign_in import SignIn
 from console.web.visit import Visit, route
 
 
@@ -16,6 +17,6 @@ def home(visit: Visit) -> HttpResponse:
 
 urlpatterns = [
     route("", home, "home"),
-    path("sign-in", LoginView.as_view(template_name="sign_in.html"), name="sign-in"),
+    path("sign-in", SignIn.as_view(), name="sign-in"),
     path("sign-out", LogoutView.as_view(), name="sign-out"),
 ]

@@ -13,6 +13,7 @@ from django.utils.cache import add_never_cache_headers
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from console.proxy import client_of
 from console.web.fields import refusals_in
 from console.web.links import invitation_link, link
 from console.web.members import role_field
@@ -23,6 +24,7 @@ from units.models import Invitation, Role, User
 from units.queries.access import role_in_organization
 from units.queries.invitations import digest_of_link, get_invitation, get_open_invitation, list_invitations
 from units.services import invitations
+from units.services.attempts import counting_unknown_links
 
 HELD = "invitation"  # the session's key for the digest of the link that the visitor opened
 
@@ -72,7 +74,8 @@ def join(request: HttpRequest) -> HttpResponse:
     if HELD not in request.session:
         return render(request, "account/join.html")
     try:
-        invitation = get_open_invitation(request.session[HELD])
+        with counting_unknown_links(address=client_of(request)):
+            invitation = get_open_invitation(request.session[HELD])
     except DomainError as refusal:
         del request.session[HELD]
         return render(request, "account/join.html", {"refusal": refusal})

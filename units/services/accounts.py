@@ -6,7 +6,7 @@ from django.db import transaction
 
 from units.errors import Conflict, Invalid
 from units.models import User
-from units.services import audit, clean
+from units.services import attempts, audit, clean
 
 USERNAME_LENGTH = 150
 PASSWORD_LENGTH = 1024
@@ -41,8 +41,10 @@ def change_password(*, actor: User, current_password: str, new_password: str) ->
     """Sessions are bound to the password's hash, so all of them end unless the caller renews one. Tokens go on."""
     if not actor.has_usable_password():
         raise Conflict("This account has no password. An operator can give it one with add_user --password-stdin.")
+    counted = attempts.count_password_check(actor=actor)
     if not actor.check_password(clean.line(current_password, "CurrentPassword", PASSWORD_LENGTH)):
         raise Invalid("That is not your current password.", field="CurrentPassword")
+    attempts.forgive(counted)
     checked = actor.password
     set_password(actor, new_password, "NewPassword")  # hashing is slow, so it stays out of the transaction
     with transaction.atomic():

@@ -8,8 +8,10 @@ from rest_framework.authentication import BaseAuthentication, SessionAuthenticat
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
+from console.proxy import client_of
 from units.models import Token, User
 from units.queries.tokens import authenticate
+from units.services.attempts import count_unknown_secret
 from units.services.tokens import note_use
 
 
@@ -20,6 +22,7 @@ class BearerAuthentication(BaseAuthentication):
             return None
         token = authenticate(secret.strip())
         if token is None:
+            count_unknown_secret(address=client_of(request._request))
             raise AuthenticationFailed("The token is unknown, revoked or expired.")
         note_use(token=token)
         return token.user, token

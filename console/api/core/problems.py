@@ -101,6 +101,8 @@ def _as_problem(error: Exception) -> Problem | None:
             return Problem(409, str(error), Refused=RefusedUnit(error.units, many=True).data)
         case ClosedGates():
             return Problem(409, str(error), ApplyGates=error.gates)
+        case errors.TooManyAttempts():
+            return Problem(429, str(error), headers={"Retry-After": str(error.seconds)})
         case errors.DomainError():
             status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
             return Problem(status, str(error))
