@@ -1,6 +1,7 @@
 """Two revisions against each other, by line and by field, as the review and compare pages show them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from console.web import diff_rows
 from console.web.visit import Visit
@@ -47,7 +48,7 @@ class FieldRow:
         return [row for row in diff_rows.compare(old, new, folded=True).rows if row.kind not in {"same", "hunk"}]
 
 
-def comparison(visit: Visit, old: Revision | None, new: Revision) -> dict[str, object]:
+def comparison(visit: Visit, old: Revision | None, new: Revision) -> dict[str, Any]:
     """What revisions/fields.html and revisions/diff.html need. Without `old`, the whole text is new."""
     diff = diff_rows.compare(old.text if old else "", new.text, folded=visit.query("lines") != "full")
     two_sided = bool(old and old.text)
@@ -66,7 +67,7 @@ def comparison(visit: Visit, old: Revision | None, new: Revision) -> dict[str, o
     }
 
 
-def field_summary(visit: Visit, old: Revision | None, new: Revision, *, whole: bool) -> dict[str, object]:
+def field_summary(visit: Visit, old: Revision | None, new: Revision, *, whole: bool) -> dict[str, Any]:
     """One page of the changed fields, or unless `whole` only the first few."""
     try:
         summary = summarize(old, new)

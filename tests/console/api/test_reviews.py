@@ -28,7 +28,7 @@ def test_what_waits_for_the_caller_comes_first(acme):
     acme.approver.ok("POST", "spaces/prod/units/approved/revisions/1/approvals", {})
     acme.approver.ok("POST", "spaces/prod/units/objected/revisions/1/change-requests", {"Comment": "No"})
     mine = [("older", "WaitingForYou"), ("newer", "WaitingForYou")]
-    rest = [("objected", "YouRequestedChanges"), ("own", "YourOwnWork"), ("approved", "YouApproved")]
+    rest = [("own", "YourOwnWork"), ("approved", "YouApproved"), ("objected", "YouRequestedChanges")]
     assert inbox(acme.approver) == mine + rest
     assert inbox(acme.approver, "reviews?mine=true") == mine
     assert [standing for _, standing in inbox(acme.editor)] == ["WaitingForOthers"] * 5
