@@ -1,0 +1,57 @@
+"""Scripts for `manage.py shell`, which fill and read a database of either kind in a process of its own."""
+
+import json
+import sys
+
+from django.apps import apps
+
+from console.runtime.database import migrate
+from tests.factories import drain, make_unit
+from tests.support.server import CHECKOUT
+from units.demo import ADMIN, load_demo
+from units.models import RunKind, Unit, User
+from units.services.clones import clone_unit
+from units.services.operations import start_operation
+from units.services.revisions import save_text
+from units.services.targets import create_target
+from units.services.upgrades import start_upgrade
+
+
+def call(server, function):
+    script = f"import sys; sys.path.append({str(CHECKOUT)!r}); import {__name__} as it; it.{function.__name__}()"
+    done = server.manage("shell", "--no-imports", "-c", script)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout or "null")
+
+
+def fill():
+    """The demo, with credentials, state, a conflict, and text that is easy to spoil."""
+
+    migrate()
+    load_demo()
+    admin, unit = User.objects.get(username=ADMIN), Unit.objects.get(slug="namespace", space__slug="dev")
+    scope = {"actor": admin, "organization": unit.space.organization}
+    config, credentials = {"Server": "https://127.0.0.1:1"}, {"Token": "planted-token"}
+    create_target(
+        actor=admin, space=unit.space, slug="cluster", provider="Kubernetes", config=config, credentials=credentials
+    )
+    start_operation(**scope, kind=RunKind.APPLY, unit=unit)
+    text = (
+        'apiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: a}\r\ndata: {odd: "\\0 \u00e9 \U0001f33f", level: one}'
+    )
+    base = make_unit(admin, unit.space, "base", text, labels={"z": "1", "a": "\u00e9"})
+    clone = clone_unit(actor=admin, unit=base, space=unit.space, slug="copy")
+    for each, level in [(base, "two"), (clone, "three")]:
+        save_text(actor=admin, unit=each, text=text.replace("one", level), base_number=None)
+    start_upgrade(**scope, unit=clone)
+    drain()
+    start_operation(**scope, kind=RunKind.PLAN, unit=unit)  # left queued
+
+
+def tables():
+
+    found = {
+        model._meta.label_lower: sorted(json.dumps(row, default=str, sort_keys=True) for row in model.objects.values())
+        for model in apps.get_models(include_auto_created=True)
+    }
+    json.dump(found, sys.stdout)
