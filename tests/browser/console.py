@@ -40,12 +40,15 @@ class Console:
         page.get_by_role("button", name="Sign in").click()
         expect(page.get_by_label(f"Account: {self.username}")).to_be_visible()
 
-    def accessibility_findings(self):
+    def accessibility_findings(self, *rules):
         """What axe rates serious or critical. It goes in through the debugger, so the page's policy stays in force."""
-        found = Axe().run(self.page, options={"resultTypes": ["violations"], "preload": False}).response
+        options = {"resultTypes": ["violations"], "preload": False} | ({"runOnly": list(rules)} if rules else {})
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(Axe().axe_script)
+        violations = self.page.evaluate("async options => (await axe.run(options)).violations", options)
         return [
             f"{rule['id']} at {node['target']} on {self.page.url}: {node['failureSummary']}"
-            for rule in found["violations"]
+            for rule in violations
             for node in rule["nodes"]
             if node["impact"] in ("serious", "critical")
         ]

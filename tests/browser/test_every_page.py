@@ -11,6 +11,8 @@ from tests.support.server import LiveServer
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 LINKS = '[...document.querySelectorAll(\'a[href^="/"]:not([download], [href^="/api/"])\')].map(link => link.href)'
+# The rules whose outcome the theme or the width can change.
+STYLE_RULES = ("color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name", "link-name")
 PROD = "/orgs/demo/spaces/prod"
 
 
@@ -25,8 +27,10 @@ def faults(console):
     found = console.accessibility_findings()
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
-    width = page.evaluate("document.documentElement.scrollWidth")
-    return found + console.accessibility_findings() + [f"{page.url} is {width} px wide"] * (width > PHONE["width"])
+    found += console.accessibility_findings(*STYLE_RULES)
+    if (width := page.evaluate("document.documentElement.scrollWidth")) > PHONE["width"]:
+        found.append(f"{page.url} is {width} px wide")
+    return found
 
 
 def test_every_kind_of_page(browser, tmp_path):

@@ -21,6 +21,7 @@ def test_create_edit_run_and_approve(sign_in, source):
     author, path = sign_in("admin"), f"spaces/{source}/units/frontend"
     page = author.page
 
+    author.visit("spaces")
     author.follow("New space")
     page.get_by_label("Slug").fill(source)
     page.get_by_label("Required approvals").fill("1")
