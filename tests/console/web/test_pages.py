@@ -66,7 +66,7 @@ def test_restoring_needs_the_head_that_was_seen(site):
 
 def test_a_long_diff_is_paged(site):
     unit = make_unit(site.users["editor"], site.space, "long", MANIFEST + "".join(f"# {n}.\n" for n in range(2500)))
-    first, last = (site.client("viewer").get(link(unit.head), {"page": page}).text for page in (1, 3))
+    first, last = (site.client("viewer").get(link(unit.head), {"page": page}).text for page in (1, 6))
     assert ("# 0." in first, "# 2499." in first, "# 2499." in last) == (True, False, True)
 
 
