@@ -25,8 +25,7 @@ def settings(visit: Visit) -> HttpResponse:
         with refusals_in(form):
             update_organization(actor=visit.actor, organization=organization, **form.cleaned_data)
             return visit.redirect(link(organization, "settings"), "Saved the organization's settings.")
-    spaces = list_spaces(actor=visit.actor, organization=organization)
-    page = visit.paginate(spaces.values("slug", "required_approvals", "allow_self_approval", "actor_role"))
+    page = visit.paginate(list_spaces(actor=visit.actor, organization=organization))
     return visit.render("settings/general.html", form=form, page=page, crumbs=[("Settings", "")])
 
 

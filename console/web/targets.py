@@ -92,7 +92,8 @@ def target_list(visit: Visit) -> HttpResponse:
         {"name": d.name, "toolchains": d.toolchains, "disabled_reason": d.disabled_reason()}
         for d in installed_drivers()
     ]
-    return visit.render("targets/list.html", targets=found, drivers=drivers, tab="space-targets")
+    listing = [each.name for each in installed_drivers() if each.can_discover()]
+    return visit.render("targets/list.html", targets=found, drivers=drivers, listing=listing, tab="space-targets")
 
 
 def edit(visit: Visit) -> HttpResponse:
@@ -128,6 +129,15 @@ def try_connection(visit: Visit) -> HttpResponse:
     return visit.render("targets/connection.html", success=success, message=message)
 
 
+def schemas(visit: Visit) -> HttpResponse:
+    target = _target(visit)
+    identities, lists = targets.read_schemas(actor=visit.actor, target=target)
+    identity = {each["ResourceType"]: each for each in identities}
+    listing = {each["ResourceType"]: each for each in lists}
+    rows = [(name, identity.get(name), listing.get(name)) for name in sorted({*identity, *listing})]
+    return visit.render("targets/schemas.html", target=target, page=visit.paginate(rows), tab="space-targets")
+
+
 def delete(visit: Visit) -> HttpResponse:
     target = _target(visit)
     targets.delete_target(actor=visit.actor, target=target)
@@ -143,5 +153,6 @@ urlpatterns = [
     route(f"{SPACE}/new-target/<str:provider>", edit, "space-new-target", FORM),
     route(TARGET, edit, "target", FORM),
     route(f"{TARGET}/test", try_connection, "target-test", WRITE),
+    route(f"{TARGET}/schemas", schemas, "target-schemas"),
     route(f"{TARGET}/delete", delete, "target-delete", WRITE),
 ]

@@ -19,7 +19,8 @@ _ENDINGS = {
 
 def list_invitations(*, actor: User, organization: Organization) -> QuerySet[Invitation]:
     require_in_organization(actor, organization, Role.ADMIN)
-    return organization.invitations.select_related("maker", "accepted_by").order_by("-created_at", "id")
+    invitations = Invitation.objects.filter(organization=organization)
+    return invitations.select_related("maker", "accepted_by").order_by("-created_at", "id")
 
 
 def get_invitation(*, actor: User, organization: Organization, invitation_id: UUID | str) -> Invitation:

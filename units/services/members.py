@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from units.errors import Conflict, Invalid, NotFound
-from units.models import InvitationStatus, Membership, Organization, Role, Space, SpaceRole, User
+from units.models import Invitation, InvitationStatus, Membership, Organization, Role, Space, SpaceRole, User
 from units.models.role import MEMBER_ROLES
 from units.queries.access import require_in_organization, require_in_space
 from units.services import audit, clean
@@ -122,8 +122,8 @@ def _keep_an_admin(leaving: Membership) -> None:
 
 def _void_invitations(leaving: Membership) -> None:
     """For good: becoming an admin again does not revive them."""
-    unused = leaving.organization.invitations.filter(maker=leaving.user, outcome="", expires_at__gt=timezone.now())
-    unused.update(outcome=InvitationStatus.VOID)
+    made = Invitation.objects.filter(organization=leaving.organization, maker=leaving.user)
+    made.filter(outcome="", expires_at__gt=timezone.now()).update(outcome=InvitationStatus.VOID)
 
 
 def _require_override_rights(actor: User, space: Space, membership: Membership) -> None:

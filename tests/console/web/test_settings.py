@@ -6,11 +6,13 @@ import pytest
 from django.test import Client
 
 from tests.factories import PASSWORD, make_space, make_unit
+from tests.support.repository import put_on_git
 from units.models import AuditEvent, Filter, Token
 from units.services.invitations import create_invitation
 from units.services.members import set_space_role
 from units.services.saved import create_saved
 from units.services.spaces import delete_space
+from units.services.targets import read_schemas
 from units.services.units import delete_unit
 
 SPACE = "/orgs/acme/spaces/dev"
@@ -91,3 +93,11 @@ def test_a_saved_filter_is_renamed(site):
 def test_the_path_registry_can_be_searched(site):
     rows = site.client("viewer").get("/paths", {"q": "replicas statefulset"}).context["page"]
     assert {row[1:3] for row in rows} == {("apps/v1/StatefulSet", "spec.replicas")}
+
+
+def test_editors_see_a_targets_resource_types(site):
+    put_on_git(site.users["admin"], site.unit)
+    identities, _ = read_schemas(actor=site.users["editor"], target=site.unit.target)
+    page = f"{SPACE}/targets/git/schemas"
+    assert site.client("viewer").get(page).status_code == 403
+    assert identities[0]["ResourceType"] in site.client("editor").get(page).text
