@@ -73,7 +73,8 @@ def preview(visit: Visit) -> HttpResponse:
 def attributes(visit: Visit) -> HttpResponse:
     """The form for one workload, after the change that was asked for, if any."""
     visit.require(Role.EDITOR)
-    typed, context = Typed.of(visit), {}
+    typed = Typed.of(visit)
+    context: dict[str, Any] = {}
     try:
         found = workloads(typed.parse())
     except EngineError as error:

@@ -139,7 +139,9 @@ export class CodeEditor {
     session.setAnnotations(annotations);
     this.#marks = annotations.map(({ row, type }) => {
       const range = new ace.Range();
-      range.start = range.end = session.doc.createAnchor(row, 0);
+      range.start = session.doc.createAnchor(row, 0);
+      // Ace draws no empty range, so the end is past the anchor, on whichever row that has moved to.
+      range.end = Object.create(range.start, { column: { value: Infinity } });
       return { range, id: session.addMarker(range, `${type}-line`, "fullLine") };
     });
   }

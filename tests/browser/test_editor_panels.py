@@ -38,6 +38,7 @@ def test_checks_and_outline_follow_the_typing(admin):
     admin.retype("example.com/shop/web:1.4", "confighubplaceholder")
     admin.retype("replicas: 2", f"{MARKUP}: 1\n  replicas: 2")
     expect(page.locator(".ace_gutter-cell.ace_error")).to_have_text("14")
+    expect(page.locator(".error-line")).to_be_visible()
     expect(page.locator("[data-problem][data-line='8']")).to_contain_text("schema")
     expect(page.locator("#trigger-changes")).to_contain_text("owner: shop")
     admin.press("Line 14")
