@@ -92,11 +92,11 @@ class Scene:
             stop.set()
             writer.join()
 
-    def check(self, run=None, *, failing=()):
+    def check(self, run=None, *, failing=(), faults=1):
         """The run ends with no help, having changed each unit once, and nothing that was acknowledged is lost."""
         changed = self.fleet.keys() - failing if run else set()
         if run:
-            ended = self.api.wait(run, RESUME_SECONDS)
+            ended = self.api.wait(run, faults * RESUME_SECONDS)
             counts = [ended[key] for key in ("Status", "Total", "Done", "Changed", "Errors")]
             assert counts == ["Failed" if failing else "Succeeded", UNITS, UNITS, len(changed), len(failing)]
             assert sorted(each["Unit"] for each in self.results(run)) == list(self.fleet)
@@ -106,7 +106,14 @@ class Scene:
         assert histories == {
             slug: [text, text.replace(OLD, NEW)] if slug in changed else [text] for slug, text in self.fleet.items()
         }
-        assert self.stack.rows("SELECT id FROM units_batch") == []
+        assert self.attempts() == []
+
+    def attempts(self):
+        """Of each batch that this space's runs still have."""
+        runs = f"units_run r JOIN units_space s ON s.id = r.space_id AND s.slug = '{self.space}'"
+        return [
+            row[0] for row in self.stack.rows(f"SELECT b.attempts FROM {runs} JOIN units_batch b ON b.run_id = r.id")
+        ]
 
     def results(self, run):
         return self.api.ok("GET", f"runs/{run['ID']}/results?limit=1000")["Results"]

@@ -15,7 +15,7 @@ from tests.support.processes import eventually, processes
 from tests.support.server import LiveServer
 
 EMBEDDED, SERVICES = "embedded", "postgres-redis"
-QUICK = {"HEDGEROW_LEASE_SECONDS": "3", "HEDGEROW_SWEEP_SECONDS": "0.5", "HEDGEROW_STALL_SECONDS": "20"}
+QUICK = {"HEDGEROW_LEASE_SECONDS": "3", "HEDGEROW_SWEEP_SECONDS": "0.5"}
 BATCH_UNITS = 20
 
 

@@ -63,7 +63,7 @@ def test_a_commit_killed_in_the_middle_writes_nothing_and_then_everything(stack,
 def test_a_unit_that_crashes_every_worker_fails_alone(scene):
     with scene.writing():
         run = scene.start_run(invocation("exit-on", MIDDLE))
-    scene.check(run, failing={MIDDLE})
+    scene.check(run, failing={MIDDLE}, faults=5)  # two splits, then three attempts alone
     assert errors(scene, run) == [f"Gave up on {MIDDLE}: its worker stopped in each of 3 attempts."]
 
 
@@ -72,7 +72,7 @@ def test_a_unit_that_hangs_every_worker_fails_alone(tmp_path):
     with running(EMBEDDED, tmp_path, **QUICK | impatient) as stack:
         scene = Scene(stack)
         run = scene.start_run(invocation("sleep-on", "u00"), invocation("spin-on", MIDDLE))
-        scene.check(run, failing={"u00", MIDDLE})
+        scene.check(run, failing={"u00", MIDDLE}, faults=6)
         assert all(message.startswith("Gave up on") for message in errors(scene, run))
         assert all(f"in {name}" in stack.server.output for name in ("sleep_on", "spin_on"))
 

@@ -64,8 +64,8 @@ def test_messages_are_delivered_twice(stack, scene):
     run = scene.run_until(IN_A_FUNCTION)
     sent = stack.server.manage("shell", "-c", ANNOUNCE_TWICE)
     assert (sent.returncode, sent.stderr) == (0, "")
-    eventually(lambda: not stack.messages("fleet"))
-    assert stack.rows("SELECT attempts FROM units_batch") == [(1,)]
+    eventually(lambda: not stack.messages("fleet") and len(scene.attempts()) == 1)
+    assert scene.attempts() == [1]
     stack.open_trap()
     scene.check(run)
 
