@@ -8,8 +8,8 @@ from django.db.migrations.loader import MigrationLoader
 
 from console.backup.archive import Migration
 
-# Whoever reads a session's key is signed in, and a heartbeat tells of a process that a restore does not bring back.
-NOT_BACKED_UP = {"sessions.session", "units.heartbeat"}
+# Whoever reads a session's key is signed in. The others describe only the last few minutes.
+NOT_BACKED_UP = {"sessions.session", "units.attempt", "units.heartbeat"}
 
 
 class Schema:
