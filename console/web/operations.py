@@ -62,6 +62,7 @@ def run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -> HttpR
         rows=[(each, results.get(each.unit_id)) for each in page],
         busy=not run.is_finished or any(getattr(each, "pending", False) for each in page),
         applicable=planned and run.done > run.errors,
+        conflicting=any("ForceConflicts" in each["Reason"] for plan in plans for each in plan.get("Failures", [])),
         step_count=len(steps),
         destructive_count=len(destructive(steps)),
         crumbs=crumbs,

@@ -10,7 +10,7 @@ from functions.errors import EngineError
 from functions.paths import format_path
 from units.providers.driver import identity_key
 from units.providers.entries import Kind, identity_of, secrets_in
-from units.providers.errors import CheckError, ProviderError
+from units.providers.errors import CheckError, ProviderError, UnavailableError
 from units.providers.records import Failure, Identity, Json
 from units.providers.schema import PROVIDER_KEY, faults, normalized, over
 
@@ -51,6 +51,8 @@ def checked(session: "Session", resources: Sequence[Resource]) -> dict[str, Want
             wanted[key] = item
         except CheckError as error:
             failures += error.failures
+        except UnavailableError:
+            raise
         except ProviderError as error:
             failures.append(failure(resource, "", str(error)))
     if failures:

@@ -19,6 +19,10 @@ class OutcomeUnknownError(ProviderError):
     """A call may or may not have taken effect, as after a timeout. The next run reads it back."""
 
 
+class UnavailableError(ProviderError):
+    """The target cannot be reached, or refuses the credentials. No resource is to blame, and no other is tried."""
+
+
 class SettingError(ProviderError):
     """A field of a target's Config or Credentials, or of a query, is wrong."""
 

@@ -7,7 +7,7 @@ from units.providers.changes import property_changes
 from units.providers.desired import Wanted, failure, in_order
 from units.providers.driver import identity_key
 from units.providers.entries import Entry, digests, olds, storable, write_only
-from units.providers.errors import MASK, CheckError, ProviderError
+from units.providers.errors import MASK, CheckError, ProviderError, UnavailableError
 from units.providers.records import Action, Failure, PropertyChange, Step
 from units.providers.schema import left_to_target
 from units.providers.session import Session
@@ -43,6 +43,8 @@ def steps(session: Session, wanted: dict[str, Wanted]) -> list[Step]:
     for key, item in wanted.items():
         try:
             action, properties = _compare(session, key, item)
+        except UnavailableError:
+            raise
         except ProviderError as error:
             failures.append(failure(item.resource, "", str(error)))
             continue

@@ -3,7 +3,7 @@
 from units.providers.addresses import check_host, resolve
 from units.providers.driver import Setting
 from units.providers.engine import Provider
-from units.providers.errors import OutcomeUnknownError, ProviderError, SettingError
+from units.providers.errors import OutcomeUnknownError, ProviderError, SettingError, UnavailableError
 from units.providers.identities import IdentityAttribute, IdentitySpec
 from units.providers.records import Json, Query
 from units.providers.resources import Checked, CheckFailure, Diff, Listed, Outcome, ResourceType
@@ -26,6 +26,7 @@ __all__ = [
     "ResourceType",
     "Setting",
     "SettingError",
+    "UnavailableError",
     "check_host",
     "resolve",
 ]

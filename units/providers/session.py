@@ -8,7 +8,7 @@ from functions.values import Value
 from units.providers.desired import Wanted
 from units.providers.driver import Journal
 from units.providers.entries import Entry, Kind, digests, entries_of, olds, secrets_in, state_of, storable, take
-from units.providers.errors import OutcomeUnknownError, ProviderError
+from units.providers.errors import OutcomeUnknownError, ProviderError, UnavailableError
 from units.providers.records import Action, State
 from units.providers.resources import Outcome
 from units.providers.schema import PROVIDER_KEY
@@ -38,6 +38,8 @@ class Session:
     def _scrubbed(self, about: str, operation: Callable[..., T], *arguments: Any) -> T:
         try:
             return operation(*arguments)
+        except UnavailableError as error:
+            raise UnavailableError(self.scrub(str(error))) from None
         except Exception as error:
             # Only a deliberate refusal proves that nothing happened.
             refused = isinstance(error, ProviderError) and not isinstance(error, OutcomeUnknownError)

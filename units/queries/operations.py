@@ -10,7 +10,7 @@ from units.queries.gates import gates_for
 
 class ClosedGates(Conflict):
     def __init__(self, revision: Revision, gates: dict[str, str], remark: str = "") -> None:
-        listed = " ".join(f"{name}: {reason}" for name, reason in gates.items())
+        listed = " ".join(f"{name}: {reason.removesuffix('.')}." for name, reason in gates.items())
         super().__init__(f"Revision {revision.number} of {revision.unit.slug} has closed gates. {listed}{remark}")
         self.gates = gates
 

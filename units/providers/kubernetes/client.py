@@ -7,14 +7,13 @@ import httpx
 
 from functions.values import Value, lookup
 from units.providers.addresses import resolve
-from units.providers.errors import OutcomeUnknownError, ProviderError
+from units.providers.errors import OutcomeUnknownError, ProviderError, UnavailableError
 from units.providers.kubernetes.settings import tls_context
 from units.providers.records import Json
 
 TIMEOUT = httpx.Timeout(40, connect=10)  # longer than the 30 s that admission webhooks may take
 MAX_REPLY_BYTES = 64 * 2**20
 _MEANINGS = {
-    401: "The cluster does not accept the target's credentials, which may have expired",
     403: "The cluster forbids this",
     429: "The cluster is too busy",
 }
@@ -67,6 +66,11 @@ class Client:
         except httpx.RequestError as error:
             failure = OutcomeUnknownError if writes else ProviderError
             raise failure(f"{self._url} did not finish its answer ({type(error).__name__}).") from None
+        if code == 401:
+            raise UnavailableError(
+                "The cluster does not accept the target's credentials, which may have expired. "
+                "An admin can enter new ones on the space's Targets tab."
+            )
         if code >= 300:
             refusal = ApiError(code, reply)
             # A write can fail with a time-out or a storage error after it took effect.
@@ -105,5 +109,5 @@ class Client:
                 self._addresses.append(self._addresses.pop(0))
                 if "CERTIFICATE_VERIFY_FAILED" in reason:
                     message = f"The certificate of {self._url} is not trusted; check CertificateAuthority: {reason}"
-                    raise ProviderError(message) from None
-        raise ProviderError(f"{self._url} cannot be reached: {reason}")
+                    raise UnavailableError(message) from None
+        raise UnavailableError(f"{self._url} cannot be reached: {reason}")
