@@ -28,15 +28,18 @@ class ProviderField(Shape):
     Repoints = Boolean(source="repoints", help_text="Changing it makes the target another place.")
 
 
-class Provider(Shape):
+class Schemas(Shape):
+    IdentitySchemas = serializers.ListField(child=AnyJson())
+    ListSchemas = serializers.ListField(child=AnyJson())
+
+
+class Provider(Schemas):
     Name = Text()
     Version = Text()
     ToolchainTypes = serializers.ListField(child=Text(), help_text="Empty for any.")
     DisabledReason = Text(help_text="Empty if targets can use it.")
     Config = ProviderField(many=True)
     Credentials = ProviderField(many=True)
-    IdentitySchemas = serializers.ListField(child=AnyJson())
-    ListSchemas = serializers.ListField(child=AnyJson())
 
 
 class Target(Shape):
@@ -131,9 +134,18 @@ class TryTarget(TargetScoped):
         return Response({"Success": success, "Message": message})
 
 
+class TargetSchemas(TargetScoped):
+    @operation("getTargetSchemas", reply=Schemas)
+    def get(self, request: Request) -> Response:
+        """What identifies each resource type, and which can be listed. OpenTofu's depend on the target's providers."""
+        identities, lists = targets.read_schemas(actor=self.actor, target=self.target)
+        return Response({"IdentitySchemas": identities, "ListSchemas": lists})
+
+
 urlpatterns = [
     path("providers", Providers.as_view()),
     path(f"{SPACE}/targets", Targets.as_view()),
     path(TARGET, OneTarget.as_view()),
     path(f"{TARGET}/test", TryTarget.as_view()),
+    path(f"{TARGET}/schemas", TargetSchemas.as_view()),
 ]

@@ -15,6 +15,7 @@ from units.queries.discovery import list_discovered, mark_managed, was_cut_short
 from units.queries.runs import get_run
 from units.queries.targets import get_target
 from units.services.discovery import DEFAULT_LIMIT, MOST_IMPORTED, start_discovery, start_import
+from units.services.targets import read_schemas
 
 OPTIONS = ("include_system", "include_custom", "include_cluster")
 
@@ -33,6 +34,12 @@ class DiscoveryForm(forms.Form):
     include_custom = forms.BooleanField(label="Custom resources too", required=False)
     include_cluster = forms.BooleanField(label="Cluster-scoped resources too", required=False)
     limit = forms.IntegerField(initial=DEFAULT_LIMIT)
+
+    def drop_kubernetes_hints(self) -> None:
+        for name in OPTIONS:
+            del self.fields[name]
+        for field in self.fields.values():
+            field.widget.attrs.pop("placeholder", None)
 
 
 class ChosenField(forms.TypedMultipleChoiceField):
@@ -55,6 +62,8 @@ def discover(visit: Visit) -> HttpResponse:
         visit.require(Role.EDITOR)
     importing = "import" in visit.request.POST
     form = DiscoveryForm(None if importing else visit.posted, initial=_asked(run) if run else None)
+    if target.provider != "Kubernetes":
+        form.drop_kubernetes_hints()
     choice = ImportForm(visit.posted if importing else None)
     if form.is_valid():
         with refusals_in(form):
@@ -68,6 +77,10 @@ def discover(visit: Visit) -> HttpResponse:
         page = visit.paginate(rows.exclude(identity={}), MOST_IMPORTED)
         mark_managed(visit.actor, run, page)
         shown = {"page": page, "remarks": rows.filter(identity={})[:MOST_IMPORTED], "cut_short": was_cut_short(run)}
+    if visit.query("types"):
+        identities, lists = read_schemas(actor=visit.actor, target=target)
+        fields = {each["ResourceType"]: each["Fields"] for each in identities}
+        shown["types"] = [{**each, "Fields": fields.get(each["ResourceType"], [])} for each in lists]
     crumbs = [("Targets", link(visit.space, "targets")), (f"Discover on {target.slug}", "")]
     return visit.render("discovery/page.html", target=target, run=run, form=form, choice=choice, crumbs=crumbs, **shown)
 
@@ -100,7 +113,7 @@ def _start(visit: Visit, target: Target, asked: dict[str, Any]) -> Run:
         target=target,
         where=asked["where"],
         resource_types=asked["resource_types"].replace(",", " ").split(),
-        options={name: True for name in OPTIONS if asked[name]},
+        options={name: True for name in OPTIONS if asked.get(name)},
         limit=asked["limit"],
     )
 

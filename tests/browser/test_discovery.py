@@ -22,7 +22,15 @@ def test_a_service_is_imported_and_its_address_linked(admin, cluster):  # noqa: 
     page.get_by_label("Where").fill(f"metadata.namespace = '{namespace}'")
     page.get_by_role("button", name="Discover").click()
     expect(page.locator("#found")).to_contain_text("Succeeded")
-    page.get_by_role("row").filter(has_text="name: db").get_by_role("checkbox").check()
+    tick, everything = (
+        page.get_by_role("row").filter(has_text="name: db").get_by_role("checkbox"),
+        page.locator("#tick-all"),
+    )
+    everything.check()
+    expect(tick).to_be_checked()
+    everything.uncheck()
+    expect(tick).not_to_be_checked()
+    tick.check()
     page.get_by_role("button", name="Import the ticked").click()
     expect(page.locator("#outcome")).to_contain_text("db-service")
 

@@ -120,6 +120,14 @@ class Driver(ABC):
     def list_schemas(cls) -> list[ListSchema]:
         return []
 
+    @classmethod
+    def can_discover(cls) -> bool:
+        return bool(cls.list_schemas())
+
+    def schemas(self) -> tuple[list[IdentitySchema], list[ListSchema]]:
+        """Those of this target, for a provider whose resource types depend on its Config."""
+        return self.identity_schemas(), self.list_schemas()
+
     def scrub(self, message: str, *secrets: Value) -> str:
         public = {field.name for field in self.credential_fields if not field.secret}
         return scrub(message, [*(value for name, value in self.credentials.items() if name not in public), *secrets])

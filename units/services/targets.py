@@ -8,12 +8,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from units.drivers import enabled_driver, open_driver
-from units.errors import Invalid
+from units.errors import Conflict, Invalid
 from units.models import Approval, Role, Space, Target, Unit, UnitState, User
 from units.models.bulk import insert_rows
 from units.models.unit import UnitQuerySet
 from units.providers.errors import ProviderError, SettingError
-from units.providers.records import Json
+from units.providers.records import IdentitySchema, Json, ListSchema
 from units.providers.registry import get_driver
 from units.queries.access import require_in_space
 from units.queries.lookup import find
@@ -97,6 +97,16 @@ def try_connection(*, actor: User, target: Target) -> tuple[bool, str]:
             return True, driver.scrub(driver.test_connection())
     except ProviderError as error:
         return False, str(error)
+
+
+def read_schemas(*, actor: User, target: Target) -> tuple[list[IdentitySchema], list[ListSchema]]:
+    """It may run the target's program, so it takes the role that discovery does."""
+    require_in_space(actor, target.space, Role.EDITOR)
+    try:
+        with open_driver(target) as driver:
+            return driver.schemas()
+    except ProviderError as error:
+        raise Conflict(str(error)) from None
 
 
 @transaction.atomic

@@ -17,7 +17,19 @@ from units.providers.opentofu.policy import TOOLCHAIN
 from units.providers.opentofu.settings import disabled_reason
 from units.providers.opentofu.states import state_of
 from units.providers.opentofu.workspace import Workspace
-from units.providers.records import Drift, Found, Identity, Imported, Json, Live, Plan, Query, State
+from units.providers.records import (
+    Drift,
+    Found,
+    Identity,
+    IdentitySchema,
+    Imported,
+    Json,
+    ListSchema,
+    Live,
+    Plan,
+    Query,
+    State,
+)
 
 
 class OpenTofuDriver(Driver):
@@ -37,11 +49,19 @@ class OpenTofuDriver(Driver):
         target.check_target(*cleaned)
         return cleaned
 
+    @classmethod
+    def can_discover(cls) -> bool:
+        return True
+
     def test_connection(self) -> str:
         with self._workspace(None, {}) as workspace:
             return (
                 f"{workspace.version} runs, with {', '.join(self.config['Providers'])}. A plan tests the credentials."
             )
+
+    def schemas(self) -> tuple[list[IdentitySchema], list[ListSchema]]:
+        with self._workspace(None, {}, read_only="ReadOnlyEnvironment" in self.credentials) as workspace:
+            return workspace.schemas.identity_schemas(), workspace.schemas.list_schemas()
 
     def plan(self, desired: Desired, state: State, options: Options) -> Plan:
         try:

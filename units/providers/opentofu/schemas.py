@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Hashable, Iterator
 
 from units.providers.opentofu.values import Shape
-from units.providers.records import AttributeFacts, Json
+from units.providers.records import AttributeFacts, IdentityField, IdentitySchema, Json, ListSchema
 
 _SECTIONS = {
     "managed": "resource_schemas",
@@ -34,6 +34,30 @@ class Schemas:
     def listable(self) -> dict[str, str]:
         """Each type with its provider's source."""
         return self._sources
+
+    def identity_schemas(self) -> list[IdentitySchema]:
+        found = {kind: self.shape(mode, kind).schema for mode, kind in sorted(self._texts) if mode == "identity"}
+        return [
+            {
+                "ResourceType": kind,
+                "Version": schema.get("version", 0),
+                "Fields": [_identity_field(name, each) for name, each in schema.get("attributes", {}).items()],
+            }
+            for kind, schema in found.items()
+        ]
+
+    def list_schemas(self) -> list[ListSchema]:
+        return [{"ResourceType": k, "Config": dict(facts(self.shape("list", k)))} for k in sorted(self._sources)]
+
+
+def _identity_field(name: str, schema: Json) -> IdentityField:
+    kind = Shape(schema).kind
+    return {
+        "Name": name,
+        "Type": _TYPES.get(kind, kind),
+        "RequiredForImport": bool(schema.get("required_for_import")),
+        "OptionalForImport": bool(schema.get("optional_for_import")),
+    }
 
 
 _recent: dict[Hashable, Schemas] = {}
