@@ -12,11 +12,13 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
 import pytest
-from cryptography.hazmat.primitives import serialization
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager")
@@ -27,13 +29,28 @@ def free_ports(count):
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
+def new_key():
+    key = rsa.generate_private_key(65537, 2048)
+    form = serialization.PrivateFormat.TraditionalOpenSSL
+    return key, key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
+
+
+def client_certificate():
+    """The credentials of an administrator, whose certificate is its own authority."""
+    (key, pem), now = new_key(), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=certified,O=system:masters")
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    certificate = builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    return {"ClientCertificate": certificate.decode(), "ClientKey": pem}
+
+
 class Cluster:
     """`config` and `credentials` make a target, `http` acts behind its back, and `guest_token` may do nothing."""
 
     def __init__(self):
         self.folder, self.processes = Path(tempfile.mkdtemp(prefix="hedgerow-cluster-")), []
         self.token, self.guest_token = secrets.token_hex(16), secrets.token_hex(16)
-        self.credentials = {"Token": self.token}
+        self.credentials, self.certificate = {"Token": self.token}, client_certificate()
 
     def start(self):
         client, peer, port = free_ports(3)
@@ -42,10 +59,8 @@ class Cluster:
             f"http://127.0.0.1:{peer}",
             f"https://127.0.0.1:{port}",
         )
-        key = rsa.generate_private_key(65537, 2048).private_bytes(
-            serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
-        )
-        (self.folder / "sa.key").write_bytes(key)
+        (self.folder / "sa.key").write_text(new_key()[1])
+        (self.folder / "clients.crt").write_text(self.certificate["ClientCertificate"])
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,1,system:masters\n{self.guest_token},guest,2\n")
         self._run(
             f"etcd --data-dir=etcd --unsafe-no-fsync --listen-client-urls={client} --advertise-client-urls={client}"
@@ -56,7 +71,7 @@ class Cluster:
             " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=certs"
             " --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://127.0.0.1"
             " --service-account-key-file=sa.key --service-account-signing-key-file=sa.key"
-            " --service-cluster-ip-range=10.0.0.0/24"
+            " --service-cluster-ip-range=10.0.0.0/24 --client-ca-file=clients.crt"
         )
         self._await_ready()
         self.config = {"Server": self.server, "CertificateAuthority": self.authority}

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from django.test import Client
 
-from tests.factories import make_org, make_space, make_unit, make_user
+from tests.factories import drain, make_org, make_space, make_unit, make_user
 from units.services.tokens import create_token
 
 
@@ -36,6 +36,21 @@ class Api:
         assert (reply.status_code, reply["Content-Type"]) == (status, "application/problem+json"), reply.content
         assert reply.json()["status"] == status
         return reply.json()
+
+    def carry_out(self, path, body=None, status="Succeeded"):
+        """Start a run on one unit, work it off, and return its result."""
+        run = self.ok("POST", path, body)
+        drain()
+        [result] = self.ok("GET", f"runs/{run['ID']}/results")["Results"]
+        assert self.ok("GET", f"runs/{run['ID']}")["Status"] == status, result["ErrorMessages"]
+        return result
+
+    def go_on(self, target, toolchain, text):
+        """Make the target `there` in dev, and the unit `app` on it."""
+        self.ok("POST", "spaces/dev/targets", {"Slug": "there", **target})
+        self.ok(
+            "POST", "spaces/dev/units", {"Slug": "app", "ToolchainType": toolchain, "Data": text, "Target": "there"}
+        )
 
     def slugs(self, path):
         return [row["Slug"] for row in self.ok("GET", path)["Results"]]

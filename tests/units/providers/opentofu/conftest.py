@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.aws import moto  # noqa: F401
 from tests.support.opentofu import Deployment, opentofu, provider_mirror  # noqa: F401
 
 
