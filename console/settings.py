@@ -129,7 +129,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_PATCH": False,
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["console.api.core.schema.mend_nullable_json"],
 }
 
 HEDGEROW_WEB_PROCESSES = env.number("WEB_PROCESSES", 2)

@@ -1,6 +1,7 @@
 """Listing what a target has, and importing it."""
 
 from functools import partial
+from typing import Any
 
 from django.urls import path
 from drf_spectacular.utils import inline_serializer
@@ -58,10 +59,10 @@ class Discovered(Shape):
     Managed = Boolean(source="managed")
     ManagedBy = Text(source="managed_by", allow_null=True, help_text="As space/unit; null if none or hidden.")
 
-    def identity(self, row: models.Discovered) -> dict[str, object] | None:
+    def identity(self, row: models.Discovered) -> dict[str, Any] | None:
         return row.identity or None
 
-    def resource(self, row: models.Discovered) -> dict[str, object] | None:
+    def resource(self, row: models.Discovered) -> dict[str, Any] | None:
         return row.resource or None
 
 

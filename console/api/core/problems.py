@@ -120,7 +120,7 @@ def _field_of(error: errors.Invalid) -> str:
     if error.index is None:
         return error.field or ""
     # Either the field is the list, or the whole body is.
-    if error.field == "FunctionInvocations":
+    if error.field in ("FunctionInvocations", "Results"):
         return f"{error.field}[{error.index}]"
     return f"[{error.index}].{error.field}"
 
