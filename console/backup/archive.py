@@ -91,8 +91,8 @@ class Reader:
                         yield Row(table, values, len(line))
                     case {"Table": str(name), "Columns": list(columns)}:
                         table = Table(name, list(map(str, columns)))
-                    case {"Rows": int(promised)}:
-                        table = None
+                    case {"Rows": int(total)}:
+                        table, promised = None, total
                     case _:
                         raise ValueError
         except (OSError, EOFError, zlib.error, ValueError, RecursionError):

@@ -30,7 +30,7 @@ def restore(stream: IO[bytes], *, check_key: bool = True) -> tuple[int, str]:
     _drop(present)
     executor = MigrationExecutor(connection)
     plan = dict.fromkeys(key for target in schema.migrations for key in executor.loader.graph.forwards_plan(target))
-    executor.migrate(schema.migrations, [(executor.loader.graph.nodes[key], False) for key in plan])  # type: ignore[misc]
+    executor.migrate(schema.migrations, [(executor.loader.graph.nodes[key], False) for key in plan])
     _load(Reader(stream), schema)
     call_command("migrate", interactive=False, verbosity=0)
     return count, backup.created_at

@@ -18,7 +18,7 @@ class Schema:
         squashed = {key for each in loader.disk_migrations.values() for key in each.replaces}
         self.unknown = sorted(f"{app}.{name}" for app, name in set(migrations) - set(loader.disk_migrations) - squashed)
         self.migrations = sorted(key for key in migrations if key in loader.graph.nodes)
-        registry = loader.project_state(self.migrations).apps  # type: ignore[arg-type]
+        registry = loader.project_state(self.migrations).apps
         self.models: dict[str, Any] = {
             model._meta.label_lower: model
             for model in registry.get_models(include_auto_created=True)

@@ -20,9 +20,10 @@ from console.celery import app
 def broker_fault(*, retries: int) -> str:
     """Why the configured broker, of either kind, cannot be reached. Empty if it can."""
     with app.connection_for_write() as broker:
+        faults: tuple[type[BaseException], ...] = (OperationalError, *broker.channel_errors)
         try:
             broker.ensure_connection(max_retries=retries, interval_start=1, interval_step=0)
-        except (OperationalError, *broker.channel_errors) as error:
+        except faults as error:
             return str(error) or type(error).__name__
     return ""
 
