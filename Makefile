@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Development commands keep their data in the checkout.
 export HEDGEROW_DATA_DIR ?= $(CURDIR)/.data
 
-.PHONY: run install test test-slow test-install test-aws lint format docs
+.PHONY: run install test test-slow test-install test-aws lint format docs screenshots
 
 run: install
 	exec $(BIN)/python manage.py serve --demo $(ARGS)
@@ -18,20 +18,23 @@ install: .venv/.installed
 test: install
 	$(BIN)/python -m pytest $(ARGS)
 
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hedgerow
+
+# schemathesis needs an older jsonschema-rs than Hedgerow does, so it has an environment of its own.
 test-slow: install
-	$(BIN)/python -m pytest -m slow $(ARGS)
+	test -x $(TOOLS)/schemathesis/bin/schemathesis || \
+		{ $(PYTHON) -m venv $(TOOLS)/schemathesis && $(TOOLS)/schemathesis/bin/pip install --quiet schemathesis==4.32.5; }
+	PATH="$$PATH:$(TOOLS)/schemathesis/bin" $(BIN)/python -m pytest -m slow $(ARGS)
 
 test-install: install
 	$(BIN)/python -m pytest -m install tests/e2e $(ARGS)
 
-AWS_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hedgerow
-
 test-aws: install
-	test -x $(AWS_TOOLS)/aws/bin/terraform || micromamba create --yes --quiet --prefix $(AWS_TOOLS)/aws \
+	test -x $(TOOLS)/aws/bin/terraform || micromamba create --yes --quiet --prefix $(TOOLS)/aws \
 		--override-channels --channel conda-forge terraform terraform-provider-aws
-	test -x $(AWS_TOOLS)/moto/bin/moto_server || \
-		{ $(PYTHON) -m venv $(AWS_TOOLS)/moto && $(AWS_TOOLS)/moto/bin/pip install --quiet 'moto[server]'; }
-	PATH="$(AWS_TOOLS)/aws/bin:$$PATH:$(AWS_TOOLS)/moto/bin:$$(.ci/tools)" \
+	test -x $(TOOLS)/moto/bin/moto_server || \
+		{ $(PYTHON) -m venv $(TOOLS)/moto && $(TOOLS)/moto/bin/pip install --quiet 'moto[server]'; }
+	PATH="$(TOOLS)/aws/bin:$$PATH:$(TOOLS)/moto/bin:$$(.ci/tools)" \
 		$(BIN)/python -m pytest -m aws tests/units/providers/opentofu tests/console/api $(ARGS)
 
 lint: install
@@ -41,6 +44,9 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 	$(BIN)/python manage.py spectacular --validate --fail-on-warn --file /dev/null
+
+screenshots: install
+	$(BIN)/python -m docs.screenshots
 
 docs: install
 	$(BIN)/python manage.py function_reference > docs/function-reference.md
