@@ -156,7 +156,12 @@ HEDGEROW_KEEP_RESULTS_DAYS = env.days("KEEP_RESULTS_DAYS", 90)
 HEDGEROW_METRICS_TOKEN = env.text("METRICS_TOKEN")
 
 CELERY_BROKER_URL = env.text("BROKER_URL", "filesystem://")
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = {"socket_connect_timeout": 2, "socket_timeout": 10}
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = {
+    "socket_connect_timeout": 2,
+    "socket_timeout": 10,
+    # The sweeper makes up for lost messages. With this on, a worker whose ack fails never takes another message.
+    "ack_emulation": False,
+}
 if CELERY_BROKER_URL == "filesystem://":
     CELERY_BROKER_URL += "localhost"  # Without a host name, kombu warns on every connection.
     CELERY_BROKER_TRANSPORT = "console.runtime.broker:Transport"

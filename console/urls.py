@@ -8,8 +8,8 @@ from django.urls import include, path
 
 from console.api.core.problems import Problem
 from console.health import healthz, readyz
-from console.runtime.metrics import metrics
 from console.outages import RETRY_AFTER, describe_outage
+from console.runtime.metrics import metrics
 from console.web import errors
 
 urlpatterns = [

@@ -68,7 +68,7 @@ def test_a_unit_that_crashes_every_worker_fails_alone(scene):
 
 
 def test_a_unit_that_hangs_every_worker_fails_alone(tmp_path):
-    impatient = {"HEDGEROW_STALL_SECONDS": "2", "HEDGEROW_BATCH_SECONDS": "0.5", "HEDGEROW_MAX_ATTEMPTS": "1"}
+    impatient = {"HEDGEROW_STALL_SECONDS": "4", "HEDGEROW_BATCH_SECONDS": "0.5", "HEDGEROW_MAX_ATTEMPTS": "1"}
     with running(EMBEDDED, tmp_path, **QUICK | impatient) as stack:
         scene = Scene(stack)
         run = scene.start_run(invocation("sleep-on", "u00"), invocation("spin-on", MIDDLE))

@@ -47,7 +47,7 @@ def count_messages(queue: str) -> int:
     """How many messages wait in the broker's queue. Raises if the broker cannot be reached."""
     with current_app.connection_for_write() as broker:
         broker.ensure_connection(max_retries=0)
-        return int(broker.default_channel.queue_declare(queue).message_count)
+        return int(broker.default_channel.queue_declare(queue).message_count)  # type: ignore[attr-defined]
 
 
 def group_units(sizes: Sequence[tuple[UUID, int]]) -> Iterator[list[str]]:
