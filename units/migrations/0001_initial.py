@@ -1278,7 +1278,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="runresult",
-            index=models.Index(fields=["run", "group"], name="results_by_group"),
+            index=models.Index(fields=["run", "group", "passed"], name="results_by_group"),
         ),
         migrations.AddConstraint(
             model_name="runresult",

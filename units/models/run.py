@@ -147,7 +147,7 @@ class RunResult(models.Model):
     proposal = JSONTextField(default=dict, help_text="What a dry run would have written.")
 
     class Meta:
-        indexes = (models.Index(fields=["run", "group"], name="results_by_group"),)
+        indexes = (models.Index(fields=["run", "group", "passed"], name="results_by_group"),)
         constraints = (models.UniqueConstraint(fields=["run", "unit"], name="one_result_per_unit"),)
 
     def __str__(self) -> str:
