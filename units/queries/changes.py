@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from units.errors import Conflict
-from units.models import Revision, Run, RunKind, RunResult, RunStatus, User
+from units.models import Revision, Run, RunKind, RunResult, RunStatus, Space, User
 from units.models.run import OPERATION_KINDS, STANDING_STATUSES
 from units.queries.runs import list_results, list_runs, require_results
 
@@ -22,11 +22,13 @@ def list_changes(*, actor: User, run: Run) -> QuerySet[RunResult]:
 
 def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, Any]:
     """Each distinct change in the spaces that the actor can see, the most common first."""
-    changed = list_results(actor=actor, run=run).exclude(group="")
-    groups = changed.values("group").annotate(
-        words=Max("summary"), units=Count("pk"), failed=Count("pk", filter=Q(passed=False))
-    )
-    return groups.order_by("-units", "group")
+    visible = {str(pk) for pk in Space.objects.open_to(actor).values_list("pk", flat=True)}
+    # With nothing to hide, one index holds all that is counted.
+    sees_all = visible.issuperset(run.space_totals) and not run.pruned_at
+    changed = (run.results.all() if sees_all else list_results(actor=actor, run=run)).exclude(group="")
+    groups = changed.values("group").annotate(units=Count("*"), failed=Count("passed", filter=Q(passed=False)))
+    words = run.results.filter(group=OuterRef("group")).values("summary")[:1]
+    return groups.annotate(words=Subquery(words)).order_by("-units", "group")
 
 
 def unit_names(results: QuerySet[RunResult]) -> Iterator[tuple[str, int]]:
