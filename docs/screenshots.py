@@ -74,7 +74,7 @@ def main() -> None:
         server.start("--demo")
         browser = playwright.chromium.launch(executable_path=chromium)
         for username, steps in (("demo-admin", change_the_fleet), ("demo-approver", review_and_apply)):
-            page = browser.new_page(viewport={"width": 1280, "height": 760})
+            page = browser.new_page(viewport={"width": 1280, "height": 820})
             page.set_default_timeout(PATIENCE_MS)
             sign_in_to_demo(page, server, username)
             steps(page)

@@ -14,8 +14,8 @@ from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem
 from console.api.core.scope import ORG, Scoped
 from console.api.members import ROLES, Member
+from console.invitation_links import invitation_link
 from console.proxy import client_of
-from console.web.links import invitation_link
 from units import models
 from units.queries.invitations import digest_of_link, get_invitation, list_invitations
 from units.services import invitations

@@ -103,7 +103,7 @@ class FilterBar:
     def may(self) -> dict[str, bool]:
         """Whether the user holds each role somewhere in the list's scope."""
         visit = self.visit
-        spaces = visit.organization.spaces.live().open_to(visit.actor).order_by()
+        spaces: QuerySet[Any] = visit.organization.spaces.live().open_to(visit.actor).order_by()
         held = {visit.role} if "space" in visit.keys else set(spaces.values_list("actor_role", flat=True).distinct())
         return {role.value: any(Role(each).covers(role) for each in held) for role in Role}
 

@@ -13,9 +13,10 @@ from django.utils.cache import add_never_cache_headers
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from console.invitation_links import invitation_link
 from console.proxy import client_of
 from console.web.fields import refusals_in
-from console.web.links import invitation_link, link
+from console.web.links import link
 from console.web.members import role_field
 from console.web.passwords import NewPasswordForm
 from console.web.visit import FORM, ORG, WRITE, Visit, route

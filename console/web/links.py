@@ -1,6 +1,5 @@
 """The address of each record's pages."""
 
-from django.http import HttpRequest
 from django.urls import reverse
 
 from units.models import Organization, Revision, Run, Space, Unit
@@ -12,11 +11,6 @@ def link(record: Linkable, page: str = "", *more: object) -> str:
     """The record's own page, or another of its pages: `link(unit, "history")` is the route named unit-history."""
     name = "-".join(filter(None, [type(record).__name__.lower(), page]))
     return reverse(f"web:{name}", args=[*_keys(record), *more])
-
-
-def invitation_link(request: HttpRequest, secret: str) -> str:
-    """Browsers never send a fragment, so the secret reaches no access log and no Referer header."""
-    return f"{request.build_absolute_uri(reverse('web:join'))}#{secret}"
 
 
 def _keys(record: Linkable) -> list[object]:
