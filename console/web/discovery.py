@@ -15,7 +15,6 @@ from units.queries.discovery import list_discovered, mark_managed, was_cut_short
 from units.queries.runs import get_run
 from units.queries.targets import get_target
 from units.services.discovery import DEFAULT_LIMIT, MOST_IMPORTED, start_discovery, start_import
-from units.services.targets import read_schemas
 
 OPTIONS = ("include_system", "include_custom", "include_cluster")
 
@@ -77,10 +76,6 @@ def discover(visit: Visit) -> HttpResponse:
         page = visit.paginate(rows.exclude(identity={}), MOST_IMPORTED)
         mark_managed(visit.actor, run, page)
         shown = {"page": page, "remarks": rows.filter(identity={})[:MOST_IMPORTED], "cut_short": was_cut_short(run)}
-    if visit.query("types"):
-        identities, lists = read_schemas(actor=visit.actor, target=target)
-        fields = {each["ResourceType"]: each["Fields"] for each in identities}
-        shown["types"] = [{**each, "Fields": fields.get(each["ResourceType"], [])} for each in lists]
     crumbs = [("Targets", link(visit.space, "targets")), (f"Discover on {target.slug}", "")]
     return visit.render("discovery/page.html", target=target, run=run, form=form, choice=choice, crumbs=crumbs, **shown)
 

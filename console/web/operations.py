@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from django.db.models import F
 from django.http import HttpResponse
 
 from console.web.links import link
@@ -62,6 +63,7 @@ def run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -> HttpR
         rows=[(each, results.get(each.unit_id)) for each in page],
         busy=not run.is_finished or any(getattr(each, "pending", False) for each in page),
         applicable=planned and run.done > run.errors,
+        outdated=planned and not operations.filter(state_serial=F("unit__state_serial")).exists(),
         conflicting=any("ForceConflicts" in each["Reason"] for plan in plans for each in plan.get("Failures", [])),
         step_count=len(steps),
         destructive_count=len(destructive(steps)),

@@ -28,6 +28,16 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// A part of the page that refreshes itself would otherwise close what the user has opened in it.
+const keptDetails = () => [...document.querySelectorAll("details[data-stays-open]")];
+let opened = [];
+document.addEventListener("htmx:beforeSwap", () => {
+  opened = keptDetails().flatMap((each) => (each.open ? [each.dataset.staysOpen] : []));
+});
+document.addEventListener("htmx:afterSwap", () => {
+  for (const each of keptDetails()) each.open = opened.includes(each.dataset.staysOpen);
+});
+
 // A narrow bar of tabs scrolls sideways, and starts with the current one in view.
 for (const tab of document.querySelectorAll(".tabs > [aria-current]")) {
   tab.parentElement.scrollLeft = tab.offsetLeft + (tab.offsetWidth - tab.parentElement.offsetWidth) / 2;

@@ -122,7 +122,7 @@ PAGES = {
     "target-schemas": "getTargetSchemas",
     "target-test": "testTarget",
     "target-delete": "deleteTarget",
-    "target-discover": "discover listDiscovered importResources getTargetSchemas",
+    "target-discover": "discover listDiscovered importResources",
     "unit-live": "getLive",
     "unit-target": "updateUnit",
     "unit-plan": "planUnit",
