@@ -1,0 +1,295 @@
+"""Every route, with the weakest role that may use it. A row is a method, a route, a valid body and that role.
+
+A page's row may add the status of a success, where that is not 200 for GET or 302 for POST.
+"""
+
+from typing import Any, NamedTuple
+
+from tests.factories import KUBERNETES, MANIFEST, PASSWORD, invocation
+from tests.support.repository import GIT_TARGET
+from tests.support.zips import zipped
+
+ANYONE, USER, OWNER = "anyone", "any signed-in user", "only the record's owner, who is the viewer"
+API = "/api/v1"
+ORG = "/orgs/{org}"
+S = ORG + "/spaces/{space}"
+U = S + "/units/{unit}"
+REVISION = U + "/revisions/{number}"
+R, PREVIEW, QUEUED = (ORG + run for run in ("/runs/{run}", "/runs/{preview}", "/runs/{queued}"))
+
+NEW_PASSWORD = "blackthorn and hazel"
+SCALE = {"FunctionInvocations": [invocation("set-replicas", 4)]}
+TRIGGER = {"Slug": "complete", "ToolchainType": KUBERNETES, "FunctionName": "no-placeholders"}
+SCALE_FORM = {"step": "s0", "s0-function": "set-replicas", "s0-argument-replicas": "4", "start": "1"}
+TRIGGER_FORM = {
+    "slug": "t",
+    "event": "Mutation",
+    "toolchain": KUBERNETES,
+    "call-function": "no-placeholders",
+    "save": "1",
+}
+TARGET_FORM = {
+    "slug": "other",
+    "drift_check_seconds": 0,
+    "Config.URL": GIT_TARGET["Config"]["URL"],
+    "Config.Branch": "main",
+}
+TYPED = {"base": 2, "toolchain": KUBERNETES, "text": MANIFEST}
+
+
+class Row(NamedTuple):
+    method: str
+    route: str
+    body: Any  # or a function that makes it from the scene's keys
+    role: str
+    success: int | None = None
+
+
+def _read(role, scope, *pages):
+    return [("GET", scope + page, None, role) for page in pages]
+
+
+def _press(role, scope, *buttons):
+    return [("POST", scope + button, {}, role) for button in buttons]
+
+
+def _form(route, body, role, *success, shown_to=None):
+    return [("GET", route, None, shown_to or role), ("POST", route, body, role, *success)]
+
+
+_REST = [
+    ("GET", "/openapi.json", None, ANYONE),
+    ("POST", "/join", lambda keys: {"Link": keys["secret_link"], "Username": "new", "Password": PASSWORD}, ANYONE),
+    *[("GET", route, None, USER) for route in ("/functions", "/paths", "/providers", "/me", "/orgs", "/tokens")],
+    ("POST", "/execute", {"ToolchainType": KUBERNETES}, USER),
+    ("POST", "/orgs", {"Slug": "new"}, USER),
+    ("POST", "/me/password", {"CurrentPassword": PASSWORD, "NewPassword": NEW_PASSWORD}, USER),
+    ("POST", "/tokens", {"Name": "ci"}, USER),
+    ("GET", "/tokens/{token}", None, OWNER),
+    ("DELETE", "/tokens/{token}", None, OWNER),
+    ("GET", ORG, None, "viewer"),
+    ("PATCH", ORG, {"DisplayName": "Acme"}, "admin"),
+    ("GET", ORG + "/members", None, "viewer"),
+    ("POST", ORG + "/members", {"Username": "new", "Role": "viewer", "Password": PASSWORD}, "admin"),
+    ("GET", ORG + "/members/{username}", None, "viewer"),
+    ("PATCH", ORG + "/members/{username}", {"Role": "viewer"}, "admin"),
+    ("DELETE", ORG + "/members/{username}", None, "admin"),
+    ("GET", ORG + "/invitations", None, "admin"),
+    ("POST", ORG + "/invitations", {"Role": "viewer"}, "admin"),
+    ("GET", ORG + "/invitations/{invitation}", None, "admin"),
+    ("DELETE", ORG + "/invitations/{invitation}", None, "admin"),
+    ("GET", ORG + "/workers", None, "admin"),
+    ("GET", ORG + "/audit", None, "viewer"),
+    ("GET", ORG + "/audit/{event}", None, "viewer"),
+    ("POST", ORG + "/redactions", {"Value": "example.com"}, "admin"),
+    ("GET", ORG + "/spaces", None, "viewer"),
+    ("POST", ORG + "/spaces", {"Slug": "prod"}, "admin"),
+    ("GET", S, None, "viewer"),
+    ("PATCH", S, {"RequiredApprovals": 1}, "admin"),
+    ("DELETE", S, None, "admin"),
+    ("POST", S + "/undelete", {}, "admin"),
+    ("GET", S + "/roles", None, "viewer"),
+    ("GET", S + "/roles/{username}", None, "viewer"),
+    ("PUT", S + "/roles/{username}", {"Role": "none"}, "admin"),
+    ("DELETE", S + "/roles/{username}", None, "admin"),
+    ("GET", ORG + "/units", None, "viewer"),
+    ("GET", ORG + "/summary", None, "viewer"),
+    ("POST", ORG + "/bulk/preview", {"All": True}, "viewer"),
+    ("POST", ORG + "/bulk/label", {"All": True, "Set": {"a": "b"}}, "editor"),
+    ("POST", ORG + "/bulk/approve", {"All": True}, "approver"),
+    ("POST", ORG + "/bulk/delete", {"All": True}, "editor"),
+    ("POST", ORG + "/bulk/undelete", {"DeletedAt": "2026-01-01T00:00:00Z"}, "editor"),
+    ("GET", ORG + "/fleet", None, "viewer"),
+    ("GET", ORG + "/fleet/export", None, "viewer"),
+    *[
+        row
+        for route, body in [(ORG + "/filters", {}), (ORG + "/invocation-lists", SCALE)]
+        for row in [
+            ("GET", route, None, "viewer"),
+            ("POST", route, {"Slug": "new", **body}, "editor"),
+            ("GET", route + "/{saved}", None, "viewer"),
+            ("PATCH", route + "/{saved}", {"DisplayName": "Kept"}, "editor"),
+            ("DELETE", route + "/{saved}", None, "editor"),
+        ]
+    ],
+    ("GET", S + "/units", None, "viewer"),
+    ("POST", S + "/units", {"Slug": "api", "ToolchainType": KUBERNETES, "Data": MANIFEST}, "editor"),
+    ("POST", S + "/import", zipped({"api.yaml": MANIFEST}), "editor"),
+    ("GET", S + "/export", None, "viewer"),
+    ("GET", U, None, "viewer"),
+    ("PATCH", U, {"Labels": {"a": "b"}}, "editor"),
+    ("DELETE", U, None, "editor"),
+    ("POST", U + "/undelete", {}, "editor"),
+    ("GET", U + "/data", None, "viewer"),
+    ("PUT", U + "/data", f"{MANIFEST}# edited\n".encode(), "editor"),
+    ("POST", U + "/restore", {"RevisionNum": 1}, "editor"),
+    ("GET", U + "/blame", None, "viewer"),
+    ("POST", U + "/check", {"Data": MANIFEST}, "viewer"),
+    ("POST", S + "/check", {"ToolchainType": "Kubernetes/YAML", "Data": MANIFEST}, "editor"),
+    ("GET", U + "/diff", None, "viewer"),
+    ("GET", U + "/field-changes", None, "viewer"),
+    ("GET", ORG + "/reviews", None, "viewer"),
+    ("GET", U + "/revisions/{number}/plan", None, "viewer"),
+    ("GET", U + "/revisions", None, "viewer"),
+    ("GET", U + "/revisions/{number}", None, "viewer"),
+    ("GET", U + "/revisions/{number}/data", None, "viewer"),
+    ("GET", U + "/revisions/{number}/approvals", None, "viewer"),
+    ("POST", U + "/revisions/{number}/approvals", {}, "approver"),
+    ("DELETE", U + "/revisions/{number}/approvals", None, "approver"),
+    ("GET", U + "/revisions/{number}/comments", None, "viewer"),
+    ("POST", U + "/revisions/{number}/comments", {"Comment": "Why?"}, "editor"),
+    ("GET", U + "/revisions/{number}/change-requests", None, "viewer"),
+    ("POST", U + "/revisions/{number}/change-requests", {"Comment": "Not yet"}, "approver"),
+    ("DELETE", U + "/revisions/{number}/change-requests", None, "approver"),
+    ("POST", U + "/revisions/{number}/check", None, "editor"),
+    *(
+        row
+        for scope in (ORG, S)
+        for row in [
+            ("GET", scope + "/triggers", None, "viewer"),
+            ("POST", scope + "/triggers", {**TRIGGER, "Slug": "other"}, "admin"),
+            ("GET", scope + "/triggers/{trigger}", None, "viewer"),
+            ("PATCH", scope + "/triggers/{trigger}", {"Warn": True}, "admin"),
+            ("DELETE", scope + "/triggers/{trigger}", None, "admin"),
+            ("POST", scope + "/triggers/{trigger}/check", None, "admin"),
+        ]
+    ),
+    ("POST", S + "/clone", {"Slug": "prod"}, "admin"),
+    ("POST", U + "/clone", {"Slug": "copy"}, "editor"),
+    ("GET", U + "/clones", None, "viewer"),
+    ("POST", ORG + "/upgrades", {}, "editor"),
+    ("POST", S + "/upgrade", {}, "editor"),
+    ("POST", U + "/upgrade", {}, "editor"),
+    ("POST", U + "/detach", None, "editor"),
+    ("GET", U + "/conflicts", None, "viewer"),
+    ("POST", U + "/conflicts/{conflict}", {"Choice": "Upstream"}, "editor"),
+    ("GET", U + "/links", None, "viewer"),
+    ("POST", U + "/links", {"ToUnit": "base"}, "editor"),
+    ("GET", U + "/links/{link}", None, "viewer"),
+    ("DELETE", U + "/links/{link}", None, "editor"),
+    ("GET", U + "/needs", None, "viewer"),
+    ("POST", U + "/needs/fill", None, "editor"),
+    ("GET", S + "/targets", None, "viewer"),
+    ("POST", S + "/targets", {"Slug": "other", **GIT_TARGET}, "admin"),
+    ("GET", S + "/targets/{target}", None, "viewer"),
+    ("PATCH", S + "/targets/{target}", {"DriftCheckSeconds": 60}, "admin"),
+    ("DELETE", S + "/targets/{target}", None, "admin"),
+    ("POST", S + "/targets/{target}/test", None, "admin"),
+    ("GET", S + "/targets/{target}/schemas", None, "editor"),
+    ("POST", S + "/targets/{target}/discover", {}, "editor"),
+    ("POST", S + "/targets/{target}/import", {"Identities": [{"ResourceType": "a", "Values": {}}]}, "editor"),
+    ("GET", R + "/discovered", None, "viewer"),
+    *[("POST", f"{scope}/{verb}", {}, "editor") for scope in (ORG, U) for verb in ("plan", "apply", "refresh")],
+    *[("POST", f"{scope}/destroy", {"AllowDestructive": True}, "approver") for scope in (ORG, U)],
+    ("GET", U + "/live", None, "viewer"),
+    ("POST", U + "/adopt", None, "editor"),
+    ("POST", U + "/abandon", None, "approver"),
+    ("POST", U + "/resume", None, "approver"),
+    ("GET", R + "/operations", None, "viewer"),
+    ("GET", ORG + "/runs", None, "viewer"),
+    ("POST", ORG + "/runs", SCALE, "editor"),
+    ("GET", R, None, "viewer"),
+    ("GET", R + "/results", None, "viewer"),
+    ("GET", R + "/groups", None, "viewer"),
+    ("POST", PREVIEW + "/commit", {}, "editor"),
+    ("POST", R + "/revert", {}, "editor"),
+    ("POST", R + "/approvals", {}, "approver"),
+    ("DELETE", R + "/approvals", None, "approver"),
+    ("POST", QUEUED + "/cancel", None, "editor"),
+]
+
+_PAGES = [
+    *_read(ANYONE, "", "/healthz", "/readyz", "/api/docs"),
+    ("GET", "/metrics", None, ANYONE, 404),  # No member's token or session opens it.
+    ("GET", "/api/", None, ANYONE, 404),
+    *_form("/sign-in", {"username": "colleague", "password": PASSWORD}, ANYONE),
+    *_form("/join", {"link": "any"}, ANYONE),
+    *_press(ANYONE, "", "/sign-out"),
+    ("GET", "/", None, USER, 302),
+    *_read(USER, "", "/functions", "/paths"),
+    *_form("/functions/{function}", {"text": MANIFEST, "run": "1"}, USER, 200),
+    *_form("/new-organization", {"slug": "new"}, USER),
+    *_form(
+        "/account/password", {"current_password": PASSWORD, "new_password": NEW_PASSWORD, "again": NEW_PASSWORD}, USER
+    ),
+    *_form("/account/tokens", {"name": "ci", "days": 30}, USER, 200),
+    *_press(OWNER, "", "/account/tokens/{token}/revoke"),
+    # The organization
+    *_read(
+        "viewer", ORG, "", "/spaces", "/palette", "/saved", "/reviews", "/runs", "/audit", "/fleet", "/fleet/export"
+    ),
+    *_read("admin", ORG, "/workers"),
+    *_form(ORG + "/settings", {"slug": "acme", "display_name": "Acme"}, "admin", shown_to="viewer"),
+    *_form(ORG + "/members", {"username": "outsider", "role": "viewer"}, "admin", shown_to="viewer"),
+    ("POST", ORG + "/members/{username}/role", {"role": "viewer"}, "admin"),
+    *_press("admin", ORG, "/members/{username}/remove", "/invitations/{invitation}/revoke"),
+    *_form(ORG + "/invitations", {"role": "viewer", "days": 1}, "admin", 200),
+    *_form(ORG + "/redact", {"value": "example.com", "confirmed": "yes"}, "admin"),
+    *_form(ORG + "/search", {"slug": "new"}, "editor", shown_to="viewer"),
+    *_form(ORG + "/saved/filters/{saved}", {"slug": "new"}, "editor"),
+    *_form(ORG + "/saved/lists/{saved}", {"slug": "new"}, "editor"),
+    *_press("editor", ORG, "/saved/filters/{saved}/delete", "/saved/lists/{saved}/delete"),
+    *_form(ORG + "/new-space", {"slug": "prod", "required_approvals": 0}, "admin"),
+    *_form(ORG + "/deleted-spaces/{space_id}/undelete", {}, "admin"),
+    *(
+        row
+        for scope in (ORG, S)
+        for row in [
+            *_read("viewer", scope, "/triggers"),
+            *_form(scope + "/new-trigger", TRIGGER_FORM, "admin"),
+            *_form(scope + "/triggers/{trigger}", TRIGGER_FORM, "admin"),
+            *_press("admin", scope, "/triggers/{trigger}/check", "/triggers/{trigger}/delete"),
+            *_form(scope + "/bulk?all=1&do=delete", lambda keys: {"digest": keys["digest"]}, "editor"),
+            *_form(scope + "/bulk?all=1&do=approve", lambda keys: {"digest": keys["digest"]}, "approver"),
+            *_press("editor", scope, "/bulk/undelete/{moment}"),
+        ]
+    ),
+    *(row for scope in (ORG, S, U) for row in _form(scope + "/new-run", SCALE_FORM, "editor", shown_to="viewer")),
+    # A space
+    *_read("viewer", S, "", "/runs", "/export", "/targets"),
+    *_form(S + "/settings", {"slug": "dev", "required_approvals": 2}, "admin"),
+    *_form(S + "/roles", {"username": "colleague", "role": "none"}, "admin", shown_to="viewer"),
+    *_form(S + "/clone", {"slug": "prod"}, "admin", shown_to="viewer"),
+    *_press("admin", S, "/delete", "/roles/{username}/clear", "/targets/{target}/delete"),
+    *_press("editor", S, "/upgrade", "/plan", "/refresh"),
+    *_form(S + "/import", {}, "editor", 200),
+    *_form(S + "/new-unit", {"slug": "api", **TYPED}, "editor"),
+    *[("POST", f"{S}/new-unit/{panel}", TYPED, "editor", 200) for panel in ("preview", "attributes", "try")],
+    *_form(S + "/deleted-units/{unit_id}/undelete", {}, "editor"),
+    *_form(S + "/new-target/{provider}", TARGET_FORM, "admin"),
+    *_form(S + "/targets/{target}", TARGET_FORM, "admin"),
+    ("POST", S + "/targets/{target}/test", {}, "admin", 200),
+    *_read("editor", S, "/targets/{target}/schemas"),
+    *_form(S + "/targets/{target}/discover", {"limit": 10}, "editor"),
+    # A unit
+    *_read("viewer", U, "/revisions", "/runs", "/compare", "/field-changes", "/blame", "/margin/{number}", "/live"),
+    *_form(U, TYPED, "editor", shown_to="viewer"),
+    *[("POST", U + panel, TYPED, "viewer", 200) for panel in ("/preview", "/try")],
+    ("POST", U + "/attributes", TYPED, "editor", 200),
+    *_form(U + "/settings", {"slug": "web", "labels": "tier=front"}, "editor"),
+    *_form(U + "/annotations", {"name": "owner", "value": "payments"}, "editor", shown_to="viewer"),
+    *_form(U + "/lineage", {"to_unit": "base"}, "editor", shown_to="viewer"),
+    *_form(U + "/clone", {"space": "dev", "slug": "copy"}, "editor", shown_to="viewer"),
+    ("POST", U + "/conflicts/{conflict}", {"choice": "Upstream"}, "editor"),
+    ("POST", U + "/target", {"target": ""}, "approver"),
+    *_press("editor", U, "/delete", "/annotations/remove", "/upgrade", "/detach", "/links/{link}/delete"),
+    *_press("editor", U, "/needs/fill", "/adopt", "/plan", "/refresh"),
+    *_press("approver", U, "/abandon", "/resume", "/destroy"),
+    # A revision
+    *_read("viewer", REVISION, "/gates", "/lines/{number}", "/download"),
+    ("GET", REVISION + "/next", None, "viewer", 302),
+    *_form(REVISION, {}, "approver", shown_to="viewer"),
+    ("POST", REVISION, {"verdict": "changes", "comment": "Not yet"}, "approver"),
+    ("POST", REVISION, {"verdict": "comment", "comment": "Why?"}, "editor"),
+    *_form(REVISION + "/plan", {}, "editor", shown_to="viewer"),
+    ("POST", U + "/revisions/{first}/restore", {"base": 2}, "editor"),
+    *_press("editor", REVISION, "/check"),
+    *_press("approver", REVISION, "/withdraw", "/withdraw-request"),
+    # A run
+    *_read("viewer", R, "", "/progress", "/diffs/{unit_id}"),
+    *_press("viewer", PREVIEW, "/leave-out"),  # It changes only the visitor's own session.
+    *_press("editor", "", QUEUED + "/cancel", PREVIEW + "/commit", R + "/revert", ORG + "/runs/{plan}/apply"),
+    *_press("approver", R, "/approve", "/withdraw"),
+]
+
+TABLE = [*(Row(method, API + route, *rest) for method, route, *rest in _REST), *(Row(*row) for row in _PAGES)]
