@@ -10,7 +10,8 @@ from tests.support.demo import sign_in_to_demo
 from tests.support.server import LiveServer
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
-LINKS = '[...document.querySelectorAll(\'a[href^="/"]:not([download], [href^="/api/"])\')].map(link => link.href)'
+LINKS = """[...document.querySelectorAll('a[href^="/"]:not([download], [href^="/api/"])')]
+    .map(link => link.getAttribute("href"))"""
 # The rules whose outcome the theme or the width can change.
 STYLE_RULES = ("color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name", "link-name")
 PROD = "/orgs/demo/spaces/prod"
