@@ -64,6 +64,7 @@ def test_create_edit_run_and_approve(sign_in, source):
     expect(page.get_by_role("button", name="Approve")).to_have_count(0)
 
     approver = sign_in("approver")
+    approver.visit("reviews")
     approver.follow(f"{source}/frontend")
     expect(approver.page.locator(".validation")).to_contain_text("Passed cel-validate")
     approver.page.get_by_label("Comment").fill("Ship it")
