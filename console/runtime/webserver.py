@@ -18,6 +18,8 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from functions.collector import settle_collector
+
 
 def add_address_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="The address to listen on (default: %(default)s).")
@@ -97,4 +99,6 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> DrainingHandler:
         get_resolver().check()  # Imports every view before the fork, so that no first request has to.
-        return DrainingHandler()
+        handler = DrainingHandler()
+        settle_collector()
+        return handler

@@ -68,6 +68,7 @@ class _ContentTerm:
             raise term.error("? is for the fields of records; for content, use LEN or a split path with .|")
         self.term, self.strict = term, strict
         self.values, self.test, self.data_type = operand(term), value_test(term), type_name(term.literal)
+        self.plain_type = None if term.is_length else type(term.literal)
 
     def __call__(self, resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
         hits = []
@@ -87,6 +88,8 @@ class _ContentTerm:
 
     def _holds(self, toolchain: Toolchain, found: Found, value: Value) -> bool:
         term = self.term
+        if type(value) is self.plain_type and found.place[-3:-1] not in _QUANTITY_PARENTS:
+            return self.test(value)  # the usual case, which needs none of what follows
         if term.is_length:
             if not isinstance(value, dict | list):
                 raise EngineError(f"LEN needs a list or a map, and the value is of type {type_name(value)}")

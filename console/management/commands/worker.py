@@ -1,6 +1,5 @@
 """`worker`: one Celery worker."""
 
-import gc
 import os
 import socket
 import warnings
@@ -14,11 +13,10 @@ from django.db.backends.signals import connection_created
 from console.celery import app
 from console.runtime.database import limit_idle_transactions
 from console.runtime.supervisor import Lifeline
+from functions.collector import settle_collector
 from units.models import ProcessKind
 from units.work.heartbeats import beating
 from units.work.queue import QUEUES
-
-YOUNG_OBJECTS = 50_000
 
 
 class Command(BaseCommand):
@@ -44,9 +42,7 @@ class Command(BaseCommand):
         signals.worker_ready.connect(on_ready, weak=False)
         signals.worker_shutdown.connect(lambda **_: running.close(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Having a receiver keeps Django's LOGGING.
-        # What is loaded by now stays for good, and a batch's many small objects need no search for cycles as they come.
-        gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
+        settle_collector()
         app.start(
             [
                 "--quiet",
