@@ -6,6 +6,7 @@ import errno
 import ipaddress
 import os
 import shutil
+import signal
 import socket
 import tempfile
 from collections.abc import Callable
@@ -71,6 +72,12 @@ class SharedLog(Logger):  # type: ignore[misc]
         self.error_log.propagate = True
 
 
+def _leave_undisturbed(_arbiter: Any, worker: Any) -> None:
+    if worker.pid == os.getpid():  # The arbiter calls this too, for a worker that is gone.
+        for number in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_IGN)
+
+
 class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
         self._options = {
@@ -85,6 +92,9 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "forwarded_allow_ips": "",  # console.proxy decides whose forwarded headers count.
             "logger_class": SharedLog,
             "control_socket_disable": True,
+            # Ctrl+C reaches every process, and a second signal would interrupt the exit that the first began.
+            "post_worker_init": lambda _worker: signal.signal(signal.SIGINT, signal.SIG_IGN),
+            "worker_exit": _leave_undisturbed,
             "when_ready": lambda _arbiter: on_ready(),
         }
         if settings.HEDGEROW_METRICS_TOKEN:

@@ -73,6 +73,10 @@ class Console:
     def follow(self, name):
         self.page.get_by_role("main").get_by_role("link", name=name, exact=True).click()
 
+    def wait_for_run(self):
+        """A run's page reloads itself once the run has ended, which would cut short a step to another page."""
+        expect(self.page.locator("#progress:not([hx-get])")).to_be_visible()
+
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 

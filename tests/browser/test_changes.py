@@ -31,6 +31,7 @@ def test_leave_out_commit_approve_and_revert(admin, sign_in):
     admin.press("Leave it out")
     admin.press("Commit 20 units")
     admin.sees("0 of 20 units")
+    admin.wait_for_run()
     expect(page.get_by_role("heading", level=1)).to_have_text("Scale up")
     assert ["replicas: 7" in admin.stored(path) for path in (*paths[:3], odd)] == [False, False, True, False]
 
@@ -46,4 +47,5 @@ def test_leave_out_commit_approve_and_revert(admin, sign_in):
     expect(page.get_by_role("table", name="Conflicts")).to_contain_text("spec.replicas")
     admin.press("Commit 19 units")
     admin.sees("0 of 19 units")
+    admin.wait_for_run()
     assert [admin.stored(path) for path in paths[2:4]] == [later, MANIFEST]

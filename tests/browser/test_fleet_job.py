@@ -17,6 +17,7 @@ def team(server):
 def commit(console, count):
     console.press(f"Commit {count} units")
     console.sees(f"0 of {count} units")
+    console.wait_for_run()
 
 
 def test_the_fleet_job(admin, sign_in):

@@ -51,6 +51,7 @@ def test_create_edit_run_and_approve(sign_in, source):
     result = page.get_by_role("region", name=f"{source}/frontend")
     expect(result.locator(".added")).to_contain_text(["image: example.com/frontend:2.0"])
     expect(page.locator("#progress")).to_contain_text("Succeeded")
+    author.wait_for_run()
     mutation = result.get_by_role("table", name="Mutations").locator("tbody tr")
     expect(mutation).to_have_count(1)
     expect(mutation).to_contain_text("spec.template.spec.containers.0.image")
@@ -69,6 +70,8 @@ def test_create_edit_run_and_approve(sign_in, source):
     expect(approver.page.locator(".validation")).to_contain_text("Passed cel-validate")
     approver.page.get_by_label("Comment").fill("Ship it")
     approver.press("Approve revision 3")
+    approver.sees("You approved revision 3")
+    approver.visit(f"{path}/revisions/3")
     approver.sees("Ship it")
     assert author.api.ok("GET", path)["ApprovedBy"] == [approver.username]
 
