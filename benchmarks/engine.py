@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.fleet import manifest
 from benchmarks.measure import cpu_seconds, output_of, peak_bytes, program, write_fleet
 from functions.api import FunctionInvocation
+from functions.collector import settle_collector
 from functions.config import Config
 from functions.executor import Outcome, Pipeline
 
@@ -107,4 +108,5 @@ def growth() -> bool:
 
 
 if __name__ == "__main__":
+    settle_collector()  # as workers and web servers do
     sys.exit(not all([compare(), growth()]))

@@ -101,8 +101,12 @@ class Chunk:
             and count_events(text) == self.parsed.events + _STREAM_EVENTS
         )
 
+    @cached_property
+    def _may_have_comments(self) -> bool:
+        return "#" in self.text
+
     def comment(self, place: Place) -> str:
-        if "#" not in self.text:
+        if not self._may_have_comments:
             return ""
         steps = trail(self.parsed.node, place)
         span = comment_span(self.geometry, steps[-1]) if steps and len(steps) == len(place) else None
