@@ -1,15 +1,23 @@
 """Line up two sequences in near-linear time."""
 
 from bisect import bisect_left
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Sequence
+from itertools import compress, count
+from operator import ne
+
+
+def common_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
+    """How many items two sequences share at the start, and how many others at the end."""
+    shorter = min(len(old), len(new))
+    head = next(compress(count(), map(ne, old, new)), shorter)
+    rest = shorter - head
+    return head, next(compress(range(rest), map(ne, reversed(old), reversed(new))), rest)
 
 
 def matching_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
     """Positions of equal items, ascending on both sides."""
-    shorter = min(len(old), len(new))
-    head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
-    tail = next((i for i in range(shorter - head) if old[-1 - i] != new[-1 - i]), shorter - head)
+    head, tail = common_ends(old, new)
     waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
     for position in range(head, len(old) - tail):
         waiting[old[position]].append(position)
@@ -19,6 +27,13 @@ def matching_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tup
         *_longest_ascending(middle),
         *((len(old) - i, len(new) - i) for i in range(tail, 0, -1)),
     ]
+
+
+def unique_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """As `matching_pairs`, for only the items that occur once on each side. They are the surest anchors for a diff."""
+    in_old, in_new = Counter(old), Counter(new)
+    positions = {item: position for position, item in enumerate(old) if in_old[item] == in_new[item] == 1}
+    return _longest_ascending([(positions[item], i) for i, item in enumerate(new) if item in positions])
 
 
 def _longest_ascending(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -69,6 +69,11 @@ def line_ending(text: str) -> str:
     return found[0] if found else "\n"
 
 
+def split_lines(text: str) -> list[str]:
+    """The lines as an editor shows them: without their endings, whichever kind, and without a byte order mark."""
+    return _LINE_BREAK.split(text.removeprefix(BOM))[::2]
+
+
 def restore_layout(edited: str, original: str) -> str:
     """Give text from a browser, which rewrites line endings, the original's endings and byte order mark."""
     old = _LINE_BREAK.split(original.removeprefix(BOM))

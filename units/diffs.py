@@ -5,12 +5,12 @@ once on each side. Input built to defeat both runs out of budget, and the rest i
 diff, only a longer one.
 """
 
-from collections import Counter
+import io
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from functions.alignment import matching_pairs
+from functions.alignment import common_ends, unique_pairs
 
 EDITS_PER_SEARCH = 64
 STEPS_PER_LINE = 40
@@ -33,9 +33,7 @@ class Opcode(NamedTuple):
 
 def split_lines(text: str) -> list[str]:
     """The lines with their endings. Only a line feed ends one, as for `patch`; `str.splitlines` knows ten more."""
-    *ended, last = text.split("\n")
-    lines = [line + "\n" for line in ended]
-    return [*lines, last] if last else lines
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def line_opcodes(old: Sequence[str], new: Sequence[str]) -> list[Opcode]:
@@ -131,14 +129,10 @@ class _Matcher:
 
     def _trim(self, region: Region) -> Region:
         """Match the common prefix and suffix, and return what is between."""
-        old, new = self.old, self.new
         i1, i2, j1, j2 = region
-        while i1 < i2 and j1 < j2 and old[i1] == new[j1]:
-            i1, j1 = i1 + 1, j1 + 1
-        while i1 < i2 and j1 < j2 and old[i2 - 1] == new[j2 - 1]:
-            i2, j2 = i2 - 1, j2 - 1
-        self.matches += [(region[0], region[2], i1 - region[0]), (i2, j2, region[1] - i2)]
-        return i1, i2, j1, j2
+        head, tail = common_ends(self.old[i1:i2], self.new[j1:j2])
+        self.matches += [(i1, j1, head), (i2 - tail, j2 - tail, tail)]
+        return i1 + head, i2 - tail, j1 + head, j2 - tail
 
     def _search(self, region: Region) -> tuple[list[Match], Region]:
         """The matches on the path that gets furthest with a bounded number of edits, and the region left after it."""
@@ -168,8 +162,4 @@ class _Matcher:
         """The longest ordered chain of lines that occur exactly once on each side."""
         i1, i2, j1, j2 = region
         self.steps_left -= i2 - i1 + j2 - j1
-        in_old, in_new = Counter(self.old[i1:i2]), Counter(self.new[j1:j2])
-        olds = [i for i in range(i1, i2) if in_old[self.old[i]] == in_new[self.old[i]] == 1]
-        news = [j for j in range(j1, j2) if in_old[self.new[j]] == in_new[self.new[j]] == 1]
-        pairs = matching_pairs([self.old[i] for i in olds], [self.new[j] for j in news])
-        return [(olds[i], news[j]) for i, j in pairs]
+        return [(i1 + i, j1 + j) for i, j in unique_pairs(self.old[i1:i2], self.new[j1:j2])]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.http import HttpResponse
 
-from console.web.visit import UNIT, Visit, route
-from functions.merge.lines import split_lines
+from console.web.visit import REVISION, UNIT, Visit, route
+from functions.encoding import split_lines
 from units.queries.blame import Attribution, attributions
 from units.queries.revisions import get_revision
 
@@ -34,7 +34,8 @@ def blamed_lines(text: str, found: list[Attribution]) -> list[Line]:
 
 
 def blame(visit: Visit) -> HttpResponse:
-    revision = get_revision(actor=visit.actor, unit=visit.unit, number=visit.unit.head_number)
+    number = visit.keys.get("number", visit.unit.head_number)
+    revision = get_revision(actor=visit.actor, unit=visit.unit, number=number)
     lines = blamed_lines(revision.text, attributions(actor=visit.actor, revision=revision))
     page = visit.paginate(lines, PAGE_LINES)
     if first := next((line for line in page if line.attribution), None):
@@ -42,4 +43,4 @@ def blame(visit: Visit) -> HttpResponse:
     return visit.render("units/blame.html", page=page, revision=revision, crumbs=[("Blame", "")])
 
 
-urlpatterns = [route(f"{UNIT}/blame", blame, "unit-blame")]
+urlpatterns = [route(f"{UNIT}/blame", blame, "unit-blame"), route(f"{REVISION}/blame", blame, "revision-blame")]

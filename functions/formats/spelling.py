@@ -32,13 +32,6 @@ def hunks(old: str, new: str) -> list[Hunk]:
     return found
 
 
-def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
-    """How many items two sequences share at the start, and how many others at the end."""
-    most = min(len(old), len(new))
-    head = next((i for i in range(most) if old[i] != new[i]), most)
-    return head, next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
-
-
 def respell(old: str, spellings: Sequence[str], changes: Sequence[Hunk], escape: Callable[[str], str]) -> list[str]:
     """A spelling for each character of the new string, given one for each of the old.
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from functions.config import Config, Resource
 from functions.draft import Unit
-from functions.encoding import restore_layout
+from functions.encoding import restore_layout, split_lines
 from functions.errors import EngineError
-from functions.merge.lines import split_lines
 from functions.mutations.keyed import counterparts
 from functions.mutations.pairing import pair_configs
 from functions.values import Place, leaves, same

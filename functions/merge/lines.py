@@ -1,19 +1,11 @@
 """A three-way merge of lines. It knows nothing of the data, so its result counts only once that is checked."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 
-from functions.alignment import matching_pairs
-from functions.encoding import BOM, restore_layout
+from functions.alignment import matching_pairs, unique_pairs
+from functions.encoding import restore_layout, split_lines
 
 Hunk = tuple[int, int, tuple[str, ...]]  # a span of the base's lines, and what takes its place
-
-_LINE_BREAK = re.compile(r"\r\n?|\n")
-
-
-def split_lines(text: str) -> list[str]:
-    return _LINE_BREAK.split(text.removeprefix(BOM))
 
 
 def merge_lines(base: str, theirs: str, ours: str) -> str | None:
@@ -42,8 +34,10 @@ def _slots(hunk: Hunk) -> range:
 
 
 def _hunks(old: list[str], new: list[str], old_start: int = 0, depth: int = 3) -> Iterator[Hunk]:
+    # Lines that stand once on each side are surer anchors than `containers:`, so they are tried first.
+    anchors = (unique_pairs(old, new) if depth else []) or matching_pairs(old, new)
     was = now = 0
-    for next_was, next_now in [*_anchors(old, new, unique=depth > 0), (len(old), len(new))]:
+    for next_was, next_now in [*anchors, (len(old), len(new))]:
         gone, come = old[was:next_was], new[now:next_now]
         if gone and come and depth and not set(gone).isdisjoint(come):
             yield from _hunks(gone, come, old_start + was, depth - 1)
@@ -52,13 +46,3 @@ def _hunks(old: list[str], new: list[str], old_start: int = 0, depth: int = 3) -
         else:
             yield old_start + was, old_start + next_was, tuple(come)
         was, now = next_was + 1, next_now + 1
-
-
-def _anchors(old: list[str], new: list[str], *, unique: bool) -> list[tuple[int, int]]:
-    """Lines that stand once on each side are surer anchors than `containers:`, so they are tried first."""
-    if not unique:
-        return matching_pairs(old, new)
-    counts = Counter(old), Counter(new)
-    rare = {line for line, count in counts[0].items() if count == 1 == counts[1][line]}
-    pairs = matching_pairs(*([line if line in rare else object() for line in side] for side in (old, new)))
-    return pairs or matching_pairs(old, new)

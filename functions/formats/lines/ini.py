@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
+from functions.alignment import common_ends
 from functions.errors import ParseError
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Flat, Keys, flatten, split_key
-from functions.formats.spelling import common_ends
 from functions.formats.splices import Span, Splices, scan
 from functions.values import Place
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from functions.alignment import common_ends
 from functions.errors import EngineError, ParseError
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Keys, split_key
-from functions.formats.spelling import Hunk, common_ends, hunks, respell, unicode_escape
+from functions.formats.spelling import Hunk, hunks, respell, unicode_escape
 from functions.formats.splices import Splices
 from functions.values import Place
 
