@@ -1,16 +1,15 @@
 """The base of formats that read the whole text again after each edit."""
 
 from abc import abstractmethod
-from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import accumulate
 from typing import Self
 
-from functions.encoding import BOM, line_ending
+from functions.encoding import BOM
 from functions.errors import ParseError
 from functions.formats.changes import ListChange
 from functions.formats.document import Document, unsafe_edit
+from functions.formats.line_index import LineIndex
 from functions.formats.splices import Splices
 from functions.values import Place, Value, same
 
@@ -71,11 +70,11 @@ class SplicedDocument(Document):
         return self.line_at(self.offset(place))
 
     def line_at(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
+        return self._line_index.line_at(offset)
 
     @cached_property
-    def _line_starts(self) -> list[int]:
-        return [*accumulate((len(line) + 1 for line in self.body.split(line_ending(self.body)[-1])), initial=0)]
+    def _line_index(self) -> LineIndex:
+        return LineIndex(self.body)
 
     def source(self, place: Place) -> str:
         return self.body

@@ -10,6 +10,7 @@ from functions.encoding import BOM, line_ending
 from functions.errors import ParseError
 from functions.formats.changes import Change, ListChange
 from functions.formats.document import Document, repeated_key, unsafe_edit
+from functions.formats.line_index import LineIndex
 from functions.formats.yaml.chunk import Chunk
 from functions.formats.yaml.dump import to_yaml
 from functions.formats.yaml.editor import RepeatedKeyError
@@ -122,16 +123,16 @@ class YamlDocument(Document):
         return self._line_at(root, offset_of(self.chunk(root).parsed.node, place[1:]))
 
     @cached_property
-    def _line_break(self) -> str:
-        return line_ending(self.text)[-1]
+    def _line_index(self) -> LineIndex:
+        return LineIndex(self.text)
 
     @cached_property
-    def _first_lines(self) -> list[int]:
-        return [*accumulate((chunk.text.count(self._line_break) for chunk in self.chunks), initial=1)]
+    def _chunk_starts(self) -> list[int]:
+        return [*accumulate((len(chunk.text) for chunk in self.chunks), initial=len(self.bom))]
 
     def _line_at(self, root: int, offset: int) -> int:
-        chunk = self.chunk(root)
-        return self._first_lines[self._filled[root]] + chunk.stream.count(self._line_break, chunk.start, offset)
+        """The offset counts in the chunk's own stream, which after an edit is no longer this text."""
+        return self._line_index.line_at(self._chunk_starts[self._filled[root]] + offset - self.chunk(root).start)
 
     def source(self, place: Place) -> str:
         return self.chunk(int(place[0])).source(place[1:]) or to_yaml(lookup(self.roots, place))

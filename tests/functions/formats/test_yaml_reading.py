@@ -6,7 +6,7 @@ from functions.config import Config
 from functions.errors import ParseError
 from functions.limits import LIMITS
 from functions.values import canonical
-from tests.functions.helpers import DEPLOYMENT, HEAD, K8S
+from tests.functions.helpers import DEPLOYMENT, HEAD, K8S, call, succeed
 
 
 @pytest.mark.parametrize(
@@ -84,3 +84,15 @@ def test_resources_are_documents_and_list_items():
     assert (pod.name, pod.line()) == ("/p-", 29)
     assert deployment.line("spec.template.spec.containers.?name=proxy.image") == 25
     assert deployment.line("spec.template.missing") == 11
+
+
+@pytest.mark.parametrize("eol", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
+def test_lines_follow_an_edit_to_an_earlier_document(bom, eol):
+    text = bom + f"{DEPLOYMENT}---\n# empty\n---\n{HEAD}".replace("\n", eol)
+    config = succeed(text, call("set-env-var", "web", "A", "b")).config
+    lines = config.text.split(eol)
+    deployment, settings = config.resources
+    assert deployment.line("apiVersion") == 1
+    assert deployment.line("spec.template.spec.containers.1") == lines.index("      - name: proxy") + 1
+    assert settings.line("kind") == lines.index("kind: ConfigMap") + 1
