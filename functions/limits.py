@@ -60,6 +60,12 @@ def check_text(text: str) -> None:
         raise ParseError.at("a NUL character is not allowed; is this a binary file?", text, offset)
 
 
+def check_result_size(size: int) -> None:
+    """Refuse a result by its estimated size, before memory is spent on making it."""
+    if size > LIMITS.unit_bytes:
+        raise EngineError(f"the result would have too many bytes; {LIMITS.describe('unit_bytes')}")
+
+
 def check_expression(expression: str) -> None:
     size = len(expression.encode(errors="replace"))
     if size > LIMITS.expression_bytes:

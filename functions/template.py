@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from functions.errors import EngineError
-from functions.limits import LIMITS, check_expression
+from functions.limits import check_expression, check_result_size
 from functions.values import Value, as_text
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`'
@@ -70,8 +70,7 @@ def render_template(source: str, data: Mapping[str, Any], normalize_name: Callab
     for piece in parse_template(source):
         pieces.append(piece if isinstance(piece, str) else as_text(_run(piece, data, functions)))
         size += len(pieces[-1])
-        if size > LIMITS.unit_bytes:
-            raise EngineError(f"template: the result has too many bytes; {LIMITS.describe('unit_bytes')}")
+        check_result_size(size)
     return "".join(pieces)
 
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 from operator import is_
 
 from functions.errors import EngineError
-from functions.limits import LIMITS, too_deep, too_many_nodes
+from functions.limits import LIMITS, check_result_size, too_deep, too_many_nodes
 from functions.paths import format_key
 from functions.values import Place, Value, lookup, type_name
 
@@ -87,8 +87,7 @@ class TreeEditor:
             raise EngineError(too_deep())
         if self._nodes > _REWRITES * LIMITS.nodes:
             raise EngineError(too_many_nodes())
-        if self._characters > _REWRITES * LIMITS.unit_bytes:
-            raise EngineError(f"the result would have too many bytes; {LIMITS.describe('unit_bytes')}")
+        check_result_size(self._characters // _REWRITES)
 
     def _detached(self, value: Value, depth: int) -> Value:
         """A value that later edits at its old place cannot reach, even if it was taken from this tree."""

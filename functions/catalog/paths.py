@@ -9,7 +9,7 @@ from functions.draft import DraftResource, Unit
 from functions.errors import EngineError, ParseError
 from functions.fragments import Fragment, read_fragment
 from functions.function import function
-from functions.limits import LIMITS
+from functions.limits import check_result_size
 from functions.matching import find, select
 from functions.parameters import Param
 from functions.paths import Path, Segment
@@ -107,8 +107,7 @@ def search_replace(
             value = as_text(leaf) if resource.untyped else leaf
             if isinstance(value, str) and (count := value.count(search_value)):
                 size += count * (len(replace_value) - len(search_value))
-                if size > LIMITS.unit_bytes:
-                    raise EngineError(f"the result would have too many bytes; {LIMITS.describe('unit_bytes')}")
+                check_result_size(size)
                 resource.set(place, resource.document.replaced_text(value, search_value, replace_value))
 
 

@@ -10,7 +10,7 @@ from functions.errors import EngineError, ParseError
 from functions.fragments import read_fragment
 from functions.function import function
 from functions.json_input import field, load_records
-from functions.limits import LIMITS
+from functions.limits import check_result_size
 from functions.parameters import Param
 from functions.values import canonical
 
@@ -101,8 +101,7 @@ def replicate(
     original = next((r for r in unit.of_type(resource_type) if (r.short_name, r.category) == wanted), None)
     if original is None:
         return
-    if len(unit.config.text) + (replicas - 1) * len(original.source()) > LIMITS.unit_bytes:
-        raise EngineError(f"the result would have too many bytes; {LIMITS.describe('unit_bytes')}")
+    check_result_size(len(unit.config.text) + (replicas - 1) * len(original.source()))
     position = [resource.place for resource in unit.config.resources].index(original.place)
     data = original.portable()
     for _ in range(replicas - 1):
