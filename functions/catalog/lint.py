@@ -32,6 +32,8 @@ def vet_merge_keys(unit: Unit) -> ValidationResult:
 
 
 def _shared_keys(value: Value, place: Place = ()) -> Iterator[Fault]:
+    if not isinstance(value, dict | list):
+        return
     if isinstance(value, list) and place:
         first: dict[tuple[str, ...], int] = {}
         for index, element in enumerate(value):
@@ -41,5 +43,4 @@ def _shared_keys(value: Value, place: Place = ()) -> Iterator[Fault]:
                 if (earlier := first.setdefault(key, index)) != index:
                     yield (*place, index, field), f"duplicate {field} {key[1][:100]}: element {earlier} has it too"
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        if isinstance(child, dict | list):
-            yield from _shared_keys(child, (*place, step))
+        yield from _shared_keys(child, (*place, step))

@@ -6,7 +6,7 @@ import pytest
 
 from functions.config import Config
 from functions.errors import ParseError
-from tests.functions.helpers import call, edit, error, succeed, values
+from tests.functions.helpers import call, edit, error, succeed, validate, values
 
 YAML = "AppConfig/YAML"
 BODIES = {
@@ -87,3 +87,8 @@ def test_a_result_of_gigabytes_is_refused_before_it_is_written():
 @pytest.mark.parametrize("earlier", ["{}", "[{}]", "confighub: 1"])
 def test_converted_hcl_needs_the_identity_of_each_block(earlier):
     assert "confighub" in error("a {}\n", call("compute-mutations", earlier, 0, True), toolchain="OpenTofu/HCL")
+
+
+@pytest.mark.parametrize("text", ["5", "null"])
+def test_a_json_file_that_is_a_single_value_has_no_shared_keys(text):
+    assert validate(text, call("vet-merge-keys"), toolchain="AppConfig/JSON")["Passed"]
