@@ -5,6 +5,7 @@ from functools import lru_cache
 from functions.draft import DraftResource
 from functions.encoding import BOM
 from functions.errors import EngineError
+from functions.formats.comments import comment_text
 from functions.formats.splices import scan
 from functions.formats.yaml import scalars
 from functions.formats.yaml.chunk import Chunk
@@ -30,13 +31,13 @@ class Fragment:
             self.value = SourcedMap(self.value, source)
         if "#" in text:
             found = ((place, _comment(chunk, place)) for place, _ in leaves(self.value))
-            self.comments = {place: comment.removeprefix("#").strip() for place, comment in found if comment}
+            self.comments = {place: comment_text(comment) for place, comment in found if comment}
 
     def write_comments(self, resource: DraftResource, place: Place) -> None:
         """Give each comment to its value, where that value has arrived."""
         for inner, comment in self.comments.items():
             target = (*place, *inner)
-            present = resource.comment(target).lstrip("#/;!").strip()
+            present = comment_text(resource.comment(target))
             if present != comment and same(resource.get(target), lookup(self.value, inner)):
                 resource.set_comment(target, comment, optional=True)
 

@@ -8,11 +8,10 @@ from functions.config import Config, Resource
 from functions.draft import Unit
 from functions.encoding import restore_layout, split_lines
 from functions.errors import EngineError
+from functions.formats.comments import LINE_MARKS, comment_text, may_hold_comment
 from functions.mutations.keyed import counterparts
 from functions.mutations.pairing import pair_configs
 from functions.values import Place, leaves, same
-
-_MARKS = ("#", "//", ";", "!")
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class _Entry:
 
 def merge_comments(base: Config, theirs: Config, merged: Config) -> Config:
     """A comment that was edited locally stays. One that cannot be written where it belongs is left out."""
-    if _comment_marks(base.text) == _comment_marks(theirs.text):
+    if _commented_lines(base.text) == _commented_lines(theirs.text):
         return merged
     for step in (_ends_of_lines, _whole_lines):
         with suppress(EngineError):
@@ -36,9 +35,9 @@ def merge_comments(base: Config, theirs: Config, merged: Config) -> Config:
     return merged
 
 
-def _comment_marks(text: str) -> list[str]:
+def _commented_lines(text: str) -> list[str]:
     """A cheap over-estimate of the comments: all lines that could hold one."""
-    return [line for line in split_lines(text) if any(mark in line for mark in _MARKS)]
+    return [*filter(may_hold_comment, split_lines(text))]
 
 
 def _entries(base: Config, theirs: Config, merged: Config) -> Iterator[_Entry]:
@@ -63,7 +62,7 @@ def _ends_of_lines(base: Config, theirs: Config, merged: Config) -> Config:
             side[0].comment(side[1]) if side else "" for side in (entry.base, entry.theirs, entry.ours)
         )
         if was == present != wanted:
-            drafts[entry.ours[0].place].set_comment(entry.ours[1], wanted.lstrip("#/;!").strip())
+            drafts[entry.ours[0].place].set_comment(entry.ours[1], comment_text(wanted))
     return unit.written()
 
 
@@ -71,12 +70,12 @@ class _Lines:
     def __init__(self, config: Config) -> None:
         self.lines = split_lines(config.text)
         strings = (value for _, value in leaves(config.document.roots) if isinstance(value, str))
-        self._data = "\n".join(value for value in strings if any(mark in value for mark in _MARKS))
+        self._data = "\n".join(filter(may_hold_comment, strings))
 
     def above(self, index: int) -> list[str]:
         """The comment lines above a line, with the blank lines between them and it."""
         start = top = index
-        while top and ((text := self.lines[top - 1].strip()).startswith(_MARKS) or not text):
+        while top and ((text := self.lines[top - 1].strip()).startswith(LINE_MARKS) or not text):
             if text and text in self._data and self.lines[top - 1][0] in " \t":
                 break  # a line of a block of text, which only looks like a comment
             top -= 1
@@ -87,7 +86,7 @@ class _Lines:
         return len(self.lines[index]) - len(self.lines[index].lstrip()) if index < len(self.lines) else 0
 
     def top(self) -> int:
-        return next((i for i, line in enumerate(self.lines) if line.strip() and not line.startswith(_MARKS)), 0)
+        return next((i for i, line in enumerate(self.lines) if line.strip() and not line.startswith(LINE_MARKS)), 0)
 
     def end(self) -> int:
         return len(self.lines) - (not self.lines[-1])

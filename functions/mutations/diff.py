@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functions.api import MutationInfo, ResourceMutation
 from functions.config import Config, Resource
 from functions.draft import Unit
+from functions.formats.comments import comment_text, may_hold_comment
 from functions.formats.document import Document
 from functions.formats.yaml.dump import to_yaml
 from functions.mutations.pairing import pair
@@ -62,24 +63,22 @@ def _whole(mutation_type: str, resource: Resource, index: int) -> ResourceMutati
 
 def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | None) -> ResourceMutation:
     """`commented` has the places whose comment may have changed; None means any."""
-    # Reading a comment after an edit would cost a second parse, so the old text answers where it can.
     with_comments = commented is None and any(resource.unit_fact(_may_have_comments) for resource in (old, new))
     paths = {}
     for mutation_type, place in _differences(old.data, new.data, (), with_comments):
         if mutation_type:
-            known = mutation_type == "Delete" or (commented == [] and mutation_type == "Update")
-            value = _value_text(old if mutation_type == "Delete" else new, place, old if known else new)
+            value = _value_text(old if mutation_type == "Delete" else new, place)
             paths[format_path(place)] = _info(mutation_type, index, value)
         elif old.comment(place) != new.comment(place):
-            paths[format_path(place)] = _info("Update", index, _value_text(new, place, new))
+            paths[format_path(place)] = _info("Update", index, _value_text(new, place))
     for place in commented or ():
         if old.comment(place) != new.comment(place):
-            paths.setdefault(format_path(place), _info("Update", index, _value_text(new, place, new)))
+            paths.setdefault(format_path(place), _info("Update", index, _value_text(new, place)))
     return _entry(old, new, _info("Update" if paths else "None", index), paths)
 
 
 def _may_have_comments(document: Document) -> bool:
-    return any(mark in document.text for mark in ("#", ";", "//", "/*"))
+    return may_hold_comment(document.text)
 
 
 def _differences(old: Value, new: Value, place: Place, with_equal: bool) -> Iterator[tuple[str, Place]]:
@@ -105,10 +104,10 @@ def _differences(old: Value, new: Value, place: Place, with_equal: bool) -> Iter
         yield "", place
 
 
-def _value_text(resource: Resource, place: Place, commented: Resource) -> str:
+def _value_text(resource: Resource, place: Place) -> str:
     value = resource.get(place)
     if isinstance(value, dict) and value:
         return resource.yaml(place)
     text = to_yaml(value)
-    comment = "" if isinstance(value, dict | list) else commented.comment(place)
-    return f"{text[:-1]} # {comment.lstrip('#/;!').strip()}\n" if comment else text
+    comment = "" if isinstance(value, dict | list) else resource.comment(place)
+    return f"{text[:-1]} # {comment_text(comment)}\n" if comment else text

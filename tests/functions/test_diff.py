@@ -1,9 +1,11 @@
 """Pairing resources and listing what differs."""
 
+import pytest
+
 from functions.config import Config
 from functions.mutations.accumulate import accumulate
 from functions.mutations.diff import diff
-from tests.functions.helpers import DEPLOYMENT, HEAD, K8S
+from tests.functions.helpers import DEPLOYMENT, HEAD, K8S, call, succeed
 
 
 def changes(old, new, index=0):
@@ -52,3 +54,17 @@ def test_accumulation_compares_whole_segments():
     for index in range(3):
         total = accumulate(total, changes(texts[index], texts[index + 1], index))
     assert summary(total) == [("/settings", "Update", {"ab": "Update", "a": "Replace"})]
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "text", "invocation", "value"),
+    [
+        ("AppConfig/YAML", "a:\n- 1 # first\n- z # second\n", call("set-int-path", "*", "a.0", 2), "2 # first\n"),
+        ("AppConfig/YAML", "a:\n- x # first\n- z # second\n", call("delete-path", "*", "a.0"), "z # second\n"),
+        ("AppConfig/TOML", "a = [\n1, # first\n2, # second\n]\n", call("delete-path", "*", "a.0"), "2 # second\n"),
+        ("OpenTofu/HCL", "a = [1] /* why */\n", call("set-int-path", "*", "a.0", 2), "2 # why\n"),
+    ],
+)
+def test_an_updated_value_comes_with_its_own_comment(toolchain, text, invocation, value):
+    [mutation] = succeed(text, invocation, toolchain=toolchain).mutations
+    assert mutation["PathMutationMap"]["a.0"]["Value"] == value

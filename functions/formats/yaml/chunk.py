@@ -27,6 +27,7 @@ class Chunk:
         self.schema, self.stream, self.start, self.end, self.value = schema, stream, start, end, value
         self.text = stream[start:end]
         self._parsed = parsed
+        self._before_swap: Chunk | None = None  # has the same comments, so asking for one costs no second parse
 
     @classmethod
     def split(cls, text: str, schema: Schema) -> list["Chunk"]:
@@ -39,7 +40,7 @@ class Chunk:
     def parsed(self) -> Parsed:
         """After a swap of scalars, the spans are read again only if someone asks."""
         if self._parsed is None:
-            self._parsed = read(self.stream, self.schema)[0]
+            self._parsed, self._before_swap = read(self.stream, self.schema)[0], None
         return self._parsed
 
     @cached_property
@@ -55,7 +56,9 @@ class Chunk:
                 if not self.text.endswith(("\n", "\r")):
                     text = text.removesuffix(editor.eol)
                 if self._swap_is_sound(editor, text):
-                    return Chunk(self.schema, text, 0, len(text), change.value, None)
+                    swapped = Chunk(self.schema, text, 0, len(text), change.value, None)
+                    swapped._before_swap = self
+                    return swapped
                 if chunk := self.settled(text, change.value, max(care, Care.STYLE)):
                     return chunk
         return None
@@ -106,6 +109,8 @@ class Chunk:
         return "#" in self.text
 
     def comment(self, place: Place) -> str:
+        if before := self._before_swap:
+            return before.comment(place)
         if not self._may_have_comments:
             return ""
         steps = trail(self.parsed.node, place)

@@ -27,6 +27,11 @@ def test_upsert_appends_with_comments_or_edits_the_namesake_in_place():
     assert "the list has no" in error(HEAD, call("upsert-resource", "[]", "v1/Pod", "shop"))
 
 
+def test_upserting_a_resource_over_itself_leaves_its_comments_alone():
+    text = HEAD + "a: 1 ## doubled\nb: 2 #/etc/b\nc: 3 #! loud\n"
+    assert edit(text, call("upsert-resource", resource_list(text), "v1/ConfigMap", "settings")) == text
+
+
 def test_delete_needs_a_scope_only_to_settle_a_tie():
     both = f"{RED}---\n{BLUE}"
     assert edit(both, call("delete-resource", "v1/ConfigMap", "red/settings")) == BLUE

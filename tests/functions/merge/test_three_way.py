@@ -139,3 +139,8 @@ def test_an_override_outlives_upstream_agreeing_with_it():
 def test_other_formats(toolchain, base):
     result = merged(base, base.replace("1", "8"), base.replace("2", "9"), toolchain=toolchain)
     assert (result.config.text, result.conflicts) == (base.replace("1", "8").replace("2", "9"), [])
+
+
+def test_a_block_comment_arrives_on_an_overridden_value():
+    result = merged("a = 1\n", "a = 1 /* why */\n", "a = 2\n", toolchain="OpenTofu/HCL")
+    assert result.config.text == "a = 2 # why\n"
