@@ -6,8 +6,8 @@ import time
 import httpx
 import pytest
 
-from tests.support.cluster import free_ports
-from tests.support.opentofu import build_mirror, need
+from tests.support.opentofu import build_mirror
+from tests.support.programs import free_ports, need
 
 PROVIDER = """provider "aws" {
   region                      = "us-east-1"

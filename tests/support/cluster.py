@@ -3,15 +3,12 @@
 import atexit
 import functools
 import json
-import os
 import secrets
 import shutil
-import socket
 import ssl
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -21,12 +18,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from tests.support.programs import free_ports, need
+
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager")
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def new_key():
@@ -144,7 +138,5 @@ def _shared_cluster():
 
 @pytest.fixture(scope="session")
 def cluster():
-    if missing := [program for program in PROGRAMS if not shutil.which(program)]:
-        refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        refuse(f"{', '.join(missing)} not on PATH; .ci/tools installs them and prints their folder")
+    need(*PROGRAMS)
     return _shared_cluster()

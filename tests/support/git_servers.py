@@ -3,13 +3,14 @@
 import base64
 import getpass
 import os
-import socket
 import ssl
 import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+from tests.support.programs import free_ports
 
 SSHD = Path("/usr/sbin/sshd")
 LOGIN = {"Username": "deploy", "Password": "right:pass wörd"}
@@ -88,8 +89,7 @@ def ssh_server(folder):
     (_, host_key), (private, _) = ssh_key(folder / "host"), ssh_key(folder / "user")
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # as root, sshd does not start without it
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    [port] = free_ports(1)
     options = {
         "ListenAddress": f"127.0.0.1:{port}",
         "HostKey": folder / "host",
@@ -97,6 +97,7 @@ def ssh_server(folder):
         "AuthenticationMethods": "publickey",
         "StrictModes": "no",  # the folder is under /tmp
         "PidFile": "none",
+        "SetEnv": f"HOME={folder}",  # or each connection would run the user's own shell profile
     }
     command = [SSHD, "-De", "-f", os.devnull, *(f"-o{name}={value}" for name, value in options.items())]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

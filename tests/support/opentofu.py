@@ -9,15 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from functions.config import Config
+from tests.support.programs import need
 from units.providers.driver import Desired, Options
 from units.providers.opentofu.driver import OpenTofuDriver
 from units.providers.opentofu.settings import REGISTRIES
-
-
-def need(*programs):
-    if missing := [name for name in programs if not shutil.which(name)]:
-        reason = f"{', '.join(missing)} not on PATH; .ci/tools installs what the target tests run"
-        pytest.fail(reason) if os.environ.get("CI") == "true" else pytest.skip(reason)
 
 
 def link_or_copy(source, destination):
