@@ -2,11 +2,9 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from functions.config import Config
 from functions.paths import format_path
@@ -20,8 +18,10 @@ from units.providers.opentofu.schemas import Schemas, cached
 from units.providers.opentofu.settings import Settings
 from units.providers.opentofu.target import policy_of
 from units.providers.records import Failure, Json
+from units.providers.scratch import scratch_folder
 
 MAIN, PLAN = "main.tf", "hedgerow.tfplan"
+_LONGEST_SOCKET_FOLDER = 80  # providers listen in TMPDIR, and a socket's whole path has about 100 bytes
 
 
 def _refuse_state(_: Json) -> None:
@@ -46,7 +46,11 @@ class Workspace(ExitStack):
 
     def open(self, config: Config, document: Json | None, *, all_providers: bool = False) -> None:
         """Check the text and its modules, and only then install providers."""
-        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="hedgerow-tofu-"))).resolve()
+        self.folder = self.enter_context(scratch_folder())
+        if not self.settings.bubblewrap:  # the sandbox has a /tmp of its own
+            temporary = self.enter_context(scratch_folder())
+            if len(bytes(temporary)) <= _LONGEST_SOCKET_FOLDER:
+                self._variables["TMPDIR"] = str(temporary)
         self.backend = self.enter_context(Backend(document))
         self.write(config)
         self.masker.learn_text(config, self.schemas)

@@ -1,14 +1,18 @@
-"""Plans, applies, drift and interruptions, with tofu and the local and random providers."""
+"""Plans, applies, drift and interruptions, with tofu and the local and random providers.
+
+Starting a provider is most of a command's time, so the built-in `terraform_data` serves where any resource will do.
+"""
 
 import json
 import os
 import subprocess
 import sys
-import time
+import tempfile
 from pathlib import Path
 
 import pytest
 
+from tests.support.processes import eventually
 from units.providers.errors import MASK, DestructiveError, ProviderError
 
 
@@ -78,15 +82,15 @@ resource "local_sensitive_file" "f" {
 
 
 def test_a_rejected_resource_leaves_true_state(unit):
-    text = """resource "random_pet" "p" {}
+    text = """resource "terraform_data" "p" {}
 resource "local_file" "f" {
   filename = "/dev/null/f"
-  content  = random_pet.p.id
+  content  = terraform_data.p.id
 }
 """
     with pytest.raises(ProviderError, match="line 2: local_file f"):
         unit.apply(text)
-    assert list(unit.live()) == ["random_pet p"]
+    assert list(unit.live()) == ["terraform_data p"]
     assert "NeedsPerson" not in unit.state
 
 
@@ -101,8 +105,8 @@ def test_state_that_the_backend_refused_is_recovered(unit):
 
     unit.save = flaky
     with pytest.raises(ConnectionError):
-        unit.apply('resource "random_pet" "p" {}\n')
-    assert list(unit.live()) == ["random_pet p"]
+        unit.apply('resource "terraform_data" "p" {}\n')
+    assert list(unit.live()) == ["terraform_data p"]
 
 
 @pytest.fixture
@@ -110,10 +114,10 @@ def stuck(opentofu, monkeypatch):
     """Its second resource never finishes, because nobody reads the pipe that it writes to."""
     monkeypatch.setenv("HEDGEROW_OPENTOFU_GRACE", "1")
     os.mkfifo(pipe := opentofu.files / "pipe")
-    return f"""resource "random_pet" "p" {{}}
+    return f"""resource "terraform_data" "p" {{}}
 resource "local_file" "f" {{
   filename = "{opentofu.files / "f"}"
-  source   = random_pet.p.id == "" ? "" : "{pipe}"
+  source   = terraform_data.p.id == "" ? "" : "{pipe}"
 }}
 """
 
@@ -123,14 +127,14 @@ def test_an_interrupted_apply_waits_for_a_person(unit, stuck):
     with pytest.raises(InterruptedError):
         unit.apply(stuck)
     unit.events.clear()
-    pet = unit.live()["random_pet p"]["Outputs"]["id"]  # saved because SIGINT came first
-    assert f"random_pet.p: create finished (id {pet})" in unit.state["NeedsPerson"]
+    made = unit.live()["terraform_data p"]["Outputs"]["id"]  # saved because SIGINT came first
+    assert f"terraform_data.p: create finished (id {made})" in unit.state["NeedsPerson"]
     with pytest.raises(ProviderError, match=r"local_file\.f: create began"):
         unit.apply(stuck)
 
     del unit.state["NeedsPerson"]
-    assert unit.apply('resource "random_pet" "p" {}\n')["Steps"] == []
-    assert unit.live()["random_pet p"]["Outputs"]["id"] == pet
+    assert unit.apply('resource "terraform_data" "p" {}\n')["Steps"] == []
+    assert unit.live()["terraform_data p"]["Outputs"]["id"] == made
 
 
 def test_time_limit(unit, opentofu, stuck, monkeypatch):
@@ -160,20 +164,27 @@ def is_running(pid):
         return False
 
 
+@pytest.fixture
+def temporary():
+    """Unlike `tmp_path`, short enough to hold a socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
 @pytest.mark.parametrize("unsandboxed", ["false", "true"])
-def test_a_killed_worker_leaves_its_ids_and_no_process(opentofu, stuck, unsandboxed, tmp_path):
-    environment = os.environ | {"HEDGEROW_OPENTOFU_UNSANDBOXED": unsandboxed, "TMPDIR": str(tmp_path)}
+def test_a_killed_worker_leaves_its_ids_and_no_process_or_file(opentofu, stuck, unsandboxed, temporary):
+    environment = os.environ | {"HEDGEROW_OPENTOFU_UNSANDBOXED": unsandboxed, "TMPDIR": str(temporary)}
     command = [sys.executable, "-c", WORKER, json.dumps(opentofu.config), stuck]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as worker:
         try:
             state = next(json.loads(line) for line in worker.stdout if "local_file.f: create began" in line)
             started = descendants(worker.pid)
+            assert any(temporary.glob("*/hedgerow.tfplan"))
+            assert any(temporary.glob("*/plugin*")) == (unsandboxed == "true")
         finally:
             worker.kill()
     assert state["Live"]
-    assert state["Data"]["Unrecorded"]["random_pet.p"]["ID"] in state["NeedsPerson"]
-    assert len(started) >= 3
-    deadline = time.monotonic() + 20
-    while any(map(is_running, started)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not any(map(is_running, started))
+    assert state["Data"]["Unrecorded"]["terraform_data.p"]["ID"] in state["NeedsPerson"]
+    assert len(started) >= 4
+    eventually(lambda: not any(map(is_running, started)))
+    assert list(temporary.iterdir()) == []
