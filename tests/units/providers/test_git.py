@@ -148,3 +148,25 @@ def test_a_renamed_unit_moves_its_file_only_with_consent(driver):
         driver.apply(desired(unit="web"), journal.state, journal, Options())
     driver.apply(desired(unit="web"), journal.state, journal, Options(allow_destructive=True))
     assert git(driver, "ls-tree", "-r", "--name-only", "main").split() == ["dev/web.yaml"]
+
+
+@pytest.mark.parametrize(("theirs", "reason"), [("dev", "dev is not a folder"), ("dev/app.yaml/a", "is not a file")])
+def test_what_stands_in_the_way_of_the_file_is_not_removed(driver, theirs, reason):
+    with driver._remote() as remote:
+        remote.push(remote.commit("", {theirs: b"theirs"}, "someone", "Add"))
+    with pytest.raises(ProviderError, match=reason):
+        driver.plan(desired(), {}, Options())
+    with pytest.raises(ProviderError, match=reason):
+        driver.apply(desired(), {}, MemoryJournal(), Options())
+    driver.destroy(desired(), {"Data": {"Files": {"dev/app.yaml": TEXT}}}, MemoryJournal(), Options())
+    assert git(driver, "show", f"main:{theirs}") == "theirs"
+
+
+def test_a_refused_push_leaves_the_live_commit_as_it_was(driver):
+    journal = MemoryJournal()
+    driver.apply(desired(), {}, journal, Options())
+    git(driver, "config", "receive.maxInputSize", "1")
+    with pytest.raises(ProviderError, match="git push"):
+        driver.apply(desired("a: 3\n"), journal.state, journal, Options())
+    [file] = driver.live(journal.state)["Resources"]
+    assert file["Outputs"]["commit"] == git(driver, "rev-parse", "main").strip()

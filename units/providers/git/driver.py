@@ -5,7 +5,6 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from functions.config import Config
 from functions.values import Value
@@ -15,6 +14,7 @@ from units.providers.git.fields import merged, text_changes
 from units.providers.git.remote import Remote, basic_token, locate
 from units.providers.identities import IdentityAttribute, IdentitySpec
 from units.providers.records import Action, Drift, Identity, IdentitySchema, Json, Live, LiveResource, Plan, State, Step
+from units.providers.scratch import scratch_folder
 
 FILE = "git/File"
 ATTEMPTS = 10
@@ -60,9 +60,9 @@ class GitDriver(Driver):
 
     @contextmanager
     def _remote(self) -> Iterator[Remote]:
-        with TemporaryDirectory(prefix="hedgerow-git-") as folder:
+        with scratch_folder() as folder:
             try:
-                yield Remote(Path(folder), *self.validate(self.config, self.credentials))
+                yield Remote(folder, *self.validate(self.config, self.credentials))
             except ProviderError as error:
                 raise ProviderError(self.scrub(str(error), basic_token(self.credentials))) from None
 
@@ -95,7 +95,7 @@ class GitDriver(Driver):
             tip, attempts = remote.fetch(), 0
             while (plan := _plan(remote, tip, files, desired))["Steps"]:
                 options.permit(plan["Steps"])
-                journal.save(_state(dict.fromkeys(wanted) | _files(state), ""))
+                journal.save(_state(dict.fromkeys(wanted) | _files(state), state.get("Data", {}).get("Commit", "")))
                 journal.check()
                 commit = remote.commit(tip, contents, desired.author, message.strip() + "\n")
                 try:
@@ -185,6 +185,8 @@ def _plan(remote: Remote, tip: str, files: dict[str, str | None], desired: Desir
     for path, text in files.items():
         if (found := _text(remote, tip, path)) != text:
             action: Action = "Delete" if text is None else "Create" if found is None else "Update"
+            if action == "Create":
+                remote.check_room(tip, path)
             steps.append(
                 {
                     "Resource": f"{FILE} {path}",

@@ -145,9 +145,21 @@ class Remote:
         return self._line("rev-parse", "FETCH_HEAD")
 
     def read(self, commit: str, path: str) -> bytes | None:
-        if not (commit and self.git("ls-tree", commit, "--", path)):
+        if self._kind(commit, path) != "blob":
             return None
         return self.git("cat-file", "blob", f"{commit}:{path}")
+
+    def check_room(self, commit: str, path: str) -> None:
+        """Refuse a new file if something is in its way, since a commit would silently replace that."""
+        folder = path.rpartition("/")[0]
+        if self._kind(commit, folder) not in ("", "tree"):
+            raise ProviderError(f"{folder} is not a folder in the repository, so it cannot hold {path}.")
+        if self._kind(commit, path):
+            raise ProviderError(f"{path} is not a file in the repository.")
+
+    def _kind(self, commit: str, path: str) -> str:
+        """`tree`, `blob`, `commit` for a submodule, or nothing."""
+        return self._line("ls-tree", "--format=%(objecttype)", commit, "--", path) if commit else ""
 
     def commit(self, parent: str, files: dict[str, bytes | None], author: str, message: str) -> str:
         """Built without a work tree, so no attribute or filter can change a byte."""
