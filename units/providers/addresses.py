@@ -4,7 +4,7 @@ import socket
 from collections.abc import Callable, Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from units.providers.errors import ProviderError, SettingError
+from units.providers.errors import SettingError, UnavailableError
 
 _NAMES = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data", "instance-data.ec2.internal"}
 _METADATA = [ip_address(text) for text in ("fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16")]
@@ -47,7 +47,7 @@ def resolve(host: str, resolver: Callable[[str], Iterable[str]] = _look_up) -> l
     try:
         addresses = [host] if _refused(host) else list(dict.fromkeys(resolver(host.strip("[]"))))
     except (OSError, ValueError) as error:
-        raise ProviderError(f"{host} cannot be found: {error}") from None
+        raise UnavailableError(f"{host} cannot be found: {error}") from None
     if any(map(_refused, addresses)):
-        raise ProviderError(f"{host} {_REASON}.")
+        raise UnavailableError(f"{host} {_REASON}.")
     return addresses

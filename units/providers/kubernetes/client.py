@@ -64,8 +64,11 @@ class Client:
         try:
             code, reply = self._exchange(request)
         except httpx.RequestError as error:
-            failure = OutcomeUnknownError if writes else ProviderError
-            raise failure(f"{self._url} did not finish its answer ({type(error).__name__}).") from None
+            message = f"{self._url} did not finish its answer ({type(error).__name__})."
+            if writes:
+                raise OutcomeUnknownError(message) from None
+            # A silent server would cost each further resource the same wait.
+            raise (UnavailableError if isinstance(error, httpx.TimeoutException) else ProviderError)(message) from None
         if code == 401:
             raise UnavailableError(
                 "The cluster does not accept the target's credentials, which may have expired. "

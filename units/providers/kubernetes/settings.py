@@ -2,7 +2,6 @@
 
 import re
 import ssl
-import tempfile
 
 import httpx
 
@@ -11,6 +10,7 @@ from units.providers.driver import Setting
 from units.providers.errors import SettingError
 from units.providers.kubernetes.kubeconfig import read_kubeconfig
 from units.providers.records import Json
+from units.providers.scratch import scratch_folder
 
 CONFIG = (
     Setting("Server", "The API server, as https://host:port. A kubeconfig can supply it.", repoints=True),
@@ -53,11 +53,11 @@ def tls_context(config: Json, credentials: Json) -> ssl.SSLContext:
     # Python 3.13 demands extensions that the authorities of older clusters lack.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if "ClientKey" in credentials:
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as pair:  # ssl reads keys only from files
-            pair.write(f"{credentials['ClientCertificate']}\n{credentials['ClientKey']}\n")
-            pair.flush()
+        with scratch_folder() as folder:  # ssl reads keys only from files
+            pems = (credentials[name].lstrip("\ufeff") for name in ("ClientCertificate", "ClientKey"))
+            (pair := folder / "pair.pem").write_text("\n".join(pems) + "\n", "utf-8")
             try:
-                context.load_cert_chain(pair.name, password="")
+                context.load_cert_chain(pair, password="")
             except ssl.SSLError:
                 reason = "must be the key of ClientCertificate, both in PEM and without a passphrase"
                 raise SettingError("Credentials.ClientKey", reason) from None

@@ -1,11 +1,16 @@
 """What the Kubernetes provider decides without a cluster."""
 
 import json
+from contextlib import closing
 from unittest.mock import Mock
 
+import httpx
 import pytest
 
-from units.providers.errors import SettingError
+from tests.support.boxes import unit
+from tests.support.cluster import client_certificate
+from units.providers.driver import Options
+from units.providers.errors import SettingError, UnavailableError
 from units.providers.kubernetes import discovery
 from units.providers.kubernetes.catalog import Kind
 from units.providers.kubernetes.client import ApiError
@@ -53,6 +58,27 @@ def test_bad_settings_name_their_field(config, credentials, field):
     with pytest.raises(SettingError) as raised:
         KubernetesDriver.validate({"Server": SERVER, **config}, credentials)
     assert raised.value.field == field
+
+
+def test_a_certificate_and_key_saved_on_windows_are_read():
+    saved = {name: "\ufeff" + pem.replace("\n", "\r\n") for name, pem in client_certificate().items()}
+    assert KubernetesDriver.validate({"Server": SERVER}, saved)[1] == saved
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        ("socket.getaddrinfo", OSError("no such name"), "cannot be found"),
+        ("httpx.Client.send", httpx.ReadTimeout(""), "did not finish its answer"),
+    ],
+)
+def test_a_server_that_is_lost_or_silent_is_not_blamed_on_the_text(monkeypatch, call, error, message):
+    monkeypatch.setattr(call, failing := Mock(side_effect=error))
+    driver = KubernetesDriver({"Server": "https://127.0.0.1:1"}, {"Token": "secret-token"})
+    maps = (f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\n" for name in "ab")
+    with closing(driver), pytest.raises(UnavailableError, match=message):
+        driver.plan(unit(*maps), {}, Options())
+    assert failing.call_count == 1
 
 
 def test_an_expired_continue_token_is_replaced():
