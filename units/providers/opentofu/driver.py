@@ -60,7 +60,7 @@ class OpenTofuDriver(Driver):
             )
 
     def schemas(self) -> tuple[list[IdentitySchema], list[ListSchema]]:
-        with self._workspace(None, {}, read_only="ReadOnlyEnvironment" in self.credentials) as workspace:
+        with self._workspace(None, {}, read_only=self._has_read_only) as workspace:
             return workspace.schemas.identity_schemas(), workspace.schemas.list_schemas()
 
     def plan(self, desired: Desired, state: State, options: Options) -> Plan:
@@ -117,11 +117,15 @@ class OpenTofuDriver(Driver):
         with self._browsing() as workspace:
             return importing.import_resources(workspace, identities, include_secrets=include_secrets)
 
+    @property
+    def _has_read_only(self) -> bool:
+        return bool(self.credentials.get("ReadOnlyEnvironment"))
+
     @contextmanager
     def _browsing(self) -> Iterator[Workspace]:
         if self.config["Engine"] != "terraform":
             raise ProviderError("Discovery and import need a target whose Engine is terraform: tofu has no identities.")
-        with self._workspace(None, {}, read_only="ReadOnlyEnvironment" in self.credentials) as workspace:
+        with self._workspace(None, {}, read_only=self._has_read_only) as workspace:
             yield workspace
 
     @contextmanager
@@ -132,7 +136,7 @@ class OpenTofuDriver(Driver):
         data, engine = state.get("Data", {}), self.config["Engine"]
         if data.get("Engine", engine) != engine and state.get("Live"):
             raise ProviderError(f"This unit's state was written by {data['Engine']}, and the target runs {engine}.")
-        if read_only and self.credentials.get("Environment") and not self.credentials.get("ReadOnlyEnvironment"):
+        if read_only and self.credentials.get("Environment") and not self._has_read_only:
             raise ProviderError(
                 "Planning runs the text with the target's credentials, and this target has no read-only ones. "
                 "Have the revision approved, or ask an approver to plan it."

@@ -55,6 +55,11 @@ def test_credentials_are_masked_and_read_only_ones_are_apart(opentofu):
     assert planned_input(unit.plan(text, read_only=True)) == f"{MASK} 6"
 
 
+def test_empty_read_only_credentials_count_as_none(opentofu):
+    credentials = {"Environment": {"TF_VAR_key": "full-access"}, "ReadOnlyEnvironment": {}}
+    assert Deployment({"Providers": ["random"]}, credentials).driver.schemas() == ([], [])
+
+
 PROVISIONER = 'resource "terraform_data" "d" {\n  provisioner "local-exec" { command = "true" }\n}\n'
 PROVISIONER_JSON = '{"resource": {"terraform_data": {"d": {"provisioner": {"local-exec": {"command": "true"}}}}}}'
 MODULE = 'module "m" {\n  source = "./modules/m"\n}\n'
