@@ -1,14 +1,17 @@
-"""Values that arrive as YAML text in an argument, and bring their comments with them."""
+"""Values that travel between units as YAML text, and bring their comments with them."""
 
+from contextlib import suppress
 from functools import lru_cache
 
+from functions.config import Resource
 from functions.draft import DraftResource
 from functions.encoding import BOM
 from functions.errors import EngineError
-from functions.formats.comments import comment_text
+from functions.formats.comments import comment_text, may_hold_comment
 from functions.formats.splices import scan
 from functions.formats.yaml import scalars
 from functions.formats.yaml.chunk import Chunk
+from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.places import REST_OF_LINE
 from functions.kubernetes.types import TOOLCHAIN as KUBERNETES
 from functions.limits import check_text
@@ -54,3 +57,15 @@ _remembered = lru_cache(maxsize=64)(Fragment)
 def read_fragment(text: str, toolchain: Toolchain) -> Fragment:
     schema = scalars.KUBERNETES if toolchain.name == KUBERNETES else scalars.CORE
     return (_remembered if len(text) < 4096 else Fragment)(text, schema)
+
+
+def write_fragment(resource: Resource) -> str:
+    """A resource as YAML. From another format, it takes along the end-of-line comments of its scalars."""
+    text = resource.yaml()
+    if isinstance(resource.document, YamlDocument) or not may_hold_comment(resource.source()):
+        return text
+    found = ((place, comment_text(resource.comment(place))) for place, _ in leaves(resource.data))
+    if comments := {(0, *place): comment for place, comment in found if comment}:
+        with suppress(EngineError):  # the data matters more than a comment that YAML cannot hold
+            return YamlDocument.parse(text, scalars.CORE).commented(comments).text
+    return text

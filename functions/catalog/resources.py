@@ -7,18 +7,18 @@ from functions.api import ResourceInfo, ResourceWithBody
 from functions.config import Resource
 from functions.draft import Unit, pick_by_name
 from functions.errors import EngineError, ParseError
-from functions.fragments import read_fragment
+from functions.fragments import read_fragment, write_fragment
 from functions.function import function
 from functions.json_input import field, load_records
 from functions.limits import check_result_size
 from functions.parameters import Param
-from functions.values import canonical
+from functions.values import canonical, same
 
 ExactType = Annotated[str, Param("The type of resource", example="v1/ConfigMap")]
 ResourceName = Annotated[str, Param("The resource's name; its scope settles a tie", example="prod/web")]
 
 _BODIES: dict[str, Callable[[Resource], str]] = {
-    "yaml": Resource.yaml,
+    "yaml": write_fragment,
     "native": Resource.source,
     "json": lambda resource: canonical(resource.data),
 }
@@ -75,8 +75,12 @@ def upsert_resource(
     if namesake := unit.named(resource_type, resource_name if "/" in resource_name else name):
         namesake.overwrite((), fragment.value)
         fragment.write_comments(namesake, ())
-    else:
-        unit.add(fragment.value)
+        return
+    unit.add(fragment.value)
+    # Only a resource that is in the text can be given comments, and the format decides where it goes.
+    written = reversed(unit.flush_all() if fragment.comments else [])
+    if added := next((resource for resource in written if same(resource.data, fragment.value)), None):
+        fragment.write_comments(added, ())
 
 
 @function(idempotent=False)

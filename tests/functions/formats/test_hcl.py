@@ -90,11 +90,27 @@ def test_copies_keep_their_text():
     assert result == DISK.replace("main", "main0") + "\n" + DISK.replace("main", "main1")
 
 
-def test_references_survive_the_trip_to_another_unit():
+def test_references_and_comments_survive_the_trip_to_another_unit():
     listed = json.dumps(succeed(DISK, call("get-resources"), toolchain=HCL).outputs["ResourceList"])
     result = edit("locals {}\n", call("upsert-resource", listed, "disk", "main"), toolchain=HCL)
-    assert result == "locals {}\n\n" + DISK.replace(" # where", "")
+    assert result == "locals {}\n\n" + DISK
     assert edit(result, call("delete-resource", "disk", "main"), toolchain=HCL) == "locals {}\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ("b { # head\n  a = [1, 2] // list\n}\n", "", "b { # head\n  a = [1, 2] # list\n}\n"),
+        ("b {\n  a = 2 # new\n}\n", "b {\n  a = 1 // old\n}\n", "b {\n  a = 2 // new\n}\n"),
+        ("b {\n  a = 2\n}\n", "b {\n  a = 1 # mine\n}\n", "b {\n  a = 2 # mine\n}\n"),
+        ("a = 1 # loose\n", "b {}\n", "a = 1 # loose\n\nb {}\n"),
+        ("b {\n  a = 1 # \x07\n}\n", "", "b {\n  a = 1\n}\n"),
+    ],
+)
+def test_an_upsert_brings_end_of_line_comments(source, target, expected):
+    [found] = listed = succeed(source, call("get-resources"), toolchain=HCL).outputs["ResourceList"]
+    upsert = call("upsert-resource", json.dumps(listed), found["ResourceType"], found["ResourceName"])
+    assert edit(target, upsert, toolchain=HCL) == expected
 
 
 @pytest.mark.parametrize(
