@@ -17,7 +17,7 @@ def _key_and_value(text: str) -> tuple[str, str]:
     return key, value
 
 
-Parameter = Annotated[
+KeyValue = Annotated[
     tuple[str, str],
     Param("A value for the expression", "max=5", regexp="(?s)^[^=]+=.*$", parse=_key_and_value, optional=True),
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from functions import cel
 from functions.api import AttributeValue, ValidationResult, verdict
-from functions.catalog.common import Parameter
+from functions.catalog.common import KeyValue
 from functions.draft import DraftResource, Unit
 from functions.function import function
 from functions.json_input import expect, field
@@ -85,7 +85,7 @@ def vet_cel(
     expression: Annotated[
         str, _expression("a boolean, or a map with passed, details and failed_attributes", "has(r.metadata.labels)")
     ],
-    *param: Parameter,
+    *param: KeyValue,
 ) -> ValidationResult:
     """Pass if the expression passes for every resource. A fault, such as a missing key, fails that resource."""
     passed, details, failed = True, [], []
@@ -111,7 +111,7 @@ def get_cel(
             "a list of maps with ResourceName, ResourceType, Path and Value", '[{"Path": "kind", "Value": r.kind}]'
         ),
     ],
-    *param: Parameter,
+    *param: KeyValue,
 ) -> list[AttributeValue]:
     """Report the values that an expression gives for each resource."""
     found = []
@@ -128,7 +128,7 @@ def set_cel(
     expression: Annotated[
         str, _expression("part of a resource", '{"metadata": {"labels": {"kind": r.kind.lowerAscii()}}}')
     ],
-    *param: Parameter,
+    *param: KeyValue,
 ) -> None:
     """Merge what an expression gives into each resource.
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Annotated
 
 from functions.api import YAMLPayload
-from functions.catalog.common import Parameter
+from functions.catalog.common import KeyValue
 from functions.draft import Unit
 from functions.formats.yaml.dump import to_yaml
 from functions.function import function
@@ -33,7 +33,7 @@ def yq(unit: Unit, yq_expression: Query) -> YAMLPayload:
 
 
 @function()
-def get_yq(unit: Unit, yq_expression: Query, *param: Parameter) -> YAMLPayload:
+def get_yq(unit: Unit, yq_expression: Query, *param: KeyValue) -> YAMLPayload:
     """As yq, whose language is jq, with parameters that the expression reads as $params.key."""
     inputs = [resource.data for resource in unit.resources]
     replies = call("jq", expression=yq_expression, params=dict(param), inputs=inputs)

@@ -1,4 +1,10 @@
-"""Write a changed string so that the parts that stay keep their escapes and wrapped lines."""
+"""Write a changed string so that the parts that stay keep their escapes and wrapped lines.
+
+`respell` is for formats that spell a character the same wherever it stands (JSON, Env, Properties), so that new
+characters can follow the old string's habits. In TOML and HCL the spelling depends on the neighbours, as for a third
+quote in a row or a quote inside `${…}`. There the format writes the whole string, and `respell_source` restores the
+old spelling where the two agree.
+"""
 
 import re
 from collections import defaultdict
@@ -48,7 +54,7 @@ def respell(old: str, spellings: Sequence[str], changes: Sequence[Hunk], escape:
     return [*written, *spellings[position:]]
 
 
-def respelled(old: str, new: str, unescape: Callable[[str], str]) -> str:
+def respell_source(old: str, new: str, unescape: Callable[[str], str]) -> str:
     """`new` with the spelling of `old` wherever they agree, if they mostly do. Both come without their quotes.
 
     A piece can mean something else in its new company, so the caller must read the result back.

@@ -5,7 +5,7 @@ import math
 from functions.errors import EngineError, ParseError
 from functions.formats.hcl.expressions import NAME, SPACE, Expressions, Node
 from functions.formats.hcl.strings import Part, common_margin, escape, protect, template, unescape
-from functions.formats.spelling import respelled
+from functions.formats.spelling import respell_source
 from functions.formats.statements import VERBATIM_BREAK
 from functions.values import Value
 
@@ -80,7 +80,7 @@ def write_like(text: str, old: Node, source: str) -> str:
     elif old.kind == "quoted" and is_code(split(old.value)):
         return quoted(text)
     elif old.kind == "quoted" and "\\" in source:
-        attempt = f'"{respelled(source[1:-1], quoted(text)[1:-1].replace(VERBATIM_BREAK, chr(10)), unescape)}"'
+        attempt = f'"{respell_source(source[1:-1], quoted(text)[1:-1].replace(VERBATIM_BREAK, chr(10)), unescape)}"'
     else:
         return write_value(text)
     fits = "\r" not in attempt and "\0" not in attempt and _reads_as(attempt, text)

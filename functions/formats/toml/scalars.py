@@ -6,7 +6,7 @@ import re
 import tomllib
 
 from functions.errors import EngineError
-from functions.formats.spelling import respelled
+from functions.formats.spelling import respell_source
 from functions.formats.statements import VERBATIM_BREAK
 from functions.values import Value
 
@@ -73,7 +73,7 @@ def write_like(value: Value, old: str) -> str:
     if quote[0] == "'":
         attempts = [value]
     elif "\\" in inner or "\t" in inner:
-        attempts = [respelled(inner.replace("\r\n", "\n").removeprefix("\n"), escaped, _unescape)]
+        attempts = [respell_source(inner.replace("\r\n", "\n").removeprefix("\n"), escaped, _unescape)]
     else:
         attempts = []
     basic = '"' * len(quote)

@@ -10,6 +10,7 @@ from functions.formats.changes import Change, ListChange, MapChange, Replace
 from functions.formats.yaml.geometry import Geometry
 from functions.formats.yaml.layout import Layout, write_block_scalar, write_flow, write_spread
 from functions.formats.yaml.nodes import Branch, Node, span_of
+from functions.formats.yaml.places import value_node
 from functions.formats.yaml.scalars import can_be_block, escape, quote_for, write_scalar
 from functions.values import Value
 
@@ -86,7 +87,7 @@ class Editor(Geometry):
                     raise RepeatedKeyError(key, span_of(branch.items[2 * position])[0])
 
     def _edit_entry(self, parent: Branch, index: int, old: Value, change: Change) -> None:
-        node = parent.items[index if parent.keys is None else 2 * index + 1]
+        node = value_node(parent, index)
         if isinstance(node, Branch) and not isinstance(change, Replace) and self._keeps_form(parent, node, change):
             self._edit_branch(node, change)
         elif not (isinstance(node, tuple) and self._swap_scalar(node, old, change.value, parent.flow)):

@@ -68,11 +68,8 @@ class Geometry(Splices):
                 end = blanks.end()
         return end
 
-    def entry_starts(self, branch: Branch) -> list[int]:
-        """Where each entry of a block collection starts: at its dash, question mark or key."""
-        return [self.entry_start(branch, index) for index in range(len(branch.keys or branch.items))]
-
     def entry_start(self, branch: Branch, index: int) -> int:
+        """Where an entry of a block collection starts: at its dash, question mark or key."""
         if not index:
             return self.properties(branch)[1]
         return self.skip_filler(self.entry_stop(branch, index - 1))
