@@ -88,15 +88,14 @@ def bind(bindings: Bindings, segment: Segment, key: str | int, child: Value) -> 
 
 def _child_or_gap(match: Match, segment: Segment, untyped: bool) -> Match | None:
     place, value, bindings = match
-    where = format_path(place) or "the resource"
     key: str | int = segment.name
     if segment.kind == "append":
         if not isinstance(value, list | None):
-            raise EngineError(f"cannot add an element to {where}: it is a {type_name(value)}, not a list")
+            raise EngineError(f"cannot add an element to {_named(place)}: it is a {type_name(value)}, not a list")
         key, child = len(value or ()), None
     elif isinstance(value, list) and segment.index is not None:
         if segment.index >= len(value):
-            raise EngineError(f"index {segment.index} is past the end of {where}, whose length is {len(value)}")
+            raise EngineError(f"index {segment.index} is past the end of {_named(place)}, whose length is {len(value)}")
         key, child = segment.index, value[segment.index]
     elif untyped:  # there are no lists, and a key may have both a value and keys below it
         child = value.get(key) if isinstance(value, dict) else None
@@ -105,5 +104,9 @@ def _child_or_gap(match: Match, segment: Segment, untyped: bool) -> Match | None
     elif isinstance(value, dict | None):
         child = value.get(key) if value else None
     else:
-        raise EngineError(f"cannot set the key {key!r} in {where}: it is a {type_name(value)}, not a map")
+        raise EngineError(f"cannot set the key {key!r} in {_named(place)}: it is a {type_name(value)}, not a map")
     return Match((*place, key), child, bind(bindings, segment, key, child))
+
+
+def _named(place: Place) -> str:
+    return format_path(place) or "the resource"

@@ -132,7 +132,7 @@ def _unescape(text: str) -> str:
 
 def format_key(key: str | int) -> str:
     """A key as a segment that names exactly that key."""
-    if isinstance(key, int):
+    if isinstance(key, int) or key.isalnum():
         return str(key)
     text = key.replace("~", "~0").replace(".", "~1")
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
