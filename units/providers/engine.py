@@ -8,7 +8,8 @@ from functions.formats.yaml.dump import to_yaml
 from functions.kubernetes.types import TOOLCHAIN
 from functions.paths import format_path
 from units.providers import discovery, planning
-from units.providers.changes import adopt_into, masked, property_changes
+from units.providers.adoption import adopt_into
+from units.providers.changes import masked, property_changes
 from units.providers.desired import Wanted, checked
 from units.providers.driver import Desired, Driver, Journal, Options
 from units.providers.entries import Kind, olds
