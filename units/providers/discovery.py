@@ -13,6 +13,7 @@ from units.providers.driver import identity_key
 from units.providers.entries import Kind, identity_of, state_of, storable, take
 from units.providers.errors import ProviderError, SettingError
 from units.providers.filters import check_filters, passes
+from units.providers.listing import limited, notes
 from units.providers.records import Diagnostic, Found, Identity, Imported, Json, Query
 from units.providers.resources import Listed, without
 from units.providers.schema import faults, normalized
@@ -27,23 +28,7 @@ def discover(session: Session, kinds: Sequence[Kind], query: Query) -> Iterator[
     for kind in kinds:
         for place, reason in faults(kind.list_config or {}, query.get("Config", {})):
             raise SettingError(format_path(("Config", *place)), reason)
-    return _limited((found for kind in kinds for found in _list(session, kind, query)), limit)
-
-
-def _notes(*diagnostics: Diagnostic, name: str = "") -> Found:
-    return {"Identity": None, "DisplayName": name, "Resource": None, "Diagnostics": [*diagnostics]}
-
-
-def _limited(stream: Iterator[Found], limit: int) -> Iterator[Found]:
-    results = 0
-    for found in stream:
-        results += found["Identity"] is not None
-        if limit and results > limit:
-            note = _notes({"Severity": "Warning", "Message": f"The list was cut short after {limit} results."})
-            note["CutShort"] = True
-            yield note
-            return
-        yield found
+    return limited((found for kind in kinds for found in _list(session, kind, query)), limit)
 
 
 def _list(session: Session, kind: Kind, query: Query) -> Iterator[Found]:
@@ -54,27 +39,27 @@ def _list(session: Session, kind: Kind, query: Query) -> Iterator[Found]:
             if found := _result(session, kind, listed, query):
                 yield found
     except ProviderError as error:
-        yield _notes({"Severity": "Error", "Message": str(error)})
+        yield notes({"Severity": "Error", "Message": str(error)})
 
 
 def _result(session: Session, kind: Kind, listed: Listed, query: Query) -> Found | None:
-    notes: list[Diagnostic] = [
+    diagnostics: list[Diagnostic] = [
         {"Severity": d["Severity"], "Message": session.scrub(d["Message"])} for d in listed.diagnostics
     ]
     try:
         identity = identity_of(kind, listed.identity)
     except ProviderError as error:
-        if all(note["Severity"] != "Error" for note in notes):  # or else the provider has said why
-            notes.append({"Severity": "Error", "Message": str(error)})
-        return _notes(*notes, name=listed.display_name)
+        if all(note["Severity"] != "Error" for note in diagnostics):  # or else the provider has said why
+            diagnostics.append({"Severity": "Error", "Message": str(error)})
+        return notes(*diagnostics, name=listed.display_name)
     document = kind.document(listed.display_name, masked(kind, storable(kind, listed.resource or {})))
     if not passes(query.get("Filters", []), {**(listed.identity or {}), **document, "resource_type": kind.name}):
         return None
     asked = query.get("IncludeResource", False)
     if asked and listed.resource is None:
-        notes.append({"Severity": "Warning", "Message": "The provider did not return the resource."})
+        diagnostics.append({"Severity": "Warning", "Message": "The provider did not return the resource."})
     resource = document if asked and listed.resource is not None else None
-    return {"Identity": identity, "DisplayName": listed.display_name, "Resource": resource, "Diagnostics": notes}
+    return {"Identity": identity, "DisplayName": listed.display_name, "Resource": resource, "Diagnostics": diagnostics}
 
 
 def import_resources(session: Session, identities: Sequence[Identity], include_secrets: bool) -> Imported:

@@ -1,16 +1,17 @@
 """Discovery, through `terraform query`."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from functions.formats.hcl.values import write_value
 from functions.values import Value
 from units.providers.errors import ProviderError, SettingError
 from units.providers.filters import check_filters, passes
+from units.providers.listing import limited, notes
 from units.providers.opentofu.states import identity_of
 from units.providers.opentofu.values import Shape, literal, read
 from units.providers.opentofu.workspace import Workspace
-from units.providers.records import Diagnostic, Found, Json, Query
+from units.providers.records import Found, Json, Query
 
 # Without a limit of its own the engine stops at 100 results, and says nothing. Ours is applied after the filters.
 _NO_LIMIT = 2**31 - 1
@@ -23,24 +24,23 @@ def discover(workspace: Workspace, query: Query) -> Iterator[Found]:
     if not blocks:
         return
     (workspace.folder / "discovery.tfquery.hcl").write_text("".join(blocks), "utf-8")
-    count, limit = 0, query.get("Limit")
+    with closing(_results(workspace, query)) as results:  # closing it stops the engine
+        yield from limited(results, query.get("Limit", 0))
+
+
+def _results(workspace: Workspace, query: Query) -> Generator[Found, None, None]:
     try:
         with closing(workspace.events(workspace.start("query", "-json"))) as events:
             for event in events:
                 if diagnostic := event.get("diagnostic"):
                     reason = workspace.failure(diagnostic | {"range": None})["Reason"]
-                    yield _note({"Severity": diagnostic["severity"].title(), "Message": reason})
+                    yield notes({"Severity": diagnostic["severity"].title(), "Message": reason})
                 elif (result := event.get("list_resource_found")) and (found := _found(workspace, result, query)):
-                    if count == limit:
-                        message = f"The list stops at its limit of {limit}; there is more."
-                        yield {**_note({"Severity": "Warning", "Message": message}), "CutShort": True}
-                        return
-                    count += 1
                     yield found
         if not workspace.diagnostics:
             workspace.raise_failures()
     except ProviderError as error:
-        yield _note({"Severity": "Error", "Message": str(error)})
+        yield notes({"Severity": "Error", "Message": str(error)})
 
 
 def _types(workspace: Workspace, query: Query) -> list[str]:
@@ -88,7 +88,7 @@ def _found(workspace: Workspace, result: Json, query: Query) -> Found | None:
     values = masker.value(masker.learn(read(result.get("resource_object"), workspace.schemas.shape("managed", kind))))
     name = masker.text(result.get("display_name", ""))
     if not (identity := identity_of(workspace, kind, result.get("identity"))):
-        return _note({"Severity": "Error", "Message": f"{kind} {name} was listed without an identity."})
+        return notes({"Severity": "Error", "Message": f"{kind} {name} was listed without an identity."})
     subject = {**identity["Values"], **(values or {}), **dict.fromkeys(_TYPE_FILTERS, kind)}
     if not passes(query.get("Filters", ()), subject):
         return None
@@ -98,7 +98,3 @@ def _found(workspace: Workspace, result: Json, query: Query) -> Found | None:
         if values is None:
             found["Diagnostics"].append({"Severity": "Warning", "Message": "It was listed without its attributes."})
     return found
-
-
-def _note(diagnostic: Diagnostic) -> Found:
-    return {"Identity": None, "DisplayName": "", "Resource": None, "Diagnostics": [diagnostic]}
