@@ -50,7 +50,7 @@ def awaited(error: ApiError, others: Sequence[Resource]) -> Resource | None:
 
 
 def dry_run_failures(error: ApiError, remote: Remote, body: Json) -> list[CheckFailure]:
-    """None if the body is valid and only the change is not, which a replacement solves."""
+    """Empty if the body is valid and only the change is not, which a replacement solves."""
     if not refusals.is_about_the_text(error):
         raise error
     if error.code == 422 and remote.get():
@@ -60,6 +60,7 @@ def dry_run_failures(error: ApiError, remote: Remote, body: Json) -> list[CheckF
 
 
 def needs(body: Json, namespace: str, other_type: str, other: Value) -> bool:
+    """Whether the other is the body's definition, namespace, service account or role, and so must exist first."""
     if other_type == DEFINITION:
         return defines(other, body)
     name = lookup(other, ("metadata", "name"))

@@ -2,6 +2,7 @@
 
 from functions.values import Place, Value
 from units.providers.kubernetes import ownership
+from units.providers.kubernetes.catalog import group_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _BOOKKEEPING = {
@@ -86,8 +87,7 @@ def as_written(body: Value) -> Value:
     names = {key: body["metadata"][key] for key in ("name", "namespace") if key in body["metadata"]}
     metadata = {key: value for key, value in written.get("metadata", {}).items() if value}
     rest = without(written, {"apiVersion", "kind", "metadata"})
-    group = body["apiVersion"].rpartition("/")[0]
-    if group in ("", "apps", "batch") and "spec" in rest:
+    if group_of(body["apiVersion"]) in ("", "apps", "batch") and "spec" in rest:
         spec = _less(rest["spec"], _SPEC_DEFAULTS.get(body["kind"], {}))
         rest["spec"] = _without_defaults(spec, ("spec",))
     return {"apiVersion": body["apiVersion"], "kind": body["kind"], "metadata": {**names, **metadata}, **rest}

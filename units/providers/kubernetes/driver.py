@@ -39,7 +39,7 @@ class KubernetesDriver(Provider):
         super().__init__(config, credentials)
         self.namespace: str = config.get("Namespace", "default")
         self.manager = ownership.manager_of("", "")
-        self.ids: dict[str, str] = {}  # of the unit's objects, by uid
+        self.ids: dict[str, str] = {}  # the id in state of each of the unit's objects, by uid
         self.importing = False
         self._journal: Journal | None = None
 
@@ -128,6 +128,7 @@ class KubernetesDriver(Provider):
         return imported
 
     def keep_going(self) -> None:
+        """For waits: raises if the run is cancelled or has lost its lease."""
         if self._journal:
             self._journal.check()
 

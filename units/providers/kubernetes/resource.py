@@ -140,8 +140,7 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
         return {**seen, **status, "apiVersion": inputs["apiVersion"], "metadata": {**unwatched, **seen["metadata"]}}
 
     def rollout(self, outs: Json) -> Rollout | None:
-        found = rollout(group_of(outs["apiVersion"]), outs) if outs else None
-        return {"Status": found[0], "Message": found[1]} if found else None
+        return rollout(group_of(outs["apiVersion"]), outs) if outs else None
 
     def importable(self, outs: Json) -> Json:
         """Read again, because outputs do not say who wrote what."""

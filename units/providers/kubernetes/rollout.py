@@ -1,10 +1,7 @@
 """Whether a workload has finished rolling out, read from its status."""
 
-from typing import Literal
-
 from functions.values import Value, lookup
-
-Rollout = tuple[Literal["Ready", "Progressing", "Failed"], str]
+from units.providers.records import Rollout
 
 
 def rollout(group: str, body: Value) -> Rollout | None:
@@ -15,10 +12,10 @@ def rollout(group: str, body: Value) -> Rollout | None:
         return None
     status = body.get("status", {})
     if status.get("observedGeneration", 0) < body["metadata"].get("generation", 1):
-        return "Progressing", "waiting for the controller to see the change"
+        return {"Status": "Progressing", "Message": "waiting for the controller to see the change"}
     progress = _condition(body, "Progressing")
     if progress.get("reason") == "ProgressDeadlineExceeded":
-        return "Failed", progress.get("message", "the progress deadline has passed")
+        return {"Status": "Failed", "Message": progress.get("message", "the progress deadline has passed")}
     if body["kind"] == "DaemonSet":
         wanted = total = status.get("desiredNumberScheduled", 0)
         updated, available = status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0)
@@ -29,18 +26,20 @@ def rollout(group: str, body: Value) -> Rollout | None:
     replaces_pods = body["kind"] != "ReplicaSet" and strategy.get("type") != "OnDelete"
     to_update = wanted - (lookup(strategy, ("rollingUpdate", "partition")) or 0)
     if replaces_pods and updated < to_update:
-        return "Progressing", f"{updated} of {to_update} replicas are updated"
+        return {"Status": "Progressing", "Message": f"{updated} of {to_update} replicas are updated"}
     if total > wanted:
-        return "Progressing", f"old replicas still to stop: {total - wanted}"
-    return "Ready" if available >= wanted else "Progressing", f"{available} of {wanted} replicas are available"
+        return {"Status": "Progressing", "Message": f"old replicas still to stop: {total - wanted}"}
+    message = f"{available} of {wanted} replicas are available"
+    return {"Status": "Ready" if available >= wanted else "Progressing", "Message": message}
 
 
 def _job(body: Value) -> Rollout:
     if (failed := _condition(body, "Failed")).get("status") == "True":
-        return "Failed", failed.get("message") or "the job failed"
+        return {"Status": "Failed", "Message": failed.get("message") or "the job failed"}
     if _condition(body, "Complete").get("status") == "True":
-        return "Ready", "the job is complete"
-    return "Progressing", "the job is suspended" if body["spec"].get("suspend") else "the job has not finished"
+        return {"Status": "Ready", "Message": "the job is complete"}
+    message = "the job is suspended" if body["spec"].get("suspend") else "the job has not finished"
+    return {"Status": "Progressing", "Message": message}
 
 
 def _condition(body: Value, name: str) -> Value:

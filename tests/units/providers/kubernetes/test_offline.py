@@ -98,4 +98,4 @@ def test_an_expired_continue_token_is_replaced():
 @pytest.mark.parametrize(("condition", "status"), [("Complete", "Ready"), ("Failed", "Failed"), ("", "Progressing")])
 def test_a_jobs_rollout(condition, status):
     job = {"kind": "Job", "spec": {}, "status": {"conditions": [{"type": condition, "status": "True"}]}}
-    assert rollout("batch", job)[0] == status
+    assert rollout("batch", job)["Status"] == status
