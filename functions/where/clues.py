@@ -5,6 +5,7 @@ A database can look for them, and so spare most units from being read. They neve
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from functions.errors import EngineError
@@ -14,18 +15,29 @@ from functions.values import as_text
 from functions.where.operands import ATTRIBUTE, IDENTITY_FIELDS, split_path
 from functions.where.syntax import AllOf, Expression, Term
 
-Clue: TypeAlias = frozenset[str]  # at least one of these pieces is there
-
 MOST_CLUES = 3
 MOST_PIECES = 12
 
 _PLAIN_PATTERN = re.compile(r"\^?([\w /:@=-]+)\$?")
+_PLAIN_RUN = re.compile(r"[A-Za-z0-9 /:@=.-]+")
+# The only letters outside ASCII that RE2 takes for an ASCII one in another case.
+_LOOK_ALIKES = {"k": "\N{KELVIN SIGN}", "s": "\N{LATIN SMALL LETTER LONG S}"}
+
+
+@dataclass(frozen=True)
+class AnyCase:
+    """A piece whose letters may be there in either case. It is ASCII, and nothing in it is special to LIKE."""
+
+    text: str
+
+
+Clue: TypeAlias = frozenset[str | AnyCase]  # at least one of these pieces is there
 
 
 def clues(expression: Expression) -> list[Clue]:
     """Each of them holds for every match. The likeliest to rule a unit out come first."""
     if isinstance(expression, Term):
-        found = [frozenset(_value_pieces(expression)), frozenset(_key_pieces(expression))]
+        found: list[Clue] = [frozenset(_value_pieces(expression)), frozenset(_key_pieces(expression))]
     elif isinstance(expression, AllOf):
         by_part = [*map(clues, expression.parts)]
         found = [each[rank] for rank in range(MOST_CLUES) for each in by_part if rank < len(each)]
@@ -35,8 +47,12 @@ def clues(expression: Expression) -> list[Clue]:
     return [clue for clue in dict.fromkeys(found) if 0 < len(clue) <= MOST_PIECES and all(clue)][:MOST_CLUES]
 
 
-def _value_pieces(term: Term) -> list[str]:
+def _value_pieces(term: Term) -> list[str | AnyCase]:
     texts = [*map(as_text, term.literals)]
+    if term.operator == "ILIKE":
+        piece = max(_PLAIN_RUN.findall(texts[0]), key=len, default="").lower()
+        others = [as_projected(other) for letter, other in _LOOK_ALIKES.items() if letter in piece]
+        return [AnyCase(piece), *others] if piece else []
     if term.operator == "LIKE":
         texts = [max(re.split("[%_]", texts[0]), key=len)]
     elif term.operator == "~" and (plain := _PLAIN_PATTERN.fullmatch(texts[0])):

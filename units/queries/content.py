@@ -1,15 +1,11 @@
 """Searching the content of units, in their stored projections."""
 
-import operator
-from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, TextField, Value
-from django.db.models.functions import Cast, StrIndex
-from django.db.models.lookups import GreaterThan
+from django.db.models import QuerySet
 
 from functions.opentofu import OPENTOFU
 from functions.projection import NO_RESOURCES, ProjectedResource, as_projected, read_projection
@@ -19,13 +15,10 @@ from functions.where.clues import clues
 from functions.where.content import Hit, content_finder
 from functions.where.syntax import parse_where
 from units.models import Projection, Unit
+from units.queries.projections import CHUNK_UNITS, KEY, holds_any, in_chunks, read_each
 from units.queries.sql import AmongIds
 
-CHUNK_UNITS = 500
-CHUNK_BYTES = 8 * 1024 * 1024
-
 T = TypeVar("T")
-Key = TypeVar("Key", UUID, str)
 
 
 class ResourceMatch(NamedTuple):
@@ -40,25 +33,24 @@ class ContentSearch:
         self.finder = content_finder(where_data)
         self.resource_type = "" if resource_type == ANY_TYPE else resource_type
         type_clue = [{as_projected(self.resource_type)}] if self.resource_type else []
-        self.prefilter = [_holds_any(clue) for clue in (*clues(parse_where(where_data)), *type_clue)]
+        self.prefilter = [holds_any(clue) for clue in (*clues(parse_where(where_data)), *type_clue)]
 
     def matching_ids(self, units: QuerySet[Unit]) -> Iterator[UUID]:
         """In the order of `units`. No more is read than the caller takes, give or take a chunk."""
-        return (unit_id for unit_id, _ in self.matches(units))
+        return (unit_id for unit_id, _ in self._found(units, lambda *unit: bool(self._in_unit(*unit))))
 
     def first(self, units: QuerySet[Unit], count: int) -> QuerySet[Unit]:
         return units.filter(AmongIds("pk", islice(self.matching_ids(units), count)))
 
-    def matches(self, units: QuerySet[Unit]) -> Iterator[tuple[UUID, list[ResourceMatch]]]:
-        # IDs stay text until a unit matches: making 10,000 UUID objects takes a third as long as the search.
-        key = Cast("pk", TextField())
-        candidates = units.prefetch_related(None).values_list(key, "toolchain", "projection__size")
-        for chunk in chunks(candidates.iterator(CHUNK_UNITS)):
-            rows = Projection.objects.filter(AmongIds("pk", (unit_id for unit_id, _ in chunk)), *self.prefilter)
-            projections = dict(rows.values_list(key, "resources"))
-            for unit_id, toolchain in chunk:
-                if (projection := projections.get(unit_id)) and (found := self._in_unit(toolchain, projection)):
-                    yield UUID(unit_id), found
+    def matches(self, units: QuerySet[Unit]) -> dict[UUID, list[ResourceMatch]]:
+        """For a page of units, since each match holds its resource."""
+        return dict(self._found(units, self._in_unit))
+
+    def _found(self, units: QuerySet[Unit], read: Callable[[str, str], T]) -> Iterator[tuple[UUID, T]]:
+        candidates = units.prefetch_related(None).values_list(KEY, "toolchain")
+        for chunk in in_chunks(candidates.iterator(CHUNK_UNITS)):
+            found = read_each(dict(chunk), read, *self.prefilter)
+            yield from ((UUID(key), found[key]) for key, _ in chunk if found.get(key))
 
     def _in_unit(self, toolchain_name: str, projection: str) -> list[ResourceMatch]:
         toolchain = get_toolchain(toolchain_name)
@@ -72,22 +64,5 @@ class ContentSearch:
 def lacking_all(units: Sequence[Unit], texts: Sequence[str]) -> set[UUID]:
     """The units in whose data none of the texts occurs. HCL is never among them, as its data escapes some text."""
     plain = (unit.pk for unit in units if unit.toolchain != OPENTOFU.name)
-    rows = Projection.objects.filter(AmongIds("pk", plain)).exclude(_holds_any(map(as_projected, texts)))
+    rows = Projection.objects.filter(AmongIds("pk", plain)).exclude(holds_any(map(as_projected, texts)))
     return set(rows.exclude(resources=NO_RESOURCES).values_list("pk", flat=True))
-
-
-def _holds_any(pieces: Iterable[str]) -> Q:
-    return reduce(operator.or_, (Q(GreaterThan(StrIndex("resources", Value(piece)), 0)) for piece in pieces))
-
-
-def chunks(candidates: Iterable[tuple[Key, T, int]]) -> Iterator[Sequence[tuple[Key, T]]]:
-    """Groups of units whose projections can be read at once, given each one's ID, details and projection size."""
-    chunk, total = [], 0
-    for unit_id, details, size in candidates:
-        chunk.append((unit_id, details))
-        total += size
-        if len(chunk) == CHUNK_UNITS or total >= CHUNK_BYTES:
-            yield chunk
-            chunk, total = [], 0
-    if chunk:
-        yield chunk

@@ -1,10 +1,11 @@
 """One attribute or path across units and spaces, read from the stored projections."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
+from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, TextField, When
 
@@ -14,11 +15,11 @@ from functions.values import canonical
 from functions.where.operands import ATTRIBUTE
 from functions.where.syntax import WhereError
 from units.errors import Invalid
-from units.models import Organization, Projection, Space, Unit, User
-from units.queries.content import CHUNK_UNITS, chunks
+from units.models import Organization, Space, Unit, User
 from units.queries.lineage import upgrade_available
+from units.queries.projections import CHUNK_UNITS, KEY, in_chunks, read_each
 from units.queries.selection import Selection
-from units.queries.sql import AmongIds, ByCodePoint
+from units.queries.sql import ByCodePoint
 
 DEFAULT_ATTRIBUTE = "container-image"
 GENERATIONS = 5
@@ -90,27 +91,34 @@ class Fleet:
 
     def rows(self, *, after: str = "", only_different: bool = False) -> Iterator[Row]:
         """By name, without those that hold no value. No more is read than the caller takes, give or take a chunk."""
-        for name, cells in groupby(self._cells(after), key=attrgetter("row")):
+        lined_up = (list(units) for _, units in groupby(self._units(after), key=attrgetter("row")))
+        # A unit that is alone in its row differs from nothing, so it need not be read.
+        wanted = chain.from_iterable(units for units in lined_up if len(units) > 1 or not only_different)
+        for name, cells in groupby(self._cells(wanted), key=attrgetter("row")):
             row = Row(name, list(cells))
             if row.differs or (not only_different and row.cells[0].readings):
                 yield row
 
-    def _cells(self, after: str) -> Iterator[Cell]:
-        found = (
-            self.units.annotate(row=ByCodePoint(self._row_name()), behind=upgrade_available(self.actor))
-            .filter(Q(row__gt=after) if after else Q())
-            .order_by("row", "space__slug", "slug")
-            .values_list(
-                *("pk", "projection__size", "toolchain", "row", "space__slug", "slug"),
-                *("head_number", "upstream_revision_number", "behind"),
-            )
+    def _units(self, after: str) -> Iterator[Any]:
+        found = self.units.annotate(key=KEY, row=ByCodePoint(self._row_name()), behind=upgrade_available(self.actor))
+        ordered = found.filter(Q(row__gt=after) if after else Q()).order_by("row", "space__slug", "slug")
+        columns = (
+            "key",
+            "toolchain",
+            "row",
+            "space__slug",
+            "slug",
+            "head_number",
+            "upstream_revision_number",
+            "behind",
         )
-        for chunk in chunks((pk, rest, size) for pk, size, *rest in found.iterator(CHUNK_UNITS)):
-            stored = Projection.objects.filter(AmongIds("pk", (pk for pk, _ in chunk)))
-            projections = dict(stored.values_list("pk", "resources"))
-            for pk, (toolchain, row, space, slug, number, taken, behind) in chunk:
-                readings = self.reader.read(toolchain, projections[pk])
-                yield Cell(row, space, slug, number, bool(taken), bool(behind), readings)
+        return ordered.values_list(*columns, named=True).iterator(CHUNK_UNITS)
+
+    def _cells(self, units: Iterable[Any]) -> Iterator[Cell]:
+        for chunk in in_chunks(units):
+            readings = read_each({unit.key: unit.toolchain for unit in chunk}, self.reader.read)
+            for key, _, row, space, slug, number, taken, behind in chunk:
+                yield Cell(row, space, slug, number, bool(taken), bool(behind), readings[key])
 
     def _row_name(self) -> Case:
         """The slug of the furthest upstream reached through units that the actor can see, each in another space."""
