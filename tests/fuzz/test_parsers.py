@@ -73,6 +73,20 @@ def fuzz(sample, check):
     assert min(outcomes["read"], outcomes["refused"]) > ROUNDS / 500
 
 
+def attempt(text, *invocations, **options):
+    """The executor turns a function's crash into one more error message, which must not pass for a refusal here."""
+    outcome = run(text, *invocations, **options)
+    for message in outcome.errors:
+        assert "the function failed with" not in message, message
+    return outcome
+
+
+def test_a_crash_in_a_function_is_noticed(monkeypatch):
+    monkeypatch.setattr("functions.catalog.paths.at_path", None)
+    with pytest.raises(AssertionError, match="TypeError"):
+        attempt(DEPLOYMENT, call("get-path", "a"))
+
+
 def one_of(*texts):
     return lambda rng: rng.choice(texts)
 
@@ -90,7 +104,7 @@ def test_formats(toolchain):
     def check(text):
         assert Config.parse(toolchain, text).text == text
         # An edit goes through the places that the parser noted.
-        outcome = run(text, call("search-replace", "a", "b: #'"), call("ensure-context", True), toolchain=toolchain)
+        outcome = attempt(text, call("search-replace", "a", "b: #'"), call("ensure-context", True), toolchain=toolchain)
         try:
             Config.parse(toolchain, outcome.config.text)
         except EngineError as error:
@@ -128,8 +142,8 @@ def test_simple_yaml_reads_as_in_libyaml():
 def test_paths():
     def check(text):
         parse_path(text)
-        run(DEPLOYMENT, call("get-path", text))
-        run(DEPLOYMENT, call("set-string-path", "apps/v1/Deployment", text, "x"))
+        attempt(DEPLOYMENT, call("get-path", text))
+        attempt(DEPLOYMENT, call("set-string-path", "apps/v1/Deployment", text, "x"))
 
     containers = "spec.template.spec.containers"
     samples = [
@@ -144,12 +158,12 @@ def test_paths():
 def test_where():
     def check(text):
         parse_where(text)
-        run(DEPLOYMENT, call("where-filter", "apps/v1/Deployment", text))
+        attempt(DEPLOYMENT, call("where-filter", "apps/v1/Deployment", text))
 
     samples = [
         "spec.replicas >= 2 AND (metadata.name LIKE 'w%' OR metadata.name IN ('a', 'b'))",
         "metadata.name ~ '^w(e|a)b$' AND LEN(spec.template.spec.containers) = 1",
-        "metadata.labels ? 'app' OR spec.paused IS NULL OR spec.replicas NOT IN (1, 2)",
+        "metadata.|labels.app != 'web' OR spec.paused = true OR spec.replicas NOT IN (1, 2)",
         "spec.template.spec.containers.*.image#reference != ':1'",
     ]
     fuzz(one_of(*samples), check)
