@@ -33,9 +33,6 @@ ROUTES = (
     *(f"units{query}" for query in SELECTIONS),
 )
 
-# No list: a preview's page checks each of its units for staleness, and this one has them all. It is only timed.
-NOT_A_LIST = "page /runs/{run}"
-
 
 class Site(NamedTuple):
     client: httpx.Client
@@ -78,7 +75,7 @@ def main() -> None:
                 min, zip(*[(small.seconds(name), large.seconds(name)) for _ in range(REPEATS)], strict=True)
             )
             print(f"{name:58}{before * 1000:5.0f} ms{after * 1000:8.0f} ms{after / before:6.2f}x", flush=True)
-            misses += [name] if after > before * MOST_GROWTH and name != NOT_A_LIST else []
+            misses += [name] if after > before * MOST_GROWTH else []
     if misses:
         sys.exit(f"More than {MOST_GROWTH} times as slow: {', '.join(misses)}")
 

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import MAX_INT, AnyJson, Integer, RawText, Shape, Text, Uuid
+from console.api.core.paging import whole_list
 from console.api.core.problems import Problem
 from console.api.core.scope import UNIT, Scoped
 from functions.errors import EngineError
@@ -62,7 +63,7 @@ class Blame(Scoped):
             found = [each for each in found if resource_type in ("*", each.value.resource.type)]
         if text := self.query.get("path"):
             found = _below(found, text)
-        return Response({"Results": BlamedValue(found, many=True).data, "Next": None})
+        return whole_list(BlamedValue(found, many=True).data)
 
 
 urlpatterns = [path(f"{UNIT}/blame", Blame.as_view())]

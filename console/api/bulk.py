@@ -10,7 +10,6 @@ from console.api.core.fields import Boolean, Integer, Shape, Text, TextMap
 from console.api.core.problems import Problem, RefusedUnit
 from console.api.core.scope import ORG, Scoped
 from console.api.core.selection import SAVED, SelectionFields, take_selection
-from units.queries.spaces import get_space
 from units.services import bulk
 
 
@@ -54,8 +53,7 @@ class BulkDeletion(BulkAccount):
 class Choosing(Scoped):
     def choose(self) -> bulk.Chosen:
         """Takes the selection out of the body."""
-        slug, everything = self.body.pop("Space", None), self.body.pop("All", False)
-        space = None if slug is None else get_space(actor=self.actor, organization=self.organization, slug=slug)
+        space, everything = self.take_space(), self.body.pop("All", False)
         selection = take_selection(self, self.body)
         # A script's unset variable must not widen the selection to the whole organization.
         if not (space or selection or everything):

@@ -10,9 +10,8 @@ from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import Boolean, Integer, Shape, Text
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem, RefusedUnit
+from console.api.core.runs import Run, WaitQuery, accepted
 from console.api.core.scope import RUN, Scoped
-from console.api.runs import Run, WaitQuery, run_reply
-from units import models
 from units.queries.changes import list_groups
 from units.services.changes import commit_preview, revert_run
 from units.services.run_approvals import Account, approve_run, withdraw_run_approvals
@@ -72,11 +71,6 @@ class RunApprovals(Scoped):
     def delete(self, request: Request) -> Response:
         """Withdraw the caller's own approvals of those revisions."""
         return _account(withdraw_run_approvals(actor=self.actor, run=self.run), 200)
-
-
-def accepted(view: Scoped, run: models.Run) -> Response:
-    runs = f"{view.request.path.partition('/orgs/')[0]}/orgs/{view.organization.slug}/runs"
-    return Response(run_reply(view.actor, run, view.query["wait"]), 202, headers={"Location": f"{runs}/{run.pk}"})
 
 
 def _account(account: Account, status: int) -> Response:

@@ -5,17 +5,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.changes import accepted
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import Boolean, Integer, RawText, Shape, Text, TextMap
 from console.api.core.paging import PageQuery, page
+from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
 from console.api.core.scope import ORG, SPACE, UNIT, Scoped
-from console.api.runs import Run, WaitQuery
+from console.api.core.selection import SelectionFields, take_selection
 from console.api.spaces import Space
 from console.api.units import OpenConflict, Unit
 from units import models
 from units.queries.lineage import get_conflict, list_conflicts
-from units.queries.spaces import get_space
 from units.queries.units import get_unit, list_units
 from units.services import clones, conflicts, upstreams
 from units.services.upgrades import start_upgrade
@@ -43,10 +42,8 @@ class NewUpgrade(Shape):
     Description = Text(source="description", required=False)
 
 
-class NewSpaceUpgrade(NewUpgrade):
-    Where = Text(source="where", required=False)
-    WhereData = Text(source="where_data", required=False)
-    ResourceType = Text(source="resource_type", required=False)
+class NewSpaceUpgrade(NewUpgrade, SelectionFields):
+    pass
 
 
 class NewFleetUpgrade(NewSpaceUpgrade):
@@ -72,9 +69,7 @@ class CloneUnit(Scoped):
     def post(self, request: Request) -> Response:
         """Make a unit whose upstream is this one, with the same bytes."""
         source = self.unit
-        space = get_space(
-            actor=self.actor, organization=self.organization, slug=self.body.get("Space", self.space.slug)
-        )
+        space = self.space_named(self.body.get("Space", self.space.slug))
         made = clones.clone_unit(actor=self.actor, unit=source, space=space, slug=self.body.get("Slug", source.slug))
         return Response(Unit(get_unit(actor=self.actor, space=space, slug=made.slug)).data, 201)
 
@@ -84,11 +79,11 @@ class CloneSpace(Scoped):
     def post(self, request: Request) -> Response:
         """Clone every unit with its links, all or none. A new space also gets the policy, triggers and roles."""
         if "Space" in self.body:
-            into = get_space(actor=self.actor, organization=self.organization, slug=self.body["Space"])
+            into = self.space_named(self.body["Space"])
             clones.clone_units(actor=self.actor, source=self.space, space=into)
         else:
             into = clones.clone_space(actor=self.actor, source=self.space, **self.body)
-        return Response(Space(get_space(actor=self.actor, organization=self.organization, slug=into.slug)).data, 201)
+        return Response(Space(self.space_named(into.slug)).data, 201)
 
 
 class Clones(Scoped):
@@ -108,35 +103,42 @@ class Detach(Scoped):
 
 class Upgrading(Scoped):
     def started(self, space: models.Space | None, unit: models.Unit | None = None) -> Response:
-        key = self.request.headers.get("Idempotency-Key", "")
+        selection = take_selection(self, self.body)
         run = start_upgrade(
-            actor=self.actor, organization=self.organization, space=space, unit=unit, idempotency_key=key, **self.body
+            actor=self.actor,
+            organization=self.organization,
+            space=space,
+            unit=unit,
+            selection=selection,
+            idempotency_key=idempotency_key(self),
+            **self.body,
         )
         return accepted(self, run)
 
 
 class UpgradeUnit(Upgrading):
-    @operation("upgradeUnit", body=NewUpgrade, query=WaitQuery, reply=Run, status=202)
+    @operation("upgradeUnit", body=NewUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Bring in upstream's changes and keep the local ones. Where they clash, the result has `Conflicts`."""
         return self.started(self.space, self.unit)
 
 
 class UpgradeSpace(Upgrading):
-    @operation("upgradeSpace", body=NewSpaceUpgrade, query=WaitQuery, reply=Run, status=202)
+    @operation(
+        "upgradeSpace", body=NewSpaceUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
+    )
     def post(self, request: Request) -> Response:
         """Upgrade the space's clones that have an upgrade available."""
         return self.started(self.space)
 
 
 class UpgradeFleet(Upgrading):
-    @operation("upgradeUnits", body=NewFleetUpgrade, query=WaitQuery, reply=Run, status=202)
+    @operation(
+        "upgradeUnits", body=NewFleetUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
+    )
     def post(self, request: Request) -> Response:
         """Upgrade the selected clones that have an upgrade available."""
-        slug = self.body.pop("Space", None)
-        return self.started(
-            None if slug is None else get_space(actor=self.actor, organization=self.organization, slug=slug)
-        )
+        return self.started(self.take_space())
 
 
 class Conflicts(Scoped):

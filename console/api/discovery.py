@@ -12,8 +12,8 @@ from rest_framework.response import Response
 from console.api.core.endpoint import operation
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text
 from console.api.core.paging import PageQuery, page
+from console.api.core.runs import Run, WaitQuery, accepted
 from console.api.core.scope import RUN, Scoped
-from console.api.runs import Run, WaitQuery, run_reply
 from console.api.targets import TARGET, TargetScoped
 from units import models
 from units.providers.filters import OPERATORS
@@ -81,7 +81,7 @@ class Discover(TargetScoped):
     def post(self, request: Request) -> Response:
         """List the target's resources. The results appear under the run's `discovered` as they arrive."""
         run = start_discovery(actor=self.actor, target=self.target, **self.body)
-        return Response(run_reply(self.actor, run, self.query["wait"]), 202)
+        return accepted(self, run)
 
 
 class ImportResources(TargetScoped):
@@ -89,7 +89,7 @@ class ImportResources(TargetScoped):
     def post(self, request: Request) -> Response:
         """Make live units of existing resources, all or none. One that a unit manages already is 409."""
         run = start_import(actor=self.actor, target=self.target, **self.body)
-        return Response(run_reply(self.actor, run, self.query["wait"]), 202)
+        return accepted(self, run)
 
 
 class DiscoveredResults(Scoped):

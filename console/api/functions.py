@@ -2,7 +2,6 @@
 
 import base64
 import json
-import uuid
 from typing import Any
 
 from django.urls import path
@@ -13,14 +12,15 @@ from rest_framework.response import Response
 
 from console.api.core.endpoint import Endpoint, operation, page_of
 from console.api.core.fields import AnyJson, Base64, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
+from console.api.core.paging import whole_list
 from console.api.core.problems import blaming
-from functions import catalog, encoding
+from functions import api, catalog, encoding
 from functions.config import Config
 from functions.executor import Pipeline
 from functions.toolchains import get_toolchain
 from functions.where.content import content_condition
 
-UNSET_ID: Any = str(uuid.UUID(int=0))  # A string, as `Uuid` hands every ID to the engine.
+UNSET_ID: Any = api.UNSET_ID  # A string, as `Uuid` hands every ID to the engine.
 NO_EFFECT = "Accepted for clients of ConfigHub's function API, and has no effect."
 
 
@@ -128,7 +128,7 @@ class Functions(Endpoint):
         name = self.query.get("toolchain")
         with blaming("toolchain"):
             signatures = catalog.signatures(get_toolchain(name).name if name else None)
-        return Response({"Results": signatures, "Next": None})
+        return whole_list(signatures)
 
 
 class Paths(Endpoint):

@@ -9,15 +9,14 @@ from rest_framework.response import Response
 
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import AnyJson, RawText, Shape, Text, Uuid
-from console.api.core.paging import PageQuery, page
+from console.api.core.paging import PageQuery, page, whole_list
+from console.api.core.runs import Run
 from console.api.core.scope import UNIT, Scoped
-from console.api.runs import Run
 from functions import carrying
 from functions.filling import STATES
 from units import models
 from units.queries.carried import carriages
 from units.queries.links import get_link, list_incoming_links, list_links, list_needs
-from units.queries.spaces import get_space
 from units.queries.units import get_unit
 from units.services import links
 
@@ -79,7 +78,7 @@ class Links(Scoped):
     def post(self, request: Request) -> Response:
         """Fill this unit's needs, or one place, from another unit, now and whenever that changes. A cycle is 409."""
         unit, slug = self.unit, self.body.get("ToSpace", self.space.slug)
-        space = get_space(actor=self.actor, organization=self.organization, slug=slug)
+        space = self.space_named(slug)
         provider = get_unit(actor=self.actor, space=space, slug=self.body["ToUnit"])
         made = links.create_link(
             actor=self.actor,
@@ -111,16 +110,14 @@ class Needs(Scoped):
     @operation("listNeeds", reply=page_of(Need))
     def get(self, request: Request) -> Response:
         """The placeholders that a link could fill, and the values that links have filled, all on one page."""
-        return Response({"Results": Need(list_needs(actor=self.actor, unit=self.unit), many=True).data, "Next": None})
+        return whole_list(Need(list_needs(actor=self.actor, unit=self.unit), many=True).data)
 
 
 class FillNeeds(Scoped):
     @operation("fillNeeds", body=Shape, request=None, reply=page_of(Run), status=202)
     def post(self, request: Request) -> Response:
         """Have the links look again, as after a stopped one can work once more. There is a run for each maker."""
-        return Response(
-            {"Results": Run(links.refill(actor=self.actor, unit=self.unit), many=True).data, "Next": None}, 202
-        )
+        return whole_list(Run(links.refill(actor=self.actor, unit=self.unit), many=True).data, 202)
 
 
 urlpatterns = [

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.urls import URLPattern, path
-from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,17 +10,14 @@ from rest_framework.response import Response
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
+from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
 from console.api.core.scope import ORG, RUN, UNIT, Scoped
 from console.api.core.selection import SelectionFields, take_selection
-from console.api.runs import Run, WaitQuery, run_reply
 from console.api.units import Unit
 from units.models import RunKind
-from units.queries.spaces import get_space
 from units.queries.targets import get_state, list_operations, waiting_reason
 from units.services import live
 from units.services.operations import start_operation
-
-KEY = OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gets the first run back.")
 
 
 class OperationOptions(Shape):
@@ -74,17 +70,16 @@ class LiveUnit(Shape):
 
 class Starting(Scoped):
     def start(self, kind: RunKind, **scope: Any) -> Response:
-        key = self.request.headers.get("Idempotency-Key", "")
+        key = idempotency_key(self)
         run = start_operation(
             actor=self.actor, organization=self.organization, kind=kind, idempotency_key=key, **scope, **self.body
         )
-        location = f"/api/v1/orgs/{self.organization.slug}/runs/{run.pk}"
-        return Response(run_reply(self.actor, run, self.query["wait"]), 202, headers={"Location": location})
+        return accepted(self, run)
 
 
 def _routes(kind: RunKind, summary: str) -> list[URLPattern]:
     verb = kind.value.lower()
-    described: dict[str, Any] = {"query": WaitQuery, "parameters": [KEY], "reply": Run, "status": 202}
+    described: dict[str, Any] = {"query": WaitQuery, "parameters": [IDEMPOTENCY_KEY], "reply": Run, "status": 202}
 
     class OnUnit(Starting):
         @operation(f"{verb}Unit", body=UnitOperation, description=summary, **described)
@@ -94,9 +89,7 @@ def _routes(kind: RunKind, summary: str) -> list[URLPattern]:
     class OnSelection(Starting):
         @operation(f"{verb}Units", body=SelectionOperation, description=f"{summary} In link order.", **described)
         def post(self, request: Request) -> Response:
-            slug = self.body.pop("Space", None)
-            space = None if slug is None else get_space(actor=self.actor, organization=self.organization, slug=slug)
-            return self.start(kind, space=space, selection=take_selection(self, self.body))
+            return self.start(kind, space=self.take_space(), selection=take_selection(self, self.body))
 
     return [path(f"{UNIT}/{verb}", OnUnit.as_view()), path(f"{ORG}/{verb}", OnSelection.as_view())]
 

@@ -13,7 +13,7 @@ from console.api.core.selection import WhereQuery, faults_in_query
 from units.queries.lookup import find
 from units.queries.selection import select_spaces
 from units.queries.sorting import RECORD_SORTS
-from units.queries.spaces import get_space, list_spaces
+from units.queries.spaces import list_spaces
 from units.services import spaces
 
 
@@ -44,7 +44,7 @@ class Spaces(Scoped):
     @operation("createSpace", body=NewSpace, reply=Space, status=201)
     def post(self, request: Request) -> Response:
         created = spaces.create_space(actor=self.actor, organization=self.organization, **self.body)
-        return Response(Space(get_space(actor=self.actor, organization=self.organization, slug=created.slug)).data, 201)
+        return Response(Space(self.space_named(created.slug)).data, 201)
 
 
 class OneSpace(Scoped):

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from console.api.core.endpoint import Endpoint, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
-from console.api.core.paging import PageQuery, page
+from console.api.core.paging import PageQuery, page, whole_list
 from console.api.core.scope import SPACE, Scoped
 from units import models
 from units.drivers import installed_drivers
@@ -95,7 +95,7 @@ class Providers(Endpoint):
             }
             for driver in installed_drivers()
         ]
-        return Response({"Results": Provider(described, many=True).data, "Next": None})
+        return whole_list(Provider(described, many=True).data)
 
 
 class Targets(Scoped):

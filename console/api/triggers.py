@@ -11,9 +11,9 @@ from rest_framework.response import Response
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
+from console.api.core.runs import Run
 from console.api.core.scope import ORG, REVISION, SPACE, Scoped
 from console.api.functions import FunctionArgument
-from console.api.runs import Run
 from units import models
 from units.queries.triggers import get_trigger, list_triggers
 from units.services import triggers

@@ -10,6 +10,7 @@ from console.api.core.bodies import read_json
 from console.api.core.endpoint import checked, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.gates import GateMap
+from console.api.core.paging import whole_list
 from console.api.core.problems import Problem
 from console.api.core.records import LabelledRecord, RecordChanges, Undeletion
 from console.api.core.scope import ORG, SPACE, UNIT, Scoped
@@ -105,7 +106,7 @@ class Units(Scoped):
         stored = list_units(actor=self.actor, organization=self.organization).in_bulk(ids)
         for pk, item in zip(ids, new, strict=True):
             stored[pk].head.text = item.text  # lists leave it unloaded
-        return Response({"Results": WrittenUnit([stored[pk] for pk in ids], many=True).data, "Next": None}, 201)
+        return whole_list(WrittenUnit([stored[pk] for pk in ids], many=True).data, 201)
 
 
 class OneUnit(Scoped):

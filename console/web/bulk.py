@@ -49,8 +49,16 @@ class ApprovalForm(forms.Form):
     comment = TextField(label="Comment (optional)", required=False, widget=forms.Textarea({"rows": 2}))
 
 
-class DestroyForm(forms.Form):
-    confirmed = forms.BooleanField(label="Delete their resources from the targets")
+class RunForm(forms.Form):
+    description = forms.CharField(label="Description (optional)", required=False)
+
+
+class PlanForm(RunForm):
+    force_conflicts = forms.BooleanField(label="Take over fields that other tools manage", required=False)
+
+
+class DestroyForm(RunForm):
+    allow_destructive = forms.BooleanField(label="Delete their resources from the targets")
 
 
 class Order:
@@ -58,7 +66,7 @@ class Order:
 
     def __init__(self, visit: Visit) -> None:
         self.visit = visit
-        self.space = visit.space if "space" in visit.keys else None
+        self.space = visit.space_if_named
         self.selection = selection_in(visit.request.GET) if visit.query("all") else self._ticked()
         self.list_url = link(self.space) if self.space else link(visit.organization, "search")
         back = visit.query("back")
@@ -94,21 +102,26 @@ def _delete(order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
     return _report(order.visit, order.back, "Deleted", account, undo)
 
 
-def _upgrade(order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
+def _upgrade(order: Order, chosen: bulk.Chosen, form: forms.Form) -> HttpResponse:
     run = start_upgrade(
-        actor=chosen.actor, organization=chosen.organization, space=order.space, dry_run=True, **vars(order.selection)
+        actor=chosen.actor,
+        organization=chosen.organization,
+        space=order.space,
+        dry_run=True,
+        selection=order.selection,
+        **form.cleaned_data,
     )
     return order.visit.redirect(link(run))
 
 
-def _operate(kind: RunKind, order: Order, chosen: bulk.Chosen, _: forms.Form) -> HttpResponse:
+def _operate(kind: RunKind, order: Order, chosen: bulk.Chosen, form: forms.Form) -> HttpResponse:
     run = start_operation(
         actor=chosen.actor,
         organization=chosen.organization,
         kind=kind,
-        allow_destructive=kind == RunKind.DESTROY,
         space=order.space,
         selection=order.selection,
+        **form.cleaned_data,
     )
     return order.visit.redirect(link(run))
 
@@ -126,14 +139,20 @@ class Action:
 ACTIONS = {
     "label": Action("Label", "Each unit keeps its other labels.", _label, LabelsForm),
     "approve": Action("Approve", "This approves the revisions listed here.", _approve, ApprovalForm, Role.APPROVER),
-    "upgrade": Action("Preview the upgrade of", "Only clones that are behind their upstream take part.", _upgrade),
+    "upgrade": Action(
+        "Preview the upgrade of", "Only clones that are behind their upstream take part.", _upgrade, RunForm
+    ),
     "plan": Action(
         "Plan",
         "Only units with a target take part. You can apply the plan from its page.",
         partial(_operate, RunKind.PLAN),
+        PlanForm,
     ),
     "refresh": Action(
-        "Refresh", "Reads the live units from their targets, to find drift.", partial(_operate, RunKind.REFRESH)
+        "Refresh",
+        "Reads the live units from their targets, to find drift.",
+        partial(_operate, RunKind.REFRESH),
+        RunForm,
     ),
     "destroy": Action(
         "Destroy",

@@ -7,8 +7,8 @@ from django.template.defaultfilters import pluralize
 
 from console.web.links import link
 from console.web.run_steps import LeftOut
-from console.web.runs import RUN, run_crumbs, visited_run
-from console.web.visit import WRITE, Visit, route
+from console.web.runs import run_crumbs
+from console.web.visit import RUN, WRITE, Visit, route
 from units.errors import StalePreview
 from units.models import Run
 from units.queries.changes import list_changes, list_groups, unit_names
@@ -20,7 +20,7 @@ PLACE_ON_PAGE = ("show", "group", "page", "groups")
 
 def leave_out(visit: Visit) -> HttpResponse:
     """Leave out, or put back, the units and groups that are named, and return to the same place on the page."""
-    run, posted = visited_run(visit), visit.request.POST
+    run, posted = visit.run, visit.request.POST
     left_out = LeftOut([], []) if "reset" in posted else LeftOut.load(visit, run)
     units = {*left_out.units, *_lines(visit, "leave-unit")}.difference(_lines(visit, "keep-unit"))
     groups = {*left_out.groups, *_lines(visit, "leave-group")}.difference(_lines(visit, "keep-group"))
@@ -34,7 +34,7 @@ def leave_out(visit: Visit) -> HttpResponse:
 
 def commit(visit: Visit) -> HttpResponse:
     """The form carries the exclusions that its page showed, whatever another tab has chosen since."""
-    preview = visited_run(visit)
+    preview = visit.run
     description = visit.request.POST.get("description", "")
     units, groups = _lines(visit, "exclude"), _lines(visit, "exclude-groups")
     try:
@@ -50,17 +50,17 @@ def commit(visit: Visit) -> HttpResponse:
 
 def revert(visit: Visit) -> HttpResponse:
     """Always by way of a preview, which shows the conflicts before anything is written."""
-    return visit.redirect(link(revert_run(actor=visit.actor, run=visited_run(visit), dry_run=True)))
+    return visit.redirect(link(revert_run(actor=visit.actor, run=visit.run, dry_run=True)))
 
 
 def approve(visit: Visit) -> HttpResponse:
-    run = visited_run(visit)
+    run = visit.run
     account = approve_run(actor=visit.actor, run=run, comment=visit.request.POST.get("comment", ""))
     return _report(visit, run, account, "Approved")
 
 
 def withdraw(visit: Visit) -> HttpResponse:
-    run = visited_run(visit)
+    run = visit.run
     return _report(visit, run, withdraw_run_approvals(actor=visit.actor, run=run), "Withdrew your approval of")
 
 

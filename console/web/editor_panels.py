@@ -20,7 +20,6 @@ from units.diffs import line_opcodes, split_lines
 from units.errors import NotFound
 from units.models import Revision, Role, Unit
 from units.queries.blame import attributions
-from units.queries.revisions import get_revision
 from units.work.unsaved import check_unsaved, try_unsaved
 
 
@@ -113,7 +112,7 @@ def try_function(visit: Visit) -> HttpResponse:
 
 def margin(visit: Visit) -> HttpResponse:
     """The blame of the revision that the edit is based on: its writers, and for each line the position of one."""
-    revision = get_revision(actor=visit.actor, unit=visit.unit, number=visit.keys["number"])
+    revision = visit.revision
     positions: dict[tuple[Revision, str], int] = {}
     lines = [
         positions.setdefault((found.revision, found.means), len(positions)) if (found := line.attribution) else None

@@ -32,6 +32,16 @@ class TextField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+class LinesField(TextField):
+    """A list, typed as one item on each line."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
+
+
 class MomentField(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local"})
 

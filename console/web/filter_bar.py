@@ -87,9 +87,9 @@ class FilterBar:
         if search := self.selection.content_search():
             units = search.first(units, max(page_number(self.visit.query("page")) * PAGE_SIZE, MOST_COUNTED) + 1)
         page = self.visit.paginate(units)
-        self.tally = tally(units)
+        self.tally = tally(units) if page.has_next() else Tally.of(page.end_index())
         if search:
-            matches = dict(search.matches(Unit.objects.filter(AmongIds("pk", (unit.pk for unit in page)))))
+            matches = search.matches(Unit.objects.filter(AmongIds("pk", (unit.pk for unit in page))))
             for unit in page:
                 values = _values(matches.get(unit.pk, []))
                 unit.found, unit.more_found = values[:MOST_VALUES_SHOWN], len(values[MOST_VALUES_SHOWN:])

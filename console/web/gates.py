@@ -7,14 +7,12 @@ from django import template
 from django.http import HttpResponse
 
 from console.web.links import link
-from console.web.visit import UNIT, WRITE, Visit, route
+from console.web.visit import REVISION, WRITE, Visit, route
 from units.diffs import split_lines
 from units.models import Revision, Unit
 from units.queries.gates import Gates, gates_for, load_gates
-from units.queries.revisions import get_revision
 from units.services.triggers import check_revision
 
-REVISION = f"{UNIT}/revisions/<int:number>"
 LINES_AROUND = 30
 
 register = template.Library()
@@ -33,11 +31,11 @@ def of(gates: dict[UUID, Gates], revision: Revision) -> Gates:
 
 
 def panel(visit: Visit) -> HttpResponse:
-    return visit.render("gates/panel.html", revision=_revision(visit), in_editor=visit.query("in") == "editor")
+    return visit.render("gates/panel.html", revision=visit.revision, in_editor=visit.query("in") == "editor")
 
 
 def line(visit: Visit) -> HttpResponse:
-    revision, number = _revision(visit), visit.keys["line"]
+    revision, number = visit.revision, visit.keys["line"]
     first = max(number - LINES_AROUND, 1)
     lines = split_lines(revision.text)[first - 1 : number + LINES_AROUND]
     rows = [(position, text.rstrip("\r\n")) for position, text in enumerate(lines, first)]
@@ -46,13 +44,9 @@ def line(visit: Visit) -> HttpResponse:
 
 
 def check(visit: Visit) -> HttpResponse:
-    revision = _revision(visit)
+    revision = visit.revision
     check_revision(actor=visit.actor, revision=revision)
     return visit.redirect(link(revision), f"Checking revision {revision.number}.")
-
-
-def _revision(visit: Visit) -> Revision:
-    return get_revision(actor=visit.actor, unit=visit.unit, number=visit.keys["number"])
 
 
 urlpatterns = [

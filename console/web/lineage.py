@@ -127,8 +127,9 @@ def clone_space(visit: Visit) -> HttpResponse:
 
 
 def preview_upgrade(visit: Visit) -> HttpResponse:
-    unit = visit.unit if "unit" in visit.keys else None
-    run = start_upgrade(actor=visit.actor, organization=visit.organization, space=visit.space, unit=unit, dry_run=True)
+    run = start_upgrade(
+        actor=visit.actor, organization=visit.organization, space=visit.space, unit=visit.unit_if_named, dry_run=True
+    )
     return visit.redirect(link(run))
 
 

@@ -128,8 +128,8 @@ def _start(visit: Visit, form: OptionsForm, steps: list[InvocationForm]) -> Run:
     return start_function_run(
         actor=visit.actor,
         organization=visit.organization,
-        space=visit.space if "space" in visit.keys else None,
-        unit=visit.unit if "unit" in visit.keys else None,
+        space=visit.space_if_named,
+        unit=visit.unit_if_named,
         selection=selection_in(options),
         invocations=invocations,
         num_filters=options["num_filters"] or 0,

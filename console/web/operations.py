@@ -7,12 +7,12 @@ from django.db.models import F
 from django.http import HttpResponse
 
 from console.web.links import link
-from console.web.visit import ORG, SPACE, UNIT, WRITE, Visit, route
+from console.web.visit import RUN, SPACE, UNIT, WRITE, Visit, route
 from units.errors import Invalid
 from units.models import Role, Run, RunKind, RunStatus, Unit, UnitState
 from units.providers.driver import destructive
 from units.queries.gates import gates_for
-from units.queries.runs import get_run, list_results
+from units.queries.runs import list_results
 from units.queries.selection import Selection
 from units.queries.targets import get_state, list_operations, list_targets, pending_operations, waiting_reason
 from units.services import live
@@ -81,7 +81,7 @@ def start(kind: RunKind, visit: Visit) -> HttpResponse:
         organization=visit.organization,
         kind=kind,
         space=visit.space,
-        unit=visit.unit if "unit" in visit.keys else None,
+        unit=visit.unit_if_named,
         number=int(number) if number else None,
         allow_destructive=kind == RunKind.DESTROY,
         force_conflicts="force" in posted,
@@ -90,7 +90,7 @@ def start(kind: RunKind, visit: Visit) -> HttpResponse:
 
 
 def apply_plan(visit: Visit) -> HttpResponse:
-    plan = get_run(actor=visit.actor, organization=visit.organization, run_id=visit.keys["id"])
+    plan = visit.run
     run = start_operation(
         actor=visit.actor,
         organization=visit.organization,
@@ -100,6 +100,7 @@ def apply_plan(visit: Visit) -> HttpResponse:
         selection=Selection.from_json(plan.parameters),
         number=plan.parameters.get("RevisionNum"),
         plan_id=str(plan.pk),
+        description=plan.description,
     )
     return visit.redirect(link(run))
 
@@ -130,5 +131,5 @@ urlpatterns = [
     route(f"{UNIT}/destroy", partial(start, RunKind.DESTROY), "unit-destroy", WRITE),
     route(f"{SPACE}/plan", partial(start, RunKind.PLAN), "space-plan", WRITE),
     route(f"{SPACE}/refresh", partial(start, RunKind.REFRESH), "space-refresh", WRITE),
-    route(f"{ORG}/runs/<uuid:id>/apply", apply_plan, "run-apply", WRITE),
+    route(f"{RUN}/apply", apply_plan, "run-apply", WRITE),
 ]

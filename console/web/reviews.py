@@ -7,15 +7,13 @@ from django.http import HttpResponse
 
 from console.web.links import link
 from console.web.paging import page_number
-from console.web.visit import FORM, ORG, PAGE_SIZE, UNIT, Visit, route
+from console.web.visit import FORM, ORG, PAGE_SIZE, REVISION, Visit, route
 from units.models import Revision, RunKind
 from units.queries.counting import tally
 from units.queries.reviews import Standing, first_reviews, latest_plan, list_reviews, next_review
-from units.queries.revisions import get_revision
 from units.queries.runs import list_results
 from units.services.operations import start_operation
 
-REVISION = f"{UNIT}/revisions/<int:number>"
 REMARKS = {
     Standing.REQUESTED_CHANGES: "You requested changes",
     Standing.OWN_WORK: "Your own work",
@@ -45,7 +43,7 @@ def next_address(visit: Visit, revision: Revision) -> str:
 
 
 def skip(visit: Visit) -> HttpResponse:
-    return visit.redirect(next_address(visit, _revision(visit)))
+    return visit.redirect(next_address(visit, visit.revision))
 
 
 def plan_context(visit: Visit, revision: Revision) -> dict[str, Any]:
@@ -61,7 +59,7 @@ def plan_context(visit: Visit, revision: Revision) -> dict[str, Any]:
 
 
 def plan(visit: Visit) -> HttpResponse:
-    revision = _revision(visit)
+    revision = visit.revision
     if visit.posted is not None:
         start_operation(
             actor=visit.actor,
@@ -74,10 +72,6 @@ def plan(visit: Visit) -> HttpResponse:
         if not visit.in_background:
             return visit.redirect(link(revision))
     return visit.render("reviews/plan.html", revision=revision, **plan_context(visit, revision))
-
-
-def _revision(visit: Visit) -> Revision:
-    return get_revision(actor=visit.actor, unit=visit.unit, number=visit.keys["number"])
 
 
 urlpatterns = [

@@ -10,8 +10,8 @@ from console.web.comparisons import comparison, field_summary
 from console.web.fields import TextField, refusals_in
 from console.web.findings import changes
 from console.web.links import link
-from console.web.reviews import REVISION, next_address, plan_context
-from console.web.visit import FORM, UNIT, WRITE, Visit, route
+from console.web.reviews import next_address, plan_context
+from console.web.visit import FORM, REVISION, UNIT, WRITE, Visit, route
 from functions.encoding import encode
 from functions.toolchains import TOOLCHAINS
 from units.models import Revision, Role
@@ -66,7 +66,7 @@ def changed_fields(visit: Visit) -> HttpResponse:
 
 
 def review(visit: Visit) -> HttpResponse:
-    revision = _revision(visit, visit.keys["number"])
+    revision = visit.revision
     form, in_inbox = ApprovalForm(visit.posted), bool(visit.query("inbox"))
     if form.is_valid():
         with refusals_in(form):
@@ -99,13 +99,13 @@ def review(visit: Visit) -> HttpResponse:
 
 
 def withdraw(visit: Visit) -> HttpResponse:
-    revision = _revision(visit, visit.keys["number"])
+    revision = visit.revision
     approvals.withdraw_approval(actor=visit.actor, revision=revision)
     return visit.redirect(link(revision), "You withdrew your approval.")
 
 
 def withdraw_request(visit: Visit) -> HttpResponse:
-    revision = _revision(visit, visit.keys["number"])
+    revision = visit.revision
     approvals.withdraw_change_request(actor=visit.actor, revision=revision)
     return visit.redirect(link(revision), "You withdrew your request for changes.")
 
@@ -115,13 +115,19 @@ def restore(visit: Visit) -> HttpResponse:
     # Without the head that the user saw, the base is one that no unit has, and the restore is refused as stale.
     base = visit.request.POST.get("base", "")
     base_number = int(base) if base.isdecimal() and len(base) < 10 else 0
-    head, created = restore_revision(actor=visit.actor, unit=visit.unit, number=number, base_number=base_number)
+    head, created = restore_revision(
+        actor=visit.actor,
+        unit=visit.unit,
+        number=number,
+        base_number=base_number,
+        description=visit.request.POST.get("description", ""),
+    )
     done = f"Restored revision {number} as revision {head.number}." if created else "The head already has that text."
     return visit.redirect(link(head), done)
 
 
 def download(visit: Visit) -> HttpResponse:
-    revision = _revision(visit, visit.keys["number"])
+    revision = visit.revision
     toolchain = TOOLCHAINS.get(visit.unit.toolchain)
     filename = visit.unit.slug + (toolchain.extension if toolchain else "")
     return HttpResponse(

@@ -9,8 +9,8 @@ from units.errors import Conflict
 from units.models import Role, Run, RunKind, Space, Target, Unit, User
 from units.models.run import OPERATION_KINDS
 from units.models.unit import UnitQuerySet
-from units.providers.filters import translate_where
 from units.queries.changes import list_changes, unit_names
+from units.queries.discovery import given_filters
 
 MOST_UNITS = 500
 
@@ -100,9 +100,8 @@ def _on_target(run: Run, verb: str, body: Mapping[str, object]) -> RunRequest:
 
 
 def _discover(_actor: User, run: Run) -> RunRequest:
-    query, where = run.parameters["Query"], run.parameters["Expression"]
-    given = len(query["Filters"]) - len(translate_where(where)[0])  # the expression's filters come last
-    return _on_target(run, "discover", query | {"Filters": query["Filters"][:given], "Where": where})
+    asked = {"Filters": given_filters(run), "Where": run.parameters["Expression"]}
+    return _on_target(run, "discover", run.parameters["Query"] | asked)
 
 
 def _import(_actor: User, run: Run) -> RunRequest:

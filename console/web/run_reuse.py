@@ -28,7 +28,7 @@ def reuse_context(visit: Visit, selection: Selection) -> dict[str, Any]:
         "selection_query": selection_query(selection),
     }
     if selection:
-        space = visit.space if "space" in visit.keys else None
+        space = visit.space_if_named
         units = list_units(actor=visit.actor, organization=visit.organization, space=space)
         units = units.filter(pk=visit.unit.pk) if "unit" in visit.keys else units
         context["search_url"] = link(space) if space else link(visit.organization, "search")

@@ -9,7 +9,7 @@ from console.web.visit import Visit
 from units.errors import UnitRefusal
 from units.models import Approval, Role, Run, RunKind, RunStatus, Space
 from units.queries.changes import commit_of, final_revisions, list_changes, without
-from units.work.staleness import stale_units
+from units.work.staleness import survey
 
 SESSION_KEY = "left-out"
 REMEMBERED_PREVIEWS = 10
@@ -55,19 +55,18 @@ def commit_step(visit: Visit, run: Run) -> CommitStep | None:
     """None unless the run is a complete preview with something that waits to be committed."""
     if not run.dry_run or run.status not in (RunStatus.SUCCEEDED, RunStatus.FAILED) or commit_of(run):
         return None
-    changes = list_changes(actor=visit.actor, run=run)
-    if not (total := changes.count()):
+    changes, left_out = list_changes(actor=visit.actor, run=run), LeftOut.load(visit, run)
+    chosen = survey(without(changes, set(left_out.units), left_out.groups), visit.actor)
+    if not (total := changes.count() if left_out.units or left_out.groups else chosen.units):
         return None
-    left_out = LeftOut.load(visit, run)
-    chosen = without(changes, set(left_out.units), left_out.groups)
-    counts = chosen.aggregate(chosen=Count("pk"), failing=Count("pk", filter=Q(passed=False)))
-    locked = Space.objects.filter(pk__in=chosen.values("unit__space")).exclude(pk__in=_spaces(visit, Role.EDITOR))
+    locked = Space.objects.filter(pk__in=chosen.space_ids.difference(_spaces(visit, Role.EDITOR)))
     return CommitStep(
         left_out=left_out,
-        spared=total - counts["chosen"],
-        stale=list(stale_units(chosen, visit.actor).values()),
+        chosen=chosen.units,
+        spared=total - chosen.units,
+        failing=chosen.failing,
+        stale=list(chosen.stale.values()),
         locked_spaces=sorted(locked.values_list("slug", flat=True)),
-        **counts,
     )
 
 

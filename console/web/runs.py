@@ -1,7 +1,7 @@
 """Following runs: their list, progress and per-unit results."""
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -12,17 +12,16 @@ from console.web.links import link
 from console.web.operations import run_page
 from console.web.run_steps import commit_step, review_step
 from console.web.sorting import Sort
-from console.web.visit import ORG, SPACE, UNIT, WRITE, Visit, route
-from units.models import Run, RunKind, RunStatus
+from console.web.visit import ORG, RUN, SPACE, UNIT, WRITE, Visit, route
+from units.models import Run, RunKind, RunResult, RunStatus
 from units.models.run import OPERATION_KINDS
 from units.queries.changes import list_groups, related_runs
 from units.queries.lookup import find
 from units.queries.run_counts import narrow_counts
-from units.queries.runs import RunFilter, get_run, list_results, list_runs
+from units.queries.runs import RunFilter, list_results, list_runs
 from units.queries.sorting import RUN_SORTS
 from units.services.runs import cancel_run, may_cancel
 
-RUN = f"{ORG}/runs/<uuid:id>"
 RESULTS_PER_PAGE = 20
 GROUPS_PER_PAGE = 10
 PERIOD_DAYS = (1, 7, 30)
@@ -37,8 +36,7 @@ SELECTION_LABELS = {"Where": "Where", "WhereData": "Content", "ResourceType": "R
 
 
 def run_list(visit: Visit) -> HttpResponse:
-    space = visit.space if "space" in visit.keys else None
-    unit = visit.unit if "unit" in visit.keys else None
+    space, unit = visit.space_if_named, visit.unit_if_named
     runs = list_runs(actor=visit.actor, organization=visit.organization, space=space, unit=unit)
     chosen, sort = _run_filter(visit), Sort.asked(visit, RUN_SORTS)
     page = visit.paginate(chosen.apply(runs, visit.actor).order_by(*sort.order))
@@ -68,7 +66,7 @@ def _run_filter(visit: Visit) -> RunFilter:
 
 
 def detail(visit: Visit) -> HttpResponse:
-    run = visited_run(visit)
+    run = visit.run
     if run.kind == RunKind.DISCOVER and (address := discovery_link(run)):
         return visit.redirect(address)
     narrow_counts(visit.actor, [run])
@@ -97,21 +95,29 @@ def detail(visit: Visit) -> HttpResponse:
         group=group,
         remarks=run.discovered.filter(identity={}) if run.kind == RunKind.IMPORT else (),
         show=show,
-        counts=results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()}),
+        counts=_counts(run, results, whole=not group),
         page=page,
         found=[findings(result, invocations) for result in page],
         crumbs=run_crumbs(run),
     )
 
 
+def _counts(run: Run, results: QuerySet[RunResult], *, whole: bool) -> dict[str, int]:
+    """For the tabs. A run counts all but conflicts as it goes, which spares reading every result."""
+    if whole and run.work_kind == RunKind.FUNCTIONS and not run.pruned_at:
+        kept = {"all": run.done, "changed": run.changed, "failed": run.failed_validations, "errors": run.errors}
+        return {f"{name}_count": count for name, count in kept.items()}
+    return results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()})
+
+
 def progress(visit: Visit) -> HttpResponse:
-    run = visited_run(visit)
+    run = visit.run
     narrow_counts(visit.actor, [run])
     return HttpResponseClientRefresh() if run.is_finished else visit.render("runs/progress.html", run=run)
 
 
 def result_diff(visit: Visit) -> HttpResponse:
-    run = visited_run(visit)
+    run = visit.run
     result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.keys["unit_id"])
     diff = read_diff(result.diff)
     name = f"{result.unit.space.slug}/{result.unit.slug}"
@@ -120,11 +126,7 @@ def result_diff(visit: Visit) -> HttpResponse:
 
 
 def cancel(visit: Visit) -> HttpResponse:
-    return visit.redirect(link(cancel_run(actor=visit.actor, run=visited_run(visit))))
-
-
-def visited_run(visit: Visit) -> Run:
-    return get_run(actor=visit.actor, organization=visit.organization, run_id=visit.keys["id"])
+    return visit.redirect(link(cancel_run(actor=visit.actor, run=visit.run)))
 
 
 def run_crumbs(run: Run) -> list[tuple[str, str]]:

@@ -6,27 +6,15 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 
-from console.web.fields import LabelsField, TextField, refusals_in
+from console.web.fields import LabelsField, LinesField, TextField, refusals_in
 from console.web.links import link
-from console.web.visit import FORM, SPACE, WRITE, Visit, route
+from console.web.visit import FORM, SPACE, TARGET, WRITE, Visit, route
 from units.drivers import installed_drivers
 from units.errors import Invalid, NotFound
 from units.models import Role, Target
 from units.providers.driver import Driver, Setting
-from units.queries.targets import get_target, list_targets
+from units.queries.targets import list_targets
 from units.services import targets
-
-TARGET = f"{SPACE}/targets/<str:target>"
-
-
-class LinesField(TextField):
-    """A list, typed as one item on each line."""
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
 
 
 class TargetForm(forms.Form):
@@ -99,7 +87,7 @@ def target_list(visit: Visit) -> HttpResponse:
 def edit(visit: Visit) -> HttpResponse:
     """The form for a new target of the provider that the address names, or for the target that it names."""
     visit.require(Role.ADMIN)
-    target = _target(visit) if "target" in visit.keys else None
+    target = visit.target if "target" in visit.keys else None
     provider = target.provider if target else visit.keys["provider"]
     driver = next((each for each in installed_drivers() if each.name == provider), None)
     if driver is None:
@@ -125,12 +113,12 @@ def _save(visit: Visit, form: TargetForm, provider: str, target: Target | None) 
 
 
 def try_connection(visit: Visit) -> HttpResponse:
-    success, message = targets.try_connection(actor=visit.actor, target=_target(visit))
+    success, message = targets.try_connection(actor=visit.actor, target=visit.target)
     return visit.render("targets/connection.html", success=success, message=message)
 
 
 def schemas(visit: Visit) -> HttpResponse:
-    target = _target(visit)
+    target = visit.target
     identities, lists = targets.read_schemas(actor=visit.actor, target=target)
     identity = {each["ResourceType"]: each for each in identities}
     listing = {each["ResourceType"]: each for each in lists}
@@ -139,13 +127,9 @@ def schemas(visit: Visit) -> HttpResponse:
 
 
 def delete(visit: Visit) -> HttpResponse:
-    target = _target(visit)
+    target = visit.target
     targets.delete_target(actor=visit.actor, target=target)
     return visit.redirect(link(visit.space, "targets"), f"Deleted target {target.slug}.")
-
-
-def _target(visit: Visit) -> Target:
-    return get_target(actor=visit.actor, space=visit.space, slug=visit.keys["target"])
 
 
 urlpatterns = [

@@ -67,12 +67,11 @@ def check(visit: Visit) -> HttpResponse:
 
 
 def _scope(visit: Visit) -> Space | Organization:
-    return visit.space if "space" in visit.keys else visit.organization
+    return visit.space_if_named or visit.organization
 
 
 def _owner(visit: Visit) -> dict[str, Any]:
-    space = visit.space if "space" in visit.keys else None
-    return {"actor": visit.actor, "organization": visit.organization, "space": space}
+    return {"actor": visit.actor, "organization": visit.organization, "space": visit.space_if_named}
 
 
 def _trigger(visit: Visit) -> Trigger:

@@ -1,4 +1,4 @@
-"""What every signed-in page starts from: who is asking, and which organization, space and unit the address names."""
+"""What every signed-in page starts from: who is asking, and which records the address names."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
@@ -17,15 +17,21 @@ from console.web import errors
 from console.web.links import link
 from console.web.paging import paginate
 from units.errors import DomainError, Forbidden, NotFound
-from units.models import Organization, Role, Space, Unit, User
+from units.models import Organization, Revision, Role, Run, Space, Target, Unit, User
 from units.queries.access import require_in_organization, require_in_space
 from units.queries.organizations import get_organization, list_organizations
+from units.queries.revisions import get_revision
+from units.queries.runs import get_run
 from units.queries.spaces import get_space
+from units.queries.targets import get_target
 from units.queries.units import get_unit
 
 ORG = "orgs/<str:org>"
 SPACE = f"{ORG}/spaces/<str:space>"
 UNIT = f"{SPACE}/units/<str:unit>"
+REVISION = f"{UNIT}/revisions/<int:number>"
+RUN = f"{ORG}/runs/<uuid:id>"
+TARGET = f"{SPACE}/targets/<str:target>"
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
 # By the part of the address after the organization. Any other part is under Settings.
@@ -73,10 +79,31 @@ class Visit:
     def unit(self) -> Unit:
         return get_unit(actor=self.actor, space=self.space, slug=self.keys["unit"])
 
+    @cached_property
+    def revision(self) -> Revision:
+        return get_revision(actor=self.actor, unit=self.unit, number=self.keys["number"])
+
+    @cached_property
+    def run(self) -> Run:
+        return get_run(actor=self.actor, organization=self.organization, run_id=self.keys["id"])
+
+    @cached_property
+    def target(self) -> Target:
+        return get_target(actor=self.actor, space=self.space, slug=self.keys["target"])
+
+    @property
+    def space_if_named(self) -> Space | None:
+        """For views that serve several scopes."""
+        return self.space if "space" in self.keys else None
+
+    @property
+    def unit_if_named(self) -> Unit | None:
+        return self.unit if "unit" in self.keys else None
+
     @property
     def role(self) -> Role:
         """The role held in the space, or in the organization where the address names no space."""
-        return Role(getattr(self.space if "space" in self.keys else self.organization, "actor_role", Role.NONE))
+        return Role(getattr(self.space_if_named or self.organization, "actor_role", Role.NONE))
 
     @property
     def section(self) -> str:

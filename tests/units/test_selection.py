@@ -12,7 +12,8 @@ from functions.where.content import content_finder
 from tests.factories import MANIFEST, drain, invocation, make_unit
 from units.errors import Invalid
 from units.models import Unit
-from units.queries.selection import Selection, select_units
+from units.queries import projections
+from units.queries.selection import Selection
 from units.services.approvals import approve
 from units.services.revisions import save_text
 from units.services.spaces import update_space
@@ -52,7 +53,7 @@ def quoted(text):
 
 
 def slugs(world, where="", **content):
-    return {unit.slug for unit in select_units(Unit.objects.all(), actor=world.viewer, where=where, **content)}
+    return {unit.slug for unit in Selection(where, **content).apply(Unit.objects.all(), world.viewer)}
 
 
 def label_term(rng):
@@ -91,7 +92,9 @@ def test_record_expressions_agree_with_python(world):
         assert slugs(world, f"{a} OR {b} AND {c}") == expected, (a, b, c)
 
 
-def test_projections_and_their_prefilter_agree_with_the_parsed_text(world):
+@pytest.mark.parametrize("chunk_bytes", [projections.CHUNK_BYTES, 100])  # so that none counts as small
+def test_projections_and_their_prefilter_agree_with_the_parsed_text(world, monkeypatch, chunk_bytes):
+    monkeypatch.setattr(projections, "CHUNK_BYTES", chunk_bytes)
     rng = random.Random(5)
     values = [*TEXTS, 'a"\\b', "x\0y", 10, 9, 10**25 + 1, 10**25, 1.5, True, None, [1, "web"], {"b": 1, "a": "é"}]
     literals = [*map(quoted, [*TEXTS, 'a"\\b', "x_y", '{"a":"é","b":1}']), "10", str(10**25 + 1), "true"]
@@ -117,6 +120,12 @@ def test_projections_and_their_prefilter_agree_with_the_parsed_text(world):
     assert 100 < matched < 300
 
 
+def test_a_search_in_any_case_finds_letters_that_only_fold_to_ascii(world):
+    for slug, name in {"upper": "KIOSK", "kelvin": "\N{KELVIN SIGN}iosk", "long": "kio\u017fk", "no": "kios"}.items():
+        make_unit(world.editor, world.space, slug, json.dumps({"name": name}), toolchain="AppConfig/JSON")
+    assert slugs(world, where_data="name ILIKE '%Kiosk'") == {"upper", "kelvin", "long"}
+
+
 def test_content_in_kubernetes(world):
     job = MANIFEST.replace("containers:", "initContainers:").replace("replicas: 2", "replicas: many")
     make_unit(world.editor, world.space, "init", job + "          resources: {limits: {memory: 1Gi}}\n")
@@ -138,6 +147,7 @@ def test_fields_of_every_kind(world):
     expected = {
         "ApprovedBy ? 'approver' AND LEN(ApprovedBy) = 1 AND LEN(ApplyGates) = 0": {"other"},
         "ApplyGates ? 'required-approvals' OR ApplyGates ? 'nothing'": {"web"},
+        "LEN(ApplyGates) > 0": {"web"},
         "ApplyGates ? 'nothing' OR LEN(ApplyWarnings) > 0": set(),
         "Space.Labels.env = 'dev' AND SpaceSlug ~ '^d' AND Space.AllowSelfApproval != true": both,
         f"UnitID = '{other.pk}' AND SpaceID = '{world.space.pk}'": {"other"},

@@ -1,6 +1,8 @@
 """Fields and bases that several models share."""
 
 import json
+import secrets
+import time
 import uuid
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +31,13 @@ class JSONTextField(AnyField):
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
         return None if value is None else json.loads(value)
+
+
+def ordered_id() -> uuid.UUID:
+    """A version 7 UUID. Rows made together lie together in each index on it, so a batch dirties few pages."""
+    milliseconds, rest = divmod(time.time_ns(), 10**6)
+    fraction = (rest << 12) // 10**6
+    return uuid.UUID(int=milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | secrets.randbits(62))
 
 
 class Record(models.Model):

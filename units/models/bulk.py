@@ -10,7 +10,7 @@ _AS_THEY_ARE = (models.TextField, models.BooleanField, models.IntegerField, mode
 
 
 def insert_rows(rows: Sequence[models.Model]) -> None:
-    """Insert rows of one model with a single prepared statement. Keys that the database assigns are not read back.
+    """Insert rows of one model with a single statement. Keys that the database assigns are not read back.
 
     `bulk_create` compiles an SQL expression per value, which costs a fleet run about as much as parsing its units,
     and does so while the write locks are held.
@@ -21,10 +21,15 @@ def insert_rows(rows: Sequence[models.Model]) -> None:
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
-    statement = f"INSERT INTO {quote(meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"  # noqa: S608
-    values = zip(*(_column(field, rows, connection) for field in fields), strict=True)
+    table, values = quote(meta.db_table), zip(*(_column(field, rows, connection) for field in fields), strict=True)
     with connection.cursor() as cursor:
-        cursor.executemany(statement, list(values))
+        if connection.vendor == "postgresql":
+            with connection.wrap_database_errors, cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as stream:
+                for each in values:
+                    stream.write_row(each)
+        else:
+            marks = ", ".join(["%s"] * len(fields))
+            cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", list(values))  # noqa: S608
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 

@@ -43,6 +43,7 @@ class Revision(Record):
     text = models.TextField(blank=True)
 
     class Meta:
+        indexes = (models.Index(fields=["id"], condition=models.Q(redacted=True), name="redacted_revisions"),)
         constraints = (models.UniqueConstraint(fields=["unit", "number"], name="one_revision_per_number"),)
 
     def __str__(self) -> str:

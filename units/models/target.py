@@ -57,7 +57,7 @@ class Claim(models.Model):
 
     target = models.ForeignKey(Target, models.CASCADE, related_name="claims", db_index=False)
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="claims")
-    key = models.CharField(max_length=64, help_text="See `units.services.states.claim_key`.")
+    key = models.CharField(max_length=64, help_text="See `units.queries.discovery.claim_key`.")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["target", "key"], name="one_owner_per_identity"),)

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db import models
 
-from units.models.base import JSONTextField, LabelledRecord
+from units.models.base import JSONTextField, LabelledRecord, ordered_id
 from units.models.role import Role
 from units.models.space import Space
 from units.models.user import User
@@ -35,6 +35,7 @@ class UnitQuerySet(models.QuerySet["Unit"]):
 class Unit(LabelledRecord):
     """One config text in one toolchain. The text itself is on the revisions."""
 
+    id = models.UUIDField(primary_key=True, default=ordered_id, editable=False)
     space = models.ForeignKey(Space, models.PROTECT, related_name="units")
     toolchain = models.CharField(max_length=64)
     annotations = models.JSONField(default=dict, blank=True)

@@ -1,11 +1,15 @@
 """Counting that stops early, so that its cost does not grow with the fleet."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from django.db.models import QuerySet
 
+from units.queries.sql import AmongIds
+
 MOST_COUNTED = 1000
+
+Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,10 @@ class Tally:
     count: int
     more: bool = False
 
+    @classmethod
+    def of(cls, found: int) -> Self:
+        return cls(min(found, MOST_COUNTED), found > MOST_COUNTED)
+
     def __bool__(self) -> bool:
         return self.count > 0
 
@@ -23,5 +31,10 @@ class Tally:
 
 
 def tally(rows: QuerySet[Any]) -> Tally:
-    found = rows.order_by().values("pk")[: MOST_COUNTED + 1].count()
-    return Tally(min(found, MOST_COUNTED), found > MOST_COUNTED)
+    return Tally.of(rows.order_by().values("pk")[: MOST_COUNTED + 1].count())
+
+
+def pinned_if_few(rows: Rows) -> Rows:
+    """The same rows. If they are few, they are looked for once, now, and not again by each query that follows."""
+    ids = list(rows.order_by().prefetch_related(None).values_list("pk", flat=True)[: MOST_COUNTED + 1])
+    return rows if len(ids) > MOST_COUNTED else rows.filter(AmongIds("pk", ids))

@@ -1,5 +1,6 @@
 """Reading the results of discoveries, and who manages them now."""
 
+import hashlib
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -7,8 +8,8 @@ from django.db.models import QuerySet
 
 from units.models import Claim, Discovered, Run, RunStatus, Unit, User
 from units.providers.driver import identity_key
-from units.providers.records import Identity
-from units.services.states import claim_key
+from units.providers.filters import translate_where
+from units.providers.records import Identity, ImportFilter
 
 
 def list_discovered(run: Run) -> QuerySet[Discovered]:
@@ -16,8 +17,18 @@ def list_discovered(run: Run) -> QuerySet[Discovered]:
     return (run.discovered.none() if run.pruned_at else run.discovered).order_by("id")
 
 
+def given_filters(run: Run) -> list[ImportFilter]:
+    """Those that were given as such. The ones that its where expression made come after them."""
+    filters: list[ImportFilter] = run.parameters["Query"]["Filters"]
+    return filters[: len(filters) - len(translate_where(run.parameters["Expression"])[0])]
+
+
 def was_cut_short(run: Run) -> bool:
     return run.status == RunStatus.CANCELLED or run.discovered.filter(cut_short=True).exists()
+
+
+def claim_key(identity: Identity) -> str:
+    return hashlib.sha256(identity_key(identity).encode(errors="surrogatepass")).hexdigest()
 
 
 def managers(actor: User, target_id: str, identities: Sequence[Identity]) -> dict[str, str | None]:

@@ -146,10 +146,12 @@ def _unmet(warning: bool) -> Q:
 
 
 def _review_gates() -> dict[str, Q]:
+    """Redactions and open requests are rare, so they are listed once instead of being looked up for each unit."""
+    required = "space__required_approvals__gt"
     return {
-        REDACTION: Q(head_revision__redacted=True),
-        APPROVALS: Q(space__required_approvals__gt=approval_count("head_revision")),
-        CHANGES_REQUESTED: Q(Exists(Comment.objects.filter(OPEN_REQUEST, revision=OuterRef("head_revision")))),
+        REDACTION: Q(head_revision__in=Revision.objects.filter(redacted=True).values("pk")),
+        APPROVALS: Q((required, 0), (required, approval_count("head_revision"))),
+        CHANGES_REQUESTED: Q(head_revision__in=Comment.objects.filter(OPEN_REQUEST).values("revision")),
     }
 
 

@@ -11,6 +11,7 @@ from functions.mutations.keyed import FieldChange, field_changes
 from units.errors import Conflict
 from units.models import Approval, Comment, Operation, Organization, Revision, Role, RunKind, Space, Unit, User
 from units.models.comment import OPEN_REQUEST
+from units.queries.counting import pinned_if_few
 from units.queries.gates import APPROVALS, CHANGES_REQUESTED, gate_closed
 from units.queries.revisions import last_approved_number, own_work_among
 from units.queries.sql import AmongIds
@@ -45,7 +46,7 @@ def list_reviews(*, actor: User, organization: Organization) -> QuerySet[Unit]:
         default=Standing.YOURS,
     )
     units = list_units(actor=actor, organization=organization, by_time=True)
-    waiting = units.filter(gate_closed(APPROVALS) | gate_closed(CHANGES_REQUESTED))
+    waiting = pinned_if_few(units.filter(gate_closed(APPROVALS) | gate_closed(CHANGES_REQUESTED)))
     return waiting.annotate(standing=standing, turn=Least(standing, 1)).order_by(*INBOX_ORDER)
 
 

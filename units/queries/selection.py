@@ -74,10 +74,6 @@ class Selection:
 EVERYTHING = Selection()
 
 
-def select_units(units: Rows, *, actor: User, where: str = "", where_data: str = "", resource_type: str = "") -> Rows:
-    return Selection(where, where_data, resource_type).apply(units, actor)
-
-
 def select_spaces(spaces: QuerySet[Space], *, where: str) -> QuerySet[Space]:
     return _filtered(spaces, where, SPACE_FIELDS)
 

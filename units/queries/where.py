@@ -48,11 +48,15 @@ class Single:
 
 @dataclass(frozen=True)
 class Collection:
-    """A list or a map. `entry` gives the text under a key, for a map that can be read so."""
+    """A list or a map. `entry` gives the text under a key, for a map that can be read so.
+
+    `is_filled` is for one where finding any member is far cheaper than counting them.
+    """
 
     has: Callable[[str], Any]
     size: Callable[[], Any]
     entry: Callable[[str], Any] | None = None
+    is_filled: Callable[[], Q] | None = None
 
 
 Fields: TypeAlias = Mapping[str, Single | Collection]
@@ -87,6 +91,8 @@ def _term(term: Term, fields: Fields, rows: QuerySet[Any]) -> Any:
     if isinstance(field, Single):
         return _single(term, field, rows)
     if term.is_length:
+        if field.is_filled and term.operator == ">" and type(term.literal) is int and term.literal == 0:
+            return field.is_filled()
         return _compared(term, Single("int", field.size()))
     if term.operator != HAS:
         one_entry = f", and {term.path}.key reads one entry" if field.entry else ""

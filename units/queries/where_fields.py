@@ -1,5 +1,7 @@
 """The fields of units and spaces that a where expression can name."""
 
+from functools import partial
+
 from django.db.models import Case, Exists, F, OuterRef, When
 
 from units.models import Approval, UpgradeConflict, User
@@ -77,4 +79,5 @@ def unit_fields(actor: User) -> Fields:
 
 
 def _gates(*, warning: bool) -> Collection:
-    return Collection(has=lambda name: gate_closed(name, warning=warning), size=lambda: gate_count(warning=warning))
+    closed = partial(gate_closed, warning=warning)
+    return Collection(has=closed, size=partial(gate_count, warning=warning), is_filled=closed)

@@ -12,7 +12,7 @@ from units.queries.changes import commit_of, list_changes, unit_names, without, 
 from units.queries.runs import get_run, list_results, require_results
 from units.services import clean
 from units.services.runs import start_run, units_in_scope
-from units.work.staleness import stale_units
+from units.work.staleness import survey
 
 
 def commit_preview(
@@ -36,7 +36,7 @@ def commit_preview(
     run = _sequel(actor, preview, RunKind.COMMIT, chosen, description)
     run.parameters = preview.parameters
     # Checked outside the transaction, where it holds up no writer. The worker checks again under the locks.
-    stale = stale_units(chosen, actor)
+    stale = survey(chosen, actor).stale
     with transaction.atomic():
         # Commits of one preview take turns here.
         Run.objects.select_for_update(no_key=True).filter(pk=preview.pk).values("pk").get()

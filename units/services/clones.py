@@ -24,7 +24,7 @@ from units.queries.live_states import live_states
 from units.queries.triggers import TriggersInForce
 from units.services import audit, clean, records
 from units.services.links import queue_filling
-from units.services.revisions import Change, append_revisions
+from units.services.revisions import Change, append_revisions, of_changed_resources
 from units.services.units import store_new_units
 from units.services.upstreams import origin
 from units.work.context import function_contexts, unwritten_context
@@ -163,7 +163,7 @@ def _follow_up(clone: _Clone, event: str, outcome: Triggered) -> Change:
         base=None,
         text=outcome.config.text,
         encoding=clone.first.encoding,
-        mutations=[each for each in outcome.mutations if each["ResourceMutationInfo"]["MutationType"] != "None"],
+        mutations=of_changed_resources(outcome.mutations),
         description=f"{event} triggers: {', '.join(outcome.mutators)}",
         details={"Triggers": outcome.mutators},
         projection=project(outcome.config),

@@ -47,7 +47,7 @@ def _taking(actor: User, unit: Unit, conflict: UpgradeConflict) -> Change:
         base=unit.head,
         text=after.text,
         encoding=unit.head.encoding,
-        mutations=[entry for entry in diff(before, after) if entry["ResourceMutationInfo"]["MutationType"] != "None"],
+        mutations=diff(before, after),
         description=f"Take a held-back change of upstream revision {conflict.upstream_revision_number}",
         details=origin(unit.upstream, conflict.upstream_revision_number),
         projection=project(after),

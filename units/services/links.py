@@ -1,6 +1,6 @@
 """Making and removing links, and queueing the runs that fill needs. `units.work.handlers.links` does the filling."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import UUID
@@ -14,11 +14,12 @@ from functions.config import Config
 from functions.errors import EngineError
 from functions.values import INT_PLACEHOLDER, PLACEHOLDER
 from units.errors import Conflict, Invalid, NotFound
-from units.models import Link, Organization, Revision, Role, Run, RunKind, Source, Unit, User
+from units.models import Link, Revision, Role, Run, RunKind, Source, Unit, User
 from units.models.link import LinkKind
 from units.queries.access import require_in_space
 from units.services import audit, clean, records
-from units.work.queue import enqueue
+from units.services.organizations import lock_organization
+from units.work.queue import enqueue_follow_up
 
 
 def create_link(
@@ -37,7 +38,7 @@ def create_link(
     ends = _checked_ends(unit, provider, source, destination) if source or destination else {}
     with records.unique(f"{unit.slug} is already linked to {provider.full_name}."):
         # One link at a time in an organization, or two of them could each close half of a cycle.
-        Organization.objects.select_for_update(no_key=True).get(pk=unit.space.organization_id)
+        lock_organization(unit.space.organization_id)
         # With both ends locked, a write to either comes before the first filling or else sees the link.
         if len(Unit.objects.live().filter(pk__in=[unit.pk, provider.pk]).lock()) != 2:
             raise NotFound("No such unit.")
@@ -125,21 +126,14 @@ def queue_filling(unit_ids: Iterable[UUID]) -> list[Run]:
     runs = []
     for maker, by_id in by_maker.items():
         units = list(by_id.values())
-        spaces = {unit.space for unit in units}
-        run = Run.objects.create(
+        run = Run(
             organization_id=units[0].space.organization_id,
-            space=units[0].space if len(spaces) == 1 else None,
-            unit=units[0] if len(units) == 1 else None,
             actor=maker,
             needed_role=Role.EDITOR,
             kind=RunKind.LINKS,
             description="Fill needs from links",
-            total=len(units),
-            space_totals=Counter(str(unit.space_id) for unit in units),
         )
-        run.reached_spaces.add(*spaces)
-        enqueue(run, [(unit.pk, sizes[unit.pk]) for unit in units])
-        runs.append(run)
+        runs.append(enqueue_follow_up(run, [(unit.pk, sizes[unit.pk], unit.space_id) for unit in units]))
     return runs
 
 

@@ -34,5 +34,5 @@ def update_organization(
 
 
 def lock_organization(organization_id: UUID) -> None:
-    """Changes to who belongs to an organization take turns. The caller is inside a transaction."""
+    """Changes to an organization's members, and to its links, take turns. The caller is inside a transaction."""
     Organization.objects.select_for_update(no_key=True).get(pk=organization_id)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, OuterRef, Subquery
@@ -18,6 +18,7 @@ from functions.projection import project
 from functions.redaction import REDACTED
 from units.errors import Invalid, NotFound, StaleHead
 from units.models import AuditEvent, Revision, Role, Run, Source, Space, Unit, User
+from units.models.base import ordered_id
 from units.models.bulk import insert_rows
 from units.queries.access import require_in_space
 from units.queries.revisions import get_revision
@@ -37,7 +38,7 @@ class Change:
     description: str = ""
     projection: str = ""
     details: Mapping[str, object] = field(default_factory=dict)
-    revision_id: UUID = field(default_factory=uuid4)
+    revision_id: UUID = field(default_factory=ordered_id)
 
 
 class Saved(NamedTuple):
@@ -131,6 +132,11 @@ def _save(
             if base_number is not None:
                 raise
             head = stale.head
+
+
+def of_changed_resources(mutations: Sequence[ResourceMutation]) -> list[ResourceMutation]:
+    """A function's mutations have an entry for every resource. A revision keeps those that changed."""
+    return [each for each in mutations if each["ResourceMutationInfo"]["MutationType"] != "None"]
 
 
 def parse_stored(unit: Unit, revision: Revision) -> Config | None:

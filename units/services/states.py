@@ -1,6 +1,5 @@
 """Storing a unit's state, and which remote objects it owns. Callers are inside a transaction."""
 
-import hashlib
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -8,9 +7,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from units.models import Claim, Target, Unit, UnitState
-from units.providers.driver import Driver, identity_key
+from units.providers.driver import Driver
 from units.providers.errors import ProviderError
 from units.providers.records import Identity, State
+from units.queries.discovery import claim_key
 from units.queries.targets import get_state
 from units.sealing import seal, unseal
 from units.services.links import after_live_change
@@ -20,10 +20,6 @@ ROLLOUT_CHECK = timedelta(seconds=3)
 
 class Claimed(ProviderError):
     """Another unit of the target owns the remote object."""
-
-
-def claim_key(identity: Identity) -> str:
-    return hashlib.sha256(identity_key(identity).encode(errors="surrogatepass")).hexdigest()
 
 
 def claim(unit: Unit, identities: Iterable[Identity]) -> None:

@@ -4,7 +4,7 @@ from units.errors import Conflict
 from units.models import Organization, Role, Run, RunKind, Space, Unit, User
 from units.queries.access import require_in_organization
 from units.queries.lineage import NO_UPSTREAM, upgrade_available, upstream_readable
-from units.queries.selection import select_units
+from units.queries.selection import EVERYTHING, Selection
 from units.services import clean
 from units.services.runs import start_run, units_in_scope
 
@@ -15,16 +15,13 @@ def start_upgrade(
     organization: Organization,
     space: Space | None = None,
     unit: Unit | None = None,
-    where: str = "",
-    where_data: str = "",
-    resource_type: str = "",
+    selection: Selection = EVERYTHING,
     dry_run: bool = False,
     description: str = "",
     idempotency_key: str = "",
 ) -> Run:
     """Upgrade one clone, or else those selected that the actor can edit and whose upstream has moved on."""
     require_in_organization(actor, organization, Role.VIEWER)
-    selection = {"Where": where, "WhereData": where_data, "ResourceType": resource_type}
     run = Run(
         organization=organization,
         space=unit.space if unit else space,
@@ -32,7 +29,7 @@ def start_upgrade(
         actor=actor,
         needed_role=Role.EDITOR,
         kind=RunKind.UPGRADE,
-        parameters={name: value for name, value in selection.items() if value},
+        parameters=selection.to_json(),
         dry_run=dry_run,
         description=clean.note(description, "Description") or "Upgrade from upstream",
         idempotency_key=clean.line(idempotency_key, "Idempotency-Key"),
@@ -40,6 +37,4 @@ def start_upgrade(
     units = units_in_scope(run).filter(upstream_readable(actor) if unit else upgrade_available(actor))
     if unit and not units.exists():
         raise Conflict(NO_UPSTREAM.format(unit.slug))
-    return start_run(
-        run, select_units(units, actor=actor, where=where, where_data=where_data, resource_type=resource_type)
-    )
+    return start_run(run, selection.apply(units, actor))

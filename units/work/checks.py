@@ -1,8 +1,6 @@
 """Queueing runs of kind Triggers, and forgetting the results that they replace. Callers are inside a transaction."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
@@ -11,7 +9,7 @@ from units.models import Revision, Role, Run, RunKind, Trigger, TriggerResult, U
 from units.models.unit import UnitQuerySet
 from units.queries.gates import with_trigger
 from units.queries.triggers import TriggersInForce
-from units.work.queue import enqueue
+from units.work.queue import enqueue_follow_up
 
 
 def queue_check(actor: User, units: UnitQuerySet, *, number: int | None = None) -> Run | None:
@@ -23,23 +21,15 @@ def queue_check(actor: User, units: UnitQuerySet, *, number: int | None = None) 
     rows = list(selected.values_list("pk", "head_revision__size", "space", "space__organization"))
     if not rows:
         return None
-    first_unit, _, first_space, organization = rows[0]
-    spaces: Counter[Any] = Counter(space for _, _, space, _ in rows)
-    run = Run.objects.create(
-        organization_id=organization,
-        space_id=first_space if len(spaces) == 1 else None,
-        unit_id=first_unit if len(rows) == 1 else None,
+    run = Run(
+        organization_id=rows[0][-1],
         actor=actor,
         needed_role=Role.NONE,
         kind=RunKind.TRIGGERS,
         parameters={"RevisionNum": number} if number else {},
         description=f"Check revision {number}" if number else "Run triggers",
-        total=len(rows),
-        space_totals={str(space): count for space, count in spaces.items()},
     )
-    run.reached_spaces.add(*spaces)
-    enqueue(run, [(unit_id, size) for unit_id, size, _, _ in rows])
-    return run
+    return enqueue_follow_up(run, [(unit_id, size, space) for unit_id, size, space, _ in rows])
 
 
 def check_heads(actor: User, units: Sequence[Unit]) -> None:

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from django.conf import settings
 from django.db import transaction
 
 from units.models import Batch, Run, RunResult, Unit
 from units.models.bulk import insert_rows
-from units.work.finish import count_results, permitted_ids, role_failure
+from units.work.failures import gave_up, out_of_attempts, role_failure
+from units.work.finish import count_results, permitted_ids
 from units.work.handlers import HANDLERS
 from units.work.handlers.base import new_result
 from units.work.leases import Lease
 from units.work.proposals import Proposal, write_proposals
 from units.work.queue import group_units
-from units.work.staleness import stale_units
+from units.work.staleness import survey
 
 CHUNK_UNITS = 1000
 
@@ -50,12 +50,11 @@ def _chunks(unit_ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
 
 
 def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[UUID]) -> dict[UUID, str]:
-    if batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS:
-        reason = f"Gave up on the commit: its worker stopped in each of {settings.HEDGEROW_MAX_ATTEMPTS} attempts."
-        return dict.fromkeys(unit_ids, reason)
+    if out_of_attempts(batch):
+        return dict.fromkeys(unit_ids, gave_up("the commit").message)
     units = list(Unit.objects.filter(pk__in=unit_ids).only("space"))
     barred = {unit.pk for unit in units} - permitted_ids(batch.run, units)
-    stale = stale_units(preview.results.filter(unit__in=unit_ids), batch.run.actor)
+    stale = survey(preview.results.filter(unit__in=unit_ids), batch.run.actor).stale
     reasons = {pk: f"The preview of {each.name} is out of date: {each.reason}." for pk, each in stale.items()}
     return reasons | dict.fromkeys(barred, role_failure(batch.run).message)
 

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -18,6 +17,7 @@ from units.providers.records import Diagnostic, Found, Imported
 from units.queries.access import require_in_space
 from units.services import states
 from units.services.units import NewUnit, create_units
+from units.work.failures import gave_up, out_of_attempts
 from units.work.handlers.base import new_result
 from units.work.leases import Lease
 
@@ -30,8 +30,8 @@ def work_on_target(lease: Lease, batch: Batch) -> None:
     """Neither kind changes the target, so an attempt after a crash starts afresh."""
     run = batch.run
     try:
-        if batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS:
-            raise Conflict(f"Gave up: the worker stopped in each of {settings.HEDGEROW_MAX_ATTEMPTS} attempts.")
+        if out_of_attempts(batch):
+            raise Conflict(gave_up("the run").message)
         target = _target(run)
         with open_driver(target) as driver:
             (_discover if run.kind == RunKind.DISCOVER else _import)(lease, run, target, driver)

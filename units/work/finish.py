@@ -12,15 +12,9 @@ from django.utils import timezone
 from units.models import Role, Run, RunResult, RunStatus, Space, Unit
 from units.models.bulk import insert_rows
 from units.models.run import ACTIVE_STATUSES
+from units.work.failures import Failure, role_failure
 from units.work.handlers.base import Handler, new_result
 from units.work.leases import Lease, LeaseLost
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Stands in for a handler's product when the unit could not be worked on at all."""
-
-    message: str
 
 
 @dataclass
@@ -39,10 +33,6 @@ def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
     spaces = Space.objects.filter(pk__in={unit.space_id for unit in units})
     permitted = set(spaces.open_to(run.actor, Role(run.needed_role)).values_list("pk", flat=True))
     return {unit.pk for unit in units if unit.space_id in permitted}
-
-
-def role_failure(run: Run) -> Failure:
-    return Failure(f"{run.actor.username} no longer has the {run.needed_role} role in this unit's space.")
 
 
 @transaction.atomic

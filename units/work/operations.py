@@ -3,11 +3,8 @@
 These have no handler, because a handler's work writes nothing and may be repeated.
 """
 
-import logging
 from collections.abc import Sequence
 
-from django.conf import settings
-from django.db import InterfaceError, OperationalError
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -22,13 +19,12 @@ from units.queries.gates import APPROVALS, CHANGES_REQUESTED, gates_for
 from units.queries.operations import planned_steps, require_open_gates
 from units.queries.targets import get_state
 from units.services import audit, states
-from units.work.finish import count_results, permitted_ids, role_failure
+from units.work.failures import DATABASE_TROUBLE, gave_up, internal_failure, out_of_attempts, role_failure
+from units.work.finish import count_results, permitted_ids
 from units.work.handlers.base import new_result
 from units.work.journal import Cancelled, RunJournal
 from units.work.leases import Lease, LeaseLost
 from units.work.queue import announce
-
-logger = logging.getLogger(__name__)
 
 
 def operate(lease: Lease, batch: Batch, operation: Operation) -> None:
@@ -41,10 +37,7 @@ def operate(lease: Lease, batch: Batch, operation: Operation) -> None:
     queued.update(status=RunStatus.RUNNING, started_at=timezone.now())
     operation.run = batch.run
     turn = _Turn(RunJournal(lease, operation))
-    if batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS:
-        error = f"Gave up: its worker stopped in each of {settings.HEDGEROW_MAX_ATTEMPTS} attempts."
-    else:
-        error = turn.attempt()
+    error = gave_up(operation.unit.slug).message if out_of_attempts(batch) else turn.attempt()
     turn.finish([scrub(error, [])] if error else [])
     behind = Batch.objects.filter(operation__unit=operation.unit_id).order_by("operation")[:1]
     announce([*behind, *Batch.objects.filter(operation__after=operation)])
@@ -75,11 +68,10 @@ class _Turn:
             if isinstance(error, CheckError):
                 self.operation.plan = {"Steps": [], "Warnings": [], **self.operation.plan, "Failures": error.failures}
             return str(error) or type(error).__name__
-        except (LeaseLost, OperationalError, InterfaceError):
+        except (LeaseLost, *DATABASE_TROUBLE):
             raise
         except Exception as error:
-            logger.exception("Unexpected error on unit %s.", self.unit.pk)
-            return f"Hedgerow hit an internal error on this unit ({type(error).__name__}); see the worker's log."
+            return internal_failure(self.unit, error).message
         return ""
 
     def finish(self, errors: Sequence[str]) -> None:

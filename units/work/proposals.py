@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from functions.api import FunctionContext, FunctionInvocation, ResourceMutation
 from functions.config import Config
@@ -15,10 +15,11 @@ from functions.mutations.accumulate import accumulate
 from functions.projection import project
 from units.diffs import unified_diff
 from units.models import Revision, Run, RunResult, Source, Trigger, TriggerResult, Unit, User
+from units.models.base import ordered_id
 from units.models.bulk import insert_rows
 from units.queries.live_states import live_states
 from units.queries.triggers import TriggersInForce
-from units.services.revisions import Change, append_revisions
+from units.services.revisions import Change, append_revisions, of_changed_resources
 from units.services.validations import Verdict, record_verdicts
 from units.work.checks import queue_check
 from units.work.context import context_digest, present_digests, unwritten_context
@@ -36,7 +37,7 @@ class Step:
     mutations: list[ResourceMutation]
     details: dict[str, Any]
     projection: str
-    revision_id: str = field(default_factory=lambda: str(uuid4()))
+    revision_id: str = field(default_factory=lambda: str(ordered_id()))
 
 
 @dataclass(kw_only=True)
@@ -190,7 +191,7 @@ def _step(
         text=config.text,
         source=source.value,
         description=description,
-        mutations=[each for each in mutations if each["ResourceMutationInfo"]["MutationType"] != "None"],
+        mutations=of_changed_resources(mutations),
         details=dict(details),
         projection=project(config),
     )

@@ -1,7 +1,9 @@
 """Storing work as batches, and waking workers for it."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 from uuid import UUID
 
 from celery import current_app
@@ -17,6 +19,19 @@ INTERACTIVE_QUEUE = "interactive"
 FLEET_QUEUE = "fleet"
 TARGETS_QUEUE = "targets"
 QUEUES = (INTERACTIVE_QUEUE, FLEET_QUEUE, TARGETS_QUEUE)
+
+
+def enqueue_follow_up(run: Run, units: Sequence[tuple[UUID, int, UUID]]) -> Run:
+    """Store a run that a write set off, given each unit's ID, size and space. Its scope is the narrowest that fits."""
+    spaces: Counter[Any] = Counter(space for _, _, space in units)
+    first_unit, _, first_space = units[0]
+    run.space_id = first_space if len(spaces) == 1 else None
+    run.unit_id = first_unit if len(units) == 1 else None
+    run.total, run.space_totals = len(units), {str(space): count for space, count in spaces.items()}
+    run.save(force_insert=True)
+    run.reached_spaces.add(*spaces)
+    enqueue(run, [(unit_id, size) for unit_id, size, _ in units])
+    return run
 
 
 def enqueue(run: Run, sizes: Sequence[tuple[UUID, int]], *, together: bool = False) -> None:

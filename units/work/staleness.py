@@ -1,8 +1,11 @@
 """Whether a preview still says what writing it would do."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from units.errors import UnitRefusal
 from units.models import RunResult, User
@@ -10,28 +13,43 @@ from units.queries.triggers import TriggersInForce
 from units.services.upstreams import obstacles
 
 CHUNK_UPGRADES = 500
+_MOVED = ~Q(base_number=F("unit__head_number"))
+_DELETED = ~Q(unit__deleted_at=None, unit__space__deleted_at=None)
+# The units of one space and toolchain share their triggers.
+_LOT = ("unit__space__organization", "unit__space", "unit__toolchain", "triggers_digest")
 
 
-def stale_units(previewed: QuerySet[RunResult], actor: User) -> dict[UUID, UnitRefusal]:
-    """The units that were deleted, or whose head, triggers or base changed, since these results of a dry run.
+@dataclass(frozen=True)
+class Survey:
+    """How some results of a dry run stand now."""
 
-    The database does the comparing, since a preview's page asks this about every unit on each visit.
-    """
+    units: int
+    failing: int  # a validation
+    space_ids: set[UUID]
+    stale: dict[UUID, UnitRefusal]  # those that were deleted, or whose head, triggers or base changed
+
+
+def survey(previewed: QuerySet[RunResult], actor: User) -> Survey:
+    """A preview's page asks this on each visit, so the results are read once unless some are stale."""
     previewed = previewed.order_by()
+    counts = {"all": Q(), "failing": Q(passed=False), "moved": _MOVED, "deleted": _DELETED, "extra": ~Q(extra={})}
+    lots = list(previewed.values(*_LOT).annotate(**{f"n_{name}": Count("pk", filter=q) for name, q in counts.items()}))
+    totals = {name: sum(lot[f"n_{name}"] for lot in lots) for name in counts}
     outdated = {
-        "its triggers changed": _under_other_triggers(previewed),
-        "its head moved from revision {base} to {head}": [previewed.exclude(base_number=F("unit__head_number"))],
-        "it was deleted": [previewed.exclude(unit__deleted_at=None, unit__space__deleted_at=None)],
+        "its triggers changed": _under_other_triggers(lots),
+        "its head moved from revision {base} to {head}": [_MOVED] if totals["moved"] else [],
+        "it was deleted": [_DELETED] if totals["deleted"] else [],
     }
     columns = ("unit", "unit__space__slug", "unit__slug", "base_number", "unit__head_number")
     # Where several reasons hold, the last one stands.
-    stale = _blocked_upgrades(previewed, actor) | {
+    stale = (_blocked_upgrades(previewed, actor) if totals["extra"] else {}) | {
         pk: UnitRefusal(space, slug, reason.format(base=base, head=head))
-        for reason, selections in outdated.items()
-        for results in selections
-        for pk, space, slug, base, head in results.values_list(*columns)
+        for reason, conditions in outdated.items()
+        for condition in conditions
+        for pk, space, slug, base, head in previewed.filter(condition).values_list(*columns)
     }
-    return dict(sorted(stale.items(), key=lambda pair: pair[1].name))
+    by_name = dict(sorted(stale.items(), key=lambda pair: pair[1].name))
+    return Survey(totals["all"], totals["failing"], {lot["unit__space"] for lot in lots}, by_name)
 
 
 def _blocked_upgrades(previewed: QuerySet[RunResult], actor: User) -> dict[UUID, UnitRefusal]:
@@ -46,13 +64,11 @@ def _blocked_upgrades(previewed: QuerySet[RunResult], actor: User) -> dict[UUID,
     return blocked
 
 
-def _under_other_triggers(previewed: QuerySet[RunResult]) -> list[QuerySet[RunResult]]:
-    """The units of one space and toolchain share their triggers."""
-    columns = ("unit__space__organization", "unit__space", "unit__toolchain", "triggers_digest")
-    seen = list(previewed.values_list(*columns).distinct())
+def _under_other_triggers(lots: Sequence[Mapping[str, Any]]) -> list[Q]:
+    seen = [tuple(lot[column] for column in _LOT) for lot in lots]
     triggers = TriggersInForce({(organization, space) for organization, space, _, _ in seen})
     return [
-        previewed.filter(unit__space=space, unit__toolchain=toolchain, triggers_digest=digest)
+        Q(unit__space=space, unit__toolchain=toolchain, triggers_digest=digest)
         for organization, space, toolchain, digest in seen
         if triggers.digest_at(organization, space, toolchain) != digest
     ]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from units.log_context import add_ids
@@ -15,7 +15,8 @@ from units.models import Batch, Run, RunKind, RunResult, RunStatus, Unit
 from units.queries.selection import Selection
 from units.work import discovery
 from units.work.commit import commit_batch
-from units.work.finish import Failure, Slice, finish_slice, permitted_ids, role_failure
+from units.work.failures import DATABASE_TROUBLE, Failure, gave_up, internal_failure, out_of_attempts, role_failure
+from units.work.finish import Slice, finish_slice, permitted_ids
 from units.work.handlers import HANDLERS
 from units.work.handlers.base import Handler
 from units.work.leases import Lease, LeaseLost, claim, kept_alive
@@ -25,7 +26,6 @@ from units.work.watchdog import exiting_after
 
 logger = logging.getLogger(__name__)
 
-DATABASE_TROUBLE = (OperationalError, InterfaceError)
 MOST_PARTS = 16  # Two splits take a full batch down to single units.
 
 
@@ -88,11 +88,10 @@ def _work(lease: Lease) -> None:
     if run.kind == RunKind.COMMIT and run.origin:
         commit_batch(lease, batch, preview=run.origin)
         return
-    exhausted = batch.attempts > settings.HEDGEROW_MAX_ATTEMPTS
     remaining = batch.unit_ids
     while remaining:
         units = _still_selected(run, _load(remaining))
-        handler: Handler[Any] = _GiveUp() if exhausted else HANDLERS[run.kind](run, units)
+        handler: Handler[Any] = _GiveUp() if out_of_attempts(batch) else HANDLERS[run.kind](run, units)
         with exiting_after(settings.HEDGEROW_BATCH_SECONDS + settings.HEDGEROW_STALL_SECONDS):
             done = _work_until_time_is_up(run, handler, units)
         work = Slice(done, unreached=[str(unit.pk) for unit in units[len(done) :]], gone=len(remaining) - len(units))
@@ -149,17 +148,14 @@ def _guarded(handler: Handler[Any], unit: Unit) -> object:
     except (LeaseLost, *DATABASE_TROUBLE):
         raise
     except Exception as error:
-        logger.exception("Unexpected error on unit %s.", unit.pk)
-        return Failure(f"Hedgerow hit an internal error on this unit ({type(error).__name__}); see the worker's log.")
+        return internal_failure(unit, error)
 
 
 class _GiveUp:
     """The handler for a unit that is out of attempts. It runs none of the code that may have killed the workers."""
 
     def work(self, unit: Unit) -> Failure:
-        return Failure(
-            f"Gave up on {unit.slug}: its worker stopped in each of {settings.HEDGEROW_MAX_ATTEMPTS} attempts."
-        )
+        return gave_up(unit.slug)
 
     def store(self, done: Sequence[tuple[Unit, Failure]]) -> list[RunResult]:
         return []

@@ -55,6 +55,11 @@ def page(
     return Response({"Results": shape(found, many=True).data, "Next": following})
 
 
+def whole_list(results: Any, status: int = 200) -> Response:
+    """A list that is never paged, in the shape of those that are."""
+    return Response({"Results": results, "Next": None}, status)
+
+
 def _after(order: tuple[str, ...], values: list[str]) -> Q:
     later, tied = Q(), Q()
     for column, value in zip(order, values, strict=True):

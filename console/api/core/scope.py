@@ -26,7 +26,7 @@ class Scoped(Endpoint):
 
     @cached_property
     def space(self) -> Space:
-        return get_space(actor=self.actor, organization=self.organization, slug=self.kwargs["space"])
+        return self.space_named(self.kwargs["space"])
 
     @cached_property
     def unit(self) -> Unit:
@@ -39,3 +39,11 @@ class Scoped(Endpoint):
     @cached_property
     def run(self) -> Run:
         return get_run(actor=self.actor, organization=self.organization, run_id=self.kwargs["run"])
+
+    def space_named(self, slug: str) -> Space:
+        return get_space(actor=self.actor, organization=self.organization, slug=slug)
+
+    def take_space(self) -> Space | None:
+        """Remove `Space` from the body. An empty slug is not found, so that an unset variable widens nothing."""
+        slug = self.body.pop("Space", None)
+        return None if slug is None else self.space_named(slug)

@@ -43,7 +43,7 @@ def send(client, address, **fields):
 def test_ticked_units_become_the_selection_of_a_run(site, action, kind):
     address = f"{ORG}/spaces/dev/bulk?do={action}&unit={site.unit.pk}"
     assert site.client("viewer").get(address).status_code == 403
-    reply = send(site.client("approver"), address, confirmed="on")
+    reply = send(site.client("approver"), address, allow_destructive="on")
     run = Run.objects.get(kind=kind)
     assert (reply.url, run.parameters["Where"]) == (f"{ORG}/runs/{run.pk}", f"ID IN ('{site.unit.pk}')")
 

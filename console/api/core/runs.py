@@ -1,0 +1,87 @@
+"""A run as a reply, for every route that starts or follows one."""
+
+import threading
+from typing import Any
+
+from django.conf import settings
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
+from console.api.core.scope import Scoped
+from units import models
+from units.queries.run_counts import narrow_counts
+from units.queries.runs import wait_for_run
+from units.queries.workers import unserved_queues
+
+IDEMPOTENCY_KEY = OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gets the first run back.")
+LONGEST_WAIT_SECONDS = 60
+# A waiting request holds a thread, so some threads of each process are never given to one.
+_waiting_room = threading.BoundedSemaphore(settings.HEDGEROW_WEB_THREADS * 3 // 4)
+
+
+class Run(Shape):
+    ID = Uuid(source="id")
+    Kind = serializers.ChoiceField(models.RunKind.values, source="kind")
+    Status = serializers.ChoiceField(models.RunStatus.values, source="status")
+    Total = Integer(source="total")
+    Done = Integer(source="done")
+    Changed = Integer(source="changed")
+    Errors = Integer(source="errors")
+    FailedValidations = Integer(source="failed_validations", help_text="Units on which a validation did not pass.")
+    Author = Text(source="actor.username")
+    Space = Text(source="space.slug", allow_null=True)
+    Unit = Text(source="unit.slug", allow_null=True)
+    Where = Text(source="parameters.Where", required=False)
+    WhereData = Text(source="parameters.WhereData", required=False)
+    ResourceType = Text(source="parameters.ResourceType", required=False)
+    FunctionInvocations = AnyJson(source="parameters.FunctionInvocations", required=False)
+    NumFilters = Integer(source="parameters.NumFilters", required=False)
+    StopOnError = Boolean(source="parameters.StopOnError", required=False)
+    DryRun = Boolean(source="dry_run")
+    OriginID = Uuid(source="origin_id", allow_null=True, help_text="A commit's preview, or the run a revert undoes.")
+    Description = Text(source="description")
+    CreatedAt = serializers.DateTimeField(source="created_at")
+    StartedAt = serializers.DateTimeField(source="started_at", allow_null=True)
+    FinishedAt = serializers.DateTimeField(source="finished_at", allow_null=True)
+    PrunedAt = serializers.DateTimeField(source="pruned_at", allow_null=True, help_text="When its results went.")
+    UnservedQueues = serializers.ListField(
+        child=Text(), required=False, help_text="Queues that it waits in, and that no worker serves. Not in lists."
+    )
+
+
+class WaitQuery(Shape):
+    wait = serializers.FloatField(
+        default=0,
+        min_value=0,
+        help_text=f"Seconds to wait for the run to finish; at most {LONGEST_WAIT_SECONDS} count.",
+    )
+
+
+def _waited_for(run: models.Run, seconds: float) -> models.Run:
+    if not seconds > 0:
+        return run
+    if not _waiting_room.acquire(blocking=False):
+        return wait_for_run(run, 0.1)  # Long enough that a client which asks again at once does not spin.
+    try:
+        return wait_for_run(run, min(seconds, LONGEST_WAIT_SECONDS))
+    finally:
+        _waiting_room.release()
+
+
+def run_reply(actor: models.User, run: models.Run, wait_seconds: float = 0) -> Any:
+    """The run as the actor may see it, once it has finished or the time is up."""
+    run = _waited_for(run, wait_seconds)
+    narrow_counts(actor, [run])
+    return {**Run(run).data, "UnservedQueues": unserved_queues(run)}
+
+
+def accepted(view: Scoped, run: models.Run) -> Response:
+    """The reply of an operation that queued the run, and takes a WaitQuery."""
+    location = f"/api/v1/orgs/{view.organization.slug}/runs/{run.pk}"
+    return Response(run_reply(view.actor, run, view.query["wait"]), 202, headers={"Location": location})
+
+
+def idempotency_key(view: Scoped) -> str:
+    return view.request.headers.get(IDEMPOTENCY_KEY.name, "")
