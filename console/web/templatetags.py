@@ -14,9 +14,12 @@ from django.utils.timesince import timesince
 from lucide.templatetags.lucide import lucide
 
 from console.web.links import link
+from functions.formats.yaml.dump import to_yaml
+from functions.values import Value
 from units.models import Run, RunStatus, Validation
 from units.queries.workers import unserved_queues
 
+MOST_AS_YAML = 10_000
 RUN_TONES: dict[str, str] = {RunStatus.SUCCEEDED: "good", RunStatus.FAILED: "bad", RunStatus.CANCELLED: "warn"}
 
 register = template.Library()
@@ -41,9 +44,16 @@ def ago(moment: datetime) -> SafeString:
 
 
 @register.filter
-def as_text(value: object) -> str:
+def as_text(value: Value) -> str:
     """A JSON value for reading: a string as it is, anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def as_yaml(value: Value) -> str:
+    """The same, but a map or a list as YAML, unless it is so large that writing it would hold up the page."""
+    text = as_text(value)
+    return to_yaml(value).rstrip("\n") if isinstance(value, dict | list) and len(text) <= MOST_AS_YAML else text
 
 
 @register.filter

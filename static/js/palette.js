@@ -1,5 +1,7 @@
 // The keyboard palette: Ctrl+K, Cmd+K or / opens it, and the server suggests places for what is typed.
 
+import { singleKeysAllowed } from "./preferences.js";
+
 const dialog = document.getElementById("palette");
 const input = dialog.querySelector("input");
 const list = dialog.querySelector("[role=listbox]");
@@ -50,7 +52,7 @@ addEventListener(
   (event) => {
     const typing = event.target.closest?.("input:not([type=checkbox], [type=radio]), textarea, select");
     const modified = event.ctrlKey || event.metaKey;
-    if (modified ? event.key !== "k" : event.key !== "/" || typing) return;
+    if (modified ? event.key !== "k" : event.key !== "/" || typing || !singleKeysAllowed()) return;
     event.preventDefault();
     event.stopPropagation();
     if (dialog.open) dialog.close();

@@ -1,5 +1,7 @@
 // Keyboard shortcuts for the inbox and a review. A control names its own in aria-keyshortcuts.
 
+import { singleKeysAllowed } from "./preferences.js";
+
 const comment = document.getElementById("id_comment");
 let sending = false;
 
@@ -15,7 +17,7 @@ function step(by) {
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target === comment) comment.blur();
-  const typing = event.target.closest("input, textarea, select, dialog");
+  const typing = !singleKeysAllowed() || event.target.closest("input, textarea, select, dialog");
   if (typing || event.ctrlKey || event.metaKey || event.altKey || !/^[a-z]$/i.test(event.key)) return;
 
   const name = (event.shiftKey ? "Shift+" : "") + event.key.toUpperCase();

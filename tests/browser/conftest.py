@@ -25,10 +25,11 @@ def browser():
 
 @pytest.fixture(scope="session")
 def team(server):
-    """REST clients for an admin and an approver of a new organization, by role."""
+    """REST clients for an admin, an approver and a viewer of a new organization, by role."""
     org = f"org-{uuid.uuid4().hex[:8]}"
     return {
-        role: server.add_user(f"{role}-{org}", org=org, role=role, password=PASSWORD) for role in ("admin", "approver")
+        role: server.add_user(f"{role}-{org}", org=org, role=role, password=PASSWORD)
+        for role in ("admin", "approver", "viewer")
     }
 
 

@@ -45,6 +45,38 @@ def test_a_service_is_imported_and_its_address_linked(admin, cluster):  # noqa: 
     expect(page.get_by_text(address, exact=True)).to_be_visible()
 
 
+def test_a_list_is_narrowed_and_a_resource_imported_by_name(admin, cluster):  # noqa: F811
+    page, space, namespace = admin.page, f"space-{uuid.uuid4().hex[:8]}", cluster.namespace()
+    for name, tier in {"web-a": "web", "web-b": "other", "cache": "web"}.items():
+        body = {"metadata": {"name": name, "labels": {"tier": tier}}, "data": {"note": f"<b>{name}</b>"}}
+        cluster.http.post(f"/api/v1/namespaces/{namespace}/configmaps", json=body).raise_for_status()
+    admin.api.ok("POST", "spaces", {"Slug": space})
+    target = {"Slug": "cluster", "Provider": "Kubernetes", "Config": cluster.config, "Credentials": cluster.credentials}
+    admin.api.ok("POST", f"spaces/{space}/targets", target)
+
+    admin.visit(f"spaces/{space}/targets/cluster/discover")
+    page.get_by_label("Resource types").fill("v1/ConfigMap")
+    page.get_by_text("More options").click()
+    page.get_by_label("Filters").fill("metadata.name matches ^web-")
+    page.get_by_label("List settings").fill(f"namespace: {namespace}\nlabel_selector: tier=web")
+    page.get_by_label("Show each resource's content").check()
+    admin.press("Discover")
+    expect(page.locator("#found")).to_contain_text("Succeeded")
+    expect(page.locator("#found tbody tr")).to_have_count(1)
+    page.get_by_text("Content", exact=True).click()
+    admin.sees("<b>web-a</b>")
+    expect(page.get_by_label("Filters")).to_have_value("metadata.name matches ^web-\n")
+    admin.check_accessibility()
+
+    admin.follow("Import by name")
+    for label, value in {"kind": "ConfigMap", "namespace (optional)": namespace, "name": "cache"}.items():
+        page.get_by_label(label, exact=True).fill(value)
+    admin.check_accessibility()
+    admin.press("Import")
+    expect(page.locator("#outcome")).to_contain_text("cache-configmap")
+    assert "<b>cache</b>" in admin.stored(f"spaces/{space}/units/cache-configmap")
+
+
 def test_a_secret_warns_and_is_redacted(admin):
     page, unit = admin.page, admin.open_new_unit(SECRET)
     page.locator(".ace_editor").click()

@@ -86,3 +86,12 @@ def test_markup_is_shown_as_text(admin):
         admin.visit(page)
         expect(admin.page.get_by_role("main")).to_contain_text("</textarea><i class=")
         expect(admin.page.locator(".planted")).to_have_count(0)
+
+
+def test_a_viewer_reads_the_text_and_cannot_change_it(team, sign_in):
+    path, viewer = team["admin"].create_unit("read-only", "web", MANIFEST), sign_in("viewer")
+    viewer.visit(path)
+    viewer.paste("typed")
+    assert viewer.editor_text == MANIFEST
+    expect(viewer.page.get_by_role("button", name="Save revision")).to_have_count(0)
+    viewer.check_accessibility()

@@ -45,6 +45,14 @@ def test_reviews_follow_each_other_from_the_keyboard(team, sign_in):
         keys.press("v")
     assert "view=unified" in page.url
 
+    for wanted in (False, True):
+        page.get_by_label(f"Account: {console.username}").click()
+        page.get_by_label("Single-key shortcuts").set_checked(wanted)
+        page.reload()
+        keys.press("c")
+        expect(page.locator("#id_comment:focus")).to_have_count(1 if wanted else 0)
+    keys.press("Escape")
+
     with page.expect_navigation():
         keys.press("Shift+A")
     console.sees("Only formatting or comments changed.")

@@ -261,7 +261,9 @@ _PAGES = [
     ("POST", S + "/targets/{target}/test", {}, "admin", 200),
     *_read("editor", S, "/targets/{target}/schemas"),
     *_form(S + "/targets/{target}/discover", {"limit": 10}, "editor"),
+    *_form(S + "/targets/{target}/import", {"identity-path": "dev/other.yaml"}, "editor"),
     # A unit
+    *_read("viewer", REVISION, "/blame"),
     *_read("viewer", U, "/revisions", "/runs", "/compare", "/field-changes", "/blame", "/margin/{number}", "/live"),
     *_form(U, TYPED, "editor", shown_to="viewer"),
     *[("POST", U + panel, TYPED, "viewer", 200) for panel in ("/preview", "/try")],
