@@ -24,7 +24,9 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hedgerow
 test-slow: install
 	test -x $(TOOLS)/schemathesis/bin/schemathesis || \
 		{ $(PYTHON) -m venv $(TOOLS)/schemathesis && $(TOOLS)/schemathesis/bin/pip install --quiet schemathesis==4.32.5; }
-	PATH="$$PATH:$(TOOLS)/schemathesis/bin" $(BIN)/python -m pytest -m slow $(ARGS)
+	test -x $(TOOLS)/compose/bin/docker-compose || micromamba create --yes --quiet --prefix $(TOOLS)/compose \
+		--override-channels --channel conda-forge docker-compose
+	PATH="$$PATH:$(TOOLS)/schemathesis/bin:$(TOOLS)/compose/bin:$$(.ci/tools)" $(BIN)/python -m pytest -m slow $(ARGS)
 
 test-install: install
 	$(BIN)/python -m pytest -m install tests/e2e $(ARGS)

@@ -96,12 +96,19 @@ GROWTH: dict[str, tuple[int, Callable[[int], Callable[[], Outcome]]]] = {
 }
 
 
+def ten_times(work: Callable[[], object]) -> None:
+    for _ in range(10):
+        work()
+
+
 def growth() -> bool:
     print("Ten times the input")
     worst = 0.0
     for name, (size, make) in GROWTH.items():
         small, large = make(size), make(10 * size)
-        time, memory = cpu_seconds(large) / cpu_seconds(small), peak_bytes(large) / peak_bytes(small)
+        # Both take equally long, since the best of several short runs is luckier than the best of several long ones.
+        time = 10 * cpu_seconds(large) / cpu_seconds(partial(ten_times, small))
+        memory = peak_bytes(large) / peak_bytes(small)
         print(f"  {size:>5} to {10 * size:>5} {name:<40} {time:5.1f}x the time  {memory:5.1f}x the memory")
         worst = max(worst, time, memory)
     return worst <= MOST_GROWTH

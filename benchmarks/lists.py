@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import httpx
 
-from benchmarks.service import UNITS_PER_SPACE, load_fleet, scratch_server, wall_seconds
+from benchmarks.service import load_fleet, scratch_server, wall_seconds
 
 SMALL, LARGE = 1000, 10_000
 MOST_GROWTH = 2
@@ -20,7 +20,15 @@ SHARED = (
     *("spaces", "runs", "runs?status=Failed", "audit", "members", "triggers", "reviews", "fleet"),
     *(f"{SPACE}/triggers", f"{SPACE}/targets", f"{UNIT}/revisions"),
 )
-SELECTIONS = ("", "?sort=-name", "?sort=-updated", "?sort=created", "?where=Slug ILIKE 'service-%25'")
+SELECTIONS = (
+    "",
+    "?sort=-name",
+    "?sort=-updated",
+    "?sort=created",
+    "?where=Slug ILIKE 'service-%25'",
+    "?where=Slug = 'service-7'",
+    "?where=Labels.tier = 'none'",
+)
 PAGES = (
     *SHARED,
     *("", "saved", "palette?q=service-12", "search?page=10", "runs/{run}", SPACE, f"{SPACE}/runs", f"{UNIT}/runs"),
@@ -33,6 +41,9 @@ ROUTES = (
     *(f"units{query}" for query in SELECTIONS),
 )
 
+# These look for what few units have when all is well, so they are also timed before any unit waits for a review.
+WHEN_CALM = ("page /", "page /reviews", "REST /summary", "REST /reviews")
+
 
 class Site(NamedTuple):
     client: httpx.Client
@@ -41,10 +52,14 @@ class Site(NamedTuple):
     def seconds(self, name: str) -> float:
         return wall_seconds(lambda: self.client.get(self.urls[name]).raise_for_status(), 1)
 
+    def require_approvals(self) -> None:
+        for space in self.client.get("spaces").raise_for_status().json()["Results"]:
+            self.client.patch(f"spaces/{space['Slug']}", json={"RequiredApprovals": 1}).raise_for_status()
+
 
 @contextmanager
 def site_of(count: int) -> Iterator[Site]:
-    """Each unit waits for an approval and has a result in one run. The client has a token and a session."""
+    """Each unit has a result in one run. The client has a token and a session."""
     with scratch_server() as server:
         api = server.start().add_user("admin", org="fleet")
         token = server.add_user("reviewer", org="fleet", password=PASSWORD).token
@@ -52,8 +67,6 @@ def site_of(count: int) -> Iterator[Site]:
         headers = {"Authorization": f"Bearer {api.token}"}
         with httpx.Client(base_url=base, headers=headers, timeout=120, trust_env=False) as client:
             load_fleet(client, count)
-            for number in range(count // UNITS_PER_SPACE):
-                api.ok("PATCH", f"spaces/space-{number}", {"RequiredApprovals": 1})
             run = api.run({"FunctionName": "set-replicas", "Arguments": [{"Value": 9}]}, DryRun=True)["ID"]
             # Someone other than the author, so that every unit is theirs to review.
             client.headers["Authorization"] = f"Bearer {token}"
@@ -65,17 +78,20 @@ def site_of(count: int) -> Iterator[Site]:
             yield Site(client, {name: url.format(run=run) for name, url in urls.items()})
 
 
+def growth(small: Site, large: Site, name: str, remark: str = "") -> float:
+    # In turns, so that a busy moment slows both alike.
+    before, after = map(min, zip(*[(small.seconds(name), large.seconds(name)) for _ in range(REPEATS)], strict=True))
+    print(f"{name + remark:58}{before * 1000:5.0f} ms{after * 1000:8.0f} ms{after / before:6.2f}x", flush=True)
+    return after / before
+
+
 def main() -> None:
-    misses = []
     with site_of(SMALL) as small, site_of(LARGE) as large:
         print(f"{'':58}{SMALL:>8,}{LARGE:>11,}")
-        for name in small.urls:
-            # In turns, so that a busy moment slows both alike.
-            before, after = map(
-                min, zip(*[(small.seconds(name), large.seconds(name)) for _ in range(REPEATS)], strict=True)
-            )
-            print(f"{name:58}{before * 1000:5.0f} ms{after * 1000:8.0f} ms{after / before:6.2f}x", flush=True)
-            misses += [name] if after > before * MOST_GROWTH else []
+        misses = [name for name in WHEN_CALM if growth(small, large, name, ", when calm") > MOST_GROWTH]
+        small.require_approvals()
+        large.require_approvals()
+        misses += [name for name in small.urls if growth(small, large, name) > MOST_GROWTH]
     if misses:
         sys.exit(f"More than {MOST_GROWTH} times as slow: {', '.join(misses)}")
 

@@ -8,6 +8,7 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from benchmarks.fleet import manifest
@@ -37,8 +38,12 @@ def peak_bytes(work: Callable[[], object]) -> int:
     return peak
 
 
+@cache
 def program(name: str) -> str:
-    return shutil.which(name) or sys.exit(f"{name} is not on PATH; conda-forge has it (go-yq, kustomize).")
+    path = shutil.which(name) or sys.exit(f"{name} is not on PATH; conda-forge has it (go-yq, kustomize).")
+    if name == "yq" and "mikefarah" not in output_of([path, "--version"], Path.cwd()):
+        sys.exit(f"{path} is another program of that name. Put conda-forge's go-yq first on PATH.")
+    return path
 
 
 def output_of(command: Sequence[str], folder: Path) -> str:

@@ -1,24 +1,33 @@
 """How runs, memory, lists and search hold up at 100,000 units, and what a second worker adds."""
 
 import re
+import subprocess
 import sys
 import time
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import httpx
 
 from benchmarks.engine import IMAGE, invocation
 from benchmarks.runs import change_all, finish, start
 from benchmarks.service import admin_client, load_fleet, scratch_server, served, wall_seconds
+from tests.support.server import LiveServer
 
 SMALL, LARGE = 10_000, 100_000
 MOST_GROWTH, MOST_MEGABYTES, LEAST_GAIN, LONGEST_START = 1.3, 300, 1.6, 1.0
 ENGINE_BOUND = [invocation("set-label", f"label-{number}", "a") for number in range(10)]
+SMALL_RUNS = 10
+PUSH_SECONDS = 15
 READS = {
-    "first page of units": {},
-    "units by a record field": {"where": "Slug = 'service-7'"},
-    "units running one image": {"where_data": "ConfigHub.Attribute.container-image = 'nobody/runs:this'"},
+    "First page of units": "units",
+    "Units by a record field": "units?where=Slug = 'service-7'",
+    "Home's counts": "summary",
+    "Reviews": "reviews",
+    "Fleet view": "fleet?limit=25",
+    "Search for an image that no unit has": "units?where_data=ConfigHub.Attribute.container-image = 'nobody/runs:this'",
+    "Search that has to read every unit": "units?where_data=spec.replicas > 9",
 }
 
 
@@ -30,46 +39,84 @@ def worker_megabytes(serve_pid: int) -> float:
     return max(map(int, peaks)) * 1024 / 1e6
 
 
-def fleet_and_small_runs(client: httpx.Client) -> tuple[float, float]:
-    """Seconds for a run on every unit, and the most that a one-unit run takes meanwhile, from request to result."""
-    began = time.perf_counter()
-    fleet, waits = start(client, invocation("set-image", "web", IMAGE)), []
-    for _ in range(10):
-        time.sleep(0.5)
-        asked = time.perf_counter()
+def slowest_small_run(client: httpx.Client, other: Any) -> float:
+    """The most seconds that a one-unit run takes, from request to result, while the other run is going."""
+
+    def small_run() -> None:
         finish(client, start(client, invocation("get-replicas"), Space="space-0", Unit="service-0"))
-        waits.append(time.perf_counter() - asked)
+
+    seconds = []
+    for _ in range(SMALL_RUNS):
+        time.sleep(0.5)
+        seconds.append(wall_seconds(small_run, 1))
+    assert client.get(f"runs/{other['ID']}").json()["Status"] == "Running"
+    return max(seconds)
+
+
+def fleet_run(client: httpx.Client) -> tuple[float, float]:
+    """Seconds for a run on every unit, and for the slowest small run beside it."""
+    began = time.perf_counter()
+    fleet = start(client, invocation("set-image", "web", IMAGE))
+    small = slowest_small_run(client, fleet)
     assert finish(client, fleet)["Changed"] == LARGE
-    return time.perf_counter() - began, max(waits)
+    return time.perf_counter() - began, small
+
+
+def beside_a_slow_apply(server: LiveServer, client: httpx.Client) -> float:
+    """The target is a Git repository that takes its time over a push."""
+    repository = Path(server.env["HEDGEROW_DATA_DIR"], "repositories", "slow.git")
+    subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", repository], check=True)
+    hook = repository / "hooks" / "pre-receive"
+    hook.write_text(f"#!/bin/sh\nsleep {PUSH_SECONDS}\n")
+    hook.chmod(0o755)
+    target, unit = {"Slug": "slow", "Provider": "Git", "Config": {"URL": str(repository)}}, "units/service-1"
+    client.post("spaces/space-0/targets", json=target).raise_for_status()
+    client.patch(f"spaces/space-0/{unit}", json={"Target": "slow"}).raise_for_status()
+    apply = client.post(f"spaces/space-0/{unit}/apply").raise_for_status().json()
+    seconds = slowest_small_run(client, apply)
+    finish(client, apply)
+    return seconds
+
+
+def commit_seconds(client: httpx.Client) -> float:
+    preview = finish(client, start(client, invocation("set-replicas", "9"), DryRun=True))
+    return wall_seconds(
+        lambda: finish(client, client.post(f"runs/{preview['ID']}/commit").raise_for_status().json()), 1
+    )
 
 
 def gain_from_second_worker() -> float:
-    seconds = []
-    for workers in (1, 2):
+    def seconds(workers: int) -> float:
         with served(workers) as client:
-            load_fleet(client, 2000)
-            seconds.append(wall_seconds(lambda: finish(client, start(client, *ENGINE_BOUND)), 1))
-    return seconds[0] / seconds[1]
+            load_fleet(client, 4000)
+            return wall_seconds(lambda: finish(client, start(client, *ENGINE_BOUND, DryRun=True)), 2)
+
+    return seconds(1) / seconds(2)
+
+
+def read(client: httpx.Client, path: str) -> None:
+    client.get(path).raise_for_status()
 
 
 def main() -> None:
+    say = partial(print, flush=True)
+    gain = gain_from_second_worker()
+    say(f"Two workers are {gain:.2f} times as fast as one")
     with scratch_server() as server, admin_client(server.start("--workers", "2")) as client:
         load_fleet(client, SMALL)
         small = min(change_all(client, SMALL) for _ in range(2)) / SMALL
+        say(f"Committing a preview of {SMALL} units takes {commit_seconds(client):.1f} s")
+        beside_apply = beside_a_slow_apply(server, client)
         load_fleet(client, LARGE, first=SMALL)
-        seconds, wait = fleet_and_small_runs(client)
+        seconds, beside_fleet = fleet_run(client)
         large, megabytes = seconds / LARGE, worker_megabytes(server.process.pid)
-        print(f"A unit costs {small * 1e3:.2f} ms among {SMALL} and {large * 1e3:.2f} ms among {LARGE}")
-        print(f"The largest worker held {megabytes:.0f} MB; a one-unit run meanwhile took at most {wait:.2f} s")
-        for name, query in READS.items():
-            print(f"{name}: {wall_seconds(partial(read, client, query), 2):.2f} s")
-    gain = gain_from_second_worker()
-    print(f"Two workers are {gain:.2f} times as fast as one")
-    sys.exit(large > MOST_GROWTH * small or megabytes > MOST_MEGABYTES or wait > LONGEST_START or gain < LEAST_GAIN)
-
-
-def read(client: httpx.Client, query: dict[str, str]) -> None:
-    client.get("units", params=query).raise_for_status()
+        say(f"A unit costs {small * 1e3:.2f} ms among {SMALL} and {large * 1e3:.2f} ms among {LARGE}")
+        say(f"The largest worker held {megabytes:.0f} MB")
+        say(f"A one-unit run takes at most {beside_fleet:.2f} s beside that run, {beside_apply:.2f} s beside an apply")
+        for name, path in READS.items():
+            say(f"{name}: {wall_seconds(partial(read, client, path), 2):.2f} s")
+    slow_start = max(beside_fleet, beside_apply) > LONGEST_START
+    sys.exit(large > MOST_GROWTH * small or megabytes > MOST_MEGABYTES or slow_start or gain < LEAST_GAIN)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from functions.formats.json_reader import SPELLING, Node, Reader
 from functions.formats.spelling import hunks, respell
 from functions.formats.spliced import SplicedDocument
 from functions.formats.splices import Splices, scan
+from functions.formats.tallies import JSON_TALLIES
 from functions.values import Place, Value
 
 _COLON = re.compile(r"[ \t]?:[ \t]?")
@@ -23,6 +24,8 @@ _LINE_IS_OVER = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
 
 class JsonDocument(SplicedDocument):
     """A text without a value reads as an empty object."""
+
+    tallies = JSON_TALLIES
 
     def read(self) -> list[Value]:
         reader = Reader(self.body)

@@ -1,9 +1,9 @@
 """The base of formats that read the whole text again after each edit."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 from functions.encoding import BOM
 from functions.errors import ParseError
@@ -11,15 +11,19 @@ from functions.formats.changes import ListChange
 from functions.formats.document import Document, unsafe_edit
 from functions.formats.line_index import LineIndex
 from functions.formats.splices import Splices
+from functions.formats.tallies import Tally, refuse_if_crowded
 from functions.values import Place, Value, same
 
 
 class SplicedDocument(Document):
     """A format supplies the reading and the splices. The byte order mark and the proof are dealt with here."""
 
+    tallies: ClassVar[Sequence[Tally]] = ()
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.body = text.removeprefix(BOM)  # all offsets count from here
+        refuse_if_crowded(self.body, self.tallies)
         self.roots = self.read()
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """Which version of a text last set each of its values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from functions.api import ResourceInfo, ResourceMutation
@@ -28,15 +28,24 @@ class Blamed:
     def line(self) -> int:
         return self.resource.document.line((*self.resource.place, *self.place))
 
-    def writer(self, mutations: Iterable[ResourceMutation]) -> int | None:
-        """The Index of the invocation that wrote it, given the mutations of the version that set it."""
-        path = format_path(self.place_then)
-        for entry in mutations:
-            if entry["Resource"] == self.resource_then:
-                paths = entry["PathMutationMap"]
-                nearest = next((paths[at] for at in (path, *ancestors(path)) if at in paths), None)
-                return (nearest or entry["ResourceMutationInfo"])["Index"]
-        return None
+
+class Writers:
+    """The mutations of one version, by resource."""
+
+    def __init__(self, mutations: Sequence[ResourceMutation]) -> None:
+        self._entries = {_key(entry["Resource"]): entry for entry in reversed(mutations)}
+
+    def of(self, value: Blamed) -> int | None:
+        """The Index of the invocation that wrote a value which this version set."""
+        if (entry := self._entries.get(_key(value.resource_then))) is None:
+            return None
+        path, paths = format_path(value.place_then), entry["PathMutationMap"]
+        nearest = next((paths[at] for at in (path, *ancestors(path)) if at in paths), None)
+        return (nearest or entry["ResourceMutationInfo"])["Index"]
+
+
+def _key(resource: ResourceInfo) -> frozenset[tuple[str, object]]:
+    return frozenset(resource.items())
 
 
 def blame(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:

@@ -16,7 +16,9 @@ import yaml
 
 from tests.e2e.main_job import do_the_main_job
 from tests.support.processes import eventually
+from tests.support.programs import free_ports
 from tests.support.server import CHECKOUT, MANAGE, LiveServer
+from tests.support.services import Postgres
 
 SERVICES = yaml.safe_load((CHECKOUT / "compose.yaml").read_text())["services"]
 SECRETS = ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "HEDGEROW_SECRET_KEY", "HEDGEROW_ENCRYPTION_KEYS")
@@ -24,18 +26,14 @@ DOTENV = {name: f"planted{os.urandom(32).hex()}" for name in (*SECRETS, "HEDGERO
 LASTING = [name for name, service in SERVICES.items() if "build" in service and name != "migrate"]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class Stack(contextlib.ExitStack):
-    """Only addresses differ from the compose file. PostgreSQL is the one that the tests were given."""
+    """Only addresses differ from the compose file."""
 
     def __init__(self, server):
         super().__init__()
-        self.server, self.processes, self.redis_port = server, {}, str(free_port())
-        database, port = urlsplit(server.env["HEDGEROW_DATABASE_URL"]), str(free_port())
+        self.server, self.processes = server, {}
+        self.redis_port, port = map(str, free_ports(2))
+        database = urlsplit(server.env["HEDGEROW_DATABASE_URL"])
         self.addresses = {
             "postgres:5432/hedgerow": f"{database.hostname}:{database.port}{database.path}",
             "redis:6379": f"127.0.0.1:{self.redis_port}",
@@ -80,9 +78,12 @@ class Stack(contextlib.ExitStack):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not os.environ.get("HEDGEROW_DATABASE_URL"), reason="needs PostgreSQL: use .ci/with-services")
 def test_the_services_do_the_main_job(tmp_path):
-    with LiveServer(tmp_path) as server, Stack(server) as stack:
+    with (
+        Postgres() as postgres,
+        LiveServer(tmp_path, HEDGEROW_DATABASE_URL=postgres.url) as server,
+        Stack(server) as stack,
+    ):
         stack.start("web")
         eventually(stack.answers)
         assert stack.get("/readyz").text == "database: ok\nmigrations: missing\nbroker: unreachable\n"

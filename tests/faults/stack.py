@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 import psycopg
 
-from tests.faults.services import Postgres, Redis
 from tests.support.processes import eventually, processes
 from tests.support.server import LiveServer
+from tests.support.services import Postgres, Redis
 
 EMBEDDED, SERVICES = "embedded", "postgres-redis"
 QUICK = {"HEDGEROW_LEASE_SECONDS": "3", "HEDGEROW_SWEEP_SECONDS": "0.5"}

@@ -7,9 +7,9 @@ import pytest
 
 from tests.e2e.main_job import MANIFEST
 from tests.faults.scene import BEFORE_COMMITTING, IN_A_FUNCTION, Scene
-from tests.faults.services import filled, small_disk
 from tests.faults.stack import EMBEDDED, QUICK, SERVICES, running
 from tests.support.processes import eventually, needs_proc
+from tests.support.services import filled, small_disk
 
 pytestmark = [pytest.mark.slow, needs_proc]
 

@@ -1,7 +1,7 @@
 """Differences and blame with lists lined up by key."""
 
 from functions.config import Config
-from functions.mutations.blame import blame
+from functions.mutations.blame import Writers, blame
 from functions.mutations.keyed import ABSENT, field_changes
 from tests.functions.helpers import DEPLOYMENT, K8S, call, succeed
 
@@ -36,6 +36,6 @@ def test_blame_follows_moves_and_renames_back_to_the_invocation():
     renamed = moved.replace("name: shop", "name: store")
     found = {value.path: value for value in blame(parse(renamed), map(parse, (moved, run.config.text, DEPLOYMENT)))}
     image = found[f"{WEB}.image"]
-    assert (image.age, image.line, image.writer(run.mutations)) == (2, 16, 1)
+    assert (image.age, image.line, Writers(run.mutations).of(image)) == (2, 16, 1)
     assert (found["metadata.name"].age, found[f"{WEB}.env.?name=MODE.value"].age) == (0, 3)
     assert found["spec.template.spec.containers.?name=first.name"].age == 1

@@ -20,6 +20,15 @@ CAPPED = ("sh", "-c", f'ulimit -d {1024 * 1024} && ulimit -t 90 && exec "$@"', "
 DEEP = 100_000
 MANY = 1_000_001
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
+COUNT_MOST_CALLS = """
+import time
+from console.api.core.throttle import count_call
+from units.models import Token
+caller = f"token-{Token.objects.get().pk}"
+for _ in range(12_000 - 40):
+    count_call(caller, time.time())
+"""
+
 TEXTS = {
     "size": ("UNIT_BYTES", KUBERNETES, lambda: MANIFEST + "#" * 16 * MIB),
     "deep flow YAML": ("DEPTH", "AppConfig/YAML", lambda: "a: " + "[" * DEEP + "]" * DEEP),
@@ -114,9 +123,12 @@ def test_request_body(api):
 
 
 def test_calls_are_counted_across_web_processes(tmp_path):
-    """With a lower limit: a small machine cannot make the default's 12,000 calls within the minute."""
-    with LiveServer(tmp_path, program=CAPPED, HEDGEROW_API_CALLS_PER_MINUTE="40") as server:
+    """A small machine cannot answer 12,000 calls within the minute, so a third process counts all but the last 40."""
+    with LiveServer(tmp_path, program=CAPPED) as server:
         client = server.start("--workers", "0").add_user("admin")
+        done = server.manage("shell", "--no-imports", "-c", COUNT_MOST_CALLS)
+        assert done.returncode == 0, done.stderr
         replies = [client.send("GET", "/me") for _ in range(42)]
     assert [reply.status_code for reply in replies] == [200] * 40 + [429] * 2
+    assert "12000" in replies[-1].json()["detail"]
     assert 0 < int(replies[-1].headers["Retry-After"]) <= 60

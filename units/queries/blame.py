@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from functions.config import Config
 from functions.errors import ParseError
-from functions.mutations.blame import Blamed, blame
+from functions.mutations.blame import Blamed, Writers, blame
 from units.errors import Conflict
 from units.models import Revision, Source, Space, User
 from units.queries.revisions import list_revisions
@@ -31,10 +31,13 @@ def attributions(*, actor: User, revision: Revision) -> list[Attribution]:
     history = list_revisions(actor=actor, unit=revision.unit, with_text=True).defer("text")
     writers = {writer.number: writer for writer in history.filter(number__in=numbers)}
     readable = {str(pk) for pk in Space.objects.live().open_to(actor).values_list("pk", flat=True)}
-    return [
-        Attribution(value, writer := writers[revision.number - value.age], _means(value, writer, readable))
-        for value in values
-    ]
+    invocations = {number: Writers(writer.mutations) for number, writer in writers.items()}
+
+    def attribution(value: Blamed) -> Attribution:
+        writer = writers[revision.number - value.age]
+        return Attribution(value, writer, _means(writer, invocations[writer.number].of(value), readable))
+
+    return [*map(attribution, values)]
 
 
 def _earlier_configs(revision: Revision) -> Iterator[Config]:
@@ -46,14 +49,13 @@ def _earlier_configs(revision: Revision) -> Iterator[Config]:
             return
 
 
-def _means(value: Blamed, writer: Revision, readable_spaces: set[str]) -> str:
+def _means(writer: Revision, index: int | None, readable_spaces: set[str]) -> str:
     details = writer.details
     if writer.source in (Source.FUNCTION, Source.TRIGGER):
         names: list[str] = details.get("Functions") or details.get("Triggers") or []
-        index = value.writer(writer.mutations)
         return names[index] if index is not None and index < len(names) else ", ".join(names)
     if "Links" in details:
-        details = details["Links"][value.writer(writer.mutations) or 0]
+        details = details["Links"][index or 0]
     if details.get("OriginSpaceID") in readable_spaces:
         return str(details.get("Upstream") or details.get("Link") or "")
     return ""

@@ -12,10 +12,12 @@ from functions.formats.hcl.strings import protect
 from functions.formats.hcl.values import is_code, replace_within, split
 from functions.formats.remarks import RemarkedDocument
 from functions.formats.splices import Splices
+from functions.formats.tallies import HCL_TALLIES
 from functions.values import Place, Value
 
 
 class HclDocument(RemarkedDocument):
+    tallies = HCL_TALLIES
     no_room = "choose a value that ends its line and is not a heredoc"
 
     def read(self) -> list[Value]:

@@ -9,6 +9,7 @@ from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Keys, split_key
 from functions.formats.spelling import hunks, respell
 from functions.formats.splices import Splices, scan
+from functions.formats.tallies import ENV_TALLIES
 
 _KEY = r"""[^\s=#'"]++"""
 _FILLER = re.compile(r"(?:[^\S\r\n]*+(?:#[^\r\n]*+)?(?:\r\n?|\n|\Z))*+")
@@ -28,6 +29,7 @@ _DELICATE, _SHELL = re.compile(r"""[\s#'"\\`]"""), re.compile(r"[;&|<>()]")
 
 
 class EnvDocument(LineDocument):
+    tallies = ENV_TALLIES
     format_name = "Env"
 
     def scan(self) -> Iterator[tuple[Entry, bool]]:

@@ -11,6 +11,7 @@ from functions.errors import ParseError
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Flat, Keys, flatten, split_key
 from functions.formats.splices import Span, Splices, scan
+from functions.formats.tallies import INI_TALLIES
 from functions.values import Place
 
 _LINE = re.compile(r"(?P<indent>[^\S\r\n]*+)(?P<content>[^\r\n]*+)(?:\r\n?|\n|\Z)")
@@ -26,6 +27,7 @@ _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n?|\n))*+")
 
 
 class IniDocument(LineDocument):
+    tallies = INI_TALLIES
     format_name = "INI"
     decimals = False
 

@@ -10,6 +10,7 @@ from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Keys, split_key
 from functions.formats.spelling import Hunk, hunks, respell, unicode_escape
 from functions.formats.splices import Splices
+from functions.formats.tallies import PROPERTIES_TALLIES
 from functions.values import Place
 
 _JOIN = r"\\(?:\r\n?|\n|\Z)[ \t\f]*+"  # continues a line
@@ -27,6 +28,7 @@ _WRITTEN = {"\\": "\\\\"} | {character: f"\\{letter}" for letter, character in _
 
 
 class PropertiesDocument(LineDocument):
+    tallies = PROPERTIES_TALLIES
     format_name = "Properties"
 
     def scan(self) -> Iterator[tuple[Entry, bool]]:

@@ -8,6 +8,7 @@ from functions.formats.changes import ListChange, MapChange, plan
 from functions.formats.document import only_root
 from functions.formats.remarks import RemarkedDocument
 from functions.formats.splices import Splices
+from functions.formats.tallies import TOML_TALLIES
 from functions.formats.toml.editor import Editor
 from functions.formats.toml.outline import Malformed, Node, Outline
 from functions.formats.toml.scalars import is_kept_as_text
@@ -17,6 +18,7 @@ _LOCATED = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)
 
 
 class TomlDocument(RemarkedDocument):
+    tallies = TOML_TALLIES
     no_room = "choose a value that ends its line, or a table that has a header"
 
     def read(self) -> list[Value]:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,11 +11,7 @@ import pytest
 import redis
 
 from tests.support.processes import eventually
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+from tests.support.programs import free_ports
 
 
 def _program(name):
@@ -33,7 +28,7 @@ class Postgres:
 
     def __enter__(self):
         _program("initdb")
-        self.port = _free_port()
+        [self.port] = free_ports(1)
         self.url = f"postgresql://hedgerow@127.0.0.1:{self.port}/postgres"
         self.folder = self.give(Path(tempfile.mkdtemp(prefix="hedgerow-postgres-")))
         self._run("initdb", "-U", "hedgerow", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
@@ -66,7 +61,7 @@ class Redis:
     """It saves nothing, so a restart loses every message."""
 
     def __enter__(self):
-        self.port = _free_port()
+        [self.port] = free_ports(1)
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.start()
         return self
