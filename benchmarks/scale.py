@@ -1,7 +1,7 @@
 """How runs, memory, lists and search hold up at 100,000 units, and what a second worker adds."""
 
 import re
-import subprocess
+import socket
 import sys
 import time
 from functools import partial
@@ -13,13 +13,11 @@ import httpx
 from benchmarks.engine import IMAGE, invocation
 from benchmarks.runs import change_all, finish, start
 from benchmarks.service import admin_client, load_fleet, scratch_server, served, wall_seconds
-from tests.support.server import LiveServer
 
 SMALL, LARGE = 10_000, 100_000
 MOST_GROWTH, MOST_MEGABYTES, LEAST_GAIN, LONGEST_START = 1.3, 300, 1.6, 1.0
 ENGINE_BOUND = [invocation("set-label", f"label-{number}", "a") for number in range(10)]
 SMALL_RUNS = 10
-PUSH_SECONDS = 15
 READS = {
     "First page of units": "units",
     "Units by a record field": "units?where=Slug = 'service-7'",
@@ -62,20 +60,14 @@ def fleet_run(client: httpx.Client) -> tuple[float, float]:
     return time.perf_counter() - began, small
 
 
-def beside_a_slow_apply(server: LiveServer, client: httpx.Client) -> float:
-    """The target is a Git repository that takes its time over a push."""
-    repository = Path(server.env["HEDGEROW_DATA_DIR"], "repositories", "slow.git")
-    subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", repository], check=True)
-    hook = repository / "hooks" / "pre-receive"
-    hook.write_text(f"#!/bin/sh\nsleep {PUSH_SECONDS}\n")
-    hook.chmod(0o755)
-    target, unit = {"Slug": "slow", "Provider": "Git", "Config": {"URL": str(repository)}}, "units/service-1"
-    client.post("spaces/space-0/targets", json=target).raise_for_status()
-    client.patch(f"spaces/space-0/{unit}", json={"Target": "slow"}).raise_for_status()
-    apply = client.post(f"spaces/space-0/{unit}/apply").raise_for_status().json()
-    seconds = slowest_small_run(client, apply)
-    finish(client, apply)
-    return seconds
+def beside_a_slow_apply(client: httpx.Client) -> float:
+    """The target is a port of our own that takes a connection and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url, unit = f"http://127.0.0.1:{silent.getsockname()[1]}/slow.git", "spaces/space-0/units/service-1"
+        target = {"Slug": "slow", "Provider": "Git", "Config": {"URL": url}}
+        client.post("spaces/space-0/targets", json=target).raise_for_status()
+        client.patch(unit, json={"Target": "slow"}).raise_for_status()
+        return slowest_small_run(client, client.post(f"{unit}/apply").raise_for_status().json())
 
 
 def commit_seconds(client: httpx.Client) -> float:
@@ -106,7 +98,7 @@ def main() -> None:
         load_fleet(client, SMALL)
         small = min(change_all(client, SMALL) for _ in range(2)) / SMALL
         say(f"Committing a preview of {SMALL} units takes {commit_seconds(client):.1f} s")
-        beside_apply = beside_a_slow_apply(server, client)
+        beside_apply = beside_a_slow_apply(client)
         load_fleet(client, LARGE, first=SMALL)
         seconds, beside_fleet = fleet_run(client)
         large, megabytes = seconds / LARGE, worker_megabytes(server.process.pid)

@@ -46,9 +46,11 @@ class RunResult(Shape):
     Passed = Boolean(source="passed", allow_null=True, help_text="Whether every validation passed; null if none ran.")
     ErrorMessages = serializers.ListField(source="error_messages", child=RawText())
     Outputs = AnyJson(source="outputs")
-    Mutations = serializers.ListField(source="mutations", child=AnyJson())
-    Diff = RawText(source="diff")
-    TriggerResults = serializers.ListField(source="trigger_results", child=AnyJson(), help_text="On the final text.")
+    Mutations = serializers.ListField(source="shown_mutations", child=AnyJson())
+    Diff = RawText(source="shown_diff")
+    TriggerResults = serializers.ListField(
+        source="shown_trigger_results", child=AnyJson(), help_text="On the final text."
+    )
     Group = Text(source="group", help_text="The same for units that got the same change; empty if unchanged.")
     Conflicts = serializers.ListField(source="shown_conflicts", child=AnyJson(), help_text="What a merge held back.")
     BaseRevisionNum = Integer(source="base_number", help_text="The revision that was worked on.")

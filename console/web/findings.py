@@ -85,4 +85,6 @@ def validations(outputs: Mapping[str, Any], invocations: Sequence[Mapping[str, A
 
 def findings(result: RunResult, invocations: Sequence[Mapping[str, Any]]) -> Findings:
     checks = validations(result.outputs, invocations)
-    return Findings(result, read_diff(result.diff), changes(result.mutations), checks, output_tables(result.outputs))
+    return Findings(
+        result, read_diff(result.shown_diff), changes(result.shown_mutations), checks, output_tables(result.outputs)
+    )

@@ -119,7 +119,7 @@ def progress(visit: Visit) -> HttpResponse:
 def result_diff(visit: Visit) -> HttpResponse:
     run = visit.run
     result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.keys["unit_id"])
-    diff = read_diff(result.diff)
+    diff = read_diff(result.shown_diff)
     name = f"{result.unit.space.slug}/{result.unit.slug}"
     page = visit.paginate(diff.rows, PAGE_ROWS)
     return visit.render("runs/diff.html", name=name, diff=diff, page=page, crumbs=[*run_crumbs(run), (name, "")])

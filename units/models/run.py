@@ -154,7 +154,27 @@ class RunResult(models.Model):
         return f"{self.run} on {self.unit}"
 
     @property
+    def hides_upstream(self) -> bool:
+        """Whether this is an upgrade whose upstream cannot be read by the actor that `list_results` loaded it for."""
+        return "UpstreamID" in self.extra and not getattr(self, "reads_upstream", False)
+
+    @property
+    def withheld(self) -> bool:
+        """What such an upgrade would change is still upstream's alone, until it is written to the clone."""
+        return self.hides_upstream and self.changed and self.revision_number == self.base_number
+
+    @property
+    def shown_diff(self) -> str:
+        return "" if self.withheld else self.diff
+
+    @property
+    def shown_mutations(self) -> list[Any]:
+        return [] if self.withheld else self.mutations
+
+    @property
+    def shown_trigger_results(self) -> list[Any]:
+        return [] if self.withheld else self.trigger_results
+
+    @property
     def shown_conflicts(self) -> list[dict[str, Any]]:
-        """An upgrade's conflicts quote the upstream, which `list_results` says whether its actor can read."""
-        hidden = "UpstreamID" in self.extra and not getattr(self, "reads_upstream", False)
-        return [without_upstream(conflict) if hidden else conflict for conflict in self.conflicts]
+        return [without_upstream(conflict) if self.hides_upstream else conflict for conflict in self.conflicts]

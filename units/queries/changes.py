@@ -8,6 +8,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from units.errors import Conflict
 from units.models import Revision, Run, RunKind, RunResult, RunStatus, Space, User
 from units.models.run import OPERATION_KINDS, STANDING_STATUSES
+from units.queries.lineage import upstream_readable
 from units.queries.runs import list_results, list_runs, require_results
 
 # An upgrade can move a clone's base and leave its text as it is.
@@ -25,7 +26,11 @@ def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, Any]:
     visible = {str(pk) for pk in Space.objects.open_to(actor).values_list("pk", flat=True)}
     # With nothing to hide, one index holds all that is counted.
     sees_all = visible.issuperset(run.space_totals) and not run.pruned_at
-    changed = (run.results.all() if sees_all else list_results(actor=actor, run=run)).exclude(group="")
+    if run.dry_run and run.kind == RunKind.UPGRADE:
+        results = list_results(actor=actor, run=run).filter(upstream_readable(actor, "unit__"))
+    else:
+        results = run.results.all() if sees_all else list_results(actor=actor, run=run)
+    changed = results.exclude(group="")
     groups = changed.values("group").annotate(units=Count("*"), failed=Count("passed", filter=Q(passed=False)))
     words = run.results.filter(group=OuterRef("group")).values("summary")[:1]
     return groups.annotate(words=Subquery(words)).order_by("-units", "group")

@@ -142,6 +142,9 @@ def test_a_hidden_upstream_is_neither_named_nor_quoted(acme, diverged):
     acme.admin.ok("PUT", "spaces/dev/roles/editor", {"Role": "none"})
     acme.editor.refused(409, "POST", f"{PROD}/upgrade")
     acme.editor.refused(409, "POST", f"runs/{preview['ID']}/commit")
+    for api, shown in ((acme.viewer, True), (acme.editor, False)):
+        [result], groups = results(api, preview), api.ok("GET", f"runs/{preview['ID']}/groups")["Results"]
+        assert [bool(each) for each in (result["Diff"], result["Mutations"], groups)] == [shown] * 3
     run = done(acme.admin, f"runs/{preview['ID']}/commit")
     for api, shown in ((acme.viewer, True), (acme.editor, False)):
         [conflict] = api.ok("GET", f"{PROD}/conflicts")["Results"]
@@ -151,6 +154,7 @@ def test_a_hidden_upstream_is_neither_named_nor_quoted(acme, diverged):
             api.ok("GET", PROD)["Upstream"],
         ]
         assert [each is not None for each in quoted] == [shown] * 3
+        assert results(api, run)[0]["Diff"]  # by now it is the clone's own text
     for path in (f"{PROD}/revisions", f"{PROD}/blame", "audit"):
         assert b"dev/web" not in acme.editor("GET", path).content
     acme.editor.refused(403, "POST", f"{PROD}/conflicts/{conflict['ID']}", {"Choice": "Upstream"})
