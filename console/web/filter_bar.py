@@ -20,7 +20,6 @@ from units.queries.counting import MOST_COUNTED, Tally, tally
 from units.queries.saved import get_saved, list_saved
 from units.queries.selection import Selection
 from units.queries.sorting import UNIT_SORTS
-from units.queries.sql import AmongIds
 from units.queries.where_fields import unit_fields
 
 MOST_VALUES_SHOWN = 4
@@ -89,7 +88,7 @@ class FilterBar:
         page = self.visit.paginate(units)
         self.tally = tally(units) if page.has_next() else Tally.of(page.end_index())
         if search:
-            matches = search.matches(Unit.objects.filter(AmongIds("pk", (unit.pk for unit in page))))
+            matches = search.matches(Unit.objects.among(unit.pk for unit in page))
             for unit in page:
                 values = _values(matches.get(unit.pk, []))
                 unit.found, unit.more_found = values[:MOST_VALUES_SHOWN], len(values[MOST_VALUES_SHOWN:])

@@ -1,5 +1,6 @@
 """Units."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 from uuid import UUID
 
@@ -8,6 +9,7 @@ from django.db import models
 from units.models.base import JSONTextField, LabelledRecord, ordered_id
 from units.models.role import Role
 from units.models.space import Space
+from units.models.sql import AmongIds
 from units.models.user import User
 
 if TYPE_CHECKING:
@@ -19,6 +21,10 @@ PRESENT = models.Q(deleted_at=None)
 class UnitQuerySet(models.QuerySet["Unit"]):
     def live(self) -> Self:
         return self.filter(deleted_at=None, space__deleted_at=None)
+
+    def among(self, ids: Iterable[UUID | str]) -> Self:
+        """As `pk__in`, but with one parameter however many they are, which is far cheaper to prepare."""
+        return self.filter(AmongIds("pk", ids))
 
     def open_to(self, actor: User, role: Role = Role.VIEWER) -> Self:
         return self.filter(space__in=Space.objects.open_to(actor, role).values("pk"))

@@ -15,8 +15,8 @@ from functions.where.clues import clues
 from functions.where.content import Hit, content_finder
 from functions.where.syntax import parse_where
 from units.models import Projection, Unit
+from units.models.sql import AmongIds
 from units.queries.projections import CHUNK_UNITS, KEY, holds_any, in_chunks, read_each
-from units.queries.sql import AmongIds
 
 T = TypeVar("T")
 

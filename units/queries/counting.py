@@ -5,7 +5,7 @@ from typing import Any, Self, TypeVar
 
 from django.db.models import QuerySet
 
-from units.queries.sql import AmongIds
+from units.models.sql import AmongIds
 
 MOST_COUNTED = 1000
 

@@ -16,10 +16,10 @@ from functions.where.operands import ATTRIBUTE
 from functions.where.syntax import WhereError
 from units.errors import Invalid
 from units.models import Organization, Space, Unit, User
+from units.models.sql import ByCodePoint
 from units.queries.lineage import upgrade_available
 from units.queries.projections import CHUNK_UNITS, KEY, in_chunks, read_each
 from units.queries.selection import Selection
-from units.queries.sql import ByCodePoint
 
 DEFAULT_ATTRIBUTE = "container-image"
 GENERATIONS = 5

@@ -12,7 +12,7 @@ from django.db.models.lookups import GreaterThan
 
 from functions.where.clues import AnyCase
 from units.models import Projection
-from units.queries.sql import AmongIds, AsciiLike
+from units.models.sql import AmongIds, AsciiLike
 
 CHUNK_UNITS = 500
 CHUNK_BYTES = 8 * 1024 * 1024

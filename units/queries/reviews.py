@@ -11,10 +11,10 @@ from functions.mutations.keyed import FieldChange, field_changes
 from units.errors import Conflict
 from units.models import Approval, Comment, Operation, Organization, Revision, Role, RunKind, Space, Unit, User
 from units.models.comment import OPEN_REQUEST
+from units.models.sql import AmongIds
 from units.queries.counting import pinned_if_few
 from units.queries.gates import APPROVALS, CHANGES_REQUESTED, gate_closed
 from units.queries.revisions import last_approved_number, own_work_among
-from units.queries.sql import AmongIds
 from units.queries.targets import list_operations
 from units.queries.units import list_units
 

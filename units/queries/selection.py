@@ -11,8 +11,8 @@ from functions.errors import EngineError
 from functions.where.syntax import WhereError, parse_where
 from units.errors import Invalid
 from units.models import Filter, Space, Unit, User
+from units.models.sql import AmongIds
 from units.queries.content import ContentSearch
-from units.queries.sql import AmongIds
 from units.queries.where import Fields, condition
 from units.queries.where_fields import SPACE_FIELDS, unit_fields
 

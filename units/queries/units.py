@@ -5,9 +5,9 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from units.models import Organization, Space, Unit, User
+from units.models.sql import Unindexed
 from units.queries.lineage import with_upstream
 from units.queries.lookup import find
-from units.queries.sql import Unindexed
 
 
 def list_units(

@@ -15,7 +15,7 @@ from functions.untyped import typed
 from functions.values import Scalar, as_text, type_name
 from functions.where.operators import is_negated, value_test
 from functions.where.syntax import EQUALITY, HAS, LIKENESS, MEMBERSHIP, ORDER, PATTERNS, AllOf, Expression, Term
-from units.queries.sql import AmongTexts, AsciiLike, ByCodePoint, MapEntry, MapSize
+from units.models.sql import AmongTexts, AsciiLike, ByCodePoint, MapEntry, MapSize
 
 Kind: TypeAlias = Literal["string", "int", "bool", "uuid", "time"]
 

@@ -1,7 +1,7 @@
 """Labelling, approving, deleting and bringing back many units. One unit's refusal stops no other."""
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -16,7 +16,6 @@ from units.models.bulk import insert_rows
 from units.models.unit import UnitQuerySet
 from units.queries.access import require_in_organization, require_in_space
 from units.queries.selection import Selection
-from units.queries.sql import AmongIds
 from units.services import audit, clean, records
 from units.services.approvals import approve_all
 from units.services.orphans import being_written
@@ -75,7 +74,7 @@ def relabel(chosen: Chosen, *, labels: Mapping[str, str] | None = None, remove: 
                 changed.append(unit)
         Unit.objects.bulk_update(changed, ["labels"])
         insert_rows(events)
-        relabelled = _among([unit.pk for unit in changed])
+        relabelled = Unit.objects.among([unit.pk for unit in changed])
         relabelled.update(updated_at=timezone.now())
         context_changed(chosen.actor, relabelled)
         return reasons
@@ -140,19 +139,19 @@ def _in_chunks(
     for start in range(0, len(ids), CHUNK_UNITS):
         chunk = ids[start : start + CHUNK_UNITS]
         with transaction.atomic():
-            present = _among(chunk).filter(deleted_at=deleted_at, space__deleted_at=None)
+            present = Unit.objects.among(chunk).filter(deleted_at=deleted_at, space__deleted_at=None)
             locked = present.lock()
             permitted = set(present.open_to(chosen.actor, role).values_list("pk", flat=True))
             for pk in set(chunk) - permitted:
                 reasons[pk] = f"This needs the {role} role in its space." if pk in locked else "It has just changed."
-            reasons |= act(_among(list(permitted)))
-    names = _among(list(reasons)).order_by("space__slug", "slug").values_list("pk", "space__slug", "slug")
+            reasons |= act(Unit.objects.among(list(permitted)))
+    names = Unit.objects.among(list(reasons)).order_by("space__slug", "slug").values_list("pk", "space__slug", "slug")
     return Account(len(ids) - len(reasons), [UnitRefusal(space, slug, reasons[pk]) for pk, space, slug in names])
 
 
 def _mark(actor: User, units: UnitQuerySet, action: str, deleted_at: datetime | None) -> UnitQuerySet:
     found = list(units.select_related("space"))
-    marked = _among([unit.pk for unit in found])
+    marked = Unit.objects.among([unit.pk for unit in found])
     marked.update(deleted_at=deleted_at, updated_at=timezone.now())
     insert_rows([audit.event(actor, action, unit, Slug=unit.slug) for unit in found])
     return marked
@@ -160,10 +159,6 @@ def _mark(actor: User, units: UnitQuerySet, action: str, deleted_at: datetime | 
 
 def _visible(actor: User, organization: Organization) -> UnitQuerySet:
     return Unit.objects.filter(space__organization=organization).open_to(actor)
-
-
-def _among(ids: Sequence[UUID]) -> UnitQuerySet:
-    return Unit.objects.filter(AmongIds("pk", ids))
 
 
 def _each(units: UnitQuerySet, reason: str) -> Reasons:

@@ -16,6 +16,7 @@ from functions.values import INT_PLACEHOLDER, PLACEHOLDER
 from units.errors import Conflict, Invalid, NotFound
 from units.models import Link, Revision, Role, Run, RunKind, Source, Unit, User
 from units.models.link import LinkKind
+from units.models.sql import AmongIds
 from units.queries.access import require_in_space
 from units.services import audit, clean, records
 from units.services.organizations import lock_organization
@@ -99,7 +100,9 @@ def after_write(revisions: Sequence[Revision]) -> None:
     if not later:
         return
     own = [revision for revision in later if revision.source != Source.LINK and _may_need_filling(revision)]
-    touched = Link.objects.filter(Q(provider__in=[r.unit_id for r in later]) | Q(unit__in=[r.unit_id for r in own]))
+    touched = Link.objects.filter(
+        Q(AmongIds("provider", (r.unit_id for r in later))) | Q(unit__in=[r.unit_id for r in own])
+    )
     if consumers := set(touched.values_list("unit", flat=True)):
         queue_filling(consumers)
 

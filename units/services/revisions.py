@@ -71,7 +71,7 @@ def append_revisions(
     )
     now = timezone.now()
     successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
-    Unit.objects.filter(pk__in=[revision.unit_id for revision in revisions]).update(
+    Unit.objects.among(revision.unit_id for revision in revisions).update(
         head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
     )
     insert_rows([_audit_event(revision) for revision in revisions])
@@ -162,7 +162,7 @@ def _require_editor(actor: User, changes: Sequence[Change]) -> None:
 def _lock_and_check(changes: Sequence[Change]) -> None:
     # New units take turns with new triggers, or each could miss the other and leave a gate pending.
     Space.objects.filter(pk__in={change.unit.space_id for change in changes if change.base is None}).lock()
-    heads = Unit.objects.live().filter(pk__in=[change.unit.pk for change in changes]).lock()
+    heads = Unit.objects.live().among(change.unit.pk for change in changes).lock()
     for change in changes:
         if change.unit.pk not in heads:
             raise NotFound("No such unit.")

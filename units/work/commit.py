@@ -31,15 +31,15 @@ def commit_batch(lease: Lease, batch: Batch, preview: Run) -> None:
     unit_ids = sorted(map(UUID, batch.unit_ids))  # the order in which all writers lock
     obstacles: dict[UUID, str] = {}
     for chunk in _chunks(unit_ids):
-        Unit.objects.filter(pk__in=chunk).lock()
+        Unit.objects.among(chunk).lock()
         obstacles |= _obstacles(batch, preview, chunk)
     for chunk in _chunks(unit_ids):
         if obstacles:
-            units = Unit.objects.filter(pk__in=chunk)
+            units = Unit.objects.among(chunk)
             results = [new_result(run, unit, [obstacles[unit.pk]] if unit.pk in obstacles else []) for unit in units]
             _store(run, results)
         else:
-            sizes = Unit.objects.filter(pk__in=chunk).order_by("slug").values_list("pk", "head_revision__size")
+            sizes = Unit.objects.among(chunk).order_by("slug").values_list("pk", "head_revision__size")
             for group in group_units(list(sizes)):
                 _store(run, _write(run, preview, [UUID(pk) for pk in group]))
     lease.batch.delete()
@@ -52,7 +52,7 @@ def _chunks(unit_ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
 def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[UUID]) -> dict[UUID, str]:
     if out_of_attempts(batch):
         return dict.fromkeys(unit_ids, gave_up("the commit").message)
-    units = list(Unit.objects.filter(pk__in=unit_ids).only("space"))
+    units = list(Unit.objects.among(unit_ids).only("space"))
     barred = {unit.pk for unit in units} - permitted_ids(batch.run, units)
     stale = survey(preview.results.filter(unit__in=unit_ids), batch.run.actor).stale
     reasons = {pk: f"The preview of {each.name} is out of date: {each.reason}." for pk, each in stale.items()}

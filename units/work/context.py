@@ -9,6 +9,7 @@ from uuid import UUID
 from functions.api import FunctionContext
 from functions.encoding import content_hash
 from units.models import Approval, Revision, Unit
+from units.models.sql import AmongIds
 
 
 def function_contexts(
@@ -17,7 +18,7 @@ def function_contexts(
     """The context of each unit's head, or of its entry in `revisions`, by the unit's ID, in one query."""
     chosen = [(unit, revisions[unit.pk] if revisions else unit.head) for unit in units]
     approvers = defaultdict(list)
-    approvals = Approval.objects.filter(revision__in=[revision.pk for _, revision in chosen])
+    approvals = Approval.objects.filter(AmongIds("revision", (revision.pk for _, revision in chosen)))
     for revision_id, username in approvals.values_list("revision", "user__username"):
         approvers[revision_id].append(username)
     return {

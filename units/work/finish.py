@@ -43,7 +43,7 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
     """
     lease.hold()
     units = [unit for unit, _ in work.done]
-    heads = Unit.objects.live().filter(pk__in=[unit.pk for unit in units]).lock()
+    heads = Unit.objects.live().among(unit.pk for unit in units).lock()
     permitted = permitted_ids(run, units)
     remaining = list(work.unreached)
     results, sound = [], []

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -112,7 +113,7 @@ def _load(unit_ids: Sequence[str]) -> list[Unit]:
     """The units that still exist, with their present heads."""
     return list(
         Unit.objects.live()
-        .filter(pk__in=unit_ids)
+        .among(map(UUID, unit_ids))
         .select_related("head_revision")
         .defer("head_revision__mutations")
         .prefetch_related("space")
@@ -125,7 +126,7 @@ def _still_selected(run: Run, units: list[Unit]) -> list[Unit]:
     selection = Selection.from_json(run.parameters)
     if not selection:
         return units
-    loaded = Unit.objects.filter(pk__in=[unit.pk for unit in units])
+    loaded = Unit.objects.among(unit.pk for unit in units)
     selected = set(selection.apply(loaded, run.actor).values_list("pk", flat=True))
     return [unit for unit in units if unit.pk in selected]
 
