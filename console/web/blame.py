@@ -40,7 +40,7 @@ def blame(visit: Visit) -> HttpResponse:
     page = visit.paginate(lines, PAGE_LINES)
     if first := next((line for line in page if line.attribution), None):
         first.starts_run = True
-    return visit.render("units/blame.html", page=page, revision=revision, crumbs=[("Blame", "")])
+    return visit.render("units/blame.html", page=page, revision=revision, tab="unit-blame", crumbs=[("Blame", "")])
 
 
 urlpatterns = [route(f"{UNIT}/blame", blame, "unit-blame"), route(f"{REVISION}/blame", blame, "revision-blame")]
