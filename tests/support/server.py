@@ -1,11 +1,13 @@
 """The real `serve` command, on a scratch data folder, and scratch PostgreSQL and Redis databases if those are set."""
 
 import contextlib
+import functools
 import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -18,6 +20,7 @@ from tests.support.client import Client
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 MANAGE = (sys.executable, str(CHECKOUT / "manage.py"))
+DATABASE_FILE = "hedgerow.sqlite3"
 
 
 @contextlib.contextmanager
@@ -46,6 +49,14 @@ def scratch_broker(url):
     raise AssertionError("Redis has no empty database")
 
 
+@functools.cache
+def _migrated_database():
+    with tempfile.TemporaryDirectory() as folder:
+        env = {**os.environ, "HEDGEROW_DATA_DIR": folder, "HEDGEROW_DATABASE_URL": ""}
+        subprocess.run([*MANAGE, "migrate", "--skip-checks"], env=env, check=True, capture_output=True)
+        return Path(folder, DATABASE_FILE).read_bytes()
+
+
 class LiveServer:
     """`with LiveServer(folder) as server: server.start()`. Keywords are environment variables."""
 
@@ -66,8 +77,10 @@ class LiveServer:
 
     def __exit__(self, *_):
         with self._cleanup:
-            if self.process:
-                self.stop()
+            if self.process:  # An orderly stop takes seconds, and the data is scratch.
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(self.process.pid, signal.SIGKILL)
+                self.process.wait()
 
     @property
     def output(self):
@@ -75,6 +88,7 @@ class LiveServer:
         return self._log.read_text()
 
     def start(self, *arguments):
+        self._spare_the_migration()
         command = [*self.program, "serve", "--port", "0", "--workers", "1", *arguments]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
@@ -87,6 +101,13 @@ class LiveServer:
             time.sleep(0.05)
         self.url = ready[1]
         return self
+
+    def _spare_the_migration(self):
+        """The tests of the installed command, and those on PostgreSQL, still have `serve` migrate from nothing."""
+        database = Path(self.env["HEDGEROW_DATA_DIR"], DATABASE_FILE)
+        if self.program == MANAGE and not self.env.get("HEDGEROW_DATABASE_URL") and not database.exists():
+            database.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            database.write_bytes(_migrated_database())
 
     def stop(self):
         process, self.process = self.process, None
