@@ -24,9 +24,9 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hedgerow
 test-slow: install
 	test -x $(TOOLS)/schemathesis/bin/schemathesis || \
 		{ $(PYTHON) -m venv $(TOOLS)/schemathesis && $(TOOLS)/schemathesis/bin/pip install --quiet schemathesis==4.32.5; }
-	test -x $(TOOLS)/compose/bin/docker-compose || micromamba create --yes --quiet --prefix $(TOOLS)/compose \
+	test -x $(TOOLS)/compose/bin/docker-compose || ! command -v micromamba || micromamba create --yes --quiet --prefix $(TOOLS)/compose \
 		--override-channels --channel conda-forge docker-compose
-	PATH="$$PATH:$(TOOLS)/schemathesis/bin:$(TOOLS)/compose/bin:$$(.ci/tools)" $(BIN)/python -m pytest -m slow $(ARGS)
+	PATH="$$PATH:$(TOOLS)/schemathesis/bin:$(TOOLS)/compose/bin" $(BIN)/python -m pytest -m slow $(ARGS)
 
 test-install: install
 	$(BIN)/python -m pytest -m install tests/e2e $(ARGS)

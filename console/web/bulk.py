@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -19,7 +20,8 @@ from console.web.links import link
 from console.web.run_reuse import selection_in
 from console.web.visit import FORM, ORG, SPACE, WRITE, Visit, route
 from units.errors import Invalid, NotFound
-from units.models import Role, RunKind
+from units.models import Role, RunKind, Space, User
+from units.queries.lineage import upgrade_available
 from units.queries.selection import Selection
 from units.queries.units import list_units
 from units.services import bulk
@@ -81,10 +83,13 @@ class Order:
             raise Invalid("Tick at least one unit first.")
         return Selection(f"ID IN ({', '.join(ids)})")
 
-    def choose(self) -> bulk.Chosen:
-        visit = self.visit
+    def choose(self, action: "Action") -> bulk.Chosen:
+        """A run passes over the units that it cannot take, so those are not shown or counted either."""
+        actor, among = self.visit.actor, None
+        if action.takes:
+            among = action.takes(actor) & Q(space__in=Space.objects.open_to(actor, action.role).values("pk"))
         return bulk.choose(
-            actor=visit.actor, organization=visit.organization, space=self.space, selection=self.selection
+            actor=actor, organization=self.visit.organization, space=self.space, selection=self.selection, among=among
         )
 
 
@@ -134,33 +139,41 @@ class Action:
     form: type[forms.Form] = forms.Form
     role: Role = Role.EDITOR
     style: str = "primary"
+    takes: Callable[[User], Q] | None = None  # for an action that starts a run
 
 
 ACTIONS = {
     "label": Action("Label", "Each unit keeps its other labels.", _label, LabelsForm),
     "approve": Action("Approve", "This approves the revisions listed here.", _approve, ApprovalForm, Role.APPROVER),
     "upgrade": Action(
-        "Preview the upgrade of", "Only clones that are behind their upstream take part.", _upgrade, RunForm
+        "Preview the upgrade of",
+        "Only clones that are behind their upstream take part.",
+        _upgrade,
+        RunForm,
+        takes=upgrade_available,
     ),
     "plan": Action(
         "Plan",
         "Only units with a target take part. You can apply the plan from its page.",
         partial(_operate, RunKind.PLAN),
         PlanForm,
+        takes=lambda _: ~Q(target=None),
     ),
     "refresh": Action(
         "Refresh",
-        "Reads the live units from their targets, to find drift.",
+        "Only live units take part. This reads them from their targets, to find drift.",
         partial(_operate, RunKind.REFRESH),
         RunForm,
+        takes=lambda _: Q(is_live=True),
     ),
     "destroy": Action(
         "Destroy",
-        "Deletes the live resources of these units. This cannot be undone.",
+        "Only live units take part. This deletes their resources, and cannot be undone.",
         partial(_operate, RunKind.DESTROY),
         DestroyForm,
         Role.APPROVER,
         "danger",
+        takes=lambda _: Q(is_live=True),
     ),
     "delete": Action("Delete", "Live units are left alone. You can undo this.", _delete, style="danger"),
 }
@@ -175,7 +188,7 @@ def confirm(visit: Visit) -> HttpResponse:
     action = ACTIONS.get(visit.query("do"))
     if action is None:
         raise NotFound("No such action.")
-    chosen, form = order.choose(), action.form(visit.posted)
+    chosen, form = order.choose(action), action.form(visit.posted)
     bulk.require_role(chosen, action.role)
     if form.is_valid():
         with refusals_in(form):

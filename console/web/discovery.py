@@ -7,6 +7,7 @@ from console.web.discovery_forms import DiscoveryForm, IdentityForm, ResultsForm
 from console.web.fields import refusals_in
 from console.web.links import link
 from console.web.visit import FORM, TARGET, Visit, route
+from units.drivers import installed_drivers
 from units.errors import NotFound
 from units.models import Role, Run, RunKind, Target
 from units.queries.discovery import list_discovered, mark_managed, was_cut_short
@@ -17,7 +18,7 @@ from units.services.targets import read_schemas
 
 def discover(visit: Visit) -> HttpResponse:
     target = visit.target
-    run = _discovery(visit, target)
+    run = _earlier(visit, target, RunKind.DISCOVER)
     if run is None:
         visit.require(Role.EDITOR)
     importing = "import" in visit.request.POST
@@ -25,7 +26,7 @@ def discover(visit: Visit) -> HttpResponse:
     choice = ResultsForm(visit.posted if importing else None)
     if form.is_valid():
         with refusals_in(form):
-            return visit.redirect(discovery_link(start_discovery(actor=visit.actor, target=target, **form.query())))
+            return visit.redirect(form_link(start_discovery(actor=visit.actor, target=target, **form.query())))
     if choice.is_valid():
         with refusals_in(choice):
             return visit.redirect(link(start_import(actor=visit.actor, target=target, **choice.cleaned_data)))
@@ -41,10 +42,15 @@ def discover(visit: Visit) -> HttpResponse:
 
 def import_by_identity(visit: Visit) -> HttpResponse:
     """For a resource whose name is known, or whose type cannot be listed."""
-    target, asked = visit.target, visit.query("type")
+    visit.require(Role.EDITOR)
+    target = visit.target
+    if not any(each.name == target.provider and each.can_import() for each in installed_drivers()):
+        raise NotFound("This target cannot import.")
+    earlier = _earlier(visit, target, RunKind.IMPORT)
+    asked = visit.query("type") or (earlier.parameters["Identities"][0]["ResourceType"] if earlier else "")
     schemas = {each["ResourceType"]: each for each in read_schemas(actor=visit.actor, target=target)[0]}
     schema = next(iter(schemas.values())) if len(schemas) == 1 else schemas.get(asked)
-    form = schema and IdentityForm(visit.posted, schema, offer_secrets=visit.role.covers(Role.ADMIN))
+    form = schema and IdentityForm(visit.posted, schema, earlier, offer_secrets=visit.role.covers(Role.ADMIN))
     if form and form.is_valid():
         with refusals_in(form):
             return visit.redirect(link(start_import(actor=visit.actor, target=target, **form.order())))
@@ -54,19 +60,20 @@ def import_by_identity(visit: Visit) -> HttpResponse:
     )
 
 
-def discovery_link(run: Run) -> str:
-    """The page of a discovery's results; empty once its target is gone."""
+def form_link(run: Run) -> str:
+    """The page with a discovery's results, or an import's identity, in its form. Empty once the target is gone."""
     targets = Target.objects.filter(pk=run.parameters["TargetID"], space__deleted_at=None)
     keys = targets.values_list("space__organization__slug", "space__slug", "slug").first()
-    return f"{reverse('web:target-discover', args=keys)}?run={run.pk}" if keys else ""
+    return f"{reverse(f'web:target-{run.kind.lower()}', args=keys)}?run={run.pk}" if keys else ""
 
 
-def _discovery(visit: Visit, target: Target) -> Run | None:
+def _earlier(visit: Visit, target: Target, kind: RunKind) -> Run | None:
+    """The run that the address names."""
     if not visit.query("run"):
         return None
     run = get_run(actor=visit.actor, organization=visit.organization, run_id=visit.query("run"))
-    if run.kind != RunKind.DISCOVER or run.parameters["TargetID"] != str(target.pk):
-        raise NotFound("No such discovery.")
+    if run.kind != kind or run.parameters["TargetID"] != str(target.pk):
+        raise NotFound("No such run.")
     return run
 
 

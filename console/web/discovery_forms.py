@@ -12,13 +12,22 @@ from console.web.fields import LinesField, TextField
 from functions.config import Config
 from functions.errors import EngineError
 from functions.formats.yaml.dump import to_yaml
+from functions.paths import parse_path
+from functions.regexps import compile_regexp
+from functions.values import as_text
 from units.models import Run, Target
 from units.providers.filters import OPERATORS
+from units.providers.kubernetes.resource import ANY_OBJECT
 from units.providers.records import Identity, IdentityField, IdentitySchema, ImportFilter, Json
 from units.queries.discovery import given_filters
 from units.services.discovery import DEFAULT_LIMIT
 
 KUBERNETES_OPTIONS = ("include_system", "include_custom", "include_cluster")
+KUBERNETES_HINTS = {
+    "group": "What stands before the slash in apiVersion, such as apps for a Deployment. Empty if that is just v1.",
+    "kind": "With its capitals, such as ConfigMap.",
+    "namespace": "Empty for a resource that belongs to the whole cluster, or is in the target's default namespace.",
+}
 RARELY_NEEDED = ("filters", "config", "include_resource", "limit")
 
 
@@ -27,7 +36,7 @@ def _code_area(example: str) -> forms.Textarea:
 
 
 class FiltersField(TextField):
-    """A filter on each line: a path, an operator, and values that are separated and quoted as in CSV."""
+    """A filter on each line: a path, an operator, then one regular expression, or values as in a row of CSV."""
 
     def prepare_value(self, value: Any) -> Any:
         return "".join(map(_filter_line, value)) if isinstance(value, list) else value
@@ -38,20 +47,31 @@ class FiltersField(TextField):
 
 
 def _filter_line(rule: ImportFilter) -> str:
-    values = io.StringIO()
-    csv.writer(values, lineterminator="\n").writerow(rule.get("Values", []))
-    return f"{rule.get('Type') or 'resource_type'} {rule.get('Operator', 'include')} {values.getvalue()}"
+    operator, values, row = rule.get("Operator", "include"), rule.get("Values", []), io.StringIO()
+    csv.writer(row, lineterminator="").writerow(values)
+    written = "|".join(values) if operator == "matches" else row.getvalue()
+    return f"{rule.get('Type') or 'resource_type'} {operator} {written}\n"
 
 
 def _read_filter(number: int, line: str) -> ImportFilter:
-    match line.split(maxsplit=2):
+    match line.strip().split(maxsplit=2):
         case [path, operator, rest] if operator in OPERATORS:
             try:
-                [values] = csv.reader([rest.strip()], skipinitialspace=True, strict=True)
-            except csv.Error as error:
-                raise forms.ValidationError(f"Line {number} has values that cannot be read: {error}.") from None
-            return {"Type": path, "Operator": operator, "Values": values}
+                parse_path(path)
+                return {"Type": path, "Operator": operator, "Values": _values(operator, rest)}
+            except (EngineError, csv.Error) as error:
+                raise forms.ValidationError(f"Line {number}: {error}.") from None
     raise forms.ValidationError(f"Line {number} needs a path, then one of {', '.join(OPERATORS)}, then values.")
+
+
+def _values(operator: str, text: str) -> list[str]:
+    if operator == "matches":
+        compile_regexp(text)
+        return [text]
+    [values] = csv.reader([text], skipinitialspace=True, strict=True)
+    if not all(values):  # Every text contains the empty one.
+        raise EngineError("a value is empty; remove the stray comma")
+    return [value.rstrip() for value in values]
 
 
 class YamlMapField(TextField):
@@ -87,7 +107,8 @@ class DiscoveryForm(forms.Form):
     filters = FiltersField(
         required=False,
         widget=_code_area("metadata.name contains web, api"),
-        help_text=f"On each line a path, an operator ({', '.join(OPERATORS)}) and values.",
+        help_text="On each line a path, then include, exclude, equals or contains with values between commas, "
+        "or matches with one regular expression.",
     )
     config = YamlMapField(
         label="List settings",
@@ -160,16 +181,21 @@ class IdentityForm(forms.Form):
     slug = forms.CharField(label="Unit name (optional)", required=False, help_text="The default is the resource's.")
     include_secrets = ResultsForm.base_fields["include_secrets"]
 
-    def __init__(self, data: QueryDict | None, schema: IdentitySchema, *, offer_secrets: bool) -> None:
-        super().__init__(data)
+    def __init__(
+        self, data: QueryDict | None, schema: IdentitySchema, earlier: Run | None, *, offer_secrets: bool
+    ) -> None:
+        super().__init__(data, initial=_ordered(earlier) if earlier else None)
         self.schema = schema
-        self.fields = {_input_name(each): _identity_field(each) for each in schema["Fields"]} | self.fields
+        self.fields = {_input_name(each["Name"]): _identity_field(each) for each in schema["Fields"]} | self.fields
+        if schema["ResourceType"] == ANY_OBJECT:
+            for name, hint in KUBERNETES_HINTS.items():
+                self.fields[_input_name(name)].help_text = hint
         if not offer_secrets:
             del self.fields["include_secrets"]
 
     def order(self) -> dict[str, Any]:
         """What `start_import` takes."""
-        typed = ((each["Name"], self.cleaned_data[_input_name(each)]) for each in self.schema["Fields"])
+        typed = ((each["Name"], self.cleaned_data[_input_name(each["Name"])]) for each in self.schema["Fields"])
         identity = Identity(
             ResourceType=self.schema["ResourceType"],
             Version=self.schema["Version"],
@@ -194,8 +220,17 @@ class _ListField(LinesField):
         return [self.item.clean(line) for line in super().clean(value)]
 
 
-def _input_name(field: IdentityField) -> str:
-    return f"identity-{field['Name']}"
+def _input_name(name: str) -> str:
+    return f"identity-{name}"
+
+
+def _ordered(run: Run) -> dict[str, Any]:
+    values = run.parameters["Identities"][0]["Values"]
+    shown = {
+        name: [*map(as_text, value)] if isinstance(value, list) else as_text(value) for name, value in values.items()
+    }
+    asked = {"slug": run.parameters["Slug"], "include_secrets": run.parameters["IncludeSecrets"]}
+    return {_input_name(name): value for name, value in shown.items()} | asked
 
 
 def _identity_field(described: IdentityField) -> forms.Field:

@@ -33,6 +33,11 @@ class ApprovalForm(forms.Form):
     )
 
 
+class RestoreForm(forms.Form):
+    base = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    description = forms.CharField(label="Why? (optional)", required=False)
+
+
 class CompareForm(forms.Form):
     def __init__(self, visit: Visit) -> None:
         head = visit.unit.head_number
@@ -111,19 +116,23 @@ def withdraw_request(visit: Visit) -> HttpResponse:
 
 
 def restore(visit: Visit) -> HttpResponse:
-    number = visit.keys["number"]
-    # Without the head that the user saw, the base is one that no unit has, and the restore is refused as stale.
-    base = visit.request.POST.get("base", "")
-    base_number = int(base) if base.isdecimal() and len(base) < 10 else 0
-    head, created = restore_revision(
-        actor=visit.actor,
-        unit=visit.unit,
-        number=number,
-        base_number=base_number,
-        description=visit.request.POST.get("description", ""),
-    )
-    done = f"Restored revision {number} as revision {head.number}." if created else "The head already has that text."
-    return visit.redirect(link(head), done)
+    """The button posts here. The form appears only if that fails, with what was typed and today's head."""
+    visit.require(Role.EDITOR)
+    number, form = visit.revision.number, RestoreForm(visit.posted)
+    if form.is_valid():
+        with refusals_in(form):
+            # Without the head that the user saw, the base is one that no unit has, and the restore is refused as stale.
+            base, description = form.cleaned_data["base"] or 0, form.cleaned_data["description"]
+            head, created = restore_revision(
+                actor=visit.actor, unit=visit.unit, number=number, base_number=base, description=description
+            )
+            done = f"Restored revision {number} as revision {head.number}."
+            return visit.redirect(link(head), done if created else "The head already has that text.")
+    form.data = {**visit.request.POST.dict(), "base": visit.unit.head_number}
+    label = f"Restore it over revision {visit.unit.head_number}"
+    page = visit.render("settings/short_form.html", form=form, heading=f"Restore revision {number}", label=label)
+    page.status_code = 409
+    return page
 
 
 def download(visit: Visit) -> HttpResponse:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
 from console.web.diff_rows import PAGE_ROWS, read_diff
-from console.web.discovery import discovery_link
+from console.web.discovery import form_link
 from console.web.findings import findings
 from console.web.links import link
 from console.web.operations import run_page
@@ -67,7 +67,7 @@ def _run_filter(visit: Visit) -> RunFilter:
 
 def detail(visit: Visit) -> HttpResponse:
     run = visit.run
-    if run.kind == RunKind.DISCOVER and (address := discovery_link(run)):
+    if run.kind == RunKind.DISCOVER and (address := form_link(run)):
         return visit.redirect(address)
     narrow_counts(visit.actor, [run])
     if run.kind in OPERATION_KINDS:
@@ -94,12 +94,17 @@ def detail(visit: Visit) -> HttpResponse:
         groups=Paginator(list_groups(actor=visit.actor, run=run), GROUPS_PER_PAGE).get_page(visit.query("groups")),
         group=group,
         remarks=run.discovered.filter(identity={}) if run.kind == RunKind.IMPORT else (),
+        retry=_is_failed_single_import(run) and form_link(run),
         show=show,
         counts=_counts(run, results, whole=not group),
         page=page,
         found=[findings(result, invocations) for result in page],
         crumbs=run_crumbs(run),
     )
+
+
+def _is_failed_single_import(run: Run) -> bool:
+    return run.kind == RunKind.IMPORT and run.status == RunStatus.FAILED and len(run.parameters["Identities"]) == 1
 
 
 def _counts(run: Run, results: QuerySet[RunResult], *, whole: bool) -> dict[str, int]:

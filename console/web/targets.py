@@ -13,6 +13,7 @@ from units.drivers import installed_drivers
 from units.errors import Invalid, NotFound
 from units.models import Role, Target
 from units.providers.driver import Driver, Setting
+from units.providers.registry import get_driver
 from units.queries.targets import list_targets
 from units.services import targets
 
@@ -81,7 +82,10 @@ def target_list(visit: Visit) -> HttpResponse:
         for d in installed_drivers()
     ]
     listing = [each.name for each in installed_drivers() if each.can_discover()]
-    return visit.render("targets/list.html", targets=found, drivers=drivers, listing=listing, tab="space-targets")
+    importing = [each.name for each in installed_drivers() if each.can_import()]
+    return visit.render(
+        "targets/list.html", targets=found, drivers=drivers, listing=listing, importing=importing, tab="space-targets"
+    )
 
 
 def edit(visit: Visit) -> HttpResponse:
@@ -123,7 +127,13 @@ def schemas(visit: Visit) -> HttpResponse:
     identity = {each["ResourceType"]: each for each in identities}
     listing = {each["ResourceType"]: each for each in lists}
     rows = [(name, identity.get(name), listing.get(name)) for name in sorted({*identity, *listing})]
-    return visit.render("targets/schemas.html", target=target, page=visit.paginate(rows), tab="space-targets")
+    return visit.render(
+        "targets/schemas.html",
+        target=target,
+        can_import=get_driver(target.provider).can_import(),
+        page=visit.paginate(rows),
+        tab="space-targets",
+    )
 
 
 def delete(visit: Visit) -> HttpResponse:

@@ -69,9 +69,15 @@ def test_a_list_is_narrowed_and_a_resource_imported_by_name(admin, cluster):  # 
     admin.check_accessibility()
 
     admin.follow("Import by name")
-    for label, value in {"kind": "ConfigMap", "namespace (optional)": namespace, "name": "cache"}.items():
+    for label, value in {"kind": "configmap", "namespace (optional)": namespace, "name": "cache"}.items():
         page.get_by_label(label, exact=True).fill(value)
     admin.check_accessibility()
+    admin.press("Import")
+    admin.sees("Nothing was imported")
+    admin.wait_for_run()
+    admin.check_accessibility()
+    admin.follow("Edit and import again")
+    page.get_by_label("kind", exact=True).fill("ConfigMap")
     admin.press("Import")
     expect(page.locator("#outcome")).to_contain_text("cache-configmap")
     assert "<b>cache</b>" in admin.stored(f"spaces/{space}/units/cache-configmap")

@@ -45,6 +45,7 @@ def test_every_kind_of_page(browser, tmp_path):
         sign_in_to_demo(console.page, server, console.username)
 
         runs = [f"/orgs/demo/runs/{run['ID']}" for run in (preview, plan)]
+        runs.append(f"{runs[0]}?show=errors")
         queue = ["/orgs/demo", PROD, f"{PROD}/units/storefront", f"{PROD}/bulk?do=label&all=1", *runs]
         seen = set(map(kind, queue))
         for url in queue:

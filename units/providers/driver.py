@@ -124,6 +124,10 @@ class Driver(ABC):
     def can_discover(cls) -> bool:
         return bool(cls.list_schemas())
 
+    @classmethod
+    def can_import(cls) -> bool:
+        return cls.import_ is not Driver.import_
+
     def schemas(self) -> tuple[list[IdentitySchema], list[ListSchema]]:
         """Those of this target, for a provider whose resource types depend on its Config."""
         return self.identity_schemas(), self.list_schemas()

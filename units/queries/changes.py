@@ -8,7 +8,6 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from units.errors import Conflict
 from units.models import Revision, Run, RunKind, RunResult, RunStatus, Space, User
 from units.models.run import OPERATION_KINDS, STANDING_STATUSES
-from units.queries.lineage import upstream_readable
 from units.queries.runs import list_results, list_runs, require_results
 
 # An upgrade can move a clone's base and leave its text as it is.
@@ -27,7 +26,7 @@ def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, Any]:
     # With nothing to hide, one index holds all that is counted.
     sees_all = visible.issuperset(run.space_totals) and not run.pruned_at
     if run.dry_run and run.kind == RunKind.UPGRADE:
-        results = list_results(actor=actor, run=run).filter(upstream_readable(actor, "unit__"))
+        results = list_results(actor=actor, run=run).filter(Q(reads_upstream=True))
     else:
         results = run.results.all() if sees_all else list_results(actor=actor, run=run)
     changed = results.exclude(group="")

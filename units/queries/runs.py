@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
 from units.errors import Conflict
 from units.models import Organization, Role, Run, RunKind, RunResult, RunStatus, Space, Unit, User
-from units.queries.lineage import reads_upstream
 from units.queries.lookup import find
 
 POLL_SECONDS = 0.05
@@ -83,8 +82,15 @@ def list_results(*, actor: User, run: Run) -> QuerySet[RunResult]:
     """The results in spaces that the actor can see, in the order they were stored."""
     results = run.results.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
     results = results.none() if run.pruned_at else results
-    results = results.annotate(reads_upstream=reads_upstream(actor, "unit__"))
+    results = results.annotate(reads_upstream=Case(When(_reads_upstream(actor, run), then=True), default=False))
     return results.select_related("unit__space").defer("proposal").order_by("id")
+
+
+def _reads_upstream(actor: User, run: Run) -> Q:
+    """A clone that was detached since has no upstream to ask about, but who can read every space could read that."""
+    spaces = Space.objects.filter(organization=run.organization_id)
+    readable = spaces.open_to(actor).values("pk")
+    return Q(unit__upstream__space__in=readable) | ~Q(Exists(spaces.exclude(pk__in=readable)))
 
 
 def require_results(run: Run) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from units.errors import Conflict, Invalid, UnitRefusal
@@ -46,8 +46,12 @@ class Chosen:
             raise Conflict("The units that match, or their revisions, have changed. Look at them again, then repeat.")
 
 
-def choose(*, actor: User, organization: Organization, space: Space | None, selection: Selection) -> Chosen:
-    units = selection.apply(_visible(actor, organization).live().filter(**({"space": space} if space else {})), actor)
+def choose(
+    *, actor: User, organization: Organization, space: Space | None, selection: Selection, among: Q | None = None
+) -> Chosen:
+    """`among` narrows it to the units that can take part."""
+    units = _visible(actor, organization).live().filter(among or Q(), Q(space=space) if space else Q())
+    units = selection.apply(units, actor)
     heads = units.order_by("space__slug", "slug").values_list("pk", "head_revision")
     return Chosen(actor, organization, space, dict(heads))
 

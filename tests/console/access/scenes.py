@@ -62,7 +62,9 @@ def planned(acme):
     put_on_git(acme.admin.user, acme.unit)
     plan = acme.editor.ok("POST", "spaces/dev/units/web/plan", {})
     drain()
-    return {"target": "git", "plan": plan["ID"]}
+    cluster = {"Provider": "Kubernetes", "Config": {"Server": "https://127.0.0.1:1"}, "Credentials": {"Token": "t"}}
+    acme.admin.ok("POST", "spaces/dev/targets", {"Slug": "cluster", **cluster})  # Nothing connects to it.
+    return {"target": "git", "cluster": "cluster", "plan": plan["ID"]}
 
 
 def drifted(acme):

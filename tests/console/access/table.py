@@ -261,7 +261,7 @@ _PAGES = [
     ("POST", S + "/targets/{target}/test", {}, "admin", 200),
     *_read("editor", S, "/targets/{target}/schemas"),
     *_form(S + "/targets/{target}/discover", {"limit": 10}, "editor"),
-    *_form(S + "/targets/{target}/import", {"identity-path": "dev/other.yaml"}, "editor"),
+    *_form(S + "/targets/{cluster}/import", {"identity-kind": "Service", "identity-name": "db"}, "editor"),
     # A unit
     *_read("viewer", REVISION, "/blame"),
     *_read("viewer", U, "/revisions", "/runs", "/compare", "/field-changes", "/blame", "/margin/{number}", "/live"),

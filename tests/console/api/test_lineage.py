@@ -160,6 +160,13 @@ def test_a_hidden_upstream_is_neither_named_nor_quoted(acme, diverged):
     acme.editor.refused(403, "POST", f"{PROD}/conflicts/{conflict['ID']}", {"Choice": "Upstream"})
 
 
+def test_a_preview_stays_readable_once_its_clone_is_detached(acme, diverged):
+    preview = done(acme.admin, f"{PROD}/upgrade", {"DryRun": True})
+    acme.admin.ok("PUT", "spaces/dev/roles/editor", {"Role": "none"})
+    acme.editor.ok("POST", f"{PROD}/detach")
+    assert [bool(results(api, preview)[0]["Diff"]) for api in (acme.viewer, acme.editor)] == [True, False]
+
+
 def test_a_link_fills_follows_and_yields_to_a_person(acme, linked):
     assert (text("dev/web"), states(acme.viewer)) == (MANIFEST.replace(": shop", ": shop-dev"), ["Filled"])
     edit(acme, "dev/web", "  name: web\n  namespace", "  name: renamed\n  namespace")

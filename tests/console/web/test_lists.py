@@ -5,8 +5,13 @@ import re
 import pytest
 
 from console.web.paging import paginate
-from tests.factories import make_space, make_unit
-from units.models import Run, SpaceRole, Unit, User
+from tests.factories import MANIFEST, drain, make_space, make_unit
+from tests.support.repository import put_on_git
+from units.models import Run, RunKind, SpaceRole, Unit, User
+from units.services.approvals import approve
+from units.services.clones import clone_unit
+from units.services.operations import start_operation
+from units.services.revisions import save_text
 
 ORG = "/orgs/acme"
 
@@ -39,13 +44,24 @@ def send(client, address, **fields):
     return client.post(address, {"digest": digest, **fields})
 
 
-@pytest.mark.parametrize(("action", "kind"), [("upgrade", "Upgrade"), ("plan", "Plan"), ("destroy", "Destroy")])
-def test_ticked_units_become_the_selection_of_a_run(site, action, kind):
-    address = f"{ORG}/spaces/dev/bulk?do={action}&unit={site.unit.pk}"
+@pytest.mark.parametrize("action", ["upgrade", "plan", "refresh", "destroy"])
+def test_a_run_takes_the_very_units_that_were_shown(site, action):
+    admin = site.users["admin"]
+    upstream = make_unit(admin, site.space, "bystander")
+    clone = clone_unit(actor=admin, unit=upstream, space=site.space, slug="taken")
+    save_text(actor=admin, unit=upstream, text=f"{MANIFEST}# more\n", base_number=1)
+    approve(actor=site.users["approver"], revision=clone.head)
+    put_on_git(admin, clone)
+    start_operation(actor=admin, organization=site.org, kind=RunKind.APPLY, unit=clone)
+    drain()
+
+    address = f"{ORG}/spaces/dev/bulk?do={action}&unit={upstream.pk}&unit={clone.pk}"
     assert site.client("viewer").get(address).status_code == 403
-    reply = send(site.client("approver"), address, allow_destructive="on")
-    run = Run.objects.get(kind=kind)
-    assert (reply.url, run.parameters["Where"]) == (f"{ORG}/runs/{run.pk}", f"ID IN ('{site.unit.pk}')")
+    page = site.client("approver").get(address).text
+    assert (" 1 unit</h1>" in page, "dev/taken" in page, "dev/bystander" in page) == (True, True, False)
+    reply = send(site.client("approver"), address, allow_destructive="on", description="Asked for")
+    run = Run.objects.get(kind=action.title(), description="Asked for")
+    assert (reply.url, run.total) == (f"{ORG}/runs/{run.pk}", 1)
 
 
 def test_a_selection_that_grew_is_shown_again(site):

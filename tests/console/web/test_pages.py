@@ -59,7 +59,12 @@ def test_a_deletion_can_be_undone(site, kind):
 
 def test_restoring_needs_the_head_that_was_seen(site):
     restore = f"{link(site.unit, 'history')}/1/restore"
-    assert site.client("editor").post(restore, {"base": 1}).status_code == 409
+    refused = site.client("editor").post(restore, {"base": 1, "description": "Too slow"})
+    assert (refused.status_code, 'value="Too slow"' in refused.text, 'name="base" value="2"' in refused.text) == (
+        409,
+        True,
+        True,
+    )
     site.client("editor").post(restore, {"base": 2})
     assert (head(site).number, head(site).text) == (3, MANIFEST)
 
