@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ from functions.values import Value, leaves
 from units.providers.records import Failure
 
 MASK = "(sensitive)"
+SHORTEST_DISTINCTIVE = 4  # a shorter secret would be found inside the words of any text
 
 
 class ProviderError(Exception):
@@ -54,5 +56,8 @@ def scrub(message: str, secrets: Iterable[Value]) -> str:
         spellings |= {quote(raw, safe=""), json.dumps(text)[1:-1], repr(text)[1:-1], base64.b64encode(raw).decode()}
         spellings.add(raw.decode("latin-1"))  # how an HTTP reply without a charset is read
     for spelling in sorted(spellings, key=len, reverse=True):
-        message = message.replace(spelling, MASK)
+        if len(spelling) >= SHORTEST_DISTINCTIVE:
+            message = message.replace(spelling, MASK)
+        else:
+            message = re.sub(rf"(?<![A-Za-z0-9]){re.escape(spelling)}(?![A-Za-z0-9])", MASK, message)
     return message.replace("\0", "").encode(errors="replace").decode()

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from functions.config import Config
 from functions.formats.hcl.strings import unprotect
 from functions.values import Value
-from units.providers.errors import MASK, scrub
+from units.providers.errors import MASK, SHORTEST_DISTINCTIVE, scrub
 from units.providers.opentofu.policy import header
 from units.providers.opentofu.schemas import Schemas
 from units.providers.opentofu.values import Secret, read, render, secrets_in
 
 _REFERENCE = re.compile(r"\b(?:var|local)\.[\w-]+")
-_SHORTEST = 4  # a shorter secret is masked where it stands, but would be found in any text
 
 
 class Masker:
@@ -21,7 +20,8 @@ class Masker:
         self.learn(Secret(list(credentials)))
 
     def learn(self, value: Value) -> Value:
-        self._secrets.update(text for text in secrets_in(value) if len(text) >= _SHORTEST)
+        """A short secret is masked only where it stands, since an equal value elsewhere is seldom a copy."""
+        self._secrets.update(text for text in secrets_in(value) if len(text) >= SHORTEST_DISTINCTIVE)
         return value
 
     def learn_text(self, config: Config, schemas: Schemas) -> None:
