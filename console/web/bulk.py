@@ -198,6 +198,7 @@ def confirm(visit: Visit) -> HttpResponse:
     return visit.render(
         "lists/confirm.html",
         action=action,
+        passes_over=action.takes is not None,
         order=order,
         form=form,
         digest=chosen.digest,

@@ -55,7 +55,9 @@ def test_a_run_takes_the_very_units_that_were_shown(site, action):
     start_operation(actor=admin, organization=site.org, kind=RunKind.APPLY, unit=clone)
     drain()
 
-    address = f"{ORG}/spaces/dev/bulk?do={action}&unit={upstream.pk}&unit={clone.pk}"
+    address = f"{ORG}/spaces/dev/bulk?do={action}&unit={upstream.pk}"
+    assert "None of these units can take part" in site.client("approver").get(address).text
+    address += f"&unit={clone.pk}"
     assert site.client("viewer").get(address).status_code == 403
     page = site.client("approver").get(address).text
     assert (" 1 unit</h1>" in page, "dev/taken" in page, "dev/bystander" in page) == (True, True, False)
