@@ -130,7 +130,7 @@ def restore(visit: Visit) -> HttpResponse:
             return visit.redirect(link(head), done if created else "The head already has that text.")
     form.data = {**visit.request.POST.dict(), "base": visit.unit.head_number}
     label = f"Restore it over revision {visit.unit.head_number}"
-    page = visit.render("settings/short_form.html", form=form, heading=f"Restore revision {number}", label=label)
+    page = visit.render("form_page.html", form=form, heading=f"Restore revision {number}", label=label)
     page.status_code = 409
     return page
 

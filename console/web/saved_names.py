@@ -22,7 +22,7 @@ def rename(kind: type[SavedRecord], visit: Visit) -> HttpResponse:
             update_saved(actor=visit.actor, record=record, **form.cleaned_data)
             return visit.redirect(back, f"Renamed the {kind.noun()}.")
     heading, crumbs = f"Rename the {kind.noun()} {record.slug}", [("Saved", back), (record.slug, "")]
-    return visit.render("settings/short_form.html", form=form, heading=heading, label="Rename", crumbs=crumbs)
+    return visit.render("form_page.html", form=form, heading=heading, label="Rename", crumbs=crumbs)
 
 
 urlpatterns = [

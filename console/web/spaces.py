@@ -42,7 +42,9 @@ def create(visit: Visit) -> HttpResponse:
         with refusals_in(form):
             space = spaces.create_space(actor=visit.actor, organization=visit.organization, **form.cleaned_data)
             return visit.redirect(link(space), f"Created space {space.slug}.")
-    return visit.render("spaces/new.html", form=form, crumbs=[("New space", "")])
+    return visit.render(
+        "form_page.html", form=form, heading="New space", label="Create space", crumbs=[("New space", "")]
+    )
 
 
 def settings(visit: Visit) -> HttpResponse:

@@ -43,7 +43,7 @@ def _bring_back(visit: Visit, record: Space | Unit, undelete: Callable[..., obje
             undelete(slug=form.cleaned_data["slug"])
             return visit.redirect(link(record), f"Brought back {noun} {record.slug}.")
     heading = f"Bring back {noun} {record.slug}"
-    return visit.render("settings/short_form.html", form=form, heading=heading, label="Bring back")
+    return visit.render("form_page.html", form=form, heading=heading, label="Bring back")
 
 
 urlpatterns = [
