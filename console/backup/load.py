@@ -1,6 +1,6 @@
 """Filling an empty database from a backup: build the schema that it had, load the rows, then migrate to today's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby
 from typing import IO, Any
 
@@ -13,6 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from console.backup.archive import Reader, Row, Table
 from console.backup.schema import Schema, is_text
+from units.chunks import chunks_by_size
 from units.sealing import WrongKey, unseal
 
 SEALED_PREFIX = "sealed_"
@@ -119,17 +120,5 @@ def _insert(cursor: Any, model: Any, table: Table, rows: Iterable[Row]) -> None:
     def prepared(field: Any, value: Any) -> Any:
         return value if is_text(field) else field.get_db_prep_save(field.to_python(value), database)
 
-    for chunk in _chunks(rows):
+    for chunk in chunks_by_size(rows, lambda row: row.size, CHUNK_BYTES):
         cursor.executemany(statement, [list(map(prepared, fields, row.values)) for row in chunk])
-
-
-def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    chunk, held = [], 0
-    for row in rows:
-        chunk.append(row)
-        held += row.size
-        if held >= CHUNK_BYTES:
-            yield chunk
-            chunk, held = [], 0
-    if chunk:
-        yield chunk

@@ -1,7 +1,7 @@
 """Reading many units' projections, with a bound on how much is in memory at once."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import islice
 from typing import TypeVar
@@ -11,6 +11,7 @@ from django.db.models.functions import Cast, StrIndex
 from django.db.models.lookups import GreaterThan
 
 from functions.where.clues import AnyCase
+from units.chunks import chunks_by_size
 from units.models import Projection
 from units.models.sql import AmongIds, AsciiLike
 
@@ -45,27 +46,15 @@ def read_each(toolchains: Mapping[str, str], read: Callable[[str, str], T], *con
     The small projections of a chunk come in one query. The others follow, as many at a time as fit.
     """
     if_small = Case(When(size__lte=CHUNK_BYTES // CHUNK_UNITS, then="resources"))
-    found, large = {}, []
+    found, large = {}, {}
     for key, size, text in Projection.objects.filter(AmongIds("pk", toolchains), *conditions).values_list(
         KEY, "size", if_small
     ):
         if text is None:
-            large.append((key, size))
+            large[key] = size
         else:
             found[key] = read(toolchains[key], text)
-    for keys in _fitting(large):
+    for keys in chunks_by_size(large, large.__getitem__, CHUNK_BYTES):
         rows = Projection.objects.filter(AmongIds("pk", keys)).values_list(KEY, "resources")
         found |= {key: read(toolchains[key], text) for key, text in rows}
     return found
-
-
-def _fitting(sizes: Sequence[tuple[str, int]]) -> Iterator[list[str]]:
-    keys, total = [], 0
-    for key, size in sizes:
-        keys.append(key)
-        total += size
-        if total >= CHUNK_BYTES:
-            yield keys
-            keys, total = [], 0
-    if keys:
-        yield keys
