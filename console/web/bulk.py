@@ -14,7 +14,7 @@ from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from console.web.fields import LabelsField, TextField, refusals_in
+from console.web.fields import LabelsField, LinesField, TextField, refusals_in
 from console.web.filter_bar import selection_query
 from console.web.links import link
 from console.web.run_reuse import selection_in
@@ -36,15 +36,12 @@ EPOCH, MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 class LabelsForm(forms.Form):
     labels = LabelsField(label="Labels to set")
-    remove = TextField(
+    remove = LinesField(
         label="Labels to remove",
         required=False,
         widget=forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"}),
         help_text="One name on each line.",
     )
-
-    def clean_remove(self) -> list[str]:
-        return [name for line in self.cleaned_data["remove"].split("\n") if (name := line.strip())]
 
 
 class ApprovalForm(forms.Form):
