@@ -77,12 +77,10 @@ def _field(setting: Setting, *, hidden: bool) -> forms.Field:
 
 def target_list(visit: Visit) -> HttpResponse:
     found = list_targets(actor=visit.actor, space=visit.space)
-    drivers = [
-        {"name": d.name, "toolchains": d.toolchains, "disabled_reason": d.disabled_reason()}
-        for d in installed_drivers()
-    ]
-    listing = [each.name for each in installed_drivers() if each.can_discover()]
-    importing = [each.name for each in installed_drivers() if each.can_import()]
+    installed = installed_drivers()
+    drivers = [{"name": d.name, "toolchains": d.toolchains, "disabled_reason": d.disabled_reason()} for d in installed]
+    listing = [each.name for each in installed if each.can_discover()]
+    importing = [each.name for each in installed if each.can_import()]
     return visit.render(
         "targets/list.html", targets=found, drivers=drivers, listing=listing, importing=importing, tab="space-targets"
     )

@@ -26,14 +26,9 @@ class QueueLoad:
 
 @dataclass(frozen=True)
 class Workload:
-    processes: list[Heartbeat]
+    processes: list[Heartbeat]  # each with `alive`
     queues: list[QueueLoad]
     sweepers: int
-
-
-def heartbeats() -> QuerySet[Heartbeat]:
-    """Each with `alive`."""
-    return Heartbeat.objects.annotate(alive=_recent()).order_by("-kind", "created_at")
 
 
 def live_heartbeats() -> QuerySet[Heartbeat]:
@@ -51,7 +46,8 @@ def organization_workload(*, actor: User, organization: Organization) -> Workloa
 
 
 def workload(batches: QuerySet[Batch]) -> Workload:
-    live = list(live_heartbeats())
+    processes = Heartbeat.objects.annotate(alive=_recent()).order_by("-kind", "created_at")
+    live = [each for each in processes if each.alive]
     held = Q(lease_expires_at__gt=Now())
     rows = batches.values("queue").annotate(
         waiting=Count("pk", filter=~held), running=Count("pk", filter=held), since=Min("run__created_at", filter=~held)
@@ -70,7 +66,7 @@ def workload(batches: QuerySet[Batch]) -> Workload:
                 oldest_wait_seconds=max(0, (now - since).total_seconds()) if since else 0,
             )
         )
-    return Workload(list(heartbeats()), queues, sweepers=sum(each.kind == ProcessKind.SWEEPER for each in live))
+    return Workload(list(processes), queues, sweepers=sum(each.kind == ProcessKind.SWEEPER for each in live))
 
 
 def unserved_queues(run: Run) -> list[str]:

@@ -148,8 +148,8 @@ def _in_chunks(
             permitted = set(present.open_to(chosen.actor, role).values_list("pk", flat=True))
             for pk in set(chunk) - permitted:
                 reasons[pk] = f"This needs the {role} role in its space." if pk in locked else "It has just changed."
-            reasons |= act(Unit.objects.among(list(permitted)))
-    names = Unit.objects.among(list(reasons)).order_by("space__slug", "slug").values_list("pk", "space__slug", "slug")
+            reasons |= act(Unit.objects.among(permitted))
+    names = Unit.objects.among(reasons).order_by("space__slug", "slug").values_list("pk", "space__slug", "slug")
     return Account(len(ids) - len(reasons), [UnitRefusal(space, slug, reasons[pk]) for pk, space, slug in names])
 
 
