@@ -37,7 +37,7 @@ test-aws: install
 	test -x $(TOOLS)/moto/bin/moto_server || \
 		{ $(PYTHON) -m venv $(TOOLS)/moto && $(TOOLS)/moto/bin/pip install --quiet 'moto[server]'; }
 	PATH="$(TOOLS)/aws/bin:$$PATH:$(TOOLS)/moto/bin:$$(.ci/tools)" \
-		$(BIN)/python -m pytest -m aws tests/units/providers/opentofu tests/console/api $(ARGS)
+		$(BIN)/python -m pytest -m aws tests/providers/opentofu tests/delivery $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

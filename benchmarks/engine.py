@@ -11,9 +11,10 @@ from pathlib import Path
 from benchmarks.fleet import manifest
 from benchmarks.measure import cpu_seconds, output_of, peak_bytes, program, write_fleet
 from functions.api import FunctionInvocation
-from functions.collector import settle_collector
-from functions.config import Config
-from functions.executor import Outcome, Pipeline
+from functions.catalog import FUNCTIONS
+from functions.engine.executor import Outcome, Pipeline
+from functions.model.collector import settle_collector
+from functions.toolchains.table import parse_config
 
 K8S = "Kubernetes/YAML"
 COUNT = 2000
@@ -30,10 +31,10 @@ SET_IMAGE = invocation("set-image", "web", IMAGE)
 
 
 def hedgerow(folder: Path, names: list[str]) -> str:
-    pipeline = Pipeline([SET_IMAGE])
+    pipeline = Pipeline(FUNCTIONS, [SET_IMAGE])
     texts = []
     for name in names:
-        outcome = pipeline.run(Config.parse(K8S, (folder / name).read_text()), {})
+        outcome = pipeline.run(parse_config(K8S, (folder / name).read_text()), {})
         assert len(outcome.mutations[0]["PathMutationMap"]) == 1
         texts.append(outcome.config.text)
     return "---\n".join(texts)
@@ -67,7 +68,7 @@ def checked(tool: Callable[[Path, list[str]], str], folder: Path, names: list[st
 
 def run(text: str, *invocations: FunctionInvocation) -> Callable[[], Outcome]:
     def work() -> Outcome:
-        outcome = Pipeline(invocations).run(Config.parse(K8S, text), {})
+        outcome = Pipeline(FUNCTIONS, invocations).run(parse_config(K8S, text), {})
         assert len(outcome.mutators) == len(invocations), outcome.errors
         return outcome
 

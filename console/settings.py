@@ -49,12 +49,12 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "console.proxy.TrustedProxyMiddleware",
+    "console.runtime.proxy.TrustedProxyMiddleware",
     "console.runtime.requests.RequestRecordMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "console.web.middleware.SecurityPolicyMiddleware",
-    "console.uploads.UploadPathsMiddleware",
+    "console.web.core.middleware.SecurityPolicyMiddleware",
+    "console.common.uploads.UploadPathsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -73,7 +73,7 @@ TEMPLATES = [
         "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["console.web.templatetags", "console.web.gates", "console.web.curl"],
+            "builtins": ["console.web.core.templatetags", "console.web.policy.gates", "console.web.runs.curl"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -100,7 +100,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "web:sign-in"
 LOGIN_REDIRECT_URL = "web:home"
 LOGOUT_REDIRECT_URL = "web:sign-in"
-CSRF_FAILURE_VIEW = "console.web.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "console.web.core.errors.csrf_failure"
 
 TIME_ZONE = "UTC"
 USE_I18N = False

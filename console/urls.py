@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
 from console.api.core.problems import Problem
-from console.health import healthz, readyz
-from console.outages import RETRY_AFTER, describe_outage
+from console.runtime.health import healthz, readyz
 from console.runtime.metrics import metrics
-from console.web import errors
+from console.runtime.outages import RETRY_AFTER, describe_outage
+from console.web.core import errors
 
 urlpatterns = [
     path("healthz", healthz),

@@ -1,15 +1,15 @@
 """All that a package needs in order to add functions. These names stay stable between releases."""
 
 from functions.api import AttributeValue, ResourceInfo, ResourceWithBody, ValidationResult, YAMLPayload, verdict
-from functions.attributes import Attribute, at_path, in_group
-from functions.draft import DraftResource, Unit
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.engine.patch_map import PatchMap, apply_patch_map, read_patch_map
 from functions.errors import EngineError
-from functions.function import function
-from functions.kubernetes.pods import containers
-from functions.kubernetes.types import TOOLCHAIN as KUBERNETES
-from functions.parameters import Param
-from functions.patch_map import PatchMap, apply_patch_map, read_patch_map
+from functions.model.attributes import Attribute, at_path, in_group
+from functions.model.draft import DraftResource, Unit
 from functions.paths import parse_path
+from functions.toolchains.kubernetes.pods import containers
+from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
 
 __all__ = [
     "KUBERNETES",

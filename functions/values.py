@@ -73,3 +73,6 @@ def leaves(value: Value, place: Place = ()) -> Iterator[tuple[Place, Value]]:
 
 def is_placeholder(value: Value) -> bool:
     return PLACEHOLDER in value if isinstance(value, str) else type(value) is int and value == INT_PLACEHOLDER
+
+
+METADATA = "configHub"  # the key under which an application's file names itself

@@ -6,6 +6,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.server import LiveServer  # noqa: E402
 
+pytest_plugins = ["tests.support.api", "tests.support.site", "tests.support.world"]
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):

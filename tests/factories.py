@@ -5,11 +5,11 @@ import functools
 from django.contrib.auth.hashers import make_password
 
 from units.models import Batch, Membership, Organization, Role, User
-from units.services.spaces import create_space
-from units.services.triggers import create_trigger
-from units.services.units import NewUnit, create_unit
-from units.work.leases import unheld_batches
-from units.work.worker import work_batch
+from units.policy.services.triggers import create_trigger
+from units.queue.leases import unheld_batches
+from units.queue.worker import work_batch
+from units.store.services.spaces import create_space
+from units.store.services.units import NewUnit, create_unit
 
 KUBERNETES = "Kubernetes/YAML"
 PASSWORD = "a hedge between keeps friendship green"

@@ -2,9 +2,9 @@
 
 from celery import shared_task
 
-from units.log_context import logging_ids
-from units.work import worker
-from units.work.queue import TASK
+from units.common.log_context import logging_ids
+from units.queue import worker
+from units.queue.batches import TASK
 
 
 @shared_task(name=TASK, ignore_result=True)

@@ -13,8 +13,8 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from console.backup.archive import Reader, Row, Table
 from console.backup.schema import Schema, is_text
-from units.chunks import chunks_by_size
-from units.sealing import WrongKey, unseal
+from units.common.chunks import chunks_by_size
+from units.common.sealing import WrongKey, unseal
 
 SEALED_PREFIX = "sealed_"
 FILLED_BY_MIGRATE = {"auth.permission", "contenttypes.contenttype"}

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import OperationalError
 
-from units.log_context import current_ids
+from units.common.log_context import current_ids
 
 # These describe the machine. Any other exception's message may quote a unit's text or a function's arguments.
 _SAFE_TO_QUOTE = (OSError, OperationalError, ImportError)

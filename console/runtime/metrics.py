@@ -16,7 +16,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from units.models import Batch, Run, RunKind, RunStatus
-from units.queries.workers import workload
+from units.queue.queries import workload
 
 _this_process = CollectorRegistry()
 _requests = Counter(

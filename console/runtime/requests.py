@@ -10,7 +10,7 @@ from http import HTTPMethod
 from django.http import HttpRequest, HttpResponseBase
 
 from console.runtime.metrics import count_request
-from units.log_context import logging_ids
+from units.common.log_context import logging_ids
 
 logger = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-from functions.collector import settle_collector
+from functions.model.collector import settle_collector
 
 
 def add_address_arguments(parser: argparse.ArgumentParser) -> None:

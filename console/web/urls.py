@@ -1,43 +1,26 @@
 """Every page's route. Each concept's module lists its own."""
 
-from console.web import (
-    accounts,
+from console.web.access import accounts, invitations, members, organizations, passwords, space_roles, tokens
+from console.web.delivery import discovery, operations, targets
+from console.web.events import audit
+from console.web.functions import functions, paths
+from console.web.home import home, palette
+from console.web.lineage import lineage
+from console.web.policy import gates, reviews, triggers
+from console.web.queue import workers
+from console.web.runs import changes, new_run, runs
+from console.web.search import bulk, fleet, saved_names, search
+from console.web.store import (
     annotations,
-    audit,
     blame,
-    bulk,
-    changes,
-    discovery,
     editor,
     editor_panels,
     files,
-    fleet,
-    functions,
-    gates,
-    home,
-    invitations,
-    lineage,
-    members,
-    new_run,
-    operations,
-    organizations,
-    palette,
-    passwords,
-    paths,
     redactions,
-    reviews,
     revisions,
-    runs,
-    saved_names,
-    search,
-    space_roles,
     spaces,
-    targets,
-    tokens,
-    triggers,
     undeletion,
     units,
-    workers,
 )
 
 app_name = "web"

@@ -5,8 +5,8 @@ import pkgutil
 from importlib.metadata import entry_points
 
 from functions.api import FunctionSignature
-from functions.function import FUNCTIONS
-from functions.toolchains import get_toolchain
+from functions.engine.function import FUNCTIONS
+from functions.toolchains.table import get_toolchain
 
 __all__ = ["FUNCTIONS", "signature", "signatures"]
 

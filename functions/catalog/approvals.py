@@ -3,10 +3,10 @@
 from typing import Annotated
 
 from functions.api import ValidationResult, verdict
-from functions.draft import Unit
-from functions.encoding import content_hash
-from functions.function import function
-from functions.parameters import Param
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.model.draft import Unit
+from functions.text.encoding import content_hash
 
 
 @function(also=["vet-approvedby"])

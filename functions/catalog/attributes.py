@@ -4,14 +4,14 @@ from collections import defaultdict
 from typing import Annotated, NamedTuple
 
 from functions.api import AttributeValue
-from functions.attributes import at_path, read_group
-from functions.draft import DraftResource, Unit
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError
-from functions.function import function
-from functions.json_input import field, load_records
-from functions.parameters import Param
+from functions.formats.json_input import field, load_records
+from functions.model.attributes import at_path, read_group
+from functions.model.draft import DraftResource, Unit
+from functions.model.registry import ANY_TYPE, DETAIL_GROUP, GENERAL_GROUP
 from functions.paths import Path, parse_path
-from functions.registry import ANY_TYPE, DETAIL_GROUP, GENERAL_GROUP
 from functions.values import Scalar, Value, same, type_name
 
 

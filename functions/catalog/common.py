@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from functions.parameters import Param
+from functions.engine.parameters import Param
 from functions.paths import Path, parse_path
 
 DNS_LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"

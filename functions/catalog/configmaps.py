@@ -4,15 +4,14 @@ import hashlib
 from typing import Annotated
 
 from functions.api import YAMLPayload
-from functions.appconfig import METADATA
-from functions.draft import Unit
-from functions.encoding import BOM
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.formats.yaml.dump import to_yaml
-from functions.function import function
-from functions.kubernetes.toolchain import KUBERNETES
-from functions.parameters import Param
-from functions.toolchains import TOOLCHAINS
-from functions.values import PLACEHOLDER, Value, as_text, canonical
+from functions.model.draft import Unit
+from functions.text.encoding import BOM
+from functions.toolchains.kubernetes.toolchain import KUBERNETES
+from functions.toolchains.table import TOOLCHAINS
+from functions.values import METADATA, PLACEHOLDER, Value, as_text, canonical
 
 _LONGEST_NAME = 240  # leaves room for the hash or the extension within the 253 that Kubernetes allows
 

@@ -4,13 +4,13 @@ from fractions import Fraction
 from typing import Annotated, Literal
 
 from functions.catalog.common import ContainerName
-from functions.draft import DraftResource, Unit
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError
-from functions.function import function
-from functions.kubernetes.pods import containers
-from functions.kubernetes.quantity import multiplied, parse_quantity
-from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
-from functions.parameters import Param
+from functions.model.draft import DraftResource, Unit
+from functions.toolchains.kubernetes.pods import containers
+from functions.toolchains.kubernetes.quantity import multiplied, parse_quantity
+from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
 from functions.values import Place, is_placeholder
 
 

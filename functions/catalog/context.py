@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from functions.attributes import Attribute, in_group
-from functions.draft import DraftResource, Unit
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError
-from functions.function import function
-from functions.kubernetes.registry import APP_SELECTOR_GROUP
-from functions.parameters import Param
-from functions.registry import NAME_GROUP
+from functions.model.attributes import Attribute, in_group
+from functions.model.draft import DraftResource, Unit
+from functions.model.registry import NAME_GROUP
+from functions.toolchains.kubernetes.registry import APP_SELECTOR_GROUP
 from functions.values import Place, is_placeholder
 
 

@@ -3,13 +3,13 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import read_group
 from functions.catalog.common import ContainerName
-from functions.draft import DraftResource, Unit
-from functions.function import function
-from functions.kubernetes.pods import containers
-from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
-from functions.parameters import Param
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.model.attributes import read_group
+from functions.model.draft import DraftResource, Unit
+from functions.toolchains.kubernetes.pods import containers
+from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
 from functions.values import Place, lookup
 
 _NAME = "[-._a-zA-Z][-._a-zA-Z0-9]*"

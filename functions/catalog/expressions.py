@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
-from functions import cel
 from functions.api import AttributeValue, ValidationResult, verdict
 from functions.catalog.common import KeyValue
-from functions.draft import DraftResource, Unit
-from functions.function import function
-from functions.json_input import expect, field
-from functions.kubernetes.list_keys import key_field
-from functions.matching import select
-from functions.parameters import Param
-from functions.registry import GENERAL_GROUP
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.formats.json_input import expect, field
+from functions.languages import cel
+from functions.model.draft import DraftResource, Unit
+from functions.model.matching import select
+from functions.model.registry import GENERAL_GROUP
+from functions.toolchains.kubernetes.list_keys import key_field
 from functions.values import Place, Value, as_text, same, type_name
 
 Condition = Annotated[

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import Attribute
 from functions.catalog.common import ContainerName
-from functions.draft import Unit
-from functions.function import function
-from functions.kubernetes.pods import containers
-from functions.kubernetes.registry import pair
-from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
-from functions.parameters import Param
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.model.attributes import Attribute
+from functions.model.draft import Unit
+from functions.toolchains.kubernetes.pods import containers
+from functions.toolchains.kubernetes.registry import pair
+from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
 
 _ENTRY = pair("args.*#value", "container-flag", "container-flag", accessor=re.compile(r"(?s)--[^=]+=(?P<value>.*)"))
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from functions.api import ValidationResult
-from functions.attributes import in_group
-from functions.draft import Unit
+from functions.engine.findings import judge
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError
-from functions.findings import judge
-from functions.function import function
-from functions.json_input import expect, field, load_json
-from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
-from functions.parameters import Param
-from functions.regexps import compile_regexp
+from functions.formats.json_input import expect, field, load_json
+from functions.languages.regexps import compile_regexp
+from functions.model.attributes import in_group
+from functions.model.draft import Unit
+from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
 from functions.values import Value, as_text
 
 # The last three are for numbers and booleans, so they say nothing about an image.

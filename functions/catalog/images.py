@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import Attribute, in_group, read_group, write_group
 from functions.catalog.common import ContainerName
-from functions.draft import Unit
-from functions.function import function
-from functions.kubernetes.types import POD_SPECS, TOOLCHAIN
-from functions.parameters import Param
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.model.attributes import Attribute, in_group, read_group, write_group
+from functions.model.draft import Unit
+from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
 
 _HOST = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*(?::[0-9]+)?"
 _COMPONENT = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"

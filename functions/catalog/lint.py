@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from functions.api import ValidationResult
-from functions.draft import Unit
-from functions.findings import Finding, findings, judge
+from functions.engine.findings import Finding, findings, judge
+from functions.engine.function import function
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.pitfalls import pitfalls
-from functions.function import function
-from functions.kubernetes.list_keys import key_field
+from functions.model.draft import Unit
+from functions.toolchains.kubernetes.list_keys import key_field
 from functions.values import Fault, Place, Value
 
 

@@ -2,10 +2,10 @@
 
 from functions.api import AttributeValue
 from functions.catalog.common import ResourceType, UserPath
-from functions.draft import Unit
-from functions.function import function
-from functions.live import effective_values
-from functions.registry import GENERAL_GROUP
+from functions.engine.function import function
+from functions.linking.effective_values import effective_values
+from functions.model.draft import Unit
+from functions.model.registry import GENERAL_GROUP
 
 
 @function(hermetic=False)

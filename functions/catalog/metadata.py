@@ -3,13 +3,13 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import Attribute, read_group, write_group
-from functions.draft import Unit
-from functions.function import function
-from functions.kubernetes.references import NAMESPACE_GROUP
-from functions.kubernetes.types import TOOLCHAIN, is_cluster_scoped
-from functions.needs import needs
-from functions.parameters import Param
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.linking.needs import needs
+from functions.model.attributes import Attribute, read_group, write_group
+from functions.model.draft import Unit
+from functions.toolchains.kubernetes.references import NAMESPACE_GROUP
+from functions.toolchains.kubernetes.types import TOOLCHAIN, is_cluster_scoped
 from functions.values import PLACEHOLDER
 
 LabelKey = Annotated[str, Param("The label's key", example="app.kubernetes.io/version", regexp="^.+$")]

@@ -3,14 +3,14 @@
 from typing import Annotated
 
 from functions import api
-from functions.config import Config
-from functions.draft import Unit
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError, ParseError
-from functions.function import function
+from functions.model.draft import Unit
 from functions.mutations import patch as patching
 from functions.mutations.diff import diff_resources
 from functions.mutations.wire import read_mutations
-from functions.parameters import Param
+from functions.toolchains.table import parse_config, parse_yaml_form
 
 Mutations = list[api.ResourceMutation]
 
@@ -28,7 +28,7 @@ def compute_mutations(
 ) -> list[api.ResourceMutation]:
     """List the mutations that lead from an earlier text to the unit's present data."""
     try:
-        earlier = (Config.from_yaml if already_converted else Config.parse)(unit.toolchain.name, config_doc_list)
+        earlier = (parse_yaml_form if already_converted else parse_config)(unit.toolchain.name, config_doc_list)
     except ParseError as error:
         raise EngineError(f"argument config-doc-list: {error}") from None
     return diff_resources([*filter(unit.selects, earlier.resources)], unit.resources, function_index)

@@ -3,17 +3,17 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import at_path
 from functions.catalog.common import ResourceType, UserPath
-from functions.draft import DraftResource, Unit
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError, ParseError
-from functions.fragments import Fragment, read_fragment
-from functions.function import function
 from functions.limits import check_result_size
-from functions.matching import find, select
-from functions.parameters import Param
+from functions.model.attributes import at_path
+from functions.model.draft import DraftResource, Unit
+from functions.model.matching import find, select
+from functions.model.registry import ANY_TYPE
+from functions.mutations.fragments import Fragment, read_fragment
 from functions.paths import Path, Segment
-from functions.registry import ANY_TYPE
 from functions.untyped import OWN_VALUE, typed
 from functions.values import Place, Scalar, as_text, leaves, lookup
 

@@ -1,9 +1,9 @@
 """Functions on placeholders: values that someone must still supply."""
 
 from functions.api import AttributeValue, ValidationResult, verdict
-from functions.attributes import Attribute
-from functions.draft import Unit
-from functions.function import function
+from functions.engine.function import function
+from functions.model.attributes import Attribute
+from functions.model.draft import Unit
 from functions.values import is_placeholder, leaves
 
 

@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from functions.catalog.container_resources import amount_at
-from functions.draft import DraftResource, Unit
-from functions.function import function
-from functions.kubernetes.pods import containers, pods
-from functions.kubernetes.quantity import parse_quantity
-from functions.kubernetes.types import NAMESPACE, POD_SPECS, TOOLCHAIN
-from functions.parameters import Param
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.model.draft import DraftResource, Unit
+from functions.toolchains.kubernetes.pods import containers, pods
+from functions.toolchains.kubernetes.quantity import parse_quantity
+from functions.toolchains.kubernetes.types import NAMESPACE, POD_SPECS, TOOLCHAIN
 from functions.values import PLACEHOLDER, Place, Value, lookup
 
 _POD_SECURITY = {"enforce": "baseline", "enforce-version": "latest", "warn": "restricted", "warn-version": "latest"}

@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import in_group, read_group, write_group
-from functions.draft import Unit
-from functions.function import function
-from functions.needs import needs, provided
-from functions.parameters import Param
-from functions.registry import NEEDED_GROUP, reference_group
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.linking.needs import needs, provided
+from functions.model.attributes import in_group, read_group, write_group
+from functions.model.draft import Unit
+from functions.model.registry import NEEDED_GROUP, reference_group
 
 ReferredType = Annotated[str, Param("The type of resource that is referred to", example="v1/ConfigMap")]
 

@@ -3,11 +3,11 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.attributes import read_group, write_group
-from functions.draft import Unit
-from functions.function import function
-from functions.kubernetes.types import TOOLCHAIN
-from functions.parameters import Param
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.model.attributes import read_group, write_group
+from functions.model.draft import Unit
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 
 
 @function(TOOLCHAIN, group="replicas")

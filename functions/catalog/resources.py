@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from functions.api import ResourceInfo, ResourceWithBody
-from functions.config import Resource
-from functions.draft import Unit, pick_by_name
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError, ParseError
-from functions.fragments import read_fragment, write_fragment
-from functions.function import function
-from functions.json_input import field, load_records
+from functions.formats.json_input import field, load_records
 from functions.limits import check_result_size
-from functions.parameters import Param
+from functions.model.draft import Unit, pick_by_name
+from functions.model.resource import Resource
+from functions.mutations.fragments import read_fragment, write_fragment
 from functions.values import canonical, same
 
 ExactType = Annotated[str, Param("The type of resource", example="v1/ConfigMap")]

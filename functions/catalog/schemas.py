@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from functions.api import ValidationResult
-from functions.attributes import Attribute
-from functions.draft import DraftResource, Unit
+from functions.engine.findings import Finding, findings, judge
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.errors import EngineError
-from functions.findings import Finding, findings, judge
-from functions.function import function
-from functions.json_input import expect, load_json
-from functions.kubernetes.custom_schemas import Declared, declared_types
-from functions.kubernetes.schemas import built_in_faults, is_built_in, metadata_faults
-from functions.kubernetes.types import TOOLCHAIN
-from functions.parameters import Param
+from functions.formats.json_input import expect, load_json
+from functions.languages.schemas.custom_resources import Declared, declared_types
+from functions.languages.schemas.json_schema import check_in_sandbox
+from functions.languages.schemas.kubernetes import built_in_faults, is_built_in, metadata_faults
+from functions.model.attributes import Attribute
+from functions.model.draft import DraftResource, Unit
 from functions.paths import format_path
-from functions.schemas import check_in_sandbox
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import Fault, Value
 
 

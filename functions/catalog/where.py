@@ -4,10 +4,10 @@ from typing import Annotated
 
 from functions.api import ValidationResult, verdict
 from functions.catalog.common import ResourceType
-from functions.draft import Unit
-from functions.function import function
-from functions.parameters import Param
-from functions.where.content import Condition, content_condition
+from functions.engine.function import function
+from functions.engine.parameters import Param
+from functions.languages.where.content import content_condition
+from functions.model.draft import Condition, Unit
 
 Where = Annotated[
     Condition, Param("A where expression on the content", example="spec.replicas > 1", parse=content_condition)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from functions.api import YAMLPayload
 from functions.catalog.common import KeyValue
-from functions.draft import Unit
+from functions.engine.function import function
+from functions.engine.parameters import Param
 from functions.formats.yaml.dump import to_yaml
-from functions.function import function
+from functions.languages.sandbox.client import call
 from functions.limits import check_expression
-from functions.parameters import Param
-from functions.sandbox.client import call
+from functions.model.draft import Unit
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from functions.alignment import matching_pairs
+from functions.text.alignment import matching_pairs
 from functions.values import Value, canonical, same
 
 # For a list that was edited, by its id: the old index of each element, or None for a new one.

@@ -2,9 +2,9 @@
 
 import re
 
-from functions.encoding import split_lines
 from functions.errors import ParseError
 from functions.formats.document import Document
+from functions.text.encoding import split_lines
 from functions.values import leaves
 
 _FENCE = "```"

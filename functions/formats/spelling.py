@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from functions.alignment import matching_pairs
+from functions.text.alignment import matching_pairs
 
 _WORD = re.compile(r"[A-Za-z0-9]+|.", re.DOTALL)
 _PIECE = re.compile(r"\\[ \t]*\r?\n[ \t\r\n]*|\\u.{4}|\\U.{8}|\\.|\r\n|[A-Za-z0-9]+|.", re.DOTALL)

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, Self
 
-from functions.encoding import BOM
 from functions.errors import ParseError
 from functions.formats.changes import ListChange
 from functions.formats.document import Document, unsafe_edit
 from functions.formats.line_index import LineIndex
 from functions.formats.splices import Splices
 from functions.formats.tallies import Tally, refuse_if_crowded
+from functions.text.encoding import BOM
 from functions.values import Place, Value, same
 
 

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from functions.config import Config, Resource
-from functions.draft import Unit
-from functions.encoding import restore_layout, split_lines
 from functions.errors import EngineError
 from functions.formats.comments import LINE_MARKS, comment_text, may_hold_comment
+from functions.model.config import Config
+from functions.model.draft import Unit
+from functions.model.resource import Resource
 from functions.mutations.keyed import counterparts
 from functions.mutations.pairing import pair_configs
+from functions.text.encoding import restore_layout, split_lines
+from functions.toolchains.table import parse_config
 from functions.values import Place, leaves, same
 
 
@@ -113,7 +115,7 @@ def _whole_lines(base: Config, theirs: Config, merged: Config) -> Config:
             lines[index - len(present) : index] = [_shifted(line, shift) for line in wanted]
         else:  # both sides wrote here: ours stay, and upstream's new lines follow
             lines[index:index] = [_shifted(line, shift) for line in wanted if line.strip() not in {"", *known, *kept}]
-    return Config.parse(merged.toolchain.name, restore_layout("\n".join(lines), merged.text))
+    return parse_config(merged.toolchain.name, restore_layout("\n".join(lines), merged.text))
 
 
 def _index(side: tuple[Resource, Place]) -> int:

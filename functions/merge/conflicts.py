@@ -3,11 +3,11 @@
 from typing import TypedDict
 
 from functions.api import ResourceInfo
-from functions.config import Config
-from functions.draft import DraftResource, Unit
 from functions.errors import EngineError
-from functions.fragments import read_fragment
-from functions.matching import find, find_or_make, select
+from functions.model.config import Config
+from functions.model.draft import DraftResource, Unit
+from functions.model.matching import find, find_or_make, select
+from functions.mutations.fragments import read_fragment
 from functions.paths import Path, parse_path
 from functions.values import Place, Value, as_text, same
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from functions.alignment import matching_pairs, unique_pairs
-from functions.encoding import restore_layout, split_lines
+from functions.text.alignment import matching_pairs, unique_pairs
+from functions.text.encoding import restore_layout, split_lines
 
 Hunk = tuple[int, int, tuple[str, ...]]  # a span of the base's lines, and what takes its place
 

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from functions.config import Config, Resource
-from functions.draft import DraftResource, Unit
 from functions.errors import ParseError
 from functions.merge import conflicts
 from functions.merge.comments import merge_comments
 from functions.merge.conflicts import Conflict
 from functions.merge.lines import merge_lines
 from functions.merge.trees import TreeMerge, conflict
+from functions.model.config import Config
+from functions.model.draft import DraftResource, Unit
+from functions.model.resource import Resource
 from functions.mutations.keyed import ABSENT
 from functions.mutations.pairing import pair_configs
+from functions.toolchains.table import parse_config
 from functions.values import same
 
 Pin = Sequence[str]  # a resource's type and name as upstream has them, and a path
@@ -43,7 +45,7 @@ def merge(base: Config, theirs: Config, ours: Config, pins: Sequence[Pin] = ()) 
     # But lines would repeat a key that both sides added, which the data does not show.
     if not by_data.both_added and (text := merge_lines(base.text, theirs.text, ours.text)):
         with suppress(ParseError):
-            by_lines = Config.parse(ours.toolchain.name, text)
+            by_lines = parse_config(ours.toolchain.name, text)
             if same(by_lines.document.roots, result.config.document.roots):
                 result.config = by_lines
     result.config = merge_comments(base, theirs, result.config)

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from functions.alignment import matching_pairs
-from functions.config import Resource
-from functions.draft import DraftResource
 from functions.formats.yaml.dump import to_yaml
 from functions.merge import conflicts
 from functions.merge.conflicts import Conflict
+from functions.model.draft import DraftResource
+from functions.model.resource import Resource
 from functions.mutations.keyed import ABSENT, by_key, joined, list_key, selector
 from functions.paths import format_key
+from functions.text.alignment import matching_pairs
 from functions.values import Place, Value, same
 
 

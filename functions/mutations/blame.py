@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from functions.api import ResourceInfo, ResourceMutation
-from functions.config import Config, Resource
+from functions.model.config import Config
+from functions.model.resource import Resource
 from functions.mutations.accumulate import ancestors
 from functions.mutations.keyed import counterparts
 from functions.mutations.pairing import pair_configs

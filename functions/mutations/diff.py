@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from functions.api import MutationInfo, ResourceMutation
-from functions.config import Config, Resource
-from functions.draft import Unit
 from functions.formats.comments import comment_text, may_hold_comment
 from functions.formats.document import Document
 from functions.formats.yaml.dump import to_yaml
+from functions.model.config import Config
+from functions.model.draft import Unit
+from functions.model.resource import Resource
 from functions.mutations.pairing import pair
 from functions.paths import format_path
 from functions.values import Place, Value

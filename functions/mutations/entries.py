@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from functions.api import ResourceMutation
-from functions.kubernetes.types import similar_type
+from functions.toolchains.kubernetes.types import similar_type
 
 Keys = Callable[[ResourceMutation], Iterable[Hashable]]
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
-from functions.config import Config, Resource
 from functions.formats.changes import guess_origins
-from functions.kubernetes.list_keys import key_field
+from functions.model.config import Config
+from functions.model.resource import Resource
 from functions.mutations.pairing import pair_configs
 from functions.paths import format_key
+from functions.toolchains.kubernetes.list_keys import key_field
 from functions.values import Place, Value, as_text, same
 
 ABSENT: Final = object()  # as opposed to null

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 
-from functions.config import Config, Resource
-from functions.kubernetes.types import similar_type
+from functions.model.config import Config
+from functions.model.resource import Resource
+from functions.toolchains.kubernetes.types import similar_type
 from functions.values import Place, leaves
 
 Leaf = tuple[Place, type, Hashable]

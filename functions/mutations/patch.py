@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from functions.api import MutationInfo, ResourceMutation
-from functions.attributes import at_path
-from functions.draft import DraftResource, Unit
 from functions.errors import EngineError
-from functions.fragments import read_fragment
-from functions.matching import find, find_or_make
+from functions.model.attributes import at_path
+from functions.model.draft import DraftResource, Unit
+from functions.model.matching import find, find_or_make
 from functions.mutations.entries import match_entries
+from functions.mutations.fragments import read_fragment
 from functions.paths import Path, format_path, parse_path
 from functions.values import INT_PLACEHOLDER, PLACEHOLDER, Place, Value
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from functions.api import MutationInfo, ResourceMutation
 from functions.errors import EngineError
-from functions.json_input import expect, field, load_records
+from functions.formats.json_input import expect, field, load_records
 from functions.paths import parse_path
 
 MUTATION_TYPES = ("None", "Add", "Update", "Replace", "Delete")

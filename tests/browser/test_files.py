@@ -5,8 +5,8 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from console.web.samples import SAMPLES
-from functions.toolchains import TOOLCHAINS
+from console.web.functions.samples import SAMPLES
+from functions.toolchains.table import TOOLCHAINS
 from tests.browser.console import ACE
 from tests.factories import MANIFEST, invocation
 from tests.support.zips import unzipped, zipped

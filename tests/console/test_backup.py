@@ -12,8 +12,8 @@ from django.db import connection, transaction
 from console.backup import archive, dump, load
 from console.backup.schema import Schema
 from tests.factories import make_org, make_space, make_unit, make_user
+from units.common.sealing import seal
 from units.models import Organization, Target
-from units.sealing import seal
 
 
 def backup_of(**target):

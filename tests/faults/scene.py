@@ -10,8 +10,8 @@ from collections import defaultdict
 
 import httpx
 
-from functions.config import Config
-from functions.projection import project
+from functions.model.projection import project
+from functions.toolchains.table import parse_config
 from tests.e2e.main_job import MANIFEST
 from tests.factories import KUBERNETES, invocation
 from tests.faults.stack import BATCH_UNITS
@@ -134,5 +134,5 @@ class Scene:
         )
         for slug, number, text, projection, audited in heads:
             assert (number, audited, text) == (len(histories[slug]), len(histories[slug]), histories[slug][-1])
-            assert projection == project(Config.parse(KUBERNETES, text))
+            assert projection == project(parse_config(KUBERNETES, text))
         return dict(histories)

@@ -7,7 +7,7 @@ import psycopg.errors
 import pytest
 from django.db import OperationalError
 
-from console.outages import DISK_FULL, NO_DATABASE, describe_outage
+from console.runtime.outages import DISK_FULL, NO_DATABASE, describe_outage
 
 
 def from_sqlite(*statements):

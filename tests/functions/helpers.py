@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from functions.config import Config
-from functions.draft import Unit
-from functions.executor import Pipeline
+from functions.catalog import FUNCTIONS
+from functions.engine.executor import Pipeline
+from functions.model.draft import Unit
+from functions.toolchains.table import parse_config
 
 K8S = "Kubernetes/YAML"
 SHARED = Path(__file__).resolve().parents[3] / "shared"
@@ -46,7 +47,9 @@ def call(name, *values, **named):
 
 
 def run(text, *invocations, toolchain=K8S, context=None, live_state="", **options):
-    return Pipeline(invocations, **options).run(Config.parse(toolchain, text), context or {}, live_state=live_state)
+    return Pipeline(FUNCTIONS, invocations, **options).run(
+        parse_config(toolchain, text), context or {}, live_state=live_state
+    )
 
 
 def succeed(text, *invocations, **options):
@@ -80,4 +83,4 @@ def error(text, *invocations, **options):
 
 
 def open_unit(text, toolchain=K8S):
-    return Unit(Config.parse(toolchain, text), {})
+    return Unit(parse_config(toolchain, text), {})

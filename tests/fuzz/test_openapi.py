@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.console.access.table import SCALE, TABLE
+from tests.access.table import SCALE, TABLE
 from tests.factories import KUBERNETES, MANIFEST
 from tests.support.repository import make_repository
 from tests.support.server import LiveServer

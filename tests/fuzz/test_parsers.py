@@ -10,15 +10,14 @@ from contextlib import suppress
 
 import pytest
 
-from functions.config import Config
 from functions.errors import EngineError
 from functions.formats.yaml.scalars import KUBERNETES
 from functions.formats.yaml.simple import read_simple
-from functions.kubernetes.quantity import multiplied, parse_quantity
+from functions.languages.template import render_template
+from functions.languages.where.syntax import parse_where
 from functions.paths import parse_path
-from functions.template import render_template
-from functions.toolchains import TOOLCHAINS
-from functions.where.syntax import parse_where
+from functions.toolchains.kubernetes.quantity import multiplied, parse_quantity
+from functions.toolchains.table import TOOLCHAINS, parse_config
 from tests.functions.formats import samples_flat, samples_tree, samples_yaml
 from tests.functions.formats.test_yaml_simple import SAMPLE, is_taken
 from tests.functions.helpers import DEPLOYMENT, call, run
@@ -102,11 +101,11 @@ GENERATORS = {
 @pytest.mark.parametrize("toolchain", TOOLCHAINS)
 def test_formats(toolchain):
     def check(text):
-        assert Config.parse(toolchain, text).text == text
+        assert parse_config(toolchain, text).text == text
         # An edit goes through the places that the parser noted.
         outcome = attempt(text, call("search-replace", "a", "b: #'"), call("ensure-context", True), toolchain=toolchain)
         try:
-            Config.parse(toolchain, outcome.config.text)
+            parse_config(toolchain, outcome.config.text)
         except EngineError as error:
             raise AssertionError("an edit broke the text") from error
 

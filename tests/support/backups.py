@@ -8,13 +8,13 @@ from django.apps import apps
 from console.runtime.database import migrate
 from tests.factories import drain, make_unit
 from tests.support.server import CHECKOUT
+from units.delivery.services.operations import start_operation
+from units.delivery.services.targets import create_target
 from units.demo import ADMIN, load_demo
+from units.lineage.services.clones import clone_unit
+from units.lineage.services.upgrades import start_upgrade
 from units.models import RunKind, Unit, User
-from units.services.clones import clone_unit
-from units.services.operations import start_operation
-from units.services.revisions import save_text
-from units.services.targets import create_target
-from units.services.upgrades import start_upgrade
+from units.store.services.revisions import save_text
 
 
 def call(server, function):

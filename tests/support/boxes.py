@@ -1,6 +1,6 @@
 """A provider of boxes in memory, for tests of the resource engine."""
 
-from functions.config import Config
+from functions.toolchains.table import parse_config
 from tests.support.journal import MemoryJournal
 from units.providers import plugin as p
 from units.providers.driver import Desired, Options
@@ -58,7 +58,7 @@ def box(name, needs="", **spec):
 
 
 def unit(*boxes):
-    return Desired(Config.parse("Kubernetes/YAML", "---\n".join(boxes)))
+    return Desired(parse_config("Kubernetes/YAML", "---\n".join(boxes)))
 
 
 def applied(provider, desired, state=None, options=ANYTHING):

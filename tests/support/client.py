@@ -4,7 +4,7 @@ import time
 
 import httpx
 
-from functions.kubernetes.types import TOOLCHAIN as KUBERNETES
+from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
 
 
 class Client:

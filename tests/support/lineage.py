@@ -1,10 +1,10 @@
 """Gives an existing unit an upstream, a conflict and a link, for tests that need one of each."""
 
 from tests.factories import MANIFEST, drain, make_unit
+from units.lineage.services.links import create_link
+from units.lineage.services.upgrades import start_upgrade
 from units.models import Unit
-from units.services.links import create_link
-from units.services.revisions import save_text
-from units.services.upgrades import start_upgrade
+from units.store.services.revisions import save_text
 
 
 def make_lineage(actor, unit):

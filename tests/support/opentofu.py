@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from functions.config import Config
+from functions.toolchains.table import parse_config
 from tests.support.programs import need
 from units.providers.driver import Desired, Options
 from units.providers.opentofu.driver import OpenTofuDriver
@@ -91,4 +91,4 @@ class Deployment:
 
 
 def desired(text):
-    return Desired(Config.parse("OpenTofu/HCL", text))
+    return Desired(parse_config("OpenTofu/HCL", text))

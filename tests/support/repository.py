@@ -8,9 +8,9 @@ from pathlib import Path
 from django.conf import settings
 
 from tests.factories import drain
+from units.delivery.services.operations import start_operation
+from units.delivery.services.targets import create_target, set_target
 from units.models import RunKind
-from units.services.operations import start_operation
-from units.services.targets import create_target, set_target
 
 FOLDER = settings.HEDGEROW_REPOSITORIES / "tests.git"  # under the one root that is allowed by default
 GIT_TARGET = {"Provider": "Git", "Config": {"URL": str(FOLDER)}}

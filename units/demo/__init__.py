@@ -9,19 +9,19 @@ from string import Template
 from django.db import transaction
 
 from functions.values import PLACEHOLDER
+from units.access.services.members import bootstrap_user
+from units.access.services.organizations import update_organization
 from units.demo.repository import add_git_target
+from units.lineage.services.clones import clone_space
+from units.lineage.services.links import create_link
+from units.lineage.services.upgrades import start_upgrade
 from units.models import Batch, Organization, Role, Space, User
-from units.services.approvals import approve
-from units.services.clones import clone_space
-from units.services.links import create_link
-from units.services.members import bootstrap_user
-from units.services.organizations import update_organization
-from units.services.revisions import save_text
-from units.services.spaces import create_space, update_space
-from units.services.triggers import create_trigger
-from units.services.units import NewUnit, create_units
-from units.services.upgrades import start_upgrade
-from units.work.worker import work_batch
+from units.policy.services.approvals import approve
+from units.policy.services.triggers import create_trigger
+from units.queue.worker import work_batch
+from units.store.services.revisions import save_text
+from units.store.services.spaces import create_space, update_space
+from units.store.services.units import NewUnit, create_units
 
 ORGANIZATION = "demo"
 ADMIN = "demo-admin"

@@ -5,8 +5,8 @@ import subprocess
 
 from django.conf import settings
 
+from units.delivery.services.targets import create_target, set_target
 from units.models import Space, User
-from units.services.targets import create_target, set_target
 
 
 def add_git_target(admin: User, space: Space) -> None:

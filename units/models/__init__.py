@@ -13,7 +13,7 @@ from units.models.link import Fill, Link
 from units.models.operation import Operation, Progress
 from units.models.organization import Membership, Organization
 from units.models.projection import Projection
-from units.models.revision import Revision, Source
+from units.models.revision import Revision, RevisionSource
 from units.models.role import Role
 from units.models.run import Run, RunKind, RunResult, RunStatus
 from units.models.saved import Filter, InvocationList
@@ -47,12 +47,12 @@ __all__ = [
     "Progress",
     "Projection",
     "Revision",
+    "RevisionSource",
     "Role",
     "Run",
     "RunKind",
     "RunResult",
     "RunStatus",
-    "Source",
     "Space",
     "SpaceRole",
     "Target",

@@ -20,7 +20,7 @@ class UpgradeConflict(Record):
 
     @property
     def shown(self) -> dict[str, Any]:
-        """For the actor that `units.queries.lineage.list_conflicts` loaded it for."""
+        """For the actor that `units.lineage.queries.clones.list_conflicts` loaded it for."""
         return self.change if getattr(self, "reads_upstream", False) else without_upstream(self.change)
 
 

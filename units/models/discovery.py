@@ -16,7 +16,7 @@ class Discovered(models.Model):
     cut_short = models.BooleanField(default=False, help_text="The limit ended the list here.")
     resource = JSONTextField(default=dict, help_text="Masked; empty unless it was asked for.")
 
-    managed = False  # this and the next are set by `units.queries.discovery.mark_managed`
+    managed = False  # this and the next are set by `units.delivery.queries.discovery.mark_managed`
     managed_by: str | None = None
 
     def __str__(self) -> str:

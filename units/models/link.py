@@ -4,7 +4,7 @@ from typing import Self
 
 from django.db import models
 
-from functions.carrying import Carriage
+from functions.linking.value_links import CarriedValue
 from units.models.base import JSONTextField, Record
 from units.models.role import Role
 from units.models.space import Space
@@ -25,7 +25,7 @@ def _maker_holds(role: Role, end: str) -> models.Exists:
 
 
 class LinkQuerySet(models.QuerySet["Link"]):
-    def with_standing(self) -> Self:
+    def with_maker_rights(self) -> Self:
         """Load what `Link.stopped` needs."""
         return self.select_related("maker", "unit__space", "provider__space").annotate(
             maker_reads=_maker_holds(Role.VIEWER, "provider"), maker_edits=_maker_holds(Role.EDITOR, "unit")
@@ -39,7 +39,9 @@ class Link(Record):
     provider = models.ForeignKey(Unit, models.PROTECT, related_name="incoming_links")
     maker = models.ForeignKey(User, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=16, choices=LinkKind.choices, default=LinkKind.NEEDS)
-    source = JSONTextField(default=dict, help_text="Of a value link: a `functions.carrying.Location` in the provider.")
+    source = JSONTextField(
+        default=dict, help_text="Of a value link: a `functions.linking.value_links.Location` in the provider."
+    )
     destination = JSONTextField(default=dict, help_text="Of a value link: a Location in the unit.")
     written = JSONTextField(default=dict, help_text="Of a value link: the `Value` that it wrote last.")
 
@@ -47,7 +49,7 @@ class Link(Record):
 
     maker_reads: bool
     maker_edits: bool
-    carriage: Carriage | None = None  # set by `units.queries.carried`
+    carried: CarriedValue | None = None  # set by `units.lineage.queries.value_links`
 
     class Meta:
         constraints = (
@@ -62,7 +64,7 @@ class Link(Record):
 
     @property
     def visible_provider(self) -> Unit | None:
-        """For the actor that `units.queries.links` loaded the link for."""
+        """For the actor that `units.lineage.queries.links` loaded the link for."""
         return self.provider if getattr(self, "reads_provider", False) else None
 
     @property
@@ -97,7 +99,7 @@ class Fill(models.Model):
 
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="fills")
     link = models.ForeignKey(Link, models.CASCADE, null=True, related_name="fills")
-    written = JSONTextField(help_text="A `functions.filling.Written`: resource, keyed path and value.")
+    written = JSONTextField(help_text="A `functions.linking.need_links.Written`: resource, keyed path and value.")
 
     def __str__(self) -> str:
         return f"A value in {self.unit}"

@@ -9,7 +9,7 @@ from units.models.unit import Unit
 from units.models.user import User
 
 
-class Source(models.TextChoices):
+class RevisionSource(models.TextChoices):
     """What kind of action wrote a revision."""
 
     CREATE = "Create"
@@ -25,12 +25,12 @@ class Source(models.TextChoices):
 
 
 class Revision(Record):
-    """An immutable, numbered version of a unit. Only `units.services.revisions.append_revisions` makes them."""
+    """An immutable, numbered version of a unit. Only `units.store.services.revisions.append_revisions` makes them."""
 
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="revisions", db_index=False)
     number = models.PositiveIntegerField()
     author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
-    source = models.CharField(max_length=32, choices=Source.choices)
+    source = models.CharField(max_length=32, choices=RevisionSource.choices)
     run = models.ForeignKey("units.Run", models.PROTECT, null=True, blank=True, related_name="revisions")
     encoding = models.CharField(max_length=32, help_text="How the text was encoded when it came in.")
     size = models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")

@@ -14,7 +14,7 @@ from units.models.user import User
 
 
 class RunKind(models.TextChoices):
-    """`units.work.worker` says what carries out each kind."""
+    """`units.queue.worker` says what carries out each kind."""
 
     FUNCTIONS = "Functions"
     TRIGGERS = "Triggers"
@@ -41,7 +41,7 @@ class RunStatus(models.TextChoices):
 OPERATION_KINDS = (RunKind.PLAN, RunKind.APPLY, RunKind.REFRESH, RunKind.DESTROY)
 WRITING_KINDS = (RunKind.APPLY, RunKind.DESTROY)
 ACTIVE_STATUSES = (RunStatus.QUEUED, RunStatus.RUNNING)
-STANDING_STATUSES = (*ACTIVE_STATUSES, RunStatus.SUCCEEDED)  # a commit that ended otherwise wrote nothing
+UNFAILED_STATUSES = (*ACTIVE_STATUSES, RunStatus.SUCCEEDED)  # a commit that ended otherwise wrote nothing
 
 
 class Run(Record):
@@ -93,7 +93,7 @@ class Run(Record):
             ),
             models.UniqueConstraint(
                 fields=["origin"],
-                condition=models.Q(kind=RunKind.COMMIT, status__in=STANDING_STATUSES, total__gt=0),
+                condition=models.Q(kind=RunKind.COMMIT, status__in=UNFAILED_STATUSES, total__gt=0),
                 name="one_commit_per_preview",
             ),
         )

@@ -12,7 +12,7 @@ from units.models.user import User
 
 
 class SpaceQuerySet(models.QuerySet["Space"]):
-    def live(self) -> Self:
+    def undeleted(self) -> Self:
         return self.filter(deleted_at=None)
 
     def lock(self) -> None:

@@ -19,7 +19,7 @@ PRESENT = models.Q(deleted_at=None)
 
 
 class UnitQuerySet(models.QuerySet["Unit"]):
-    def live(self) -> Self:
+    def undeleted(self) -> Self:
         return self.filter(deleted_at=None, space__deleted_at=None)
 
     def among(self, ids: Iterable[UUID | str]) -> Self:
@@ -78,7 +78,7 @@ class Unit(LabelledRecord):
 
     @property
     def visible_upstream(self) -> "Unit | None":
-        """For the actor that `units.queries.lineage.with_upstream` loaded the unit for."""
+        """For the actor that `units.lineage.queries.clones.with_upstream` loaded the unit for."""
         return self.upstream if getattr(self, "reads_upstream", False) else None
 
     @property

@@ -1,7 +1,7 @@
 """Writing what drifted on the target into a unit's text."""
 
-from functions.config import Config
-from functions.draft import DraftResource, Unit
+from functions.model.config import Config
+from functions.model.draft import DraftResource, Unit
 from functions.mutations.keyed import ABSENT, counterparts
 from functions.values import Value, canonical, lookup
 from units.providers.changes import touches

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
-from functions.config import Resource
 from functions.errors import EngineError
+from functions.model.resource import Resource
 from functions.paths import format_path
 from units.providers.driver import identity_key
 from units.providers.entries import Kind, identity_of, secrets_in

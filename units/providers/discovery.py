@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, count
 
-from functions.config import Config
 from functions.formats.yaml.dump import to_yaml
-from functions.kubernetes.types import TOOLCHAIN
 from functions.paths import format_path
+from functions.toolchains.kubernetes.types import TOOLCHAIN
+from functions.toolchains.table import parse_config
 from units.providers.changes import masked
 from units.providers.desired import checked
 from units.providers.driver import identity_key
@@ -91,7 +91,7 @@ def import_resources(session: Session, identities: Sequence[Identity], include_s
         names.add((kind.name, name))
         documents.append(kind.document(name, inputs))
     text = "---\n".join(to_yaml(document).rstrip("\n") + "\n" for document in documents)
-    resources = session.provider.resources = Config.parse(TOOLCHAIN, text).resources
+    resources = session.provider.resources = parse_config(TOOLCHAIN, text).resources
     wanted = checked(session, resources)
     for resource, outcome in zip(resources, outcomes.values(), strict=True):
         item = wanted[str(resource)]

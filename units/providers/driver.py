@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 
-from functions.config import Config
+from functions.model.config import Config
 from functions.values import Value, canonical
 from units.providers.errors import DestructiveError, ProviderError, SettingError, scrub
 from units.providers.records import (

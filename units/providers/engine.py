@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-from functions.config import Config
 from functions.formats.yaml.dump import to_yaml
-from functions.kubernetes.types import TOOLCHAIN
+from functions.model.config import Config
 from functions.paths import format_path
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 from units.providers import discovery, planning
 from units.providers.adoption import adopt_into
 from units.providers.changes import masked, property_changes

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from functions.errors import EngineError
-from functions.matching import find
+from functions.languages.regexps import compile_regexp
+from functions.languages.where.syntax import AllOf, Expression, Term, WhereError, parse_where
+from functions.model.matching import find
 from functions.paths import parse_path
-from functions.regexps import compile_regexp
 from functions.values import Value, as_text
-from functions.where.syntax import AllOf, Expression, Term, WhereError, parse_where
 from units.providers.errors import SettingError
 from units.providers.records import ImportFilter, Json
 

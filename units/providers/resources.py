@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from functions.config import Resource
+from functions.model.resource import Resource
 from functions.values import Place, Value, lookup, same
 from units.providers.driver import Options
 from units.providers.errors import ProviderError

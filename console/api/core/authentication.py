@@ -8,11 +8,11 @@ from rest_framework.authentication import BaseAuthentication, SessionAuthenticat
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from console.proxy import client_of
+from console.runtime.proxy import client_of
+from units.access.queries.tokens import authenticate
+from units.access.services.attempts import count_unknown_secret
+from units.access.services.tokens import note_use
 from units.models import Token, User
-from units.queries.tokens import authenticate
-from units.services.attempts import count_unknown_secret
-from units.services.tokens import note_use
 
 
 class BearerAuthentication(BaseAuthentication):

@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from console.api.core.fields import TextMap
-from units.queries.gates import load_gates
+from units.policy.queries.gates import load_gates
 
 
 class GateMap(TextMap):

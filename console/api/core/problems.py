@@ -10,8 +10,8 @@ from rest_framework import exceptions, serializers
 
 from console.api.core.fields import Integer, Shape, Text
 from functions.errors import EngineError
-from units import errors
-from units.queries.operations import ClosedGates
+from units.common import errors
+from units.delivery.queries.operations import ClosedGates
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20

@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from console.api.core.fields import Shape, Text, TextMap, Uuid
 from console.api.core.paging import PageQuery
-from units.queries.sorting import RECORD_SORTS
+from units.common.sorting import RECORD_SORTS
 
 
 class LabelledRecord(Shape):

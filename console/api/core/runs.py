@@ -11,9 +11,9 @@ from rest_framework.response import Response
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
 from console.api.core.scope import Scoped
 from units import models
-from units.queries.run_counts import narrow_counts
-from units.queries.runs import wait_for_run
-from units.queries.workers import unserved_queues
+from units.queue.queries import unserved_queues
+from units.runs.queries.counts import narrow_counts
+from units.runs.queries.runs import wait_for_run
 
 IDEMPOTENCY_KEY = OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gets the first run back.")
 LONGEST_WAIT_SECONDS = 60

@@ -3,12 +3,12 @@
 from functools import cached_property
 
 from console.api.core.endpoint import Endpoint
+from units.access.queries.organizations import get_organization
 from units.models import Organization, Revision, Run, Space, Unit
-from units.queries.organizations import get_organization
-from units.queries.revisions import get_revision
-from units.queries.runs import get_run
-from units.queries.spaces import get_space
-from units.queries.units import get_unit
+from units.runs.queries.runs import get_run
+from units.store.queries.revisions import get_revision
+from units.store.queries.spaces import get_space
+from units.store.queries.units import get_unit
 
 ORG = "orgs/<str:org>"
 SPACE = f"{ORG}/spaces/<str:space>"

@@ -12,10 +12,10 @@ from console.api.core.fields import RawText, Shape, Text
 from console.api.core.paging import page
 from console.api.core.records import RecordsQuery
 from console.api.core.scope import Scoped
-from units.errors import Invalid
+from units.common.errors import Invalid
 from units.models import Unit
-from units.queries.saved import with_filter
-from units.queries.selection import Selection
+from units.search.queries.saved import with_filter
+from units.search.queries.selection import Selection
 
 ON_RECORDS = "A where expression on the record's fields, such as `Labels.tier = 'web'`."
 ON_CONTENT = "A where expression on the content, such as `spec.replicas > 1`."

@@ -7,10 +7,10 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
 from console.runtime.database import migrate
-from units.errors import DomainError
+from units.access.services.members import bootstrap_user
+from units.access.services.tokens import create_token
+from units.common.errors import DomainError
 from units.models.role import MEMBER_ROLES
-from units.services.members import bootstrap_user
-from units.services.tokens import create_token
 
 
 class Command(BaseCommand):

@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import Error
 
 from units.models import ProcessKind
-from units.queries.workers import live_heartbeats
+from units.queue.queries import recent_heartbeats
 
 
 class Command(BaseCommand):
@@ -20,7 +20,7 @@ class Command(BaseCommand):
     def handle(self, *_: Any, **options: Any) -> None:
         kind, host = options["kind"], socket.gethostname()
         try:
-            count = live_heartbeats().filter(kind=ProcessKind[kind.upper()], host=host).count()
+            count = recent_heartbeats().filter(kind=ProcessKind[kind.upper()], host=host).count()
         except Error as error:
             raise CommandError(f"Cannot read the database: {error}") from error
         if not count:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from console.reference import markdown
+from console.common.reference import markdown
 from functions import catalog
 
 

@@ -6,15 +6,15 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from console.runtime.database import migrate
-from functions.toolchains import TOOLCHAINS
-from units.errors import DomainError
-from units.files.upload import Upload
+from functions.toolchains.table import TOOLCHAINS
+from units.access.queries.roles import require_in_organization
+from units.common import clean
+from units.common.errors import DomainError
 from units.models import Membership, Role, Space
-from units.queries.access import require_in_organization
-from units.queries.spaces import list_spaces
-from units.services import clean
-from units.services.imports import Import, Status, import_files, plan_import
-from units.services.spaces import create_space
+from units.store.files.upload import Upload
+from units.store.queries.spaces import list_spaces
+from units.store.services.imports import Import, Status, import_files, plan_import
+from units.store.services.spaces import create_space
 
 
 class Command(BaseCommand):

@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.db.models import QuerySet
 
+from units.common.sealing import WrongKey, seal, unseal
 from units.models import Target, UnitState
-from units.sealing import WrongKey, seal, unseal
 
 
 class Command(BaseCommand):

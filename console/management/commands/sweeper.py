@@ -10,11 +10,11 @@ from django.core.management import BaseCommand, CommandParser
 from django.db import close_old_connections
 
 from console.runtime.supervisor import Lifeline, stop_event
+from units.delivery.jobs.schedule import queue_due_refreshes
 from units.models import ProcessKind
-from units.work.heartbeats import beating
-from units.work.pruning import prune
-from units.work.schedule import queue_due_refreshes
-from units.work.sweep import sweep
+from units.queue.heartbeats import beating
+from units.queue.sweep import sweep
+from units.runs.jobs.pruning import prune
 
 logger = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from django.db.backends.signals import connection_created
 from console.celery import app
 from console.runtime.database import limit_idle_transactions
 from console.runtime.supervisor import Lifeline
-from functions.collector import settle_collector
+from functions.model.collector import settle_collector
 from units.models import ProcessKind
-from units.work.heartbeats import beating
-from units.work.queue import QUEUES
+from units.queue.batches import QUEUES
+from units.queue.heartbeats import beating
 
 
 class Command(BaseCommand):

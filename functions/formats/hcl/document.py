@@ -2,7 +2,6 @@
 
 from typing import Self
 
-from functions.encoding import line_ending
 from functions.formats.changes import Change, ListChange, MapChange
 from functions.formats.hcl.blocks import Block, Parser
 from functions.formats.hcl.editor import Editor, is_loose
@@ -13,6 +12,7 @@ from functions.formats.hcl.values import is_code, replace_within, split
 from functions.formats.remarks import RemarkedDocument
 from functions.formats.splices import Splices
 from functions.formats.tallies import HCL_TALLIES
+from functions.text.encoding import line_ending
 from functions.values import Place, Value
 
 

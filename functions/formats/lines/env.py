@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from functions.appconfig import METADATA
 from functions.errors import ParseError
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Keys, split_key
 from functions.formats.spelling import hunks, respell
 from functions.formats.splices import Splices, scan
 from functions.formats.tallies import ENV_TALLIES
+from functions.values import METADATA
 
 _KEY = r"""[^\s=#'"]++"""
 _FILLER = re.compile(r"(?:[^\S\r\n]*+(?:#[^\r\n]*+)?(?:\r\n?|\n|\Z))*+")

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from functions.alignment import common_ends
 from functions.errors import ParseError
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Flat, Keys, flatten, split_key
 from functions.formats.splices import Span, Splices, scan
 from functions.formats.tallies import INI_TALLIES
+from functions.text.alignment import common_ends
 from functions.values import Place
 
 _LINE = re.compile(r"(?P<indent>[^\S\r\n]*+)(?P<content>[^\r\n]*+)(?:\r\n?|\n|\Z)")

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from functions.alignment import common_ends
 from functions.errors import EngineError, ParseError
 from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, Keys, split_key
 from functions.formats.spelling import Hunk, hunks, respell, unicode_escape
 from functions.formats.splices import Splices
 from functions.formats.tallies import PROPERTIES_TALLIES
+from functions.text.alignment import common_ends
 from functions.values import Place
 
 _JOIN = r"\\(?:\r\n?|\n|\Z)[ \t\f]*+"  # continues a line

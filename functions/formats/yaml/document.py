@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from itertools import accumulate
 
-from functions.encoding import BOM, line_ending
 from functions.errors import ParseError
 from functions.formats.changes import Change, ListChange
 from functions.formats.document import Document, repeated_key, unsafe_edit
@@ -17,6 +16,7 @@ from functions.formats.yaml.editor import RepeatedKeyError
 from functions.formats.yaml.nodes import span_of
 from functions.formats.yaml.places import offset_of
 from functions.formats.yaml.scalars import Schema
+from functions.text.encoding import BOM, line_ending
 from functions.values import Place, SourcedMap, Value, lookup
 
 _STARTS_WITH_MARKER = re.compile(r"(?:[ \t]*+(?:#[^\r\n]*+)?[\r\n])*+(?:---(?:\s|\Z)|%)")

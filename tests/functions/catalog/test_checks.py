@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from functions.encoding import content_hash
+from functions.text.encoding import content_hash
 from tests.functions.helpers import DEPLOYMENT, HEAD, call, error, validate
 
 
@@ -37,7 +37,7 @@ def test_cel_that_eats_memory_is_refused_and_the_next_one_runs():
 
 def test_cel_that_runs_on_is_stopped():
     slow = '["ab"]' + ".map(s, s + s + s + s)" * 10 + ".all(s, lists.range(9000).all(i, !s.matches('(a|b)*a.{20}c')))"
-    script = f"from functions import cel; cel.evaluate({slow!r}, (), [[]])"
+    script = f"from functions.languages import cel; cel.evaluate({slow!r}, (), [[]])"
     environment = {**os.environ, "HEDGEROW_MAX_EVALUATION_SECONDS": "1"}
     ended = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=False)
     assert "took too many seconds; the limit is 1 (HEDGEROW_MAX_EVALUATION_SECONDS)" in ended.stderr

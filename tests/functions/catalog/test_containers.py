@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from functions.errors import EngineError
-from functions.kubernetes.quantity import multiplied, parse_quantity
+from functions.toolchains.kubernetes.quantity import multiplied, parse_quantity
 from tests.functions.helpers import DEPLOYMENT, HEAD, call, edit, error, open_unit, validate, values
 
 POD = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: shop\nspec:\n  containers:\n  - name: web\n"

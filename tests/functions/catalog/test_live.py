@@ -2,10 +2,10 @@
 
 import pytest
 
-from functions import carrying
-from functions.config import Config
-from functions.draft import Unit
-from functions.live import MASK
+from functions.linking import value_links
+from functions.linking.effective_values import MASK
+from functions.model.draft import Unit
+from functions.toolchains.table import parse_config
 from tests.functions.helpers import K8S, call, run
 
 HCL = "OpenTofu/HCL"
@@ -99,9 +99,9 @@ def test_computed_attributes_and_references_of_hcl(path, value):
     ],
 )
 def test_carrying(path, live, present, written, state, after):
-    provider = Unit(Config.parse(K8S, SERVICE), {}, live)
-    unit = Unit(Config.parse(K8S, SETTINGS.replace("confighubplaceholder", present)), {})
-    offered = carrying.offer(provider, {"ResourceType": "v1/Service", "ResourceName": "db", "Path": path})
+    provider = Unit(parse_config(K8S, SERVICE), {}, live)
+    unit = Unit(parse_config(K8S, SETTINGS.replace("confighubplaceholder", present)), {})
+    offered = value_links.offer(provider, {"ResourceType": "v1/Service", "ResourceName": "db", "Path": path})
     destination = {"ResourceType": "v1/ConfigMap", "ResourceName": "", "Path": "data.DB"}
-    assert carrying.carry(unit, destination, offered, written).state == state
+    assert value_links.carry(unit, destination, offered, written).state == state
     assert unit.written().text == SETTINGS.replace("confighubplaceholder", after)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from functions.needs import candidates, needs, provided
+from functions.linking.needs import candidates, needs, provided
 from tests.functions.helpers import DEPLOYMENT, HEAD, attributes, call, edit, error, open_unit, values
 
 TODO = "confighubplaceholder"

@@ -1,6 +1,6 @@
 """Shorthand for editing a file that is one resource."""
 
-from functions.config import Config
+from functions.toolchains.table import parse_config
 from tests.functions.helpers import open_unit
 
 GONE = object()
@@ -19,5 +19,5 @@ def changed(toolchain, text, edits):
 
 
 def data(toolchain, text):
-    [resource] = Config.parse(toolchain, text).resources
+    [resource] = parse_config(toolchain, text).resources
     return resource.data

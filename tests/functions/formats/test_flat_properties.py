@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from functions.config import Config
 from functions.errors import ParseError
+from functions.toolchains.table import parse_config
 from functions.values import as_text, canonical, leaves, lookup
 from tests.functions.formats.samples_flat import ENV, GENERATORS, INI, JSON, PROPERTIES, READERS
 from tests.functions.helpers import open_unit
@@ -131,7 +131,7 @@ def test_damaged_text_is_read_or_refused_with_its_place(toolchain):
         for _ in range(4):
             characters.insert(rng.randint(0, len(characters)), rng.choice([*"\\\"'[]{}=:#;\n\r \x0c\x85.", "\\u"]))
         try:
-            Config.parse(toolchain, "".join(characters))
+            parse_config(toolchain, "".join(characters))
         except ParseError as error:
             refusals.append(error)
     assert refusals

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from functions.config import Config
 from functions.errors import EngineError, ParseError
 from functions.formats.hcl import expressions
 from functions.limits import Limits
+from functions.toolchains.table import parse_config
 from tests.functions.formats.edits_tree import after, as_saved
 from tests.functions.helpers import call, edit, succeed, values
 
@@ -55,7 +55,7 @@ def test_edit(text, step, expected):
 
 
 def test_resources_and_their_texts():
-    resources = Config.parse(HCL, f'terraform {{}}\ntop = 1\n{DISK}data "a" "b" {{}}\nvariable "v" {{}}').resources
+    resources = parse_config(HCL, f'terraform {{}}\ntop = 1\n{DISK}data "a" "b" {{}}\nvariable "v" {{}}').resources
     assert [(r.type, r.name, r.category) for r in resources] == [
         ("attributes", "singleton", "Invalid"),
         ("terraform", "singleton", "Invalid"),
@@ -134,13 +134,13 @@ def test_an_upsert_brings_end_of_line_comments(source, target, expected):
 )
 def test_bad_text_is_refused(text, message):
     with pytest.raises(ParseError, match=message):
-        Config.parse(HCL, text)
+        parse_config(HCL, text)
 
 
 def test_nodes_are_limited(monkeypatch):
     monkeypatch.setattr(expressions, "LIMITS", Limits(nodes=3))
     with pytest.raises(ParseError, match="too many nodes"):
-        Config.parse(HCL, "a = [1, 2, 3]")
+        parse_config(HCL, "a = [1, 2, 3]")
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from functions.config import Config
 from functions.errors import EngineError, ParseError
+from functions.toolchains.table import parse_config
 from tests.functions.formats.flat_helpers import GONE, changed, data
 from tests.functions.formats.samples_flat import JSON
 from tests.functions.helpers import attributes, call, edit, error
@@ -83,5 +83,5 @@ def test_comments_go_only_into_a_file_that_has_some():
 
 
 def test_lines():
-    [resource] = Config.parse(JSON, '{\n "a": [\n  1,\n  2\n ]\n}').resources
+    [resource] = parse_config(JSON, '{\n "a": [\n  1,\n  2\n ]\n}').resources
     assert [resource.line(path) for path in ("a", "a.1", "a.7", "b")] == [2, 4, 2, 1]

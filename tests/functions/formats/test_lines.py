@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from functions.config import Config
 from functions.errors import EngineError, ParseError
 from functions.limits import LIMITS
+from functions.toolchains.table import parse_config
 from tests.functions.formats.flat_helpers import GONE, changed, data
 from tests.functions.formats.samples_flat import ENV, INI, JSON, PROPERTIES
 from tests.functions.helpers import call, edit, error, open_unit
@@ -181,5 +181,5 @@ def test_properties_has_no_end_of_line_comments():
 
 
 def test_lines():
-    [resource] = Config.parse(INI, "x=1\n[a.b]\n\nc=1\n").resources
+    [resource] = parse_config(INI, "x=1\n[a.b]\n\nc=1\n").resources
     assert [resource.line(path) for path in ("a", "a.b.c", "a.b.z", "z")] == [2, 4, 2, 1]

@@ -7,9 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from functions.config import Config
 from functions.errors import EngineError
-from functions.toolchains import TOOLCHAINS
+from functions.toolchains.table import TOOLCHAINS, parse_config
 from functions.values import canonical, leaves
 from tests.functions.formats import samples_flat, samples_tree, samples_yaml
 from tests.functions.helpers import K8S, call, open_unit, run, succeed
@@ -55,6 +54,6 @@ def test_a_diff_applied_to_its_base_gives_the_other_data(toolchain):
             diff = succeed(new, call("compute-mutations", old, 0), toolchain=toolchain).outputs["ResourceMutationList"]
             patched = run(old, call("patch-mutations", "[]", json.dumps(diff)), toolchain=toolchain)
             assert patched.errors == [], f"{old!r}\n{new!r}"
-            assert data(patched.config) == data(Config.parse(toolchain, new)), f"{old!r}\n{new!r}"
+            assert data(patched.config) == data(parse_config(toolchain, new)), f"{old!r}\n{new!r}"
             differing += patched.changed
     assert differing > ROUNDS

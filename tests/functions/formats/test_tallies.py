@@ -4,11 +4,10 @@ import random
 
 import pytest
 
-from functions.config import Config
 from functions.errors import ParseError
 from functions.formats import spliced
 from functions.limits import LIMITS
-from functions.toolchains import get_toolchain
+from functions.toolchains.table import get_toolchain, parse_config
 from tests.functions.formats import samples_flat, samples_tree
 
 GENERATORS = samples_flat.GENERATORS | samples_tree.GENERATORS
@@ -28,12 +27,12 @@ def test_a_crowded_text_is_not_read(monkeypatch, toolchain):
     monkeypatch.setitem(vars(LIMITS), "nodes", 40)
     monkeypatch.setattr(get_toolchain(toolchain).parse, "read", None)
     with pytest.raises(ParseError, match=r"line \d+.*too many nodes"):
-        Config.parse(toolchain, CROWDED[toolchain])
+        parse_config(toolchain, CROWDED[toolchain])
 
 
 def is_refused(toolchain, text):
     try:
-        Config.parse(toolchain, text)
+        parse_config(toolchain, text)
     except ParseError:
         return True
     return False

@@ -2,10 +2,10 @@
 
 import pytest
 
-from functions.config import Config
 from functions.errors import EngineError, ParseError
 from functions.formats.toml import outline
 from functions.limits import Limits
+from functions.toolchains.table import parse_config
 from tests.functions.formats.edits_tree import after, as_saved
 from tests.functions.helpers import attributes, call, edit
 
@@ -59,14 +59,14 @@ def test_search_replace_keeps_wrapped_lines():
 
 
 def test_what_json_lacks_is_read_as_its_text():
-    [resource] = Config.parse(TOML, "a = [1979-05-27 07:32:00Z, 07:32:00, -inf, nan, 0x10]").resources
+    [resource] = parse_config(TOML, "a = [1979-05-27 07:32:00Z, 07:32:00, -inf, nan, 0x10]").resources
     assert resource.data == {"a": ["1979-05-27 07:32:00Z", "07:32:00", "-inf", "nan", 16]}
 
 
 def test_comments_and_lines_are_reported():
     text = "[t]\na = [\n  1, # one\n]\n"
     assert attributes(text, call("get-int-path", "*", "t.a.0"), toolchain=TOML)[0]["Comment"] == "# one"
-    assert Config.parse(TOML, text).resources[0].line("t.a.0") == 3
+    assert parse_config(TOML, text).resources[0].line("t.a.0") == 3
 
 
 @pytest.mark.parametrize(
@@ -85,13 +85,13 @@ def test_comments_and_lines_are_reported():
 )
 def test_bad_text_is_refused(text, message):
     with pytest.raises(ParseError, match=message):
-        Config.parse(TOML, text)
+        parse_config(TOML, text)
 
 
 def test_nodes_are_limited(monkeypatch):
     monkeypatch.setattr(outline, "LIMITS", Limits(nodes=3))
     with pytest.raises(ParseError, match="too many nodes"):
-        Config.parse(TOML, "a = [1, 2, 3]")
+        parse_config(TOML, "a = [1, 2, 3]")
 
 
 @pytest.mark.parametrize(("value", "message"), [(None, "no null"), (2**63, "64 bits")])

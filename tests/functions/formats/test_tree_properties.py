@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
-from functions.config import Config
 from functions.formats.changes import plan_list
-from functions.tree import TreeEditor
+from functions.model.tree import TreeEditor
+from functions.toolchains.table import parse_config
 from functions.values import canonical, lookup
 from tests.functions.formats.samples_tree import GENERATORS, HCL, READERS
 
@@ -57,7 +57,7 @@ def comparable(toolchain, roots):
 def test_reading_agrees_with_an_independent_reader(toolchain):
     for seed in range(100):
         text = GENERATORS[toolchain](Random(seed))
-        assert canonical(Config.parse(toolchain, text).document.roots) == canonical(READERS[toolchain](text)), text
+        assert canonical(parse_config(toolchain, text).document.roots) == canonical(READERS[toolchain](text)), text
 
 
 @each_format
@@ -65,7 +65,7 @@ def test_an_independent_reader_sees_exactly_the_intended_edits(toolchain):
     for seed in range(250):
         rng = Random(seed)
         text = GENERATORS[toolchain](rng)
-        document = Config.parse(toolchain, text).document
+        document = parse_config(toolchain, text).document
         tree = TreeEditor(document.roots)
         for _ in range(rng.choice([1, 1, 2, 6])):
             edit_at_random(rng, tree)
@@ -80,7 +80,7 @@ def test_setting_a_scalar_replaces_only_its_own_text(toolchain):
     for seed in range(150):
         rng = Random(seed)
         text = GENERATORS[toolchain](rng)
-        document = Config.parse(toolchain, text).document
+        document = parse_config(toolchain, text).document
         scalars = [p for p in places(document.roots) if not isinstance(lookup(document.roots, p), dict | list)]
         for place in rng.sample(scalars, min(3, len(scalars))):
             tree = TreeEditor(document.roots)
@@ -102,7 +102,7 @@ def test_deleting_only_removes_text_and_adding_only_adds(toolchain):
     for seed in range(150):
         rng = Random(seed)
         text = GENERATORS[toolchain](rng)
-        document = Config.parse(toolchain, text).document
+        document = parse_config(toolchain, text).document
         maps = [p for p in places(document.roots) if isinstance(lookup(document.roots, p), dict)]
         place = rng.choice(maps)
         keys = [key for key in lookup(document.roots, place) if key != "confighub"]

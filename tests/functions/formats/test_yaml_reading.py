@@ -2,9 +2,9 @@
 
 import pytest
 
-from functions.config import Config
 from functions.errors import ParseError
 from functions.limits import LIMITS
+from functions.toolchains.table import parse_config
 from functions.values import canonical
 from tests.functions.helpers import DEPLOYMENT, HEAD, K8S, call, succeed
 
@@ -19,7 +19,7 @@ from tests.functions.helpers import DEPLOYMENT, HEAD, K8S, call, succeed
     ids=lambda value: str(value)[:20],
 )
 def test_scalars_read_as_kubernetes_reads_them(source, value):
-    assert canonical(Config.parse(K8S, f"{HEAD}a: {source}\n").resources[0].data["a"]) == canonical(value)
+    assert canonical(parse_config(K8S, f"{HEAD}a: {source}\n").resources[0].data["a"]) == canonical(value)
 
 
 def alias_bomb(leaf):
@@ -56,30 +56,30 @@ REFUSED = {
 @pytest.mark.parametrize(("text", "line", "column", "reason"), REFUSED.values(), ids=REFUSED)
 def test_bad_text_is_refused_with_its_place(text, line, column, reason):
     with pytest.raises(ParseError) as refusal:
-        Config.parse(K8S, HEAD + text)
+        parse_config(K8S, HEAD + text)
     assert reason in refusal.value.reason
     assert (refusal.value.line, refusal.value.column) == (line, column)
 
 
 def test_nesting_far_past_the_limit_names_the_same_limit():
     with pytest.raises(ParseError, match="HEDGEROW_MAX_DEPTH"):
-        Config.parse(K8S, "[" * 500_000)
+        parse_config(K8S, "[" * 500_000)
 
 
 def test_text_past_the_size_limit_is_refused():
     with pytest.raises(ParseError, match="HEDGEROW_MAX_UNIT_BYTES"):
-        Config.parse(K8S, "#" * (LIMITS.unit_bytes + 1))
+        parse_config(K8S, "#" * (LIMITS.unit_bytes + 1))
 
 
 def test_other_programs_templates_are_just_text():
     text = HEAD + "data:\n  summary: Disk of {{ $labels.node }} is full\n"
-    assert Config.parse(K8S, text).resources[0].data["data"]["summary"].endswith("full")
+    assert parse_config(K8S, text).resources[0].data["data"]["summary"].endswith("full")
 
 
 def test_resources_are_documents_and_list_items():
     item = "{apiVersion: v1, kind: Pod, metadata: {generateName: p-}}"
     text = f"---\n# nothing\n---\n{DEPLOYMENT}---\nkind: List\nitems:\n- {item}\n"
-    deployment, pod = Config.parse(K8S, text).resources
+    deployment, pod = parse_config(K8S, text).resources
     assert (deployment.type, deployment.name, deployment.line()) == ("apps/v1/Deployment", "dev/shop", 4)
     assert (pod.name, pod.line()) == ("/p-", 29)
     assert deployment.line("spec.template.spec.containers.?name=proxy.image") == 25

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from functions.config import Config
 from functions.merge.conflicts import take_upstream
 from functions.merge.three_way import merge
+from functions.toolchains.table import parse_config
 from functions.values import canonical, lookup
 from tests.functions.formats.samples_yaml import independent, places, random_edit, random_text
 from tests.functions.helpers import DEPLOYMENT, K8S, open_unit
@@ -55,7 +55,7 @@ def test_every_edit_survives_or_is_a_conflict(kind, seed):
     rng, clashes = random.Random(seed), 0
     for _ in range(ROUNDS):
         text, edit = (DEPLOYMENT, edit_workload) if kind == "workload" else (random_text(rng), random_edit)
-        base, theirs, ours = Config.parse(K8S, text), variation(rng, text, edit), variation(rng, text, edit)
+        base, theirs, ours = parse_config(K8S, text), variation(rng, text, edit), variation(rng, text, edit)
         result = merge(base, theirs, ours)
         settled = result.config
         for conflict in result.conflicts:
@@ -77,8 +77,8 @@ def test_every_edit_survives_or_is_a_conflict(kind, seed):
 def test_undoing_a_change_restores_its_bytes_and_keeps_a_later_edit(seed):
     rng = random.Random(seed)
     for _ in range(ROUNDS):
-        before = Config.parse(K8S, DEPLOYMENT)
+        before = parse_config(K8S, DEPLOYMENT)
         after = variation(rng, DEPLOYMENT, edit_workload)
-        later = Config.parse(K8S, after.text.replace("namespace: dev", "namespace: prod # moved"))
+        later = parse_config(K8S, after.text.replace("namespace: dev", "namespace: prod # moved"))
         result = merge(after, before, later)
         assert (result.config.text, result.conflicts) == (DEPLOYMENT.replace("dev", "prod # moved"), [])

@@ -2,9 +2,9 @@
 
 import pytest
 
-from functions.config import Config
 from functions.merge.conflicts import is_moot, take_upstream
 from functions.merge.three_way import merge
+from functions.toolchains.table import parse_config
 from tests.functions.helpers import DEPLOYMENT, HEAD, K8S
 
 WEB = "spec.template.spec.containers.?name=web"
@@ -13,7 +13,7 @@ SERVICE = HEAD.replace("ConfigMap", "Service")
 
 
 def merged(base, theirs, ours, pins=(), toolchain=K8S):
-    return merge(*(Config.parse(toolchain, text) for text in (base, theirs, ours)), pins)
+    return merge(*(parse_config(toolchain, text) for text in (base, theirs, ours)), pins)
 
 
 def changed(text, *pairs):
@@ -64,7 +64,7 @@ def test_changes_from_both_sides_end_up_in_the_text(upstream, local):
 def test_local_formatting_stays_and_upstreams_comments_still_arrive(upstream, local):
     ours, expected = reformatted(changed(DEPLOYMENT, *local)), changed(DEPLOYMENT, *local, *upstream)
     result = merged(DEPLOYMENT, changed(DEPLOYMENT, *upstream), ours).config
-    assert result.document.roots == Config.parse(K8S, expected).document.roots
+    assert result.document.roots == parse_config(K8S, expected).document.roots
     assert all(line[line.index("#") :] in result.text for line in expected.splitlines() if "#" in line)
     assert "    namespace: 'dev'\r\n" in result.text
     assert result.text.count("\n") == result.text.count("\r\n")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from functions.config import Config
+from functions.model.config import Config
 from functions.values import Value
 from units.providers.driver import Desired, Driver, Journal, Options, Setting
 from units.providers.errors import ProviderError, SettingError

@@ -1,9 +1,10 @@
 """Two versions of a file, compared and merged by field."""
 
-from functions.config import Config
 from functions.errors import EngineError
 from functions.merge.three_way import merge
+from functions.model.config import Config
 from functions.mutations.keyed import ABSENT, FieldChange, field_changes
+from functions.toolchains.table import parse_config
 from functions.values import Place, Value, canonical
 from units.providers.errors import MASK, ProviderError
 from units.providers.kubernetes.secrets import secret_places
@@ -36,7 +37,7 @@ def text_changes(toolchain: str, before: str | None, after: str | None) -> list[
 def merged(applied: Config, found: str, onto: Config) -> str:
     """`onto`, with what changed between the applied text and the one found in the repository."""
     try:
-        result = merge(applied, Config.parse(applied.toolchain.name, found), onto)
+        result = merge(applied, parse_config(applied.toolchain.name, found), onto)
     except EngineError:  # its message may quote a secret
         raise ProviderError(f"The file cannot be read as {applied.toolchain.name}, so it cannot be adopted.") from None
     if result.conflicts:
@@ -46,7 +47,7 @@ def merged(applied: Config, found: str, onto: Config) -> str:
 
 
 def _marked_config(toolchain: str, text: str) -> Config:
-    config = Config.parse(toolchain, text)  # a parse of its own, since the data is replaced
+    config = parse_config(toolchain, text)  # a parse of its own, since the data is replaced
     for resource in config.resources:
         resource.data = _marked(resource.data, (), set())
     return config

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from functions.config import Resource
+from functions.model.resource import Resource
 from functions.values import Fault, Value, leaves, lookup
 from units.providers.kubernetes import refusals, secrets
 from units.providers.kubernetes.catalog import group_of, is_segment

@@ -1,7 +1,7 @@
 """A live object seen through the text that was applied, so that only real differences remain."""
 
 from functions.errors import EngineError
-from functions.kubernetes.quantity import parse_quantity
+from functions.toolchains.kubernetes.quantity import parse_quantity
 from functions.values import Place, Value, lookup
 
 _MERGE_KEYS = {

@@ -2,8 +2,8 @@
 
 import base64
 
-from functions.config import Config
 from functions.errors import EngineError
+from functions.toolchains.table import parse_yaml_form
 from functions.values import Value, lookup
 
 _REFUSED = {
@@ -24,7 +24,7 @@ _REFUSED = {
 def read_kubeconfig(text: str) -> tuple[dict[str, str], dict[str, str]]:
     """The config and credentials of the current context. A ValueError says why not, and never quotes the text."""
     try:
-        root = lookup(Config.from_yaml("AppConfig/YAML", text).document.roots, (0,))
+        root = lookup(parse_yaml_form("AppConfig/YAML", text).document.roots, (0,))
     except EngineError:
         raise ValueError("it is not valid YAML") from None
     context = _named(root, "context", lookup(root, ("current-context",)))

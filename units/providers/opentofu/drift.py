@@ -1,10 +1,10 @@
 """What changed on the target since the last apply, and writing that into the text."""
 
-from functions.config import Config
-from functions.draft import DraftResource, Unit
 from functions.errors import EngineError
 from functions.formats.hcl.identity import IDENTITY
 from functions.formats.hcl.values import split
+from functions.model.config import Config
+from functions.model.draft import DraftResource, Unit
 from functions.values import Place, Value, leaves, lookup
 from units.providers.errors import MASK, ProviderError
 from units.providers.opentofu.plans import property_change, sides

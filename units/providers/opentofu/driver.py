@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from functions.config import Config
 from functions.formats.hcl.identity import BLOCK_NAME, CATEGORY, IDENTITY, TYPE
 from functions.formats.yaml.dump import to_yaml
+from functions.model.config import Config
 from functions.values import Value
 from units.providers.driver import Desired, Driver, Journal, Options
 from units.providers.errors import CheckError, ProviderError

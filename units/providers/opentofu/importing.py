@@ -7,10 +7,10 @@ import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 
-from functions.config import Config
-from functions.draft import Unit
 from functions.formats.hcl.values import write_value
+from functions.model.draft import Unit
 from functions.paths import parse_path
+from functions.toolchains.table import parse_config
 from functions.values import Value, leaves
 from units.providers.errors import CheckError, ProviderError
 from units.providers.opentofu.plans import plan_of
@@ -68,7 +68,7 @@ def _generate(workspace: Workspace) -> None:
         raise ProviderError("There is nothing to import.")
     text = re.sub(r"(?m)^# .*\n", "", generated.read_text("utf-8")).lstrip()
     generated.unlink()
-    unit = Unit(Config.parse(TOOLCHAIN, text), {})
+    unit = Unit(parse_config(TOOLCHAIN, text), {})
     for resource in unit.resources:
         for place in _noise(resource.data, workspace.schemas.shape("managed", resource.type)):
             resource.delete(place)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from functions.config import Config
 from functions.formats.hcl.strings import unprotect
+from functions.model.config import Config
 from functions.values import Value
 from units.providers.errors import MASK, SHORTEST_DISTINCTIVE, scrub
 from units.providers.opentofu.policy import header

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from functions.config import Config, Resource
 from functions.errors import EngineError
 from functions.formats.hcl.identity import BLOCK_NAME, CATEGORY, IDENTITY, TYPE
+from functions.model.config import Config
+from functions.model.resource import Resource
+from functions.toolchains.table import parse_config
 from functions.values import Place, Value
 
 TOOLCHAIN = "OpenTofu/HCL"
@@ -111,7 +113,7 @@ def _bodies(value: Value) -> list[dict[str, Value]]:
 def _blocks(file: Path) -> Iterator[tuple[str, str, dict[str, Value]]]:
     text = file.read_text(encoding="utf-8-sig")
     if file.suffix != ".json":
-        yield from ((*header(resource)[:2], resource.data) for resource in Config.parse(TOOLCHAIN, text).resources)
+        yield from ((*header(resource)[:2], resource.data) for resource in parse_config(TOOLCHAIN, text).resources)
         return
     for top in _bodies(json.loads(text, object_pairs_hook=_keep_repeats)):
         for keyword, count in _LABELS.items():

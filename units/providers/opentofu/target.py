@@ -3,8 +3,8 @@
 import re
 from urllib.parse import urlsplit
 
-from functions.config import Config
 from functions.errors import EngineError
+from functions.toolchains.table import parse_config
 from functions.values import leaves
 from units.providers.addresses import check_host
 from units.providers.driver import Setting
@@ -58,7 +58,7 @@ def check_target(config: Json, credentials: Json) -> None:
 
 def _check_blocks(field: str, config: Json) -> None:
     try:
-        blocks = Config.parse(TOOLCHAIN, config.get("ProviderBlocks", ""))
+        blocks = parse_config(TOOLCHAIN, config.get("ProviderBlocks", ""))
     except EngineError as error:
         raise SettingError(field, str(error)) from None
     for block in blocks.resources:

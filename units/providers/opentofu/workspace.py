@@ -6,8 +6,9 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
-from functions.config import Config
+from functions.model.config import Config
 from functions.paths import format_path
+from functions.toolchains.table import parse_config
 from functions.values import leaves
 from units.providers.errors import CheckError, ProviderError
 from units.providers.opentofu.backend import Backend
@@ -40,7 +41,7 @@ class Workspace(ExitStack):
             )
         self.masker, self.check, self._target = masker, check, target
         self._variables = {"AWS_EC2_METADATA_DISABLED": "true", **target.get("Environment", {}), **variables}
-        self.schemas, self.config = Schemas({}), Config.parse(TOOLCHAIN, "")
+        self.schemas, self.config = Schemas({}), parse_config(TOOLCHAIN, "")
         self.diagnostics: list[Json] = []  # of the last command
         self.version, self.code = "", 0
 
@@ -77,7 +78,7 @@ class Workspace(ExitStack):
         (self.folder / MAIN).write_bytes(config.text.removeprefix("\ufeff").encode())
 
     def _provider_blocks(self) -> Config:
-        return Config.parse(TOOLCHAIN, self._target.get("ProviderBlocks", ""))
+        return parse_config(TOOLCHAIN, self._target.get("ProviderBlocks", ""))
 
     def _write_surroundings(self, all_providers: bool) -> None:
         own = {(address(resource), str(resource.data.get("alias"))) for resource in self.config.resources}

@@ -1,0 +1,1 @@
+"""REST routes for accounts, members, roles and tokens."""

@@ -1,0 +1,1 @@
+"""REST routes for targets, and what is live on them."""

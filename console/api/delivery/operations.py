@@ -1,0 +1,146 @@
+"""Planning, applying, refreshing and destroying, and what is live."""
+
+from typing import Any
+
+from django.urls import URLPattern, path
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.endpoint import operation, page_of
+from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, Uuid
+from console.api.core.paging import PageQuery, page
+from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
+from console.api.core.scope import ORG, RUN, UNIT, Scoped
+from console.api.core.selection import SelectionFields, take_selection
+from console.api.store.units import Unit
+from units.delivery.queries.targets import get_state, list_operations, waiting_reason
+from units.delivery.services import live
+from units.delivery.services.operations import start_operation
+from units.models import RunKind
+
+
+class OperationOptions(Shape):
+    Plan = Uuid(source="plan_id", required=False, help_text="For apply: the plan run that showed what will be done.")
+    AllowDestructive = Boolean(
+        source="allow_destructive", required=False, help_text="Replace and delete without a plan. Destroy needs it."
+    )
+    ForceConflicts = Boolean(source="force_conflicts", required=False, help_text="Take fields that others manage.")
+    Description = Text(source="description", required=False)
+
+
+class UnitOperation(OperationOptions):
+    RevisionNum = Integer(source="number", required=False, help_text="For plan and apply. Default: the head.")
+
+
+class SelectionOperation(OperationOptions, SelectionFields):
+    Space = Text(required=False, help_text="Without it, the run covers the whole organization.")
+    Filter = Text(source="filter", required=False, help_text="The slug of a saved filter.")
+
+
+class ResourceProgress(Shape):
+    Resource = RawText(source="resource")
+    Action = Text(source="action")
+    Status = Text(source="status", help_text="`Started`, `Done` or `Failed`.")
+    Message = RawText(source="message")
+
+
+class Operation(Shape):
+    Space = Text(source="unit.space.slug")
+    Unit = Text(source="unit.slug")
+    RevisionNum = Integer(source="revision_number")
+    Pending = Boolean(source="pending", help_text="Queued or under way.")
+    Plan = AnyJson(source="plan", help_text="`Steps`, `Failures` and `Warnings`; empty until it ends.")
+    Drift = serializers.ListField(source="drift", child=AnyJson())
+    Progress = ResourceProgress(source="progress", many=True)
+
+
+class LiveUnit(Shape):
+    Target = Text(source="unit.target.slug", allow_null=True)
+    Live = Boolean(source="unit.is_live", help_text="Something of the unit exists on its target, or may.")
+    LiveRevisionNum = Integer(source="unit.live_revision_number", help_text="The one last applied in full.")
+    AttemptedRevisionNum = Integer(source="attempted_number", help_text="The one last applied, even in part.")
+    NeedsPerson = RawText(source="needs_person", help_text="Why applies wait for `resume`; empty if they do not.")
+    Drifted = Boolean(source="unit.drifted")
+    Drift = serializers.ListField(source="drift", child=AnyJson())
+    Resources = serializers.ListField(source="resources", child=AnyJson(), help_text="With sensitive values masked.")
+    AppliedAt = serializers.DateTimeField(source="applied_at", allow_null=True)
+    RefreshedAt = serializers.DateTimeField(source="refreshed_at", allow_null=True)
+
+
+class Starting(Scoped):
+    def start(self, kind: RunKind, **scope: Any) -> Response:
+        key = idempotency_key(self)
+        run = start_operation(
+            actor=self.actor, organization=self.organization, kind=kind, idempotency_key=key, **scope, **self.body
+        )
+        return accepted(self, run)
+
+
+def _routes(kind: RunKind, summary: str) -> list[URLPattern]:
+    verb = kind.value.lower()
+    described: dict[str, Any] = {"query": WaitQuery, "parameters": [IDEMPOTENCY_KEY], "reply": Run, "status": 202}
+
+    class OnUnit(Starting):
+        @operation(f"{verb}Unit", body=UnitOperation, description=summary, **described)
+        def post(self, request: Request) -> Response:
+            return self.start(kind, unit=self.unit)
+
+    class OnSelection(Starting):
+        @operation(f"{verb}Units", body=SelectionOperation, description=f"{summary} In link order.", **described)
+        def post(self, request: Request) -> Response:
+            return self.start(kind, space=self.take_space(), selection=take_selection(self, self.body))
+
+    return [path(f"{UNIT}/{verb}", OnUnit.as_view()), path(f"{ORG}/{verb}", OnSelection.as_view())]
+
+
+class Operations(Scoped):
+    @operation("listRunOperations", query=PageQuery, reply=page_of(Operation))
+    def get(self, request: Request) -> Response:
+        """Each unit's plan, drift and progress by resource, as they come."""
+        return page(request, self.query, list_operations(actor=self.actor, run=self.run), Operation, "id")
+
+
+class Live(Scoped):
+    @operation("getLive", reply=LiveUnit)
+    def get(self, request: Request) -> Response:
+        """As of the last apply or refresh."""
+        state = get_state(self.unit)
+        return Response({**LiveUnit(state).data, "NeedsPerson": waiting_reason(state)})
+
+
+class Adopt(Scoped):
+    @operation("adoptDrift", body=Shape, request=None, reply=Unit)
+    def post(self, request: Request) -> Response:
+        """Make a new head with the live values that the last refresh found."""
+        live.adopt_drift(actor=self.actor, unit=self.unit)
+        return Response(Unit(self.unit).data)
+
+
+class Abandon(Scoped):
+    @operation("abandonUnit", body=Shape, request=None, reply=Unit)
+    def post(self, request: Request) -> Response:
+        """Forget what is live, and leave it on the target."""
+        live.abandon(actor=self.actor, unit=self.unit)
+        return Response(Unit(self.unit).data)
+
+
+class Resume(Scoped):
+    @operation("resumeUnit", body=Shape, request=None, reply=Unit)
+    def post(self, request: Request) -> Response:
+        """Let applies and destroys go on after an interruption that needed a person."""
+        live.resume(actor=self.actor, unit=self.unit)
+        return Response(Unit(self.unit).data)
+
+
+urlpatterns = [
+    *_routes(RunKind.PLAN, "Show what an apply would do."),
+    *_routes(RunKind.APPLY, "Make the target match a revision whose gates are open."),
+    *_routes(RunKind.REFRESH, "Read what is live, and report drift."),
+    *_routes(RunKind.DESTROY, "Delete what is live."),
+    path(f"{RUN}/operations", Operations.as_view()),
+    path(f"{UNIT}/live", Live.as_view()),
+    path(f"{UNIT}/adopt", Adopt.as_view()),
+    path(f"{UNIT}/abandon", Abandon.as_view()),
+    path(f"{UNIT}/resume", Resume.as_view()),
+]

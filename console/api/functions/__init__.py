@@ -1,0 +1,1 @@
+"""REST routes for the function API."""

@@ -1,0 +1,1 @@
+"""REST routes for what needs the user now."""

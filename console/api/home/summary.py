@@ -1,0 +1,39 @@
+"""What needs the caller now: the counts and the activity of the Home page."""
+
+from django.urls import path
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.endpoint import operation
+from console.api.core.fields import Boolean, Integer, Shape
+from console.api.core.scope import ORG, Scoped
+from console.api.events.audit import AuditEvent
+from units.common.counting import MOST_COUNTED
+from units.home.queries import recent_activity, summarize
+
+
+class Tally(Shape):
+    Count = Integer(source="count", help_text=f"Counting stops at {MOST_COUNTED}.")
+    More = Boolean(source="more", help_text="There are more than were counted.")
+
+
+class Summary(Shape):
+    Reviews = Tally(source="reviews")
+    Gated = Tally(source="gated")
+    Drifted = Tally(source="drifted")
+    Upgrades = Tally(source="upgrades")
+    Conflicts = Tally(source="conflicts")
+    FailedRuns = Tally(source="failed_runs")
+    Activity = AuditEvent(source="activity", many=True)
+
+
+class OrganizationSummary(Scoped):
+    @operation("getSummary", reply=Summary)
+    def get(self, request: Request) -> Response:
+        """The reviews that the caller may approve, the units that need attention, and the week's failed runs."""
+        counts = summarize(actor=self.actor, organization=self.organization)
+        activity = recent_activity(actor=self.actor, organization=self.organization)
+        return Response(Summary({**vars(counts), "activity": activity}).data)
+
+
+urlpatterns = [path(f"{ORG}/summary", OrganizationSummary.as_view())]

@@ -1,0 +1,1 @@
+"""REST routes for clones, upgrades, conflicts and links."""

@@ -1,0 +1,170 @@
+"""Clones, their upgrades and their conflicts."""
+
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.endpoint import operation, page_of
+from console.api.core.fields import Boolean, Integer, RawText, Shape, Text, TextMap
+from console.api.core.paging import PageQuery, page
+from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
+from console.api.core.scope import ORG, SPACE, UNIT, Scoped
+from console.api.core.selection import SelectionFields, take_selection
+from console.api.store.spaces import Space
+from console.api.store.units import OpenConflict, Unit
+from units import models
+from units.lineage.queries.clones import get_conflict, list_conflicts
+from units.lineage.services import clones, conflicts, upstreams
+from units.lineage.services.upgrades import start_upgrade
+from units.store.queries.units import get_unit, list_units
+
+
+class NewClone(Shape):
+    Space = Text(required=False, help_text="Where the clone goes. The default is the unit's own space.")
+    Slug = Text(required=False, help_text="The default is the unit's own slug.")
+
+
+class NewSpaceClone(Shape):
+    Slug = Text(source="slug", required=False, help_text="Of a new space, which only admins can make.")
+    DisplayName = Text(source="display_name", required=False)
+    Labels = TextMap(source="labels", required=False, help_text="The default is the labels of the cloned space.")
+    Space = Text(required=False, help_text="In place of the others: an existing space to clone the units into.")
+
+    def validate(self, attrs: dict[str, object]) -> dict[str, object]:
+        if "slug" not in attrs if "Space" not in attrs else len(attrs) > 1:
+            raise serializers.ValidationError("Give either Slug, for a new space, or Space alone, for an existing one.")
+        return attrs
+
+
+class NewUpgrade(Shape):
+    DryRun = Boolean(source="dry_run", required=False, help_text="Preview it, to commit later.")
+    Description = Text(source="description", required=False)
+
+
+class NewSpaceUpgrade(NewUpgrade, SelectionFields):
+    pass
+
+
+class NewFleetUpgrade(NewSpaceUpgrade):
+    Space = Text(required=False, help_text="Without it, the whole organization.")
+
+
+class Conflict(OpenConflict):
+    UpstreamRevisionNum = Integer(source="upstream_revision_number")
+    Base = RawText(source="shown.Base", allow_null=True, help_text="YAML; null where that side has no value.")
+    Upstream = RawText(source="shown.Upstream", allow_null=True)
+    Local = RawText(source="shown.Local", allow_null=True)
+    UpstreamHidden = Boolean(
+        source="shown.UpstreamHidden", default=False, help_text="Base and Upstream are withheld from this caller."
+    )
+
+
+class Settlement(Shape):
+    Choice = Text(help_text="`Upstream` or `Local`.")
+
+
+class CloneUnit(Scoped):
+    @operation("cloneUnit", body=NewClone, reply=Unit, status=201)
+    def post(self, request: Request) -> Response:
+        """Make a unit whose upstream is this one, with the same bytes."""
+        source = self.unit
+        space = self.space_named(self.body.get("Space", self.space.slug))
+        made = clones.clone_unit(actor=self.actor, unit=source, space=space, slug=self.body.get("Slug", source.slug))
+        return Response(Unit(get_unit(actor=self.actor, space=space, slug=made.slug)).data, 201)
+
+
+class CloneSpace(Scoped):
+    @operation("cloneSpace", body=NewSpaceClone, reply=Space, status=201)
+    def post(self, request: Request) -> Response:
+        """Clone every unit with its links, all or none. A new space also gets the policy, triggers and roles."""
+        if "Space" in self.body:
+            into = self.space_named(self.body["Space"])
+            clones.clone_units(actor=self.actor, source=self.space, space=into)
+        else:
+            into = clones.clone_space(actor=self.actor, source=self.space, **self.body)
+        return Response(Space(self.space_named(into.slug)).data, 201)
+
+
+class Clones(Scoped):
+    @operation("listClones", query=PageQuery, reply=page_of(Unit))
+    def get(self, request: Request) -> Response:
+        rows = list_units(actor=self.actor, organization=self.organization).filter(upstream=self.unit)
+        return page(request, self.query, rows, Unit, "space__slug", "slug", "id")
+
+
+class Detach(Scoped):
+    @operation("detachUnit", body=Shape, request=None, reply=Unit)
+    def post(self, request: Request) -> Response:
+        """Make a clone an ordinary unit, for good. Its text stays as it is."""
+        upstreams.detach(actor=self.actor, unit=self.unit)
+        return Response(Unit(get_unit(actor=self.actor, space=self.space, slug=self.unit.slug)).data)
+
+
+class Upgrading(Scoped):
+    def started(self, space: models.Space | None, unit: models.Unit | None = None) -> Response:
+        selection = take_selection(self, self.body)
+        run = start_upgrade(
+            actor=self.actor,
+            organization=self.organization,
+            space=space,
+            unit=unit,
+            selection=selection,
+            idempotency_key=idempotency_key(self),
+            **self.body,
+        )
+        return accepted(self, run)
+
+
+class UpgradeUnit(Upgrading):
+    @operation("upgradeUnit", body=NewUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202)
+    def post(self, request: Request) -> Response:
+        """Bring in upstream's changes and keep the local ones. Where they clash, the result has `Conflicts`."""
+        return self.started(self.space, self.unit)
+
+
+class UpgradeSpace(Upgrading):
+    @operation(
+        "upgradeSpace", body=NewSpaceUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
+    )
+    def post(self, request: Request) -> Response:
+        """Upgrade the space's clones that have an upgrade available."""
+        return self.started(self.space)
+
+
+class UpgradeFleet(Upgrading):
+    @operation(
+        "upgradeUnits", body=NewFleetUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
+    )
+    def post(self, request: Request) -> Response:
+        """Upgrade the selected clones that have an upgrade available."""
+        return self.started(self.take_space())
+
+
+class Conflicts(Scoped):
+    @operation("listConflicts", query=PageQuery, reply=page_of(Conflict))
+    def get(self, request: Request) -> Response:
+        """The upstream changes that upgrades held back, until they are settled."""
+        return page(request, self.query, list_conflicts(actor=self.actor, unit=self.unit), Conflict, "created_at", "id")
+
+
+class OneConflict(Scoped):
+    @operation("settleConflict", body=Settlement, reply=Unit)
+    def post(self, request: Request) -> Response:
+        """Choose a side. Upstream's is written as a revision."""
+        conflict = get_conflict(actor=self.actor, unit=self.unit, conflict_id=self.kwargs["conflict"])
+        conflicts.settle_conflict(actor=self.actor, unit=self.unit, conflict=conflict, choice=self.body["Choice"])
+        return Response(Unit(get_unit(actor=self.actor, space=self.space, slug=self.unit.slug)).data)
+
+
+urlpatterns = [
+    path(f"{ORG}/upgrades", UpgradeFleet.as_view()),
+    path(f"{SPACE}/clone", CloneSpace.as_view()),
+    path(f"{SPACE}/upgrade", UpgradeSpace.as_view()),
+    path(f"{UNIT}/clone", CloneUnit.as_view()),
+    path(f"{UNIT}/clones", Clones.as_view()),
+    path(f"{UNIT}/detach", Detach.as_view()),
+    path(f"{UNIT}/upgrade", UpgradeUnit.as_view()),
+    path(f"{UNIT}/conflicts", Conflicts.as_view()),
+    path(f"{UNIT}/conflicts/<str:conflict>", OneConflict.as_view()),
+]

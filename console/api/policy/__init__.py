@@ -1,0 +1,1 @@
+"""REST routes for triggers, gates and reviews."""

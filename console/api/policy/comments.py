@@ -1,0 +1,61 @@
+"""Comments on a revision, and requests for changes."""
+
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.core.endpoint import operation, page_of
+from console.api.core.fields import Boolean, Shape, Text
+from console.api.core.paging import PageQuery, page
+from console.api.core.scope import REVISION, Scoped
+from units.models.comment import OPEN_REQUEST
+from units.policy.services.approvals import add_comment, request_changes, withdraw_change_request
+
+
+class Comment(Shape):
+    Username = Text(source="user.username")
+    Comment = Text(source="text")
+    RequestsChanges = Boolean(source="requests_changes")
+    ResolvedAt = serializers.DateTimeField(source="resolved_at", allow_null=True, help_text="Of a request.")
+    CreatedAt = serializers.DateTimeField(source="created_at")
+
+
+class NewComment(Shape):
+    Comment = Text(source="comment")
+
+
+class Comments(Scoped):
+    @operation("listComments", query=PageQuery, reply=page_of(Comment))
+    def get(self, request: Request) -> Response:
+        """Oldest first, requests for changes included."""
+        return page(request, self.query, self.revision.comments.select_related("user"), Comment, "id")
+
+    @operation("addComment", body=NewComment, reply=Comment, status=201)
+    def post(self, request: Request) -> Response:
+        return Response(Comment(add_comment(actor=self.actor, revision=self.revision, **self.body)).data, 201)
+
+
+class ChangeRequests(Scoped):
+    @operation("listChangeRequests", query=PageQuery, reply=page_of(Comment))
+    def get(self, request: Request) -> Response:
+        """Those that are still open."""
+        rows = self.revision.comments.filter(OPEN_REQUEST).select_related("user")
+        return page(request, self.query, rows, Comment, "id")
+
+    @operation("requestChanges", body=NewComment, reply=Comment, status=201)
+    def post(self, request: Request) -> Response:
+        """Gate this revision until the caller approves it or withdraws the request. Their approval is withdrawn."""
+        return Response(Comment(request_changes(actor=self.actor, revision=self.revision, **self.body)).data, 201)
+
+    @operation("withdrawChangeRequest", status=204)
+    def delete(self, request: Request) -> Response:
+        """Withdraw the caller's own request."""
+        withdraw_change_request(actor=self.actor, revision=self.revision)
+        return Response(status=204)
+
+
+urlpatterns = [
+    path(f"{REVISION}/comments", Comments.as_view()),
+    path(f"{REVISION}/change-requests", ChangeRequests.as_view()),
+]

@@ -1,0 +1,1 @@
+"""REST routes for workers and their queues."""

@@ -1,0 +1,1 @@
+"""REST routes for runs, previews, commits and reverts."""

@@ -1,0 +1,1 @@
+"""REST routes for finding units, and acting on all that match."""

@@ -1,0 +1,1 @@
+"""REST routes for spaces, units, revisions and files."""

@@ -1,0 +1,1 @@
+"""What both the REST API and the pages use."""

@@ -1,0 +1,1 @@
+"""Pages for accounts, members, roles and tokens."""

@@ -1,0 +1,74 @@
+"""An organization's members and their roles."""
+
+from django import forms
+from django.http import HttpResponse
+
+from console.web.core.addresses import link
+from console.web.core.fields import refusals_in
+from console.web.core.visit import FORM, ORG, WRITE, Visit, route
+from units.access.queries.organizations import get_member, list_members, with_overrides
+from units.access.services import members
+from units.models import Membership, Role
+from units.models.role import MEMBER_ROLES
+
+MEMBER = f"{ORG}/members/<str:username>"
+
+
+def role_field() -> forms.ChoiceField:
+    return forms.ChoiceField(
+        choices=[(role.value, role.label) for role in MEMBER_ROLES],
+        initial=Role.EDITOR,
+        help_text="Viewers read, editors also edit, approvers also approve, and admins also manage spaces and members.",
+    )
+
+
+class MemberForm(forms.Form):
+    username = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
+    role = role_field()
+    password = forms.CharField(
+        label="First password",
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Only for someone who has no account yet.",
+    )
+
+
+def member_list(visit: Visit) -> HttpResponse:
+    form = MemberForm(visit.posted)
+    if form.is_valid():
+        with refusals_in(form):
+            member = members.add_member(actor=visit.actor, organization=visit.organization, **form.cleaned_data)
+            return _back(visit, f"Added {member.user.username} as {member.role}.")
+    page = visit.paginate(with_overrides(visit.actor, list_members(actor=visit.actor, organization=visit.organization)))
+    return visit.render("access/members.html", page=page, form=form, roles=MEMBER_ROLES, crumbs=[("Members", "")])
+
+
+def change_role(visit: Visit) -> HttpResponse:
+    member = members.change_role(
+        actor=visit.actor, membership=visited_member(visit), role=visit.request.POST.get("role", "")
+    )
+    return _back(visit, f"The role of {member.user.username} is now {member.role}.")
+
+
+def remove(visit: Visit) -> HttpResponse:
+    member = visited_member(visit)
+    members.remove_member(actor=visit.actor, membership=member)
+    if member.user == visit.actor:
+        return visit.redirect("/", f"You left {visit.organization.slug}.")
+    return _back(visit, f"Removed {member.user.username}.")
+
+
+def visited_member(visit: Visit) -> Membership:
+    return get_member(actor=visit.actor, organization=visit.organization, username=visit.keys["username"])
+
+
+def _back(visit: Visit, message: str) -> HttpResponse:
+    return visit.redirect(link(visit.organization, "members"), message)
+
+
+urlpatterns = [
+    route(f"{ORG}/members", member_list, "organization-members", FORM),
+    route(f"{MEMBER}/role", change_role, "member-role", WRITE),
+    route(f"{MEMBER}/remove", remove, "member-remove", WRITE),
+]

@@ -1,0 +1,60 @@
+"""The members whose role is overridden in a space."""
+
+from django import forms
+from django.http import HttpResponse
+
+from console.web.access.members import visited_member
+from console.web.core.addresses import link
+from console.web.core.fields import refusals_in
+from console.web.core.visit import FORM, SPACE, WRITE, Visit, route
+from units.access.queries.organizations import get_member, list_members
+from units.access.queries.roles import role_in_space
+from units.access.services import members
+from units.models import Role
+from units.store.queries.spaces import list_space_roles
+
+
+class OverrideForm(forms.Form):
+    username = forms.ChoiceField(label="Member")
+    role = forms.ChoiceField(
+        label="Role in this space",
+        choices=[(role.value, "None: hide this space" if role == Role.NONE else role.label) for role in Role],
+        initial=Role.VIEWER,
+    )
+
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit.posted)
+        everyone = list_members(actor=visit.actor, organization=visit.organization).exclude(role=Role.ADMIN)
+        choices = [(name, f"{name} ({role})") for name, role in everyone.values_list("user__username", "role")]
+        self.fields["username"].choices = [("", "Choose…"), *choices]  # type: ignore[attr-defined]
+
+
+def overrides(visit: Visit) -> HttpResponse:
+    if visit.posted is not None:
+        visit.require(Role.ADMIN)
+    form = OverrideForm(visit)
+    if form.is_valid():
+        with refusals_in(form):
+            name, role = form.cleaned_data["username"], form.cleaned_data["role"]
+            member = get_member(actor=visit.actor, organization=visit.organization, username=name)
+            members.set_space_role(actor=visit.actor, space=visit.space, membership=member, role=role)
+            return _back(visit, f"The role of {name} in {visit.space.slug} is now {role}.")
+    page = visit.paginate(list_space_roles(actor=visit.actor, space=visit.space))
+    return visit.render("access/roles.html", page=page, form=form)
+
+
+def clear(visit: Visit) -> HttpResponse:
+    member = visited_member(visit)
+    members.clear_space_role(actor=visit.actor, space=visit.space, membership=member)
+    return _back(visit, f"{member.user.username} is {member.role} in {visit.space.slug} again.")
+
+
+def _back(visit: Visit, message: str) -> HttpResponse:
+    hidden = role_in_space(actor=visit.actor, space=visit.space) == Role.NONE  # a space's admin can shut themselves out
+    return visit.redirect(link(visit.organization) if hidden else link(visit.space, "roles"), message)
+
+
+urlpatterns = [
+    route(f"{SPACE}/roles", overrides, "space-roles", FORM),
+    route(f"{SPACE}/roles/<str:username>/clear", clear, "space-clear-role", WRITE),
+]

@@ -1,0 +1,83 @@
+"""Tags and filters that every template can use."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from functools import cache
+
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+from lucide.templatetags.lucide import lucide
+
+from console.web.core.addresses import link
+from functions.formats.yaml.dump import to_yaml
+from functions.values import Value
+from units.models import Run, RunStatus, Validation
+from units.queue.queries import unserved_queues
+
+MOST_AS_YAML = 10_000
+RUN_TONES: dict[str, str] = {RunStatus.SUCCEEDED: "good", RunStatus.FAILED: "bad", RunStatus.CANCELLED: "warn"}
+
+register = template.Library()
+register.filter(link)
+register.filter(unserved_queues)
+
+
+@register.simple_tag
+@cache
+def icon(name: str, size: int = 16) -> str:
+    """A decorative icon; the text beside it carries the meaning."""
+    return lucide(name, size=size, aria_hidden="true", **{"class": "icon"})
+
+
+@register.filter
+def ago(moment: datetime) -> SafeString:
+    """A relative time, with the exact one as its tooltip."""
+    recent = timezone.now() - moment < timedelta(minutes=1)
+    text = "just now" if recent else f"{timesince(moment, depth=1)} ago"
+    exact = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
+
+
+@register.filter
+def as_text(value: Value) -> str:
+    """A JSON value for reading: a string as it is, anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def as_yaml(value: Value) -> str:
+    """The same, but a map or a list as YAML, unless it is so large that writing it would hold up the page."""
+    text = as_text(value)
+    return to_yaml(value).rstrip("\n") if isinstance(value, dict | list) and len(text) <= MOST_AS_YAML else text
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
+    """A mapping's items. `mapping.items` in a template would find a user's key named "items" instead."""
+    return list(mapping.items()) if mapping else []
+
+
+@register.simple_tag
+def csrf_cookie_name() -> str:
+    return settings.CSRF_COOKIE_NAME
+
+
+@register.filter
+def resource_name(scoped_name: str) -> str:
+    """A resource's name, without the slash that stands for having no namespace."""
+    return scoped_name.removeprefix("/")
+
+
+@register.filter
+def failures(validations: Iterable[Validation]) -> int:
+    return sum(not validation.passed for validation in validations)
+
+
+@register.filter
+def tone(run: Run) -> str:
+    return RUN_TONES.get(run.status, "info")

@@ -1,0 +1,180 @@
+"""What every signed-in page starts from: who is asking, and which records the address names."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.core.paginator import Page
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
+from django.template.loader import render_to_string
+from django.urls import URLPattern, path
+from django_htmx.http import HttpResponseClientRedirect
+
+from console.web.core import errors
+from console.web.core.addresses import link
+from console.web.core.paging import paginate
+from units.access.queries.organizations import get_organization, list_organizations
+from units.access.queries.roles import require_in_organization, require_in_space
+from units.common.errors import DomainError, Forbidden, NotFound
+from units.delivery.queries.targets import get_target
+from units.models import Organization, Revision, Role, Run, Space, Target, Unit, User
+from units.runs.queries.runs import get_run
+from units.store.queries.revisions import get_revision
+from units.store.queries.spaces import get_space
+from units.store.queries.units import get_unit
+
+ORG = "orgs/<str:org>"
+SPACE = f"{ORG}/spaces/<str:space>"
+UNIT = f"{SPACE}/units/<str:unit>"
+REVISION = f"{UNIT}/revisions/<int:number>"
+RUN = f"{ORG}/runs/<uuid:id>"
+TARGET = f"{SPACE}/targets/<str:target>"
+
+READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
+# By the part of the address after the organization. Any other part is under Settings.
+SECTIONS = {
+    "": "home",
+    **dict.fromkeys(["spaces", "new-space"], "spaces"),
+    **dict.fromkeys(["search", "saved", "bulk"], "search"),
+    **dict.fromkeys(["runs", "new-run"], "runs"),
+    "fleet": "fleet",
+    "reviews": "reviews",
+}
+PAGE_SIZE = 50
+LAST_ORGANIZATION = "organization"
+
+
+class Visit:
+    """One request by a signed-in user. Each record is fetched once, and only if the user may see it."""
+
+    def __init__(self, request: HttpRequest, actor: User, keys: dict[str, Any]) -> None:
+        self.request = request
+        self.actor = actor
+        self.keys = keys
+        self.posted = request.POST if request.method == "POST" else None
+        self.in_background = bool(getattr(request, "htmx", False))
+
+    @cached_property
+    def organizations(self) -> list[Organization]:
+        return list(list_organizations(actor=self.actor))
+
+    @cached_property
+    def usual_organization(self) -> Organization | None:
+        """The organization for pages whose address names none."""
+        last = self.request.session.get(LAST_ORGANIZATION)
+        return min(self.organizations, key=lambda each: each.slug != last, default=None)
+
+    @cached_property
+    def organization(self) -> Organization:
+        return get_organization(actor=self.actor, slug=self.keys["org"])
+
+    @cached_property
+    def space(self) -> Space:
+        return get_space(actor=self.actor, organization=self.organization, slug=self.keys["space"])
+
+    @cached_property
+    def unit(self) -> Unit:
+        return get_unit(actor=self.actor, space=self.space, slug=self.keys["unit"])
+
+    @cached_property
+    def revision(self) -> Revision:
+        return get_revision(actor=self.actor, unit=self.unit, number=self.keys["number"])
+
+    @cached_property
+    def run(self) -> Run:
+        return get_run(actor=self.actor, organization=self.organization, run_id=self.keys["id"])
+
+    @cached_property
+    def target(self) -> Target:
+        return get_target(actor=self.actor, space=self.space, slug=self.keys["target"])
+
+    @property
+    def space_if_named(self) -> Space | None:
+        """For views that serve several scopes."""
+        return self.space if "space" in self.keys else None
+
+    @property
+    def unit_if_named(self) -> Unit | None:
+        return self.unit if "unit" in self.keys else None
+
+    @property
+    def role(self) -> Role:
+        """The role held in the space, or in the organization where the address names no space."""
+        return Role(getattr(self.space_if_named or self.organization, "actor_role", Role.NONE))
+
+    @property
+    def section(self) -> str:
+        """The tab of the top bar that this page belongs under."""
+        if "org" not in self.keys:
+            return "functions" if self.request.path_info.startswith(("/functions", "/paths")) else ""
+        below_organization = self.request.path_info.split("/")[3:4]
+        return SECTIONS.get("".join(below_organization), "settings")
+
+    def require(self, role: Role) -> None:
+        """Refuse a form that the user could not send. The services check again when it is sent."""
+        if "space" in self.keys:
+            require_in_space(self.actor, self.space, role)
+        else:
+            require_in_organization(self.actor, self.organization, role)
+
+    def query(self, name: str) -> str:
+        """A query parameter, without the NULs that no database search accepts."""
+        return self.request.GET.get(name, "").replace("\0", "").strip()
+
+    def paginate(self, rows: QuerySet[Any] | Sequence[Any], size: int = PAGE_SIZE) -> Page[Any]:
+        return paginate(rows, self.query("page"), size)
+
+    def render(self, template: str, *, crumbs: Sequence[tuple[str, str]] = (), **context: object) -> HttpResponse:
+        """The page, with the records of its address. `crumbs` continue their breadcrumb trail: label, then link."""
+        named = {"org": "organization", "space": "space", "unit": "unit"}
+        records = {name: getattr(self, name) for key, name in named.items() if key in self.keys}
+        frame: dict[str, object] = {"visit": self, **records}
+        if records:
+            frame["can"] = {role.value: self.role.covers(role) for role in Role}
+            frame["crumbs"] = [*((record.slug, link(record)) for record in records.values()), *crumbs]
+            if len(self.organizations) > 1 and self.request.session.get(LAST_ORGANIZATION) != self.organization.slug:
+                self.request.session[LAST_ORGANIZATION] = self.organization.slug
+        else:
+            frame["organization"] = self.usual_organization
+        page = render_to_string(template, frame | context, self.request)
+        # A config's escapes can spell lone surrogates, which UTF-8 cannot carry.
+        return HttpResponse(page.encode(errors="backslashreplace"))
+
+    def redirect(self, url: str, message: str = "", *, undo: str = "") -> HttpResponse:
+        """Go to `url` and say what was done. `undo` is an address to post to that takes it back."""
+        if message:
+            messages.success(self.request, message, extra_tags=undo)
+        return HttpResponseClientRedirect(url) if self.in_background else HttpResponseRedirect(url)
+
+
+def route(
+    pattern: str, view: Callable[[Visit], HttpResponseBase], name: str, methods: Sequence[str] = READ
+) -> URLPattern:
+    """A route for signed-in users. A refusal that the view does not show in place becomes an error page."""
+
+    @wraps(view, assigned=["__module__", "__name__", "__qualname__"])
+    def respond(request: HttpRequest, **keys: object) -> HttpResponseBase:
+        if request.method not in methods:
+            return HttpResponseNotAllowed(methods)
+        if not isinstance(request.user, User):
+            return _ask_to_sign_in(request, methods)
+        try:
+            return view(Visit(request, request.user, keys))
+        except NotFound:
+            return errors.not_found(request)
+        except Forbidden as refusal:
+            return errors.error_page(request, 403, "You may not do this", str(refusal))
+        except DomainError as refusal:
+            return errors.error_page(request, 409, "Nothing was changed", str(refusal))
+
+    return path(pattern, respond, name=name)
+
+
+def _ask_to_sign_in(request: HttpRequest, methods: Sequence[str]) -> HttpResponse:
+    if getattr(request, "htmx", False):
+        # A redirect would replace a page that may hold unsaved text.
+        return HttpResponse(status=401)
+    return redirect_to_login(request.get_full_path() if "GET" in methods else "/")

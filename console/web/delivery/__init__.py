@@ -1,0 +1,1 @@
+"""Pages for targets, and what is live on them."""

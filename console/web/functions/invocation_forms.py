@@ -1,0 +1,187 @@
+"""The form for one function invocation, generated from the function's signature."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from console.common import reference
+from console.web.core.fields import TextField
+from functions import catalog
+from functions.api import FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
+
+ONE_LINE_TYPES = {"", "string"}
+# For each evaluator: its name in the form, and an example.
+EVALUATORS = {"template": ("Template", "{{.UnitSlug}}"), "cel": ("CEL", "functionContext.UnitSlug")}
+
+
+class RepeatedInput(forms.Widget):
+    """One input for each value, and an empty one for the next."""
+
+    def __init__(self, single: forms.Widget) -> None:
+        super().__init__()
+        self.single = single
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return [value for value in data.getlist(name) if value]
+
+    def render(self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None) -> SafeString:
+        first = {**(attrs or {}), "required": False}
+        others = {"aria-label": "Another value"}
+        inputs = (
+            (self.single.render(name, item, others if position else first, renderer),)
+            for position, item in enumerate([*(value or []), ""])
+        )
+        return format_html('<div class="stack tight" data-repeated>{}</div>', format_html_join("", "{}", inputs))
+
+
+class RepeatedField(forms.Field):
+    """Any number of values, each cleaned by the `single` field."""
+
+    def __init__(self, single: forms.Field) -> None:
+        widget = RepeatedInput(single.widget)
+        super().__init__(required=single.required, label=single.label, help_text=single.help_text, widget=widget)
+        self.single = single
+
+    def to_python(self, value: Any) -> list[Any]:
+        return [self.single.clean(item) for item in value or []]
+
+
+def parameter_field(parameter: FunctionParameter, typed: str) -> forms.Field:
+    name, data_type, required = parameter["ParameterName"], parameter["DataType"], parameter["Required"]
+    common: dict[str, Any] = {
+        "label": name if required else f"{name} (optional)",
+        "help_text": parameter["Description"],
+        "required": required,
+    }
+    unset = ("", "Choose…" if required else "Not set")
+    if data_type == "bool":
+        choices = [unset, ("true", "true"), ("false", "false")]
+        return forms.TypedChoiceField(choices=choices, coerce=lambda value: value == "true", **common)
+    if data_type == "enum":
+        return forms.ChoiceField(choices=[unset, *((value, value) for value in parameter["EnumValues"])], **common)
+    attrs = {"class": "mono", "placeholder": parameter.get("Example", ""), "spellcheck": "false"}
+    if data_type == "int":
+        bounds: dict[str, Any] = {"min_value": parameter.get("Min"), "max_value": parameter.get("Max")}
+        return forms.IntegerField(widget=forms.NumberInput(attrs), **bounds, **common)
+    one_line = data_type in ONE_LINE_TYPES and "\n" not in typed
+    widget = forms.TextInput(attrs) if one_line else forms.Textarea({**attrs, "rows": 3})
+    return TextField(widget=widget, strip=False, **common)
+
+
+class InvocationForm(forms.Form):
+    """A choice of function, and a field for each parameter of the chosen one."""
+
+    function = forms.ChoiceField(error_messages={"required": "Choose a function, or remove this step."})
+    where_resource = TextField(
+        label="WhereResource",
+        required=False,
+        help_text="The function sees only the resources that match this where expression.",
+        widget=forms.TextInput({"class": "mono", "placeholder": "kind = 'Deployment'", "spellcheck": "false"}),
+    )
+
+    def __init__(
+        self, data: QueryDict, key: str, toolchain: str | None, *, validate: bool, read_only: bool = False
+    ) -> None:
+        super().__init__(data, prefix=key)
+        signatures = [each for each in catalog.signatures(toolchain) if not (read_only and each["Mutating"])]
+        self.fields["function"].choices = _function_choices(signatures)  # type: ignore[attr-defined]
+        chosen = data.get(self.add_prefix("function"))
+        self.signature = next((each for each in signatures if each["FunctionName"] == chosen), None)
+        self.parameters = self.signature["Parameters"] if self.signature else []
+        for parameter in self.parameters:
+            self._add_parameter(parameter, validate)
+        if not validate:
+            hide_errors(self)
+
+    def _add_parameter(self, parameter: FunctionParameter, validate: bool) -> None:
+        name = _field_name(parameter)
+        typed = self.data.get(self.add_prefix(name), "")
+        self.fields[f"evaluator-{name}"] = forms.ChoiceField(
+            required=False,
+            choices=[("", "Value"), *((key, label) for key, (label, _) in EVALUATORS.items())],
+            widget=forms.Select({"aria-label": "Given as", "title": "A value, or computed from each unit's context"}),
+        )
+        if evaluator := EVALUATORS.get(self.data.get(self.add_prefix(f"evaluator-{name}"), "")):
+            parameter_as_typed: FunctionParameter = {**parameter, "DataType": "string", "Example": evaluator[1]}
+        else:
+            parameter_as_typed = parameter
+        field = parameter_field(parameter_as_typed, typed)
+        if self.signature and self.signature["VarArgs"] and parameter is self.parameters[-1]:
+            field = RepeatedField(field)
+        self.fields[name] = field
+        if isinstance(field, TextField) and field.required and not typed:
+            # A blank is usually an oversight, but it may be meant, as when replacing a string with nothing.
+            meant = self.add_prefix(f"empty-{name}") in self.data
+            field.required = not meant
+            if validate or meant:
+                label = f"Pass empty text as {parameter['ParameterName']}"
+                self.fields[f"empty-{name}"] = forms.BooleanField(label=label, required=False)
+
+    def argument_fields(self) -> list[tuple[forms.BoundField, forms.BoundField | None]]:
+        """Each field, with the choice of its evaluator if it has one."""
+        return [
+            (field, self[f"evaluator-{field.name}"] if field.name.startswith("argument-") else None)
+            for field in self
+            if field.name.startswith(("argument-", "empty-"))
+        ]
+
+    def invocation(self) -> FunctionInvocation:
+        arguments: list[FunctionArgument] = []
+        for parameter in self.parameters:
+            value = self.cleaned_data[_field_name(parameter)]
+            if parameter["Required"] or value not in (None, ""):
+                for each in value if isinstance(value, list) else [value]:
+                    arguments.append({"ParameterName": parameter["ParameterName"], "Value": each})
+                    if evaluator := self.cleaned_data[f"evaluator-{_field_name(parameter)}"]:
+                        arguments[-1]["Evaluator"] = evaluator
+        invocation: FunctionInvocation = {"FunctionName": self.cleaned_data["function"], "Arguments": arguments}
+        if where := self.cleaned_data["where_resource"]:
+            invocation["WhereResource"] = where
+        return invocation
+
+
+def hide_errors(form: forms.Form) -> None:
+    """While the user is still composing a form, it shows what was typed and makes no complaint."""
+    form.errors.clear()
+
+
+def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> list[str]:
+    """Add to `data` what the form of step `key` would send for `invocation`.
+
+    Returns the parameters that lack a value, because the form has one evaluator for all of a parameter's values.
+    """
+    data.appendlist("step", key)
+    data[f"{key}-function"] = invocation["FunctionName"]
+    data[f"{key}-where_resource"] = invocation.get("WhereResource", "")
+    signature = catalog.signature(invocation["FunctionName"])
+    parameters = signature["Parameters"] if signature else []
+    by_name = {parameter["ParameterName"]: parameter for parameter in parameters}
+    incomplete = []
+    for position, argument in enumerate((invocation.get("Arguments") or []) if parameters else []):
+        parameter = by_name.get(argument.get("ParameterName"), parameters[min(position, len(parameters) - 1)])
+        text = str(argument["Value"])
+        evaluator = argument.get("Evaluator") or ""
+        if data.setdefault(f"{key}-evaluator-{_field_name(parameter)}", evaluator) != evaluator:
+            incomplete.append(parameter["ParameterName"])
+        elif parameter["DataType"] == "bool" and not evaluator:
+            data[f"{key}-{_field_name(parameter)}"] = "true" if text.lower() in {"1", "t", "true"} else "false"
+        elif text:
+            data.appendlist(f"{key}-{_field_name(parameter)}", text)
+        else:
+            data[f"{key}-empty-{_field_name(parameter)}"] = "on"
+    return incomplete
+
+
+def _field_name(parameter: FunctionParameter) -> str:
+    return f"argument-{parameter['ParameterName']}"
+
+
+def _function_choices(signatures: list[FunctionSignature]) -> list[Any]:
+    groups: dict[str, list[tuple[str, str]]] = {kind: [] for kind in reference.KINDS}
+    for each in signatures:
+        groups[reference.kind(each)].append((each["FunctionName"], each["FunctionName"]))
+    return [("", "Choose a function…"), *(group for group in groups.items() if group[1])]

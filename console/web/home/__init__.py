@@ -1,0 +1,1 @@
+"""Pages for what needs the user now."""

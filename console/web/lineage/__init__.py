@@ -1,0 +1,1 @@
+"""Pages for clones, upgrades, conflicts and links."""

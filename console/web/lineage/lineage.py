@@ -1,0 +1,181 @@
+"""A unit's clones and links: making them, upgrading, settling conflicts, and seeing what is still needed."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from console.web.core.addresses import link
+from console.web.core.fields import NamingForm, refusals_in
+from console.web.core.visit import FORM, SPACE, UNIT, WRITE, Visit, route
+from console.web.lineage.picture import picture
+from functions.linking.value_links import Location
+from units.access.queries.roles import role_in_organization
+from units.common.errors import Conflict, Invalid, NotFound
+from units.lineage.queries.clones import get_conflict, list_clones, list_conflicts
+from units.lineage.queries.links import get_link, list_incoming_links, list_links, list_needs
+from units.lineage.queries.value_links import with_carried_values
+from units.lineage.services import clones, conflicts, links, upstreams
+from units.lineage.services.upgrades import start_upgrade
+from units.models import Role, Space, Unit
+from units.store.queries.spaces import get_space
+from units.store.queries.units import get_unit, list_units
+
+MOST_SHOWN = 200
+
+
+class DestinationForm(forms.Form):
+    space = forms.ChoiceField(label="Into space")
+
+    def __init__(self, visit: Visit, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        editable = visit.organization.spaces.undeleted().open_to(visit.actor, Role.EDITOR).order_by("slug")
+        self.spaces: dict[str, Space] = {s.slug: s for s in sorted(editable, key=lambda s: s == visit.space)}
+        self.fields["space"].choices = [(slug, slug) for slug in self.spaces]  # type: ignore[attr-defined]
+
+
+class CloneForm(DestinationForm):
+    slug = forms.CharField(help_text="The clone's name in that space.")
+
+
+def _place_field(label: str, example: str) -> forms.CharField:
+    return forms.CharField(label=label, required=False, widget=forms.TextInput({"placeholder": example}))
+
+
+class LinkForm(forms.Form):
+    to_unit = forms.CharField(
+        label="Link to",
+        help_text="A unit of this space, or space/unit.",
+        widget=forms.TextInput({"list": "neighbours", "autocomplete": "off"}),
+    )
+    source_type = _place_field("Its resource type", "v1/Service")
+    source_name = _place_field("Its resource name", "Only if there are several")
+    source = _place_field("Its path", "spec.clusterIP")
+    destination_type = _place_field("Resource type here", "v1/ConfigMap")
+    destination_name = _place_field("Resource name here", "Only if there are several")
+    destination = _place_field("Path here", "data.DB_HOST")
+
+    def location(self, end: str) -> Location | None:
+        kind, name, path = (str(self[end + suffix].value() or "").strip() for suffix in ("_type", "_name", ""))
+        return Location(ResourceType=kind, ResourceName=name, Path=path) if kind or name or path else None
+
+    @property
+    def carries_value(self) -> bool:
+        return bool(self.location("source") or self.location("destination"))
+
+
+def overview(visit: Visit) -> HttpResponse:
+    actor, unit = visit.actor, visit.unit
+    form = LinkForm(visit.posted)
+    if visit.posted is not None:
+        visit.require(Role.EDITOR)
+    if form.is_valid():
+        with refusals_in(form):
+            made = links.create_link(
+                actor=actor,
+                unit=unit,
+                provider=_named_unit(visit, form.cleaned_data["to_unit"]),
+                source=form.location("source"),
+                destination=form.location("destination"),
+            )
+            return _back(visit, f"Linked to {made.provider.full_name}.")
+    try:
+        needs, fault = list_needs(actor=actor, unit=unit), ""
+    except Conflict as refusal:
+        needs, fault = [], str(refusal)
+    neighbours = list_units(actor=actor, organization=visit.organization, space=visit.space).exclude(pk=unit.pk)
+    return visit.render(
+        "lineage/overview.html",
+        form=form,
+        picture=picture(actor, unit),
+        conflicts=list_conflicts(actor=actor, unit=unit)[:MOST_SHOWN],
+        page=visit.paginate(list_clones(actor=actor, unit=unit)),
+        links=with_carried_values(unit, list(list_links(actor=actor, unit=unit))),
+        incoming=list_incoming_links(actor=actor, unit=unit)[:MOST_SHOWN],
+        most_shown=MOST_SHOWN,
+        needs=needs,
+        needs_fault=fault,
+        neighbours=neighbours.prefetch_related(None).values_list("slug", flat=True)[:MOST_SHOWN],
+    )
+
+
+def clone_unit(visit: Visit) -> HttpResponse:
+    form = CloneForm(visit, visit.posted, initial={"slug": visit.unit.slug})
+    if form.is_valid():
+        with refusals_in(form):
+            space, slug = form.spaces[form.cleaned_data["space"]], form.cleaned_data["slug"]
+            made = clones.clone_unit(actor=visit.actor, unit=visit.unit, space=space, slug=slug)
+            return visit.redirect(link(made), f"Cloned {visit.unit.full_name}.")
+    return visit.render("lineage/clone_unit.html", form=form, crumbs=[("Clone", "")])
+
+
+def clone_space(visit: Visit) -> HttpResponse:
+    source, existing = visit.space, "space" in (visit.posted or ())
+    into = DestinationForm(visit, visit.posted if existing else None)
+    new = NamingForm(None if existing else visit.posted, initial={"labels": source.labels})
+    if into.is_valid():
+        with refusals_in(into):
+            space = into.spaces[into.cleaned_data["space"]]
+            clones.clone_units(actor=visit.actor, source=source, space=space)
+            return visit.redirect(link(space), f"Cloned the units of {source.slug}.")
+    if new.is_valid():
+        with refusals_in(new):
+            space = clones.clone_space(actor=visit.actor, source=source, **new.cleaned_data)
+            return visit.redirect(link(space), f"Cloned space {source.slug}.")
+    is_admin = role_in_organization(actor=visit.actor, organization=visit.organization) == Role.ADMIN
+    return visit.render("lineage/clone_space.html", into=into, new=new, is_admin=is_admin, crumbs=[("Clone", "")])
+
+
+def preview_upgrade(visit: Visit) -> HttpResponse:
+    run = start_upgrade(
+        actor=visit.actor, organization=visit.organization, space=visit.space, unit=visit.unit_if_named, dry_run=True
+    )
+    return visit.redirect(link(run))
+
+
+def settle(visit: Visit) -> HttpResponse:
+    conflict = get_conflict(actor=visit.actor, unit=visit.unit, conflict_id=visit.keys["id"])
+    choice = visit.request.POST.get("choice", "")
+    conflicts.settle_conflict(actor=visit.actor, unit=visit.unit, conflict=conflict, choice=choice)
+    return _back(visit, "Took upstream's side." if choice == conflicts.Choice.UPSTREAM else "Kept the local side.")
+
+
+def detach(visit: Visit) -> HttpResponse:
+    upstreams.detach(actor=visit.actor, unit=visit.unit)
+    return _back(visit, f"{visit.unit.slug} is no longer a clone.")
+
+
+def unlink(visit: Visit) -> HttpResponse:
+    links.delete_link(actor=visit.actor, link=get_link(actor=visit.actor, unit=visit.unit, link_id=visit.keys["id"]))
+    return _back(visit, "Removed the link. The values that it wrote stay.")
+
+
+def refill(visit: Visit) -> HttpResponse:
+    runs = links.refill(actor=visit.actor, unit=visit.unit)
+    return visit.redirect(link(runs[0])) if runs else _back(visit, "This unit has no working link.")
+
+
+def _named_unit(visit: Visit, name: str) -> Unit:
+    space_slug, _, slug = name.rpartition("/")
+    try:
+        space = get_space(actor=visit.actor, organization=visit.organization, slug=space_slug or visit.space.slug)
+        return get_unit(actor=visit.actor, space=space, slug=slug)
+    except NotFound:
+        raise Invalid("You can see no unit of that name.", field="ToUnit") from None
+
+
+def _back(visit: Visit, message: str) -> HttpResponse:
+    return visit.redirect(link(visit.unit, "lineage"), message)
+
+
+urlpatterns = [
+    route(f"{SPACE}/clone", clone_space, "space-clone", FORM),
+    route(f"{SPACE}/upgrade", preview_upgrade, "space-upgrade", WRITE),
+    route(f"{UNIT}/lineage", overview, "unit-lineage", FORM),
+    route(f"{UNIT}/clone", clone_unit, "unit-clone", FORM),
+    route(f"{UNIT}/upgrade", preview_upgrade, "unit-upgrade", WRITE),
+    route(f"{UNIT}/detach", detach, "unit-detach", WRITE),
+    route(f"{UNIT}/conflicts/<uuid:id>", settle, "unit-settle", WRITE),
+    route(f"{UNIT}/links/<uuid:id>/delete", unlink, "unit-unlink", WRITE),
+    route(f"{UNIT}/needs/fill", refill, "unit-refill", WRITE),
+]

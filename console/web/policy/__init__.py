@@ -1,0 +1,1 @@
+"""Pages for triggers, gates and reviews."""

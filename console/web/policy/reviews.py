@@ -1,0 +1,81 @@
+"""The review inbox, the way from one review to the next, and the plan shown in a review."""
+
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpResponse
+
+from console.web.core.addresses import link
+from console.web.core.paging import page_number
+from console.web.core.visit import FORM, ORG, PAGE_SIZE, REVISION, Visit, route
+from units.common.counting import tally
+from units.delivery.services.operations import start_operation
+from units.models import Revision, RunKind
+from units.policy.queries.reviews import ReviewState, first_reviews, latest_plan, list_reviews, next_review
+from units.runs.queries.runs import list_results
+
+REMARKS = {
+    ReviewState.REQUESTED_CHANGES: "You requested changes",
+    ReviewState.OWN_WORK: "Your own work",
+    ReviewState.APPROVED: "You approved",
+}
+
+
+def inbox(visit: Visit) -> HttpResponse:
+    reviews = list_reviews(actor=visit.actor, organization=visit.organization)
+    page = visit.paginate(first_reviews(reviews, page_number(visit.query("page")) * PAGE_SIZE + 1))
+    mine = [(unit, "") for unit in page if unit.standing == ReviewState.YOURS]
+    others = [(unit, REMARKS.get(unit.standing, "")) for unit in page if unit.standing != ReviewState.YOURS]
+    return visit.render(
+        "policy/reviews/inbox.html",
+        page=page,
+        mine=mine,
+        others=others,
+        mine_count=tally(reviews.filter(Q(standing=ReviewState.YOURS))),
+        crumbs=[("Reviews", "")],
+    )
+
+
+def next_address(visit: Visit, revision: Revision) -> str:
+    """The next review that waits for the user, or the inbox if there is none."""
+    unit = next_review(actor=visit.actor, organization=visit.organization, after=revision)
+    return f"{link(unit.head)}?inbox=1" if unit else link(visit.organization, "reviews")
+
+
+def skip(visit: Visit) -> HttpResponse:
+    return visit.redirect(next_address(visit, visit.revision))
+
+
+def plan_context(visit: Visit, revision: Revision) -> dict[str, Any]:
+    """What policy/reviews/plan.html needs."""
+    operation = latest_plan(actor=visit.actor, revision=revision) if visit.unit.target else None
+    if operation is None:
+        return {}
+    return {
+        "operation": operation,
+        "run": operation.run,
+        "result": list_results(actor=visit.actor, run=operation.run).filter(unit=visit.unit).first(),
+    }
+
+
+def plan(visit: Visit) -> HttpResponse:
+    revision = visit.revision
+    if visit.posted is not None:
+        start_operation(
+            actor=visit.actor,
+            organization=visit.organization,
+            kind=RunKind.PLAN,
+            space=visit.space,
+            unit=visit.unit,
+            number=revision.number,
+        )
+        if not visit.in_background:
+            return visit.redirect(link(revision))
+    return visit.render("policy/reviews/plan.html", revision=revision, **plan_context(visit, revision))
+
+
+urlpatterns = [
+    route(f"{ORG}/reviews", inbox, "organization-reviews"),
+    route(f"{REVISION}/next", skip, "revision-next"),
+    route(f"{REVISION}/plan", plan, "revision-plan", FORM),
+]

@@ -1,0 +1,138 @@
+"""The triggers of a space or an organization: their list and their form."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+
+from console.web.core.addresses import link
+from console.web.core.fields import refusals_in
+from console.web.core.visit import FORM, ORG, SPACE, WRITE, Visit, route
+from console.web.functions.invocation_forms import InvocationForm, fill_step, hide_errors
+from functions.catalog import FUNCTIONS
+from functions.toolchains.table import TOOLCHAINS
+from units.models import Organization, Role, Space, Trigger, TriggerEvent
+from units.policy.queries.triggers import get_trigger, list_triggers
+from units.policy.services import triggers
+
+STEP = "call"
+
+
+class TriggerForm(forms.Form):
+    slug = forms.CharField(help_text="Names its gate: letters, digits, '-', '_' and '.'.")
+    description = forms.CharField(label="Description (optional)", required=False)
+    event = forms.ChoiceField(
+        choices=TriggerEvent.choices,
+        help_text="Mutation: on every new revision. PreClone: on a clone's source. PostClone: on a new clone.",
+    )
+    toolchain = forms.ChoiceField(
+        choices=lambda: [(name, name) for name in TOOLCHAINS], help_text="It runs only on units of this toolchain."
+    )
+    warn = forms.BooleanField(label="Only warn", required=False, help_text="Not passing does not block an apply.")
+    disabled = forms.BooleanField(required=False)
+
+
+def trigger_list(visit: Visit) -> HttpResponse:
+    owner = _owner(visit)
+    inherited = list_triggers(actor=visit.actor, organization=visit.organization) if owner["space"] else []
+    return _render(visit, "policy/triggers/list.html", triggers=list_triggers(**owner), inherited=inherited)
+
+
+def edit(visit: Visit) -> HttpResponse:
+    """The form for a new trigger, or for the one that the address names."""
+    visit.require(Role.ADMIN)
+    trigger = _trigger(visit) if "trigger" in visit.keys else None
+    data = _first_values(trigger) if visit.posted is None else visit.posted
+    saving = "save" in data
+    form = TriggerForm(data)
+    step = _step(data, validate=saving)
+    if not saving:
+        hide_errors(form)
+    elif all([form.is_valid(), step.is_valid()]):
+        with refusals_in(form):
+            saved = _save(visit, trigger, form, step)
+            return visit.redirect(link(_scope(visit), "triggers"), f"Saved trigger {saved.slug}.")
+    template = "policy/triggers/form.html" if visit.in_background else "policy/triggers/edit.html"
+    return _render(visit, template, form=form, step=step, trigger=trigger)
+
+
+def delete(visit: Visit) -> HttpResponse:
+    trigger = _trigger(visit)
+    triggers.delete_trigger(actor=visit.actor, trigger=trigger)
+    return visit.redirect(link(_scope(visit), "triggers"), f"Deleted trigger {trigger.slug}.")
+
+
+def check(visit: Visit) -> HttpResponse:
+    return visit.redirect(link(triggers.check_trigger(actor=visit.actor, trigger=_trigger(visit))))
+
+
+def _scope(visit: Visit) -> Space | Organization:
+    return visit.space_if_named or visit.organization
+
+
+def _owner(visit: Visit) -> dict[str, Any]:
+    return {"actor": visit.actor, "organization": visit.organization, "space": visit.space_if_named}
+
+
+def _trigger(visit: Visit) -> Trigger:
+    return get_trigger(**_owner(visit), slug=visit.keys["trigger"])
+
+
+def _render(visit: Visit, template: str, **context: Any) -> HttpResponse:
+    scope = _scope(visit)
+    frame = "store/spaces/frame.html" if isinstance(scope, Space) else "policy/triggers/frame.html"
+    crumbs = [("Triggers", link(scope, "triggers"))]
+    return visit.render(template, scope=scope, frame=frame, tab="space-triggers", crumbs=crumbs, **context)
+
+
+def _first_values(trigger: Trigger | None) -> QueryDict:
+    data = QueryDict(mutable=True)
+    data.update({"event": TriggerEvent.MUTATION.value, "toolchain": next(iter(TOOLCHAINS))})
+    if trigger:
+        data.update({name: str(getattr(trigger, name)) for name in TriggerForm.base_fields})
+        fill_step(data, STEP, trigger.invocation)
+    return data
+
+
+def _step(data: QueryDict, *, validate: bool) -> InvocationForm:
+    """The run form's step, without the functions that only read."""
+    toolchain = data.get("toolchain")
+    step = InvocationForm(data, STEP, toolchain if toolchain in TOOLCHAINS else None, validate=validate)
+    choice: Any = step.fields["function"]
+    prompt, *groups = choice.choices
+    choice.choices = [prompt, *(group for group in groups if any(_acts(name) for name, _ in group[1]))]
+    return step
+
+
+def _acts(function_name: str) -> bool:
+    signature = FUNCTIONS[function_name].signature
+    return signature["Mutating"] or signature["Validating"]
+
+
+def _save(visit: Visit, trigger: Trigger | None, form: TriggerForm, step: InvocationForm) -> Trigger:
+    invocation = step.invocation()
+    values: dict[str, Any] = form.cleaned_data | {
+        "function_name": invocation["FunctionName"],
+        "arguments": invocation["Arguments"],
+        "where_resource": invocation.get("WhereResource", ""),
+    }
+    if trigger is None:
+        return triggers.create_trigger(**_owner(visit), **values)
+    # The form spells arguments its own way. Left as they were shown, they are no new version.
+    shown = _step(_first_values(trigger), validate=True)
+    if shown.is_valid() and shown.invocation() == invocation:
+        del values["arguments"]
+    return triggers.update_trigger(actor=visit.actor, trigger=trigger, **values)
+
+
+urlpatterns = [
+    pattern
+    for prefix, noun in ((ORG, "organization"), (SPACE, "space"))
+    for pattern in (
+        route(f"{prefix}/triggers", trigger_list, f"{noun}-triggers"),
+        route(f"{prefix}/new-trigger", edit, f"{noun}-new-trigger", FORM),
+        route(f"{prefix}/triggers/<str:trigger>", edit, f"{noun}-trigger", FORM),
+        route(f"{prefix}/triggers/<str:trigger>/check", check, f"{noun}-trigger-check", WRITE),
+        route(f"{prefix}/triggers/<str:trigger>/delete", delete, f"{noun}-trigger-delete", WRITE),
+    )
+]

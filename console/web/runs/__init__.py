@@ -1,0 +1,1 @@
+"""Pages for runs, previews, commits and reverts."""

@@ -1,0 +1,86 @@
+"""The buttons of a run's page: leave out, commit, approve and revert."""
+
+from urllib.parse import urlencode
+
+from django.http import HttpResponse, HttpResponseRedirect
+from django.template.defaultfilters import pluralize
+
+from console.web.core.addresses import link
+from console.web.core.visit import RUN, WRITE, Visit, route
+from console.web.runs.next_steps import LeftOut
+from console.web.runs.runs import run_crumbs
+from units.common.errors import StalePreview
+from units.models import Run
+from units.runs.queries.changes import list_changes, list_groups, unit_names
+from units.runs.services.approvals import BulkOutcome, approve_run, withdraw_run_approvals
+from units.runs.services.changes import commit_preview, revert_run
+
+PLACE_ON_PAGE = ("show", "group", "page", "groups")
+
+
+def leave_out(visit: Visit) -> HttpResponse:
+    """Leave out, or put back, the units and groups that are named, and return to the same place on the page."""
+    run, posted = visit.run, visit.request.POST
+    left_out = LeftOut([], []) if "reset" in posted else LeftOut.load(visit, run)
+    units = {*left_out.units, *_lines(visit, "leave-unit")}.difference(_lines(visit, "keep-unit"))
+    groups = {*left_out.groups, *_lines(visit, "leave-group")}.difference(_lines(visit, "keep-group"))
+    units.intersection_update(name for name, _ in unit_names(list_changes(actor=visit.actor, run=run)))
+    groups.intersection_update(row["group"] for row in list_groups(actor=visit.actor, run=run))
+    LeftOut(sorted(units), sorted(groups)).save(visit, run)
+    place = urlencode({name: visit.query(name) for name in PLACE_ON_PAGE if visit.query(name)})
+    # A plain redirect, which htmx follows to swap the page in place.
+    return HttpResponseRedirect(f"{link(run)}?{place}")
+
+
+def commit(visit: Visit) -> HttpResponse:
+    """The form carries the exclusions that its page showed, whatever another tab has chosen since."""
+    preview = visit.run
+    description = visit.request.POST.get("description", "")
+    units, groups = _lines(visit, "exclude"), _lines(visit, "exclude-groups")
+    try:
+        run = commit_preview(
+            actor=visit.actor, preview=preview, exclude=units, exclude_groups=groups, description=description
+        )
+    except StalePreview:
+        # The page names the units, and offers to leave them out.
+        LeftOut(units, groups).save(visit, preview)
+        return visit.redirect(f"{link(preview)}?{urlencode({'description': description})}")
+    return visit.redirect(link(run))
+
+
+def revert(visit: Visit) -> HttpResponse:
+    """Always by way of a preview, which shows the conflicts before anything is written."""
+    return visit.redirect(link(revert_run(actor=visit.actor, run=visit.run, dry_run=True)))
+
+
+def approve(visit: Visit) -> HttpResponse:
+    run = visit.run
+    outcome = approve_run(actor=visit.actor, run=run, comment=visit.request.POST.get("comment", ""))
+    return _report(visit, run, outcome, "Approved")
+
+
+def withdraw(visit: Visit) -> HttpResponse:
+    run = visit.run
+    return _report(visit, run, withdraw_run_approvals(actor=visit.actor, run=run), "Withdrew your approval of")
+
+
+def _report(visit: Visit, run: Run, outcome: BulkOutcome, deed: str) -> HttpResponse:
+    message = f"{deed} {outcome.done} revision{pluralize(outcome.done)}."
+    if not outcome.refused:
+        return visit.redirect(link(run), message)
+    crumbs = [*run_crumbs(run), ("Approvals", "")]
+    return visit.render("runs/refused.html", run=run, outcome=message, refused=outcome.refused, crumbs=crumbs)
+
+
+def _lines(visit: Visit, name: str) -> list[str]:
+    """Names come in one field, because Django limits how many fields a form may have."""
+    return visit.request.POST.get(name, "").split()
+
+
+urlpatterns = [
+    route(f"{RUN}/leave-out", leave_out, "run-leave-out", WRITE),
+    route(f"{RUN}/commit", commit, "run-commit", WRITE),
+    route(f"{RUN}/revert", revert, "run-revert", WRITE),
+    route(f"{RUN}/approve", approve, "run-approve", WRITE),
+    route(f"{RUN}/withdraw", withdraw, "run-withdraw", WRITE),
+]

@@ -1,0 +1,61 @@
+"""What the run form takes from elsewhere: a selection from a search, and steps from a saved invocation list."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from console.web.core.addresses import link
+from console.web.core.visit import Visit
+from console.web.search.filter_bar import selection_query
+from functions.api import FunctionInvocation
+from units.common.errors import Invalid
+from units.models import InvocationList
+from units.search.queries.saved import get_saved, list_saved
+from units.search.queries.selection import Selection
+from units.search.services.saved import create_saved, update_saved
+from units.store.queries.units import list_units
+
+
+def selection_in(data: Mapping[str, Any]) -> Selection:
+    return Selection(**{field.name: data.get(field.name, "").replace("\0", "") for field in fields(Selection)})
+
+
+def reuse_context(visit: Visit, selection: Selection) -> dict[str, Any]:
+    """For the page around the form: the saved lists, and how many units the selection has now."""
+    context: dict[str, Any] = {
+        "lists": list_saved(InvocationList, actor=visit.actor, organization=visit.organization),
+        "selection": selection,
+        "selection_query": selection_query(selection),
+    }
+    if selection:
+        space = visit.space_if_named
+        units = list_units(actor=visit.actor, organization=visit.organization, space=space)
+        units = units.filter(pk=visit.unit.pk) if "unit" in visit.keys else units
+        context["search_url"] = link(space) if space else link(visit.organization, "search")
+        try:
+            context["matching"] = selection.apply(units, visit.actor).count()
+        except Invalid as error:
+            context["selection_fault"] = str(error)
+    return context
+
+
+def saved_list(visit: Visit, slug: str) -> InvocationList:
+    return get_saved(InvocationList, actor=visit.actor, organization=visit.organization, slug=slug)
+
+
+def save_list(
+    visit: Visit, data: Mapping[str, Any], invocations: Sequence[FunctionInvocation], options: Mapping[str, Any]
+) -> str:
+    """Return its slug. Only the list that was loaded is replaced, so that none is lost to a name chosen by chance."""
+    slug = data["save_as"].strip()
+    values = {
+        "invocations": invocations,
+        "num_filters": options["num_filters"] or 0,
+        "stop_on_error": options["stop_on_error"],
+    }
+    loaded = list_saved(InvocationList, actor=visit.actor, organization=visit.organization).filter(
+        slug=options["loaded_list"]
+    )
+    if slug == options["loaded_list"] and (record := loaded.first()):
+        return update_saved(actor=visit.actor, record=record, **values).slug
+    return create_saved(InvocationList, actor=visit.actor, organization=visit.organization, slug=slug, **values).slug

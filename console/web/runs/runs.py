@@ -1,0 +1,149 @@
+"""Following runs: their list, progress and per-unit results."""
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpResponse
+from django_htmx.http import HttpResponseClientRefresh
+
+from console.web.core.addresses import link
+from console.web.core.diff_rows import PAGE_ROWS, read_diff
+from console.web.core.findings import findings
+from console.web.core.sorting import Sort
+from console.web.core.visit import ORG, RUN, SPACE, UNIT, WRITE, Visit, route
+from console.web.delivery.discovery import form_link
+from console.web.delivery.operations import run_page
+from console.web.runs.next_steps import commit_step, review_step
+from units.common.lookup import find
+from units.common.sorting import RUN_SORTS
+from units.models import Run, RunKind, RunResult, RunStatus
+from units.models.run import OPERATION_KINDS
+from units.runs.queries.changes import list_groups, related_runs
+from units.runs.queries.counts import narrow_counts
+from units.runs.queries.runs import RunFilter, list_results, list_runs
+from units.runs.services.runs import cancel_run, may_cancel
+
+RESULTS_PER_PAGE = 20
+GROUPS_PER_PAGE = 10
+PERIOD_DAYS = (1, 7, 30)
+RESULT_FILTERS = {
+    "all": Q(),
+    "changed": Q(changed=True),
+    "failed": Q(passed=False),
+    "errors": Q(success=False),
+    "conflicts": ~Q(conflicts=[]),
+}
+SELECTION_LABELS = {"Where": "Where", "WhereData": "Content", "ResourceType": "Resource type"}
+
+
+def run_list(visit: Visit) -> HttpResponse:
+    space, unit = visit.space_if_named, visit.unit_if_named
+    runs = list_runs(actor=visit.actor, organization=visit.organization, space=space, unit=unit)
+    chosen, sort = _run_filter(visit), Sort.asked(visit, RUN_SORTS)
+    page = visit.paginate(chosen.apply(runs, visit.actor).order_by(*sort.order))
+    narrow_counts(visit.actor, page)
+    return visit.render(
+        "runs/list.html",
+        chosen=chosen,
+        sort=sort,
+        kinds=RunKind.values,
+        statuses=RunStatus.values,
+        periods=PERIOD_DAYS,
+        page=page,
+        frame="store/units/frame.html" if unit else "store/spaces/frame.html" if space else "runs/frame.html",
+        scope=unit or space or visit.organization,
+        crumbs=[] if space else [("Runs", "")],
+    )
+
+
+def _run_filter(visit: Visit) -> RunFilter:
+    return RunFilter(
+        kind=visit.query("kind"),
+        status=visit.query("status") if visit.query("status") in RunStatus.values else "",
+        author=visit.query("author")[:255],
+        text=visit.query("text")[:255],
+        days=next((days for days in PERIOD_DAYS if str(days) == visit.query("days")), 0),
+    )
+
+
+def detail(visit: Visit) -> HttpResponse:
+    run = visit.run
+    if run.kind == RunKind.DISCOVER and (address := form_link(run)):
+        return visit.redirect(address)
+    narrow_counts(visit.actor, [run])
+    if run.kind in OPERATION_KINDS:
+        return run_page(visit, run, crumbs=run_crumbs(run))
+    related = related_runs(actor=visit.actor, run=run)
+    narrow_counts(visit.actor, related)
+    results = list_results(actor=visit.actor, run=run)
+    if group := visit.query("group"):
+        results = results.filter(group=group)
+    show = visit.query("show") if visit.query("show") in RESULT_FILTERS else "all"
+    page = visit.paginate(results.filter(RESULT_FILTERS[show]), RESULTS_PER_PAGE)
+    invocations = run.parameters.get("FunctionInvocations", [])
+    return visit.render(
+        "runs/detail.html",
+        run=run,
+        scope=run.unit or run.space or run.organization,
+        invocations=invocations,
+        may_cancel=not run.is_finished and may_cancel(actor=visit.actor, run=run),
+        selection=[(label, run.parameters[key]) for key, label in SELECTION_LABELS.items() if run.parameters.get(key)],
+        related=related,
+        undoes=run.work_kind == RunKind.REVERT,
+        commit=commit_step(visit, run),
+        review=review_step(visit, run),
+        groups=Paginator(list_groups(actor=visit.actor, run=run), GROUPS_PER_PAGE).get_page(visit.query("groups")),
+        group=group,
+        remarks=run.discovered.filter(identity={}) if run.kind == RunKind.IMPORT else (),
+        retry=_is_failed_single_import(run) and form_link(run),
+        show=show,
+        counts=_counts(run, results, whole=not group),
+        page=page,
+        found=[findings(result, invocations) for result in page],
+        crumbs=run_crumbs(run),
+    )
+
+
+def _is_failed_single_import(run: Run) -> bool:
+    return run.kind == RunKind.IMPORT and run.status == RunStatus.FAILED and len(run.parameters["Identities"]) == 1
+
+
+def _counts(run: Run, results: QuerySet[RunResult], *, whole: bool) -> dict[str, int]:
+    """For the tabs. A run counts all but conflicts as it goes, which spares reading every result."""
+    if whole and run.work_kind == RunKind.FUNCTIONS and not run.pruned_at:
+        kept = {"all": run.done, "changed": run.changed, "failed": run.failed_validations, "errors": run.errors}
+        return {f"{name}_count": count for name, count in kept.items()}
+    return results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()})
+
+
+def progress(visit: Visit) -> HttpResponse:
+    run = visit.run
+    narrow_counts(visit.actor, [run])
+    return HttpResponseClientRefresh() if run.is_finished else visit.render("runs/progress.html", run=run)
+
+
+def result_diff(visit: Visit) -> HttpResponse:
+    run = visit.run
+    result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.keys["unit_id"])
+    diff = read_diff(result.shown_diff)
+    name = f"{result.unit.space.slug}/{result.unit.slug}"
+    page = visit.paginate(diff.rows, PAGE_ROWS)
+    return visit.render("runs/diff.html", name=name, diff=diff, page=page, crumbs=[*run_crumbs(run), (name, "")])
+
+
+def cancel(visit: Visit) -> HttpResponse:
+    return visit.redirect(link(cancel_run(actor=visit.actor, run=visit.run)))
+
+
+def run_crumbs(run: Run) -> list[tuple[str, str]]:
+    return [("Runs", link(run.organization, "runs")), (str(run.pk)[:8], link(run))]
+
+
+urlpatterns = [
+    route(f"{ORG}/runs", run_list, "organization-runs"),
+    route(f"{SPACE}/runs", run_list, "space-runs"),
+    route(f"{UNIT}/runs", run_list, "unit-runs"),
+    route(RUN, detail, "run"),
+    route(f"{RUN}/progress", progress, "run-progress"),
+    route(f"{RUN}/diffs/<uuid:unit_id>", result_diff, "run-diff"),
+    route(f"{RUN}/cancel", cancel, "run-cancel", WRITE),
+]

@@ -1,0 +1,1 @@
+"""Pages for finding units, and acting on all that match."""

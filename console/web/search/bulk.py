@@ -1,0 +1,233 @@
+"""Acting on the ticked units of a list, or on all that match its filter."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from console.web.core.addresses import link
+from console.web.core.fields import LabelsField, LinesField, TextField, refusals_in
+from console.web.core.visit import FORM, ORG, SPACE, WRITE, Visit, route
+from console.web.runs.reuse import selection_in
+from console.web.search.filter_bar import selection_query
+from units.common.errors import Invalid, NotFound
+from units.delivery.services.operations import start_operation
+from units.lineage.queries.clones import upgrade_available
+from units.lineage.services.upgrades import start_upgrade
+from units.models import Role, RunKind, Space, User
+from units.runs.services.approvals import BulkOutcome
+from units.search.queries.selection import Selection
+from units.search.services import bulk
+from units.store.queries.units import list_units
+
+MOST_LISTED = 50
+MOST_REFUSALS_NAMED = 5
+EPOCH, MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+
+
+class LabelsForm(forms.Form):
+    labels = LabelsField(label="Labels to set")
+    remove = LinesField(
+        label="Labels to remove",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"}),
+        help_text="One name on each line.",
+    )
+
+
+class ApprovalForm(forms.Form):
+    comment = TextField(label="Comment (optional)", required=False, widget=forms.Textarea({"rows": 2}))
+
+
+class RunForm(forms.Form):
+    description = forms.CharField(label="Description (optional)", required=False)
+
+
+class PlanForm(RunForm):
+    force_conflicts = forms.BooleanField(label="Take over fields that other tools manage", required=False)
+
+
+class DestroyForm(RunForm):
+    allow_destructive = forms.BooleanField(label="Delete their resources from the targets")
+
+
+class BulkRequest:
+    """What the list's form asked for, all of which is in the address."""
+
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+        self.space = visit.space_if_named
+        self.selection = selection_in(visit.request.GET) if visit.query("all") else self._ticked()
+        self.list_url = link(self.space) if self.space else link(visit.organization, "search")
+        back = visit.query("back")
+        self.back = back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else self.list_url
+
+    def _ticked(self) -> Selection:
+        try:
+            ids = [f"'{UUID(each)}'" for each in self.visit.request.GET.getlist("unit")]
+        except ValueError:
+            raise NotFound("No such unit.") from None
+        if not ids:
+            raise Invalid("Tick at least one unit first.")
+        return Selection(f"ID IN ({', '.join(ids)})")
+
+    def choose(self, action: "Action") -> bulk.MatchedUnits:
+        """A run passes over the units that it cannot take, so those are not shown or counted either."""
+        actor, among = self.visit.actor, None
+        if action.takes:
+            among = action.takes(actor) & Q(space__in=Space.objects.open_to(actor, action.role).values("pk"))
+        return bulk.choose(
+            actor=actor, organization=self.visit.organization, space=self.space, selection=self.selection, among=among
+        )
+
+
+def _label(asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> HttpResponse:
+    return _report(asked.visit, asked.back, "Labelled", bulk.relabel(matched, **form.cleaned_data))
+
+
+def _approve(asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> HttpResponse:
+    return _report(asked.visit, asked.back, "Approved", bulk.approve(matched, **form.cleaned_data))
+
+
+def _delete(asked: BulkRequest, matched: bulk.MatchedUnits, _: forms.Form) -> HttpResponse:
+    outcome, moment = bulk.delete(matched)
+    undo = link(asked.space or matched.organization, "undelete-units", (moment - EPOCH) // MICROSECOND)
+    return _report(asked.visit, asked.back, "Deleted", outcome, undo)
+
+
+def _upgrade(asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> HttpResponse:
+    run = start_upgrade(
+        actor=matched.actor,
+        organization=matched.organization,
+        space=asked.space,
+        dry_run=True,
+        selection=asked.selection,
+        **form.cleaned_data,
+    )
+    return asked.visit.redirect(link(run))
+
+
+def _operate(kind: RunKind, asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> HttpResponse:
+    run = start_operation(
+        actor=matched.actor,
+        organization=matched.organization,
+        kind=kind,
+        space=asked.space,
+        selection=asked.selection,
+        **form.cleaned_data,
+    )
+    return asked.visit.redirect(link(run))
+
+
+@dataclass(frozen=True)
+class Action:
+    verb: str
+    advice: str
+    perform: Callable[[BulkRequest, bulk.MatchedUnits, forms.Form], HttpResponse]
+    form: type[forms.Form] = forms.Form
+    role: Role = Role.EDITOR
+    style: str = "primary"
+    takes: Callable[[User], Q] | None = None  # for an action that starts a run
+
+
+ACTIONS = {
+    "label": Action("Label", "Each unit keeps its other labels.", _label, LabelsForm),
+    "approve": Action("Approve", "This approves the revisions listed here.", _approve, ApprovalForm, Role.APPROVER),
+    "upgrade": Action(
+        "Preview the upgrade of",
+        "Only clones that are behind their upstream take part.",
+        _upgrade,
+        RunForm,
+        takes=upgrade_available,
+    ),
+    "plan": Action(
+        "Plan",
+        "Only units with a target take part. You can apply the plan from its page.",
+        partial(_operate, RunKind.PLAN),
+        PlanForm,
+        takes=lambda _: ~Q(target=None),
+    ),
+    "refresh": Action(
+        "Refresh",
+        "Only live units take part. This reads them from their targets, to find drift.",
+        partial(_operate, RunKind.REFRESH),
+        RunForm,
+        takes=lambda _: Q(is_live=True),
+    ),
+    "destroy": Action(
+        "Destroy",
+        "Only live units take part. This deletes their resources, and cannot be undone.",
+        partial(_operate, RunKind.DESTROY),
+        DestroyForm,
+        Role.APPROVER,
+        "danger",
+        takes=lambda _: Q(is_live=True),
+    ),
+    "delete": Action("Delete", "Live units are left alone. You can undo this.", _delete, style="danger"),
+}
+
+
+def confirm(visit: Visit) -> HttpResponse:
+    asked = BulkRequest(visit)
+    if visit.query("do") == "run":
+        return visit.redirect(
+            f"{link(asked.space or visit.organization, 'new-run')}?{selection_query(asked.selection)}"
+        )
+    action = ACTIONS.get(visit.query("do"))
+    if action is None:
+        raise NotFound("No such action.")
+    matched, form = asked.choose(action), action.form(visit.posted)
+    bulk.require_role(matched, action.role)
+    if form.is_valid():
+        with refusals_in(form):
+            matched.require_unchanged(visit.request.POST.get("digest", ""))
+            return action.perform(asked, matched, form)
+    listed = list_units(actor=visit.actor, organization=visit.organization)
+    return visit.render(
+        "search/lists/confirm.html",
+        action=action,
+        passes_over=action.takes is not None,
+        asked=asked,
+        form=form,
+        digest=matched.digest,
+        count=len(matched.heads),
+        listed=listed.filter(pk__in=list(islice(matched.heads, MOST_LISTED))),
+        crumbs=[("Selected units", "")],
+    )
+
+
+def undelete(visit: Visit) -> HttpResponse:
+    back = link(visit.space) if "space" in visit.keys else link(visit.organization, "search")
+    try:
+        moment = EPOCH + visit.keys["moment"] * MICROSECOND
+    except OverflowError:
+        raise NotFound("No such deletion.") from None
+    outcome = bulk.undelete(actor=visit.actor, organization=visit.organization, deleted_at=moment)
+    return _report(visit, back, "Brought back", outcome)
+
+
+def _report(visit: Visit, url: str, done: str, outcome: BulkOutcome, undo: str = "") -> HttpResponse:
+    if refused := outcome.refused:
+        named = " ".join(f"{each.name}: {each.reason}" for each in refused[:MOST_REFUSALS_NAMED])
+        rest = f" And {len(refused) - MOST_REFUSALS_NAMED:,} more." if len(refused) > MOST_REFUSALS_NAMED else ""
+        messages.error(visit.request, f"Left out {len(refused):,} unit{pluralize(len(refused))}. {named}{rest}")
+        if not outcome.done:
+            return visit.redirect(url)
+    return visit.redirect(url, f"{done} {outcome.done:,} unit{pluralize(outcome.done)}.", undo=undo)
+
+
+urlpatterns = [
+    route(f"{ORG}/bulk", confirm, "organization-bulk", FORM),
+    route(f"{SPACE}/bulk", confirm, "space-bulk", FORM),
+    route(f"{ORG}/bulk/undelete/<int:moment>", undelete, "organization-undelete-units", WRITE),
+    route(f"{SPACE}/bulk/undelete/<int:moment>", undelete, "space-undelete-units", WRITE),
+]

@@ -1,0 +1,143 @@
+"""The filter bar above a list of units. All of its state is in the address."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+import re2
+from django.core.paginator import Page
+from django.db.models import QuerySet
+
+from console.web.core.paging import page_number
+from console.web.core.sorting import Sort
+from console.web.core.visit import PAGE_SIZE, Visit
+from functions.languages.where.operands import ATTRIBUTE, attribute_names
+from units.common.counting import MOST_COUNTED, Tally, tally
+from units.common.errors import Invalid
+from units.common.sorting import UNIT_SORTS
+from units.models import Filter, Role, Unit
+from units.search.queries.content import ResourceMatch
+from units.search.queries.saved import get_saved, list_saved
+from units.search.queries.selection import Selection
+from units.search.queries.where_fields import unit_fields
+
+MOST_VALUES_SHOWN = 4
+EXAMPLES = (
+    ("where", "Labels.tier = 'web' AND Space.Labels.env != 'prod'", "By labels of the unit and of its space"),
+    ("where", "LEN(ApplyGates) > 0", "Held by a gate"),
+    ("where", "LEN(ApprovedBy) = 0 AND HeadRevisionNum > 1", "Changed, and not approved"),
+    ("where", "UpgradeAvailable = true", "Behind their upstream"),
+    ("where_data", "spec.replicas < 2", "Fewer than two replicas"),
+    ("where_data", f"{ATTRIBUTE}container-image-reference IN ('', ':latest')", "An image that is not pinned"),
+    (
+        "where_data",
+        "spec.template.spec.containers.*.resources.limits.memory > '256Mi'",
+        "Quantities compare as amounts",
+    ),
+    ("where_data", "spec.template.spec.containers.*.|securityContext.runAsNonRoot != true", "False, or missing"),
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error, and the expression cut at its column."""
+
+    field: str
+    message: str
+    before: str = ""
+    after: str = ""
+
+
+class FilterBar:
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+        self.name, self.image = visit.query("name")[:255], visit.query("image")[:255]
+        self.typed = Selection(visit.query("where"), visit.query("where_data"), visit.query("resource_type"))
+        self.opened: Filter | None = None
+        if slug := visit.query("filter"):
+            self.opened = get_saved(Filter, actor=visit.actor, organization=visit.organization, slug=slug)
+            if not any(name in visit.request.GET for name in asdict(self.typed)):
+                self.typed = Selection.of_filter(self.opened)
+        self.sort = Sort.asked(visit, UNIT_SORTS)
+        self.tally = Tally(0)
+        self.fault: Fault | None = None
+        self.selection = self.typed
+        try:
+            self.selection = self._shortcuts().narrowed(self.typed, visit.actor)
+            self.selection.check(visit.actor)
+        except Invalid as error:
+            self.fault = self._fault(error)
+
+    def _shortcuts(self) -> Selection:
+        by_name = f"{_contains('Slug', self.name)} OR {_contains('DisplayName', self.name)}" if self.name else ""
+        return Selection(by_name, _contains(f"{ATTRIBUTE}container-image", self.image) if self.image else "")
+
+    def _fault(self, error: Invalid) -> Fault:
+        text = self.typed.to_json().get(error.field or "", "")
+        cut = (text[: error.column - 1], text[error.column - 1 :] or " ") if error.column else ()
+        return Fault(error.field or "", str(error), *cut)
+
+    def page(self, units: QuerySet[Unit]) -> Page[Any]:
+        """The page of matching units that the address asks for, each with the values that matched as `found`."""
+        if self.fault:
+            return self.visit.paginate(units.none())
+        units = self.selection.on_records(units, self.visit.actor).order_by(*self.sort.order)
+        if search := self.selection.content_search():
+            units = search.first(units, max(page_number(self.visit.query("page")) * PAGE_SIZE, MOST_COUNTED) + 1)
+        page = self.visit.paginate(units)
+        self.tally = tally(units) if page.has_next() else Tally.of(page.end_index())
+        if search:
+            matches = search.matches(Unit.objects.among(unit.pk for unit in page))
+            for unit in page:
+                values = _values(matches.get(unit.pk, []))
+                unit.found, unit.more_found = values[:MOST_VALUES_SHOWN], len(values[MOST_VALUES_SHOWN:])
+        return page
+
+    @property
+    def parts(self) -> list[tuple[str, str]]:
+        return [(name, text) for name, text in asdict(self.selection).items() if text]
+
+    @cached_property
+    def may(self) -> dict[str, bool]:
+        """Whether the user holds each role somewhere in the list's scope."""
+        visit = self.visit
+        spaces: QuerySet[Any] = visit.organization.spaces.undeleted().open_to(visit.actor).order_by()
+        held = {visit.role} if "space" in visit.keys else set(spaces.values_list("actor_role", flat=True).distinct())
+        return {role.value: any(Role(each).covers(role) for each in held) for role in Role}
+
+    @property
+    def query(self) -> str:
+        return selection_query(self.selection)
+
+    @property
+    def saved_filters(self) -> QuerySet[Filter]:
+        return list_saved(Filter, actor=self.visit.actor, organization=self.visit.organization)
+
+    @property
+    def help(self) -> dict[str, object]:
+        return {
+            "examples": [(urlencode({name: text}), text, purpose) for name, text, purpose in EXAMPLES],
+            "fields": list(unit_fields(self.visit.actor)),
+            "attributes": attribute_names(),
+        }
+
+
+def selection_query(selection: Selection) -> str:
+    return urlencode({name: text for name, text in asdict(selection).items() if text})
+
+
+def _contains(operand: str, text: str) -> str:
+    """A term that finds the text anywhere in the value, in any case."""
+    operator, pattern = ("~*", re2.escape(text)) if {"%", "_"} & set(text) else ("ILIKE", f"%{text}%")
+    quoted = pattern.replace("'", "''")
+    return f"{operand} {operator} '{quoted}'"
+
+
+def _values(matches: list[ResourceMatch]) -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = []
+    for resource, hits in matches:
+        label = f"{resource.type.rpartition('/')[2]} {resource.short_name}"
+        rows += [{"resource": label, "path": path, "value": value} for path, value in dict(hits).items()]
+        rows += [] if hits else [{"resource": label}]
+    return rows

@@ -1,0 +1,114 @@
+"""The fleet view: units against spaces, for one attribute or path."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseBase
+
+from console.common.fleet_csv import csv_response
+from console.web.core.addresses import link
+from console.web.core.visit import ORG, Visit, route
+from console.web.search.filter_bar import Fault, FilterBar
+from functions.engine.attribute_reader import FoundValue
+from functions.languages.where.operands import attribute_names
+from functions.values import as_text
+from units.common.errors import Invalid
+from units.models import Role, Space
+from units.search.queries.fleet import DEFAULT_ATTRIBUTE, Cell, Fleet, Row
+
+PAGE_ROWS = 25
+PAGE_COLUMNS = 8
+MOST_UNITS_SHOWN = 3
+MOST_VALUES_SHOWN = 6
+
+
+def grid(visit: Visit) -> HttpResponse:
+    bar = FilterBar(visit)
+    context: dict[str, object] = {
+        "bar": bar,
+        "attributes": attribute_names(),
+        "attribute": visit.query("attribute") or DEFAULT_ATTRIBUTE,
+        "path": visit.query("path"),
+        "only_different": _only_different(visit),
+    }
+    if fleet := _fleet(visit, bar):
+        columns = Paginator(list(fleet.spaces()), PAGE_COLUMNS).get_page(visit.query("columns"))
+        found = fleet.rows(after=visit.query("after"), only_different=_only_different(visit))
+        rows = list(islice(found, PAGE_ROWS + 1))
+        context |= {
+            "columns": columns,
+            "rows": [(row, _line(row, list(columns))) for row in rows[:PAGE_ROWS]],
+            "last": rows[PAGE_ROWS - 1].name if len(rows) > PAGE_ROWS else "",
+        }
+    return visit.render("search/fleet/page.html", crumbs=[("Fleet", "")], **context)
+
+
+def export(visit: Visit) -> HttpResponseBase:
+    if fleet := _fleet(visit, FilterBar(visit)):
+        return csv_response(fleet, only_different=_only_different(visit))
+    return visit.redirect(f"{link(visit.organization, 'fleet')}?{visit.request.GET.urlencode()}")
+
+
+def _only_different(visit: Visit) -> bool:
+    return visit.query("different") == "true"
+
+
+def _fleet(visit: Visit, bar: FilterBar) -> Fleet | None:
+    """None if the question has a fault, which the bar then holds."""
+    if bar.fault:
+        return None
+    try:
+        return Fleet(
+            actor=visit.actor,
+            organization=visit.organization,
+            selection=bar.selection,
+            attribute=visit.query("attribute"),
+            path=visit.query("path"),
+        )
+    except Invalid as error:
+        bar.fault = Fault(error.field or "", str(error))
+        return None
+
+
+def _line(row: Row, columns: Sequence[Space]) -> list[dict[str, object]]:
+    """What each column shows of a row. Where not all fits, what differs comes first."""
+    line: list[dict[str, object]] = []
+    for space in columns:
+        cells = sorted((cell for cell in row.cells if cell.space == space.slug), key=lambda cell: not cell.differs)
+        line.append(
+            {
+                "units": [_shown(cell) for cell in cells[:MOST_UNITS_SHOWN]],
+                "more": len(cells[MOST_UNITS_SHOWN:]),
+                "differs": bool(cells) and cells[0].differs,
+                "editable": Role(getattr(space, "actor_role", Role.NONE)).covers(Role.EDITOR),
+            }
+        )
+    return line
+
+
+def _shown(cell: Cell) -> dict[str, object]:
+    marked = cell.marked
+    if len(marked) > MOST_VALUES_SHOWN:
+        marked.sort(key=lambda pair: not pair[1])
+    return {
+        "cell": cell,
+        "values": [(_label(each, cell), each, as_text(each.value), odd) for each, odd in marked[:MOST_VALUES_SHOWN]],
+        "more": len(marked[MOST_VALUES_SHOWN:]),
+    }
+
+
+def _label(found: FoundValue, cell: Cell) -> str:
+    """What tells a value from the others of its unit."""
+    if len(cell.found_values) == 1:
+        return ""
+    if all(other[:2] == found[:2] for other in cell.found_values):
+        return found.element or found.path
+    element = found.element if found.element != found.resource_name else ""
+    return f"{found.resource_type.rpartition('/')[2]} {found.resource_name} {element}".strip()
+
+
+urlpatterns = [
+    route(f"{ORG}/fleet", grid, "organization-fleet"),
+    route(f"{ORG}/fleet/export", export, "organization-fleet-export"),
+]

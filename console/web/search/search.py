@@ -1,0 +1,63 @@
+"""Searching an organization's units, and the filters and invocation lists that it has saved."""
+
+from dataclasses import asdict
+from functools import partial
+
+from django.http import HttpResponse
+
+from console.web.core.addresses import link
+from console.web.core.visit import FORM, ORG, WRITE, Visit, route
+from console.web.search.filter_bar import FilterBar
+from units.common.errors import Conflict, Invalid
+from units.common.sorting import is_by_time
+from units.models import Filter, InvocationList
+from units.models.saved import SavedRecord
+from units.search.queries.saved import get_saved, list_saved
+from units.search.services.saved import create_saved, delete_saved, update_saved
+from units.store.queries.units import list_units
+
+
+def search(visit: Visit) -> HttpResponse:
+    bar, refusal, slug = FilterBar(visit), "", ""
+    if visit.posted is not None and not bar.fault:
+        slug = visit.posted.get("slug", "").strip()
+        try:
+            _save_filter(visit, bar, slug)
+        except (Invalid, Conflict) as error:
+            refusal = str(error)
+        else:
+            return visit.redirect(f"{link(visit.organization, 'search')}?filter={slug}", f"Saved the filter {slug}.")
+    page = bar.page(list_units(actor=visit.actor, organization=visit.organization, by_time=is_by_time(bar.sort.chosen)))
+    return visit.render("search/page.html", bar=bar, page=page, refusal=refusal, slug=slug, crumbs=[("Search", "")])
+
+
+def _save_filter(visit: Visit, bar: FilterBar, slug: str) -> None:
+    """Only the filter that was opened is replaced, so that none is lost to a name chosen by chance."""
+    values = asdict(bar.selection)
+    if bar.opened and bar.opened.slug == slug:
+        update_saved(actor=visit.actor, record=bar.opened, **values)
+    else:
+        create_saved(Filter, actor=visit.actor, organization=visit.organization, slug=slug, **values)
+
+
+def saved(visit: Visit) -> HttpResponse:
+    return visit.render(
+        "search/saved.html",
+        filters=list_saved(Filter, actor=visit.actor, organization=visit.organization),
+        lists=list_saved(InvocationList, actor=visit.actor, organization=visit.organization),
+        crumbs=[("Search", link(visit.organization, "search")), ("Saved", "")],
+    )
+
+
+def delete(kind: type[SavedRecord], visit: Visit) -> HttpResponse:
+    record = get_saved(kind, actor=visit.actor, organization=visit.organization, slug=visit.keys["slug"])
+    delete_saved(actor=visit.actor, record=record)
+    return visit.redirect(link(visit.organization, "saved"), f"Deleted the {kind.noun()} {record.slug}.")
+
+
+urlpatterns = [
+    route(f"{ORG}/search", search, "organization-search", FORM),
+    route(f"{ORG}/saved", saved, "organization-saved"),
+    route(f"{ORG}/saved/filters/<str:slug>/delete", partial(delete, Filter), "delete-filter", WRITE),
+    route(f"{ORG}/saved/lists/<str:slug>/delete", partial(delete, InvocationList), "delete-invocation-list", WRITE),
+]

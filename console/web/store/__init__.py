@@ -1,0 +1,1 @@
+"""Pages for spaces, units, revisions and files."""

@@ -1,0 +1,42 @@
+"""A unit's annotations. Their values may span lines, so they are edited one at a time."""
+
+from django import forms
+from django.http import HttpResponse
+
+from console.web.core.addresses import link
+from console.web.core.fields import TextField, refusals_in
+from console.web.core.visit import FORM, UNIT, WRITE, Visit, route
+from units.models import Role
+from units.store.services.units import update_unit
+
+
+class AnnotationForm(forms.Form):
+    name = forms.CharField(strip=False, help_text="An annotation of the same name is replaced.")
+    value = TextField(required=False, strip=False, widget=forms.Textarea({"rows": 5, "class": "mono"}))
+
+
+def annotations(visit: Visit) -> HttpResponse:
+    if visit.posted is not None:
+        visit.require(Role.EDITOR)
+    stored, edited = visit.unit.annotations, visit.request.GET.get("name", "")
+    form = AnnotationForm(visit.posted, initial={"name": edited, "value": stored[edited]} if edited in stored else {})
+    if form.is_valid():
+        with refusals_in(form):
+            return _save(visit, stored | {form.cleaned_data["name"]: form.cleaned_data["value"]}, "Saved")
+    return visit.render("store/units/annotations.html", form=form)
+
+
+def remove(visit: Visit) -> HttpResponse:
+    removed = visit.request.POST.get("name")
+    return _save(visit, {name: value for name, value in visit.unit.annotations.items() if name != removed}, "Removed")
+
+
+def _save(visit: Visit, values: dict[str, str], verb: str) -> HttpResponse:
+    update_unit(actor=visit.actor, unit=visit.unit, annotations=values)
+    return visit.redirect(link(visit.unit, "annotations"), f"{verb} the annotation.")
+
+
+urlpatterns = [
+    route(f"{UNIT}/annotations", annotations, "unit-annotations", FORM),
+    route(f"{UNIT}/annotations/remove", remove, "unit-remove-annotation", WRITE),
+]

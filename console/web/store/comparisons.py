@@ -1,0 +1,88 @@
+"""Two revisions against each other, by line and by field, as the review and compare pages show them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from console.web.core import diff_rows
+from console.web.core.visit import Visit
+from functions.formats.yaml.dump import to_yaml
+from functions.mutations.keyed import ABSENT, FieldChange
+from functions.values import Value, canonical
+from units.common.errors import Conflict
+from units.models import Revision
+from units.policy.queries.reviews import summarize
+
+PAGE_LINES = 500
+PAGE_FIELDS = 200
+FIELDS_BESIDE_DIFF = 20
+# Larger texts take long enough to parse that their summary follows the page in a request of its own.
+MOST_BYTES_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True)
+class FieldRow:
+    change: FieldChange
+
+    @property
+    def added(self) -> bool:
+        return self.change.old is ABSENT
+
+    @property
+    def removed(self) -> bool:
+        return self.change.new is ABSENT
+
+    @property
+    def before(self) -> str:
+        return _shown(self.change.old)
+
+    @property
+    def after(self) -> str:
+        return _shown(self.change.new)
+
+    @property
+    def rows(self) -> list[diff_rows.Row]:
+        """The changed lines of a text of several lines, such as a file in a ConfigMap."""
+        old, new = self.change.old, self.change.new
+        if not (isinstance(old, str) and isinstance(new, str) and "\n" in old + new):
+            return []
+        return [row for row in diff_rows.compare(old, new, folded=True).rows if row.kind not in {"same", "hunk"}]
+
+
+def comparison(visit: Visit, old: Revision | None, new: Revision) -> dict[str, Any]:
+    """What store/revisions/fields.html and store/revisions/diff.html need. Without `old`, the whole text is new."""
+    diff = diff_rows.compare(old.text if old else "", new.text, folded=visit.query("lines") != "full")
+    two_sided = bool(old and old.text)
+    split = two_sided and visit.query("view") != "unified"
+    page = visit.paginate(diff.pairs if split else diff.rows, PAGE_LINES)
+    shown = [row for pair in page for row in pair if row] if split else list(page)
+    small = new.size + (old.size if old else 0) <= MOST_BYTES_AT_ONCE
+    return {
+        "diff": diff,
+        "page": page,
+        "split": split,
+        "two_sided": two_sided,
+        "long_lines": any(len(row.text) > diff_rows.LONG_STRETCH for row in shown),
+        "span": _span(old, new),
+        **(field_summary(visit, old, new, whole=False) if small else {"fields_follow": True}),
+    }
+
+
+def field_summary(visit: Visit, old: Revision | None, new: Revision, *, whole: bool) -> dict[str, Any]:
+    """One page of the changed fields, or unless `whole` only the first few."""
+    try:
+        summary = summarize(old, new)
+    except Conflict as refusal:
+        return {"fields_fault": str(refusal)}
+    rows = [*map(FieldRow, summary.changes)]
+    fields = visit.paginate(rows, PAGE_FIELDS) if whole else rows[:FIELDS_BESIDE_DIFF]
+    more = not whole and len(rows) > FIELDS_BESIDE_DIFF
+    return {"summary": summary, "fields": fields, "more_fields": more, "span": _span(old, new)}
+
+
+def _span(old: Revision | None, new: Revision) -> str:
+    return f"from={old.number if old else 0}&to={new.number}"
+
+
+def _shown(value: Value) -> str:
+    """As YAML, whose quotes tell the text "1" from the number."""
+    return to_yaml(value).rstrip("\n") if value else canonical(value)

@@ -1,0 +1,135 @@
+"""Writing a unit's text: a new unit, or an edit.
+
+The forms are sent in the background and answered with a fragment, so the editor is never replaced and no refusal can
+lose its text.
+"""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from console.web.core.addresses import link
+from console.web.core.diff_rows import compare
+from console.web.core.fields import LabelsField, NamingForm, TextField, refusals_in
+from console.web.core.visit import FORM, SPACE, UNIT, Visit, route
+from functions.limits import LIMITS
+from functions.text.encoding import restore_layout
+from functions.toolchains.table import TOOLCHAINS
+from units.common.errors import Invalid, StaleHead
+from units.models import Revision, Role
+from units.store.queries.revisions import get_revision
+from units.store.services.revisions import save_text
+from units.store.services.units import NewUnit, create_unit
+
+BOM = "\ufeff"
+
+
+class SourceField(TextField):
+    """Config text. All its faults are left to the engine, which can name their line."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False, strip=False)
+        self.validators = []
+
+
+class TextForm(forms.Form):
+    text = SourceField()
+    description = forms.CharField(
+        label="Description (optional)",
+        required=False,
+        widget=forms.TextInput({"placeholder": "Why this change?", "autocomplete": "off", "form": "unit-form"}),
+    )
+
+    @property
+    def typed(self) -> str:
+        """The text, whether or not the other fields are valid."""
+        return str(self.fields["text"].to_python(self["text"].value()))
+
+
+class NewUnitForm(TextForm):
+    slug = NamingForm.base_fields["slug"]
+    toolchain = forms.ChoiceField(choices=lambda: [(name, name) for name in TOOLCHAINS])
+    labels = LabelsField()
+
+
+class EditForm(TextForm):
+    base = forms.IntegerField(widget=forms.HiddenInput)
+    # Sent by the button with which a user who has seen a conflict chooses to save all the same.
+    replace = forms.IntegerField(required=False)
+
+
+def create(visit: Visit) -> HttpResponse:
+    form = NewUnitForm(visit.posted)
+    if visit.posted is None:
+        visit.require(Role.EDITOR)
+    fault = None
+    if form.is_valid():
+        with refusals_in(form):
+            try:
+                unit = create_unit(actor=visit.actor, space=visit.space, new=NewUnit(**form.cleaned_data))
+            except Invalid as error:
+                fault = _fault_in_text(error)
+            else:
+                return visit.redirect(link(unit), f"Created unit {unit.slug}.")
+    template = "store/editor/outcome.html" if visit.in_background else "store/editor/new.html"
+    return visit.render(template, form=form, fault=fault, toolchains=TOOLCHAINS.values(), crumbs=[("New unit", "")])
+
+
+def edit(visit: Visit) -> HttpResponse:
+    head = visit.unit.head
+    if visit.posted is None:
+        return _editor(visit, EditForm(initial={"text": head.text.removeprefix(BOM), "base": head.number}))
+    form = EditForm(visit.posted)
+    if form.is_valid():
+        base, text = edited_text(visit, form)
+        number = form.cleaned_data["replace"] or base.number
+        with refusals_in(form):
+            try:
+                revision, created = save_text(
+                    actor=visit.actor,
+                    unit=visit.unit,
+                    text=text,
+                    base_number=number,
+                    description=form.cleaned_data["description"],
+                )
+            except StaleHead as stale:
+                theirs, yours = compare(base.text, stale.head.text), compare(stale.head.text, text)
+                return _editor(visit, form, conflict=stale.head, base=base, theirs=theirs, yours=yours)
+            except Invalid as error:
+                return _editor(visit, form, fault=_fault_in_text(error))
+            if created:
+                return visit.redirect(link(revision), f"Saved revision {revision.number}.")
+            return visit.redirect(link(visit.unit), "The text is unchanged, so no revision was made.")
+    return _editor(visit, form)
+
+
+def edited_text(visit: Visit, form: EditForm) -> tuple[Revision, str]:
+    """The revision that the editor was opened on, and the typed text with that revision's BOM and line endings."""
+    base = get_revision(actor=visit.actor, unit=visit.unit, number=form["base"].value())
+    text = form.typed
+    return base, text if too_long(text) else restore_layout(text, base.text)
+
+
+def too_long(text: str) -> bool:
+    """Whether the engine is sure to refuse the text, so that lining it up with another would be wasted."""
+    return len(text) > LIMITS.unit_bytes
+
+
+def _fault_in_text(error: Invalid) -> Invalid:
+    """The error if it is about the text; any other is raised again, for its field to show."""
+    if error.field != "Data":
+        raise error
+    return error
+
+
+def _editor(visit: Visit, form: EditForm, **outcome: Any) -> HttpResponse:
+    template = "store/editor/outcome.html" if visit.in_background else "store/editor/edit.html"
+    toolchain = TOOLCHAINS.get(visit.unit.toolchain)
+    return visit.render(template, form=form, syntax=toolchain.syntax if toolchain else "text", **outcome)
+
+
+urlpatterns = [
+    route(f"{SPACE}/new-unit", create, "space-new-unit", FORM),
+    route(UNIT, edit, "unit", FORM),
+]

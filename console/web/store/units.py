@@ -1,0 +1,43 @@
+"""Units as records: listing, naming and labelling and deleting. Their text is in `editor`."""
+
+from django.http import HttpResponse
+
+from console.web.core.addresses import link
+from console.web.core.fields import NamingForm, refusals_in
+from console.web.core.visit import FORM, SPACE, UNIT, WRITE, Visit, route
+from console.web.search.filter_bar import FilterBar
+from units.lineage.queries.clones import upgrade_available
+from units.models import Role
+from units.store.queries.units import list_units
+from units.store.services import units
+
+
+def unit_list(visit: Visit) -> HttpResponse:
+    deleted = visit.query("show") == "deleted"
+    found = list_units(actor=visit.actor, organization=visit.organization, space=visit.space, deleted=deleted)
+    bar = FilterBar(visit)
+    behind = visit.space.units.filter(upgrade_available(visit.actor), deleted_at=None).count()
+    return visit.render("store/units/list.html", behind=behind, page=bar.page(found), deleted=deleted, bar=bar)
+
+
+def settings(visit: Visit) -> HttpResponse:
+    visit.require(Role.EDITOR)
+    form = NamingForm.of(visit.unit, visit.posted)
+    if form.is_valid():
+        with refusals_in(form):
+            unit = units.update_unit(actor=visit.actor, unit=visit.unit, **form.cleaned_data)
+            return visit.redirect(link(unit), "Saved the unit's settings.")
+    return visit.render("store/units/settings.html", form=form)
+
+
+def delete(visit: Visit) -> HttpResponse:
+    units.delete_unit(actor=visit.actor, unit=visit.unit)
+    undo = link(visit.space, "undelete-unit", visit.unit.pk)
+    return visit.redirect(link(visit.space), f"Deleted unit {visit.unit.slug}.", undo=undo)
+
+
+urlpatterns = [
+    route(SPACE, unit_list, "space"),
+    route(f"{UNIT}/settings", settings, "unit-settings", FORM),
+    route(f"{UNIT}/delete", delete, "unit-delete", WRITE),
+]

@@ -1,0 +1,1 @@
+"""Declaring functions, and running lists of them."""

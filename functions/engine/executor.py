@@ -1,0 +1,191 @@
+"""Run a list of invocations on one unit after another."""
+
+import difflib
+import logging
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from functions.api import EMPTY_CONTEXT, FunctionContext, FunctionInvocation, ResourceMutation
+from functions.engine.evaluators import check_evaluator, evaluate
+from functions.engine.function import Function
+from functions.engine.outputs import add_output
+from functions.errors import EngineError, InvocationError
+from functions.languages.where.content import content_condition
+from functions.limits import LIMITS, too_deep
+from functions.model.collector import collector_paused
+from functions.model.config import Config
+from functions.model.draft import Condition, Unit
+from functions.mutations.accumulate import accumulate
+from functions.mutations.diff import diff_edit
+from functions.toolchains.table import TOOLCHAINS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcome:
+    config: Config
+    changed: bool = False
+    filtered: bool = False  # a filter did not pass, which ended the run
+    reusable: bool = True  # it follows from the text alone
+    errors: list[str] = field(default_factory=list)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    mutations: list[ResourceMutation] = field(default_factory=list)
+    mutators: list[int] = field(default_factory=list)
+
+    @property
+    def success(self) -> bool:
+        return not self.errors
+
+
+def _conditions(where_resource: str) -> list[Condition]:
+    try:
+        return [content_condition(where_resource)] if where_resource else []
+    except EngineError as error:
+        raise EngineError(f"WhereResource: {error}") from None
+
+
+class _Step:
+    """An invocation. Its arguments are bound once for all units, unless an evaluator computes one."""
+
+    def __init__(self, catalog: Mapping[str, Function], position: int, invocation: FunctionInvocation) -> None:
+        self.position, self.name = position, invocation.get("FunctionName") or ""
+        self._catalog, self.function = catalog, catalog.get(self.name)
+        self._given = invocation.get("Arguments") or []
+        self._where = invocation.get("WhereResource") or ""
+        self.is_computed = any(argument.get("Evaluator") for argument in self._given)
+        self._bound: list[Any] | None = None
+
+    def function_for(self, toolchain: str | None) -> Function:
+        if self.function is None:
+            close = difflib.get_close_matches(self.name[:100], self._catalog, n=1)
+            raise EngineError("unknown function" + (f"; did you mean {close[0]}?" if close else ""))
+        if toolchain and toolchain not in self.function.signature["Toolchains"]:
+            raise EngineError(f"unknown function for {toolchain}")
+        return self.function
+
+    def arguments(self, function: Function, context: FunctionContext | None) -> list[Any]:
+        """Without a context, computed arguments are only checked for their syntax."""
+        if self._bound is not None:
+            return self._bound
+        values = []
+        for parameter, given in zip(function.parameters, function.assign(self._given), strict=True):
+            if not given and not parameter.variadic:
+                values.append(parameter.default)
+            for argument in given:
+                value, evaluator = argument.get("Value"), argument.get("Evaluator")
+                try:
+                    if not evaluator:
+                        values.append(parameter.cast(value))
+                    elif context is None:
+                        check_evaluator(evaluator, value)
+                    else:
+                        values.append(parameter.cast(evaluate(evaluator, value, context)))
+                except EngineError as error:
+                    raise EngineError(f"argument {parameter.name}: {error}") from None
+        if not self.is_computed:
+            self._bound = values
+        return values
+
+    def clue(self) -> str:
+        """A text without which this step does nothing, or an empty one if there is no telling."""
+        if not (self.function and self.function.only_with) or self.is_computed or self._where:
+            return ""
+        names = [parameter.name for parameter in self.function.parameters]
+        [argument] = self.function.assign(self._given)[names.index(self.function.only_with)]
+        return "" if argument["Value"] == "*" else str(argument["Value"])
+
+    def conditions(self) -> list[Condition]:
+        return _conditions(self._where)
+
+    def failure(self, error: Exception) -> InvocationError:
+        reason = str(error)
+        if isinstance(error, RecursionError):
+            reason = too_deep()
+        elif not isinstance(error, EngineError):
+            # Only the type and the frames are logged: a message could hold configuration values.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            log.error("%s raised %s\n%s", self.name, type(error).__name__, frames)
+            reason = f"the function failed with {type(error).__name__}; the server's log has the details"
+        return InvocationError(self.position, self.name[:100], reason)
+
+
+class Pipeline:
+    def __init__(
+        self,
+        catalog: Mapping[str, Function],
+        invocations: Sequence[FunctionInvocation],
+        *,
+        num_filters: int = 0,
+        stop_on_error: bool = False,
+        where_resource: str = "",
+    ) -> None:
+        if len(invocations) > LIMITS.invocations:
+            raise EngineError(f"there are {len(invocations)} invocations; {LIMITS.describe('invocations')}")
+        self._steps = [_Step(catalog, position, invocation) for position, invocation in enumerate(invocations)]
+        self._stop_on_error, self._conditions = stop_on_error, _conditions(where_resource)
+        self._last: tuple[Config, Outcome] | None = None
+        self._signatures = [step.function.signature for step in self._steps if step.function]
+        validating = [step for step in self._steps if step.function and step.function.signature["Validating"]]
+        self._filters = set(validating[: max(num_filters, 0)])
+        # A misspelt filter must not let the changes that it was meant to guard go ahead.
+        self._filters.update(step for step in self._steps[: max(num_filters, 0)] if step.function is None)
+
+    @property
+    def mutating(self) -> bool:
+        return any(signature["Mutating"] for signature in self._signatures)
+
+    def toolchains(self) -> list[str]:
+        """The toolchains that have every function of the list."""
+        return [name for name in TOOLCHAINS if all(name in signature["Toolchains"] for signature in self._signatures)]
+
+    def clues(self) -> list[str] | None:
+        """A checked list does nothing to a unit whose values hold none of these texts. None if there is no telling."""
+        clues = [step.clue() for step in self._steps]
+        return clues if all(clues) and not self._conditions else None
+
+    def check(self, toolchain_name: str | None = None) -> None:
+        """Raise InvocationError for the first fault that shows without running anything."""
+        for step in self._steps:
+            try:
+                step.arguments(step.function_for(toolchain_name), None)
+                step.conditions()
+            except EngineError as error:
+                raise step.failure(error) from None
+
+    def run(self, config: Config, context: FunctionContext, *, live_state: str = "") -> Outcome:
+        """Given the very config of the call before, an outcome that follows from the text alone is given again."""
+        if self._last and self._last[0] is config:
+            return self._last[1]
+        outcome = Outcome(config)
+        context = {**EMPTY_CONTEXT, **context, "ToolchainType": config.toolchain.name}
+        for step in self._steps:
+            try:
+                with collector_paused(outcome.config.text):
+                    self._run_step(step, outcome, context, live_state)
+            except Exception as error:  # one function's bug must not take down the work on other units
+                outcome.errors.append(str(step.failure(error)))
+                if self._stop_on_error or step in self._filters:
+                    break
+            if outcome.filtered:
+                break
+        outcome.changed = outcome.config.text != config.text
+        self._last = (config, outcome) if outcome.reusable and outcome.success else None
+        return outcome
+
+    def _run_step(self, step: _Step, outcome: Outcome, context: FunctionContext, live_state: str) -> None:
+        before = outcome.config
+        function = step.function_for(before.toolchain.name)
+        unit = Unit(before, context, live_state, self._conditions + step.conditions())
+        output = function.run(unit, *step.arguments(function, context))
+        outcome.reusable &= function.signature["Hermetic"] and not (unit.looked_outside or step.is_computed)
+        if step in self._filters and not output["Passed"]:
+            outcome.filtered = True
+        elif not function.signature["Mutating"]:
+            add_output(outcome.outputs, function.output_type, output, step.position)
+        elif (after := unit.written()).text != before.text:
+            outcome.mutations = accumulate(outcome.mutations, diff_edit(before, after, unit, step.position))
+            outcome.config = after
+            outcome.mutators.append(step.position)

@@ -1,0 +1,54 @@
+"""The line of each thing that a validation objects to."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from functions.api import AttributeValue, ResourceInfo
+from functions.errors import EngineError
+from functions.model.config import Config
+from functions.model.resource import Resource
+
+LONGEST_PLACE = 2000
+
+
+class Objection(NamedTuple):
+    message: str
+    line: int | None
+    path: str = ""
+
+
+class Locator:
+    def __init__(self, config: Config) -> None:
+        self._by_name = {str(resource): resource for resource in reversed(config.resources)}
+
+    def line(self, info: ResourceInfo, path: str = "") -> int | None:
+        if resource := self._by_name.get(f"{info['ResourceType']} {info['ResourceName']}"):
+            with suppress(EngineError):  # a plug-in's path may be one that cannot be read
+                return resource.line(path)
+            return resource.line()
+        return None
+
+    def objections(self, details: Sequence[str], attributes: Sequence[AttributeValue]) -> Iterator[Objection]:
+        """Of one ValidationResult. A detail that begins with an attribute's resource and path is about that one."""
+        places = {f"{each['ResourceType']} {each['ResourceName']}: {each['Path']}": each for each in attributes}
+        explained = set()
+        for detail in details:
+            starts = accumulate(detail[:LONGEST_PLACE].split(": "), lambda start, more: f"{start}: {more}")
+            if place := next((start for start in starts if start in places), None):
+                explained.add(place)
+                path = places[place]["Path"]
+                yield Objection(path + detail.removeprefix(place), self.line(places[place], path), path)
+            else:
+                resource = self._named_in(detail)
+                yield Objection(detail, resource.line() if resource else None)
+        for place, attribute in places.items():
+            if place not in explained:
+                path = attribute["Path"]
+                yield Objection(f"does not accept {path}", self.line(attribute, path), path)
+
+    def _named_in(self, detail: str) -> Resource | None:
+        words = [word.strip(":,;") for word in detail.split()]
+        pairs = (f"{first} {second}" for first, second in pairwise(words))
+        return next((self._by_name[pair] for pair in pairs if pair in self._by_name), None)

@@ -1,0 +1,1 @@
+"""The languages that users write in: CEL, jq, templates, patterns, schemas and where expressions."""

@@ -1,0 +1,26 @@
+"""Compile and run a user's JSON Schema. This runs only inside the sandbox."""
+
+import jsonschema_rs
+
+from functions.errors import EngineError
+from functions.languages.regexps import compile_regexp
+from functions.languages.schemas.json_schema import MASK, RE2_PATTERN, schema_faults
+from functions.values import Fault, Value
+
+
+class _Re2Pattern:
+    def __init__(self, parent_schema: dict[str, Value], value: Value, schema_path: list[str | int]) -> None:
+        self._pattern = compile_regexp(str(value))
+
+    def validate(self, instance: Value) -> None:
+        if isinstance(instance, str) and not self._pattern.search(instance):
+            raise ValueError(f"{MASK} does not match {self._pattern.pattern}")
+
+
+def run(schema: Value, values: list[Value]) -> tuple[str, list[list[Fault]]]:
+    try:
+        # Unless it is offline, a $ref makes the library read files and fetch URLs.
+        validator = jsonschema_rs.validator_for(schema, offline=True, mask=MASK, keywords={RE2_PATTERN: _Re2Pattern})
+        return "", [[*schema_faults(validator, value)] for value in values]
+    except (ValueError, jsonschema_rs.ReferencingError, EngineError) as error:
+        return str(error).partition("\n")[0][:300], []

@@ -1,0 +1,1 @@
+"""Checking values against JSON Schemas, Kubernetes' own and those of custom resources."""

@@ -1,0 +1,108 @@
+"""Where expressions on the content of resources, whether freshly parsed or read from a projection."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+from functions.errors import EngineError
+from functions.languages.where.operands import AnyResource, Found, operand, part_of
+from functions.languages.where.operators import COMPARISONS, value_test
+from functions.languages.where.syntax import HAS, MEMBERSHIP, AllOf, Expression, Term, parse_where
+from functions.model.toolchain import Toolchain
+from functions.paths import format_path
+from functions.toolchains.kubernetes.quantity import parse_quantity
+from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
+from functions.untyped import OWN_VALUE, read_as
+from functions.values import Value, as_text, type_name
+
+_QUANTITY_PARENTS = (("resources", "requests"), ("resources", "limits"))
+_amount = lru_cache(maxsize=256)(parse_quantity)
+
+
+class Hit(NamedTuple):
+    """A value that satisfies a term. It is None where its absence does."""
+
+    path: str
+    value: Value
+
+
+Finder: TypeAlias = Callable[[AnyResource, Toolchain], list[Hit] | None]  # None if the resource does not match
+
+
+@lru_cache(maxsize=256)
+def content_condition(text: str) -> Callable[[AnyResource, Toolchain], bool]:
+    """Compile an expression. The condition raises EngineError for a value that it cannot compare."""
+    finder = _compile(parse_where(text), strict=True)
+    return lambda resource, toolchain: finder(resource, toolchain) is not None
+
+
+@lru_cache(maxsize=256)
+def content_finder(text: str) -> Finder:
+    """Compile an expression for searching many units. A value that it cannot compare does not satisfy its term."""
+    return _compile(parse_where(text), strict=False)
+
+
+def _compile(expression: Expression, *, strict: bool) -> Finder:
+    if isinstance(expression, Term):
+        return _ContentTerm(expression, strict=strict)
+    parts = [_compile(part, strict=strict) for part in expression.parts]
+
+    def all_of(resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
+        hits = []
+        for part in parts:
+            if (found := part(resource, toolchain)) is None:
+                return None
+            hits += found
+        return hits
+
+    def any_of(resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
+        return next(filter(None, (part(resource, toolchain) for part in parts)), None)
+
+    return all_of if isinstance(expression, AllOf) else any_of
+
+
+class _ContentTerm:
+    def __init__(self, term: Term, *, strict: bool) -> None:
+        if term.operator == HAS:
+            raise term.error("? is for the fields of records; for content, use LEN or a split path with .|")
+        self.term, self.strict = term, strict
+        self.values, self.test, self.data_type = operand(term), value_test(term), type_name(term.literal)
+        self.plain_type = None if term.is_length else type(term.literal)
+
+    def __call__(self, resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
+        hits = []
+        # Every value is compared, so that a value of the wrong type is an error wherever it stands.
+        for found in self.values(resource, toolchain):
+            try:
+                value = part_of(resource, toolchain, found) if found.part and found.value is not None else found.value
+                if self.term.operator == "!=" if value is None else self._holds(toolchain, found, value):
+                    hits.append(Hit(self._path(found), value))
+            except EngineError as error:
+                if self.strict:
+                    raise EngineError(f"{resource.type} {resource.name}: {self._path(found)}: {error}") from None
+        return hits or None
+
+    def _path(self, found: Found) -> str:
+        return format_path(found.place, found.part) or self.term.path
+
+    def _holds(self, toolchain: Toolchain, found: Found, value: Value) -> bool:
+        term = self.term
+        if type(value) is self.plain_type and found.place[-3:-1] not in _QUANTITY_PARENTS:
+            return self.test(value)  # the usual case, which needs none of what follows
+        if term.is_length:
+            if not isinstance(value, dict | list):
+                raise EngineError(f"LEN needs a list or a map, and the value is of type {type_name(value)}")
+            return self.test(len(value))
+        if toolchain.untyped:
+            value = value.get(OWN_VALUE, value) if isinstance(value, dict) else value
+            value = value if term.operator in MEMBERSHIP else read_as(value, self.data_type)
+        if term.operator in MEMBERSHIP:
+            return self.test(value)
+        if found.place[-3:-1] in _QUANTITY_PARENTS and toolchain.name == KUBERNETES:
+            if term.operator in COMPARISONS:
+                return COMPARISONS[term.operator](_amount(as_text(value)), _amount(as_text(term.literal)))
+            value = read_as(value, "string")
+        kind = type_name(value)
+        if kind != self.data_type and (kind, self.data_type) != ("float", "int"):
+            raise EngineError(f"the value is of type {kind}, and is compared with one of type {self.data_type}")
+        return self.test(value)

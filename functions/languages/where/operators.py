@@ -1,0 +1,49 @@
+"""What each operator means for one value."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import re2
+
+from functions.errors import EngineError
+from functions.languages.regexps import compile_regexp
+from functions.languages.where.syntax import LIKENESS, MEMBERSHIP, PATTERNS, Term
+from functions.values import Value, as_text
+
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def is_negated(term: Term) -> bool:
+    return term.operator.startswith(("!", "NOT"))
+
+
+def value_test(term: Term) -> Callable[[Value], bool]:
+    """The term as a test of a value, which must be of the literal's type unless the operator is IN or NOT IN."""
+    negated = is_negated(term)
+    if term.operator in MEMBERSHIP:
+        members = {as_text(literal) for literal in term.literals}
+        return lambda value: (as_text(value) in members) != negated
+    if term.operator in (*LIKENESS, *PATTERNS):
+        search = _pattern(term).search
+        return lambda value: (search(value) is not None) != negated
+    compare, literal = COMPARISONS[term.operator], term.literal
+    return lambda value: compare(value, literal)
+
+
+def _pattern(term: Term) -> Any:
+    """RE2, which runs in linear time whatever the expression."""
+    source = str(term.literal)
+    if term.operator in LIKENESS:
+        source = r"(?s)\A" + "".join({"%": ".*", "_": "."}.get(mark) or re2.escape(mark) for mark in source) + r"\z"
+    try:
+        return compile_regexp(source, ignore_case=term.operator.endswith(("*", "ILIKE")))
+    except EngineError as error:
+        raise term.error(str(error)) from None

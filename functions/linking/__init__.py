@@ -1,0 +1,1 @@
+"""Filling one unit from another: needs, value links and live values."""

@@ -1,0 +1,1 @@
+"""A unit's text as resources, and drafts that edit them."""

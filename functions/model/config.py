@@ -1,0 +1,33 @@
+"""A unit's text, parsed into resources."""
+
+from typing import Any
+
+from functions.errors import ParseError
+from functions.formats.document import Document
+from functions.formats.fences import blame_fence, refuse_fence_keys
+from functions.limits import check_text
+from functions.model.collector import collector_paused
+from functions.model.resource import Resource
+from functions.model.toolchain import Toolchain
+
+
+class Config:
+    """It never changes, so one parse can serve any number of functions."""
+
+    def __init__(self, toolchain: Toolchain, document: Document) -> None:
+        self.toolchain, self.document, self.text = toolchain, document, document.text
+        facts: dict[Any, Any] = {}
+        # Resources do not point back at their config, so that a parse is freed without the cycle collector.
+        self.resources = [Resource(document, identity, facts) for identity in toolchain.identify(document)]
+
+    @classmethod
+    def parse(cls, toolchain: Toolchain, text: str) -> "Config":
+        check_text(text)
+        with collector_paused(text):
+            try:
+                document = toolchain.parse(text)
+            except ParseError as error:
+                raise blame_fence(error, text) from None
+            if toolchain.untyped:
+                refuse_fence_keys(document)
+            return cls(toolchain, document)

@@ -1,0 +1,44 @@
+"""A unit's resources as JSON, which is searched far faster than its text can be parsed."""
+
+import json
+from typing import NamedTuple
+
+import msgspec
+
+from functions.model.config import Config
+from functions.values import Value
+
+NO_RESOURCES = "[]"
+
+
+class ProjectedResource(NamedTuple):
+    """What a where expression can see of a resource."""
+
+    type: str
+    name: str
+    short_name: str
+    category: str
+    data: Value
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_decode = msgspec.json.Decoder(list[ProjectedResource]).decode
+
+
+def project(config: Config) -> str:
+    """Printable ASCII, so that any database stores it, whatever the escapes in the text spell."""
+    resources = [(each.type, each.name, each.short_name, each.category, each.data) for each in config.resources]
+    return _encode(resources)
+
+
+def read_projection(projection: str) -> list[ProjectedResource]:
+    try:
+        return _decode(projection)
+    except msgspec.DecodeError:
+        # The slower reader also takes lone surrogates, NaN and infinities.
+        return [*map(ProjectedResource._make, json.loads(projection))]
+
+
+def as_projected(text: str) -> str:
+    """How a piece of a key or of a string value is spelled in a projection."""
+    return json.dumps(text)[1:-1]

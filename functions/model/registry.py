@@ -1,0 +1,159 @@
+"""The path registry: where each known kind of setting is found in each type of resource."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from functions.api import AttributeDetails, FunctionArgument, FunctionInvocation
+from functions.model.matching import Bindings
+from functions.model.resource import Resource
+from functions.paths import Path, format_path, parse_path
+from functions.values import Place
+
+ANY_TYPE = "*"
+GENERAL_GROUP = "attribute-value"
+NAME_GROUP = "default-name"
+NEEDED_GROUP = "needed-value"
+PROVIDED_GROUP = "provided-value"
+DETAIL_GROUP = "detail"
+
+Guard = Callable[[Resource, Place], bool]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function with the arguments that are known without looking at a resource."""
+
+    function: str
+    arguments: Bindings = ()
+    where: Guard | None = None  # of a setter: elsewhere the place is none of its business
+    suits: Guard | None = None  # of a setter: elsewhere it is listed, but the value must not come from it
+
+    def invocation(self, bindings: Bindings) -> FunctionInvocation:
+        arguments: list[FunctionArgument] = [
+            {"ParameterName": name, "Value": value} for name, value in (*self.arguments, *bindings)
+        ]
+        return {"FunctionName": self.function, "Arguments": arguments}
+
+
+SET_DEFAULT_NAMES = Call("set-default-names")
+
+
+@dataclass(frozen=True)
+class Exceptions:
+    """The types that an entry for all types skips: the rule, and the types known to fall under it."""
+
+    applies: Callable[[Resource], bool]
+    listed: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    path: str
+    attribute: str
+    data_type: str = "string"
+    getter: Call | None = None
+    setters: tuple[Call, ...] = ()
+    accessor: re.Pattern[str] | None = None  # its named groups are the path's #part
+    exceptions: Exceptions | None = None
+
+    def at(self, resource: Resource, place: Place) -> "Entry | None":
+        """The entry with only the setters that apply at a place, or None if it has setters and none does."""
+        setters = [setter for setter in self.setters if not setter.where or setter.where(resource, place)]
+        if len(setters) == len(self.setters):
+            return self
+        return replace(self, setters=tuple(setters)) if setters else None
+
+    def details(self, bindings: Bindings) -> AttributeDetails:
+        details: AttributeDetails = {}
+        if self.getter:
+            details["GetterInvocation"] = self.getter.invocation(bindings)
+        if self.setters:
+            details["SetterInvocations"] = [setter.invocation(bindings) for setter in self.setters]
+        return details
+
+    def to_json(self) -> dict[str, Any]:
+        result: dict[str, Any] = {"Path": self.path, "AttributeName": self.attribute, "DataType": self.data_type}
+        if details := self.details(()):
+            result["Info"] = details
+        if self.exceptions:
+            result["TypeExceptions"] = {name: {} for name in self.exceptions.listed}
+        if self.accessor:
+            result |= {"EmbeddedAccessorType": "Regexp", "EmbeddedAccessorConfig": self.accessor.pattern}
+        return result
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.groups: dict[str, dict[str, dict[str, Entry]]] = {}
+        self.parts: set[str] = set()
+        self._by_shape: defaultdict[str, dict[tuple[Place, str], Entry]] = defaultdict(dict)
+
+    def add(self, groups: Iterable[str], resource_types: Iterable[str], entry: Entry) -> None:
+        """A path that a group already has for a type gains the entry's setters."""
+        path = parse_path(entry.path).filled(())
+        shape = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
+        self.parts.add(path.part)
+        for group in groups:
+            for resource_type in resource_types:
+                entries = self.groups.setdefault(group, {}).setdefault(resource_type, {})
+                known = entries.get(entry.path)
+                entries[entry.path] = replace(known, setters=known.setters + entry.setters) if known else entry
+                if group == GENERAL_GROUP:
+                    self._by_shape[resource_type][shape, path.part] = entries[entry.path]
+
+    def add_reference(self, target: str, resource_types: Iterable[str], entry: Entry) -> None:
+        """A field that names a resource of the target type. That type's own group holds only what suits it."""
+        self.add((NEEDED_GROUP,), resource_types, entry)
+        strict = tuple(replace(setter, where=setter.where or setter.suits) for setter in entry.setters)
+        self.add((reference_group(target),), resource_types, replace(entry, setters=strict))
+
+    def entries(self, group: str, resource: Resource) -> list[Entry]:
+        by_type = self.groups.get(group, {})
+        own = by_type.get(resource.type, {})
+        shared = by_type.get(ANY_TYPE, {}).values()
+        return [*own.values(), *(entry for entry in shared if entry.path not in own and _covers(entry, resource))]
+
+    def describe(self, resource: Resource, place: Place, part: str) -> Entry | None:
+        """What is known about a place that a user's own path has found."""
+        entry = self.entry_at(resource.type, place, part)
+        return entry if entry and _covers(entry, resource) else None
+
+    def entry_at(self, resource_type: str, place: Place, part: str) -> Entry | None:
+        """The entry for a place, whether or not its exceptions apply."""
+        key = (tuple(0 if isinstance(step, int) else step for step in place), part)
+        return self._by_shape.get(resource_type, {}).get(key) or self._by_shape.get(ANY_TYPE, {}).get(key)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            group: {name: {path: e.to_json() for path, e in entries.items()} for name, entries in by_type.items()}
+            for group, by_type in sorted(self.groups.items())
+        }
+
+
+def name_registry(name_place: Place) -> Registry:
+    """A registry that knows only where resources keep their names."""
+    registry = Registry()
+    entry = Entry(format_path(name_place), "resource-name", setters=(SET_DEFAULT_NAMES,))
+    registry.add((NAME_GROUP, GENERAL_GROUP), (ANY_TYPE,), entry)
+    return registry
+
+
+def reference_group(target: str) -> str:
+    return f"resource-name/{target}"
+
+
+def reference_setter(target: str, where: Guard | None = None, suits: Guard | None = None) -> Call:
+    return Call("set-references-of-type", (("resource-type", target),), where, suits)
+
+
+def _covers(entry: Entry, resource: Resource) -> bool:
+    return not (entry.exceptions and entry.exceptions.applies(resource))
+
+
+@lru_cache(maxsize=4096)
+def filled_path(pattern: str, arguments: tuple[str, ...]) -> Path:
+    return parse_path(pattern).filled(arguments)

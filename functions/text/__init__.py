@@ -1,0 +1,1 @@
+"""Plain text: encodings, lines and their differences."""

@@ -1,0 +1,90 @@
+"""Tell a file's toolchain from its name and its text."""
+
+import re
+from pathlib import PurePosixPath
+
+from functions.errors import EngineError, ParseError
+from functions.formats.yaml.reader import TEMPLATE
+from functions.model.config import Config
+from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
+from functions.toolchains.table import parse_config
+
+YAML, JSON, INI, ENV, HCL = "AppConfig/YAML", "AppConfig/JSON", "AppConfig/INI", "AppConfig/Env", "OpenTofu/HCL"
+
+_BY_SUFFIX = {
+    **dict.fromkeys([".yaml", ".yml"], YAML),
+    **dict.fromkeys([".tf", ".tfvars", ".tofu", ".hcl"], HCL),
+    ".json": JSON,
+    ".toml": "AppConfig/TOML",
+    ".properties": "AppConfig/Properties",
+    ".ini": INI,
+    ".env": ENV,
+}
+_MAYBE_INI = (".cfg", ".conf", ".cnf")
+_COPY_SUFFIX = re.compile(r"\.(?:example|sample|dist|txt)$")
+_HELM_ACTION = re.compile(
+    r"""^[^#\n]*?(\{\{)-?\s*(?:(?:include|template|define)\s+"|[^{}\n]{0,200}?\.(?:Values|Release|Chart)\b)""",
+    re.MULTILINE,
+)
+_API_VERSION = re.compile("^\ufeff?apiVersion:", re.MULTILINE)
+_INI_SECTION = re.compile(r"\s*\[[^\]]+\]")
+_INI_LINE = re.compile(r"\s*(?:$|[#;]|[\w.-]+\s*=)")
+
+
+def detect(path: str, text: str) -> Config:
+    """The text, parsed in the toolchain that suits it. An EngineError says why none does."""
+    file = PurePosixPath(path.lower())
+    name = _COPY_SUFFIX.sub("", file.name)
+    suffix = name[name.rfind(".") :] if "." in name else ""
+    toolchain = _BY_SUFFIX.get(suffix)
+    if toolchain == YAML or (not suffix and _API_VERSION.search(text)):
+        return _yaml(file, text)
+    if toolchain == JSON:
+        return _kubernetes_or(JSON, text)
+    if suffix == ".tpl":
+        raise ParseError(TEMPLATE)
+    if toolchain or ".env." in name:
+        return parse_config(toolchain or ENV, text)
+    if suffix in _MAYBE_INI and _looks_like_ini(text):
+        return parse_config(INI, text)
+    raise EngineError("neither its name nor its text shows a known format; choose a toolchain to import it")
+
+
+def _yaml(file: PurePosixPath, text: str) -> Config:
+    action = _HELM_ACTION.search(text) if "{{" in text else None
+    if action is None:
+        return _kubernetes_or(YAML, text)
+    template = ParseError.at(TEMPLATE, text, action.start(1))
+    if "templates" in file.parts:
+        raise template
+    try:
+        config = _kubernetes_or(YAML, text)
+    except ParseError:
+        raise template from None
+    # A chart's values, and resources that carry some, hold actions as strings for the chart to render.
+    if config.toolchain.name == KUBERNETES or "values" in file.name:
+        return config
+    raise template
+
+
+def _kubernetes_or(plain: str, text: str) -> Config:
+    if "apiVersion" not in text or "kind" not in text:
+        return parse_config(plain, text)
+    try:
+        return parse_config(KUBERNETES, text)
+    except ParseError as error:
+        if error.reason == TEMPLATE:
+            raise
+        config = parse_config(plain, text)
+        # A faulty manifest is reported. A kustomization or a kubeconfig has no metadata, and is plain data.
+        roots = (root for root in config.document.roots if isinstance(root, dict))
+        if any({"apiVersion", "kind"} <= root.keys() and root.keys() & {"metadata", "spec"} for root in roots):
+            raise
+        return config
+
+
+def _looks_like_ini(text: str) -> bool:
+    """INI allows keys without values, so nearly any text would parse, such as a web server's directives."""
+    other = (line for line in text.removeprefix("\ufeff").splitlines() if not _INI_LINE.match(line))
+    first = next(other, None)
+    return first is None or bool(_INI_SECTION.match(first))

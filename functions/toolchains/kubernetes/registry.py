@@ -1,0 +1,103 @@
+"""Where Kubernetes keeps each kind of setting."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from functions.model.registry import (
+    ANY_TYPE,
+    DETAIL_GROUP,
+    GENERAL_GROUP,
+    NAME_GROUP,
+    NEEDED_GROUP,
+    SET_DEFAULT_NAMES,
+    Call,
+    Entry,
+    Registry,
+    name_registry,
+)
+from functions.toolchains.kubernetes import types
+from functions.toolchains.kubernetes.details import add_details
+from functions.toolchains.kubernetes.references import add_references
+
+# Selectors that must follow the app labels of the pods that they select.
+APP_SELECTOR_GROUP = "app-selector"
+
+# Looser than what the setters accept: whatever a file holds can be read and replaced.
+_IMAGE = re.compile(r"(?P<uri>(?:[^@]*/)?[^:@/]*)(?P<reference>.*)")
+# A list of hosts does not match, because a new domain would wipe out all but the first.
+_HOST = re.compile(r"(?P<subdomain>[^.,]*)(?:\.(?P<domain>[^,]*))?$")
+
+_HOSTS = {
+    types.INGRESS: "spec.rules.*.host",
+    types.SERVICE: "metadata.annotations.external-dns~1alpha~1kubernetes~1io/hostname",
+}
+_APP_LABELS = (
+    ((NAME_GROUP, GENERAL_GROUP), (*types.APPS, "v1/Pod"), "metadata.labels"),
+    ((NAME_GROUP, GENERAL_GROUP), types.APPS, "spec.selector.matchLabels"),
+    ((NAME_GROUP, GENERAL_GROUP), types.APPS, "spec.template.metadata.labels"),
+    ((APP_SELECTOR_GROUP,), (types.SERVICE,), "spec.selector"),
+    ((APP_SELECTOR_GROUP,), ("policy/v1/PodDisruptionBudget",), "spec.selector.matchLabels"),
+    ((APP_SELECTOR_GROUP,), ("networking.k8s.io/v1/NetworkPolicy",), "spec.podSelector.matchLabels"),
+)
+
+
+def build_registry() -> Registry:
+    registry = name_registry(types.NAME_PLACE)
+    _add_containers(registry)
+    _add_metadata(registry)
+    _add_hosts(registry)
+    add_references(registry)
+    add_details(registry)
+    replicas = pair("spec.replicas", "replicas", "replicas", "int")
+    registry.add(("replicas", GENERAL_GROUP, DETAIL_GROUP), types.SCALABLE, replicas)
+    registry.add((GENERAL_GROUP,), (types.SERVICE,), Entry("spec.type", "service-type"))
+    return registry
+
+
+def pair(
+    path: str, attribute: str, name: str, data_type: str = "string", accessor: re.Pattern[str] | None = None
+) -> Entry:
+    """An entry that the functions get-<name> and set-<name> visit."""
+    return Entry(path, attribute, data_type, Call(f"get-{name}"), (Call(f"set-{name}"),), accessor)
+
+
+def _container_lists() -> Iterator[tuple[tuple[str], str]]:
+    for resource_type, pod in types.POD_SPECS.items():
+        for name in types.CONTAINER_LISTS:
+            yield (resource_type,), f"{pod}.{name}"
+
+
+def _add_containers(registry: Registry) -> None:
+    for owner, containers in _container_lists():
+        named = f"{containers}.?name:container-name=%s"
+        name = Entry(f"{containers}.*.name", "container-name", getter=Call("get-container-name"))
+        image = pair(f"{named}.image", "container-image", "image")
+        uri = pair(f"{named}.image#uri", "container-repository-uri", "image-uri", accessor=_IMAGE)
+        reference = pair(f"{named}.image#reference", "container-image-reference", "image-reference", accessor=_IMAGE)
+        for entry in (name, image):
+            registry.add((entry.attribute, GENERAL_GROUP), owner, entry)
+        for entry in (uri, reference):
+            registry.add((entry.attribute, GENERAL_GROUP, DETAIL_GROUP), owner, entry)
+        registry.add((NEEDED_GROUP,), owner, replace(uri, getter=None))
+        registry.add(("container-images",), owner, replace(image, path=f"{containers}.*?name:container-name.image"))
+        registry.add(("container-resources",), owner, Entry(f"{named}.resources", "container-resources", "JSON"))
+        registry.add(("env-value",), owner, pair(f"{named}.env.?name:env-var=%s.value", "env-value", "env-var"))
+
+
+def _add_metadata(registry: Registry) -> None:
+    for name in ("label", "annotation"):
+        entry = pair(f"metadata.{name}s.@%s:{name}-key", f"{name}-value", name)
+        registry.add((entry.attribute,), (ANY_TYPE,), entry)
+    for groups, owners, labels in _APP_LABELS:
+        for key in ("app", "app~1kubernetes~1io/name"):
+            registry.add(groups, owners, Entry(f"{labels}.{key}", "app-label", setters=(SET_DEFAULT_NAMES,)))
+
+
+def _add_hosts(registry: Registry) -> None:
+    for owner, path in _HOSTS.items():
+        subdomain = pair(f"{path}#subdomain", "subdomain", "hostname-subdomain", accessor=_HOST)
+        domain = pair(f"{path}#domain", "domain", "hostname-domain", accessor=_HOST)
+        for entry in (pair(path, "hostname", "hostname"), subdomain, domain):
+            registry.add((entry.attribute, GENERAL_GROUP), (owner,), entry)
+        registry.add((NEEDED_GROUP,), (owner,), replace(domain, getter=None))

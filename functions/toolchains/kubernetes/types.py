@@ -1,0 +1,96 @@
+"""Facts about resource types."""
+
+from functions.formats.document import Document
+from functions.model.resource import Resource
+from functions.values import lookup
+
+TOOLCHAIN = "Kubernetes/YAML"
+NAME_PLACE = ("metadata", "name")
+
+NAMESPACE = "v1/Namespace"
+SERVICE = "v1/Service"
+SERVICE_ACCOUNT = "v1/ServiceAccount"
+INGRESS = "networking.k8s.io/v1/Ingress"
+INGRESS_CLASS = "networking.k8s.io/v1/IngressClass"
+CRD = "apiextensions.k8s.io/v1/CustomResourceDefinition"
+API_SERVICE = "apiregistration.k8s.io/v1/APIService"
+ROLES = ROLE, CLUSTER_ROLE = "rbac.authorization.k8s.io/v1/Role", "rbac.authorization.k8s.io/v1/ClusterRole"
+ROLE_BINDING = "rbac.authorization.k8s.io/v1/RoleBinding"
+BINDINGS = (ROLE_BINDING, "rbac.authorization.k8s.io/v1/ClusterRoleBinding")
+SCALABLE = ("apps/v1/Deployment", "apps/v1/ReplicaSet", "apps/v1/StatefulSet")
+APPS = (*SCALABLE, "apps/v1/DaemonSet")
+
+POD_SPECS = {
+    **dict.fromkeys((*APPS, "batch/v1/Job"), "spec.template.spec"),
+    "batch/v1/CronJob": "spec.jobTemplate.spec.template.spec",
+    "v1/Pod": "spec",
+}
+CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
+
+CLUSTER_SCOPED = tuple(
+    f"{api_version}/{kind}"
+    for api_version, kinds in {
+        "v1": "Namespace Node PersistentVolume",
+        "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding",
+        "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+        "admissionregistration.k8s.io/v1": (
+            "MutatingWebhookConfiguration ValidatingWebhookConfiguration "
+            "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding"
+        ),
+        "apiregistration.k8s.io/v1": "APIService",
+        "storage.k8s.io/v1": "StorageClass CSIDriver CSINode VolumeAttachment",
+        "networking.k8s.io/v1": "IngressClass",
+        "scheduling.k8s.io/v1": "PriorityClass",
+        "node.k8s.io/v1": "RuntimeClass",
+        "gateway.networking.k8s.io/v1": "GatewayClass",
+        "hub.traefik.io/v1alpha1": "AccessControlPolicy",
+        "external-secrets.io/v1": "ClusterExternalSecret ClusterSecretStore",
+        "external-secrets.io/v1alpha1": "ClusterPushSecret",
+        "generators.external-secrets.io/v1alpha1": "ClusterGenerator",
+        "cert-manager.io/v1": "ClusterIssuer",
+        "trident.netapp.io/v1": "TridentConfigurator",
+    }.items()
+    for kind in kinds.split()
+)
+
+_FAMILIES = {
+    **dict.fromkeys(("ReplicaSet", "DaemonSet", "StatefulSet", "Job", "CronJob"), "Deployment"),
+    "Secret": "ConfigMap",
+    "ClusterRole": "Role",
+    "ClusterRoleBinding": "RoleBinding",
+}
+
+
+def group_and_kind(resource_type: str) -> tuple[str, str]:
+    api_version, _, kind = resource_type.rpartition("/")
+    return api_version.rpartition("/")[0], kind
+
+
+def similar_type(resource_type: str) -> str:
+    """Equal for types that one resource may move between, such as a Deployment that becomes a StatefulSet."""
+    if "/" not in resource_type:
+        return resource_type
+    kind = group_and_kind(resource_type)[1]
+    return _FAMILIES.get(kind, kind)
+
+
+_CLUSTER_SCOPED_KINDS = frozenset(map(group_and_kind, CLUSTER_SCOPED))
+
+
+def is_cluster_scoped(resource: Resource) -> bool:
+    key = group_and_kind(resource.type)
+    return key in _CLUSTER_SCOPED_KINDS or key in resource.unit_fact(_declared_cluster_scoped)
+
+
+def _declared_cluster_scoped(document: Document) -> set[tuple[str, str]]:
+    return {
+        (str(lookup(data, ("spec", "group"))), str(lookup(data, ("spec", "names", "kind"))))
+        for root in document.roots
+        for data in (root["items"] if is_list(root) else [root])
+        if data.get("kind") == "CustomResourceDefinition" and lookup(data, ("spec", "scope")) == "Cluster"
+    }
+
+
+def is_list(data: object) -> bool:
+    """Whether a document is only a wrapper whose items are the resources."""
+    return isinstance(data, dict) and str(data.get("kind")).endswith("List") and isinstance(data.get("items"), list)

@@ -1,0 +1,97 @@
+"""The records that the table's routes name. Routes whose needs clash have different scenes."""
+
+import re
+
+from tests.access.table import SCALE, TRIGGER
+from tests.factories import drain, invocation, make_user
+from tests.support.lineage import make_lineage
+from tests.support.repository import put_on_git
+from units.models import AuditEvent
+
+
+def common(acme):
+    """Returns the value of each key. The editor is the author, so that both stronger roles may approve."""
+    admin, editor = acme.admin, acme.editor
+    make_user("colleague", acme.org)
+    admin.ok("PUT", "spaces/dev/roles/colleague", {"Role": "viewer"})
+    admin.ok("POST", "filters", {"Slug": "kept"})
+    admin.ok("POST", "invocation-lists", {"Slug": "kept", **SCALE})
+    for collection in ("triggers", "spaces/dev/triggers"):
+        admin.ok("POST", collection, TRIGGER)
+    run = editor.ok("POST", "runs", {"FunctionInvocations": [invocation("set-replicas", 3)]})
+    drain()
+    preview = editor.ok("POST", "runs", {**SCALE, "DryRun": True})
+    drain()
+    acme.unit.refresh_from_db()
+    invitation = admin.ok("POST", "invitations", {"Role": "viewer"})
+    return {
+        "org": "acme",
+        "space": "dev",
+        "unit": "web",
+        "first": 1,
+        "number": 2,
+        "username": "colleague",
+        "saved": "kept",
+        "trigger": "complete",
+        "function": "get-replicas",
+        "provider": "Git",
+        "moment": 0,
+        "space_id": acme.space.pk,
+        "unit_id": acme.unit.pk,
+        "run": run["ID"],
+        "preview": preview["ID"],
+        "invitation": invitation["ID"],
+        "secret_link": invitation["Link"],
+        "token": acme.viewer.ok("POST", "/tokens", {"Name": "spare"})["ID"],
+        "event": AuditEvent.objects.get(action="unit.create", unit=acme.unit).pk,
+    }
+
+
+def plain(acme):
+    return {
+        "digest": acme.admin.ok("POST", "bulk/preview", {"All": True})["Digest"],
+        "queued": acme.editor.ok("POST", "runs", SCALE)["ID"],
+    }
+
+
+def lineage(acme):
+    return make_lineage(acme.admin.user, acme.unit)
+
+
+def planned(acme):
+    put_on_git(acme.admin.user, acme.unit)
+    plan = acme.editor.ok("POST", "spaces/dev/units/web/plan", {})
+    drain()
+    cluster = {"Provider": "Kubernetes", "Config": {"Server": "https://127.0.0.1:1"}, "Credentials": {"Token": "t"}}
+    acme.admin.ok("POST", "spaces/dev/targets", {"Slug": "cluster", **cluster})  # Nothing connects to it.
+    return {"target": "git", "cluster": "cluster", "plan": plan["ID"]}
+
+
+def drifted(acme):
+    put_on_git(acme.admin.user, acme.unit, drifted=True)
+    return {}
+
+
+def deleted_unit(acme):
+    acme.admin.ok("DELETE", "spaces/dev/units/web")
+    return {}
+
+
+def deleted_space(acme):
+    acme.admin.ok("DELETE", "spaces/dev")
+    return {}
+
+
+# A route has the first scene whose pattern it holds.
+SCENES = {
+    deleted_unit: r"\{unit(_id)?\}/undelete",
+    deleted_space: r"\{space(_id)?\}/undelete",
+    drifted: "/adopt",
+    planned: "/(new-target|target|plan|apply|refresh|destroy)",
+    lineage: "/(upgrade|detach|conflicts|links|lineage)",
+    plain: "",
+}
+
+
+def scene_of(route):
+    return next(scene for scene, pattern in SCENES.items() if re.search(pattern, route))

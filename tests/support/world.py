@@ -1,0 +1,42 @@
+"""A standing organization with a member of each role, an outsider, a space and a unit."""
+
+import pytest
+from celery import Celery
+
+from tests.factories import make_org, make_space, make_unit, make_user
+from units.access.services.members import set_space_role
+from units.models import Role
+from units.runs.services.runs import start_function_run
+
+
+class World:
+    def __init__(self):
+        self.org = make_org()
+        self.viewer, self.editor, self.approver, self.admin = (
+            make_user(role.value, self.org, role) for role in Role.VIEWER.and_above()
+        )
+        self.outsider = make_user("outsider", make_org("rival"), Role.ADMIN)
+        self.space = make_space(self.admin, self.org)
+        self.unit = make_unit(self.editor, self.space)
+
+    def membership(self, user):
+        return self.org.memberships.get(user=user)
+
+    def override(self, user, role, space=None):
+        set_space_role(actor=self.admin, space=space or self.space, membership=self.membership(user), role=role)
+
+    def start(self, *invocations, actor=None, **options):
+        return start_function_run(actor=actor or self.editor, organization=self.org, invocations=invocations, **options)
+
+
+@pytest.fixture
+def messages(monkeypatch):
+    """The (batch ID, queue) of each message sent, in place of a broker."""
+    sent = []
+    monkeypatch.setattr(Celery, "send_task", lambda _app, _name, args, queue, **_: sent.append((args[0], queue)))
+    return sent
+
+
+@pytest.fixture
+def world(db, messages):
+    return World()

@@ -1,0 +1,1 @@
+"""Who acts, and with what role: actors, accounts, members and tokens."""

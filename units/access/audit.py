@@ -1,0 +1,33 @@
+"""Writing the audit log. Callers are inside the transaction of the deed. Details take their REST names."""
+
+from collections.abc import Mapping
+
+from units.access.queries.organizations import list_organizations
+from units.models import AuditEvent, Organization, Space, Unit, User
+
+
+def event(actor: User | None, action: str, subject: Organization | Space | Unit, **details: object) -> AuditEvent:
+    """An unsaved event, for writing in bulk."""
+    row = AuditEvent(actor=actor, action=action, details=details)
+    if isinstance(subject, Unit):
+        row.unit_id, subject = subject.pk, subject.space
+    if isinstance(subject, Space):
+        row.space_id, row.organization_id = subject.pk, subject.organization_id
+    else:
+        row.organization_id = subject.pk
+    return row
+
+
+def record(actor: User | None, action: str, subject: Organization | Space | Unit, **details: object) -> None:
+    event(actor, action, subject, **details).save()
+
+
+def record_everywhere(actor: User, action: str, **details: object) -> None:
+    """An account's credentials open every organization that it is in, so each of them is told."""
+    for organization in list_organizations(actor=actor):
+        record(actor, action, organization, **details)
+
+
+def changes(before: object, values: Mapping[str, object]) -> dict[str, object]:
+    """The details of an update: each field's new value, beside the one that it has in `before`."""
+    return {name.title().replace("_", ""): {"From": getattr(before, name), "To": to} for name, to in values.items()}

@@ -1,0 +1,1 @@
+"""Reads for accounts, members, roles and tokens."""

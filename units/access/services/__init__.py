@@ -1,0 +1,1 @@
+"""Writes for accounts, members, roles and tokens."""

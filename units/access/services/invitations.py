@@ -1,0 +1,90 @@
+"""Inviting by link, and joining with one."""
+
+import secrets
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from units.access import audit
+from units.access.queries.invitations import digest_of_link, get_open_invitation
+from units.access.queries.roles import require_in_organization
+from units.access.services.accounts import account_named, set_password
+from units.access.services.organizations import lock_organization
+from units.common import clean
+from units.common.errors import Conflict, Invalid
+from units.models import Invitation, InvitationStatus, Membership, Organization, Role, User
+from units.models.role import MEMBER_ROLES
+from units.store.services.records import unique
+
+SECRET_PREFIX = "hgi_"
+USUAL_LIFE = timedelta(days=7)
+LONGEST_LIFE = timedelta(days=30)
+
+
+@transaction.atomic
+def create_invitation(
+    *, actor: User, organization: Organization, role: str, note: str = "", expires_at: datetime | None = None
+) -> tuple[Invitation, str]:
+    """The invitation and its secret, which cannot be had again."""
+    lock_organization(organization.pk)
+    require_in_organization(actor, organization, Role.ADMIN)
+    now = timezone.now()
+    expires_at = expires_at or now + USUAL_LIFE
+    if not now < expires_at <= now + LONGEST_LIFE:
+        raise Invalid(f"ExpiresAt must be within the next {LONGEST_LIFE.days} days.", field="ExpiresAt")
+    secret = SECRET_PREFIX + secrets.token_hex(32)
+    invitation = Invitation.objects.create(
+        organization=organization,
+        maker=actor,
+        role=clean.role(role, MEMBER_ROLES),
+        note=clean.line(note, "Note"),
+        digest=digest_of_link(secret),
+        expires_at=expires_at,
+    )
+    _audit(actor, "invitation.create", invitation)
+    return invitation, secret
+
+
+@transaction.atomic
+def revoke_invitation(*, actor: User, invitation: Invitation) -> None:
+    lock_organization(invitation.organization_id)
+    require_in_organization(actor, invitation.organization, Role.ADMIN)
+    invitation.refresh_from_db(fields=["outcome"])
+    if invitation.outcome == InvitationStatus.ACCEPTED:
+        raise Conflict("This invitation has already been used. Remove the member instead.")
+    if not invitation.outcome:
+        invitation.outcome = InvitationStatus.REVOKED
+        invitation.save(update_fields=["outcome"])
+        _audit(actor, "invitation.revoke", invitation)
+
+
+@transaction.atomic
+def accept_invitation(*, actor: User, digest: str) -> Membership:
+    """Join with an account that exists. A member's role never changes this way, and the invitation stays open."""
+    lock_organization(get_open_invitation(digest).organization_id)
+    invitation = get_open_invitation(digest)  # again, now that nobody else can use or end it
+    organization = invitation.organization
+    with unique(f"You are already a member of {organization.slug}."):
+        membership = Membership.objects.create(organization=organization, user=actor, role=invitation.role)
+    invitation.outcome, invitation.accepted_by = InvitationStatus.ACCEPTED, actor
+    invitation.save(update_fields=["outcome", "accepted_by"])
+    _audit(actor, "invitation.accept", invitation)
+    audit.record(actor, "member.add", organization, Username=actor.username, Role=invitation.role)
+    return membership
+
+
+def accept_with_new_account(*, digest: str, username: str, password: str) -> Membership:
+    """Make the account and join, both or neither."""
+    get_open_invitation(digest)  # first, so that only the invited can learn which names are taken
+    user, taken = account_named(username), "That name is taken. Choose another, or sign in if it is yours."
+    if user.pk is not None:
+        raise Invalid(taken, field="Username")
+    set_password(user, password)
+    with unique(taken):
+        user.save()
+        return accept_invitation(actor=user, digest=digest)
+
+
+def _audit(actor: User, action: str, invitation: Invitation) -> None:
+    audit.record(actor, action, invitation.organization, InvitationID=str(invitation.pk), Role=invitation.role)

@@ -1,0 +1,39 @@
+"""Creating and naming organizations."""
+
+from uuid import UUID
+
+from units.access import audit
+from units.access.queries.roles import require_in_organization
+from units.common import clean
+from units.models import Membership, Organization, Role, User
+from units.store.services.records import naming, unique
+
+
+def create_organization(*, actor: User, slug: str, display_name: str = "") -> Organization:
+    """Any account may start an organization, and becomes its admin."""
+    organization = Organization(slug=clean.slug(slug), display_name=clean.line(display_name, "DisplayName"))
+    with unique(f"An organization named {slug} already exists."):
+        organization.save()
+        Membership.objects.create(organization=organization, user=actor, role=Role.ADMIN)
+        audit.record(actor, "organization.create", organization, Slug=slug)
+    return organization
+
+
+def update_organization(
+    *, actor: User, organization: Organization, slug: str | None = None, display_name: str | None = None
+) -> Organization:
+    """Change the names that are given. Nothing answers at an old slug."""
+    require_in_organization(actor, organization, Role.ADMIN)
+    values = naming(slug, display_name, None)
+    changed = {name: value for name, value in values.items() if getattr(organization, name) != value}
+    if changed:
+        with unique(f"An organization named {slug} already exists."):
+            Organization.objects.filter(pk=organization.pk).update(**changed)
+            audit.record(actor, "organization.update", organization, **audit.changes(organization, changed))
+        organization.refresh_from_db(fields=list(changed))
+    return organization
+
+
+def lock_organization(organization_id: UUID) -> None:
+    """Changes to an organization's members, and to its links, take turns. The caller is inside a transaction."""
+    Organization.objects.select_for_update(no_key=True).get(pk=organization_id)

@@ -1,0 +1,51 @@
+"""Issuing and revoking API tokens."""
+
+import secrets
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db import OperationalError, transaction
+from django.utils import timezone
+
+from units.access import audit
+from units.common import clean
+from units.common.errors import Invalid, NotFound
+from units.models import Token, User
+
+SECRET_PREFIX = "hgr_"  # lets secret scanners spot a token
+VISIBLE_CHARACTERS = 10
+LAST_USED_PRECISION = timedelta(minutes=5)
+
+
+@transaction.atomic
+def create_token(*, actor: User, name: str, expires_at: datetime | None = None) -> tuple[Token, str]:
+    """The token and its secret, which cannot be had again."""
+    if not clean.line(name, "Name").strip():
+        raise Invalid("Give the token a name.", field="Name")
+    if expires_at is not None and expires_at <= timezone.now():
+        raise Invalid("ExpiresAt must be in the future.", field="ExpiresAt")
+    secret = SECRET_PREFIX + secrets.token_hex(32)
+    token = Token.objects.create(
+        user=actor, name=name, prefix=secret[:VISIBLE_CHARACTERS], digest=Token.digest_of(secret), expires_at=expires_at
+    )
+    audit.record_everywhere(actor, "token.create", Prefix=token.prefix)
+    return token, secret
+
+
+@transaction.atomic
+def revoke_token(*, actor: User, token: Token) -> Token:
+    if token.user_id != actor.pk:
+        raise NotFound("No such token.")
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record_everywhere(actor, "token.revoke", Prefix=token.prefix)
+    token.refresh_from_db()
+    return token
+
+
+def note_use(*, token: Token) -> None:
+    """Keep `last_used_at` roughly right, without turning every read into a write."""
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > LAST_USED_PRECISION:
+        token.last_used_at = now
+        with suppress(OperationalError):  # A full disk should not stop reads.
+            token.save(update_fields=["last_used_at"])

@@ -1,0 +1,1 @@
+"""Errors, input checks and small helpers that every feature uses."""

@@ -1,0 +1,1 @@
+"""Targets, and what is live on them."""

@@ -1,0 +1,55 @@
+"""From a stored target to its driver."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from functions.toolchains.table import parse_config
+from units.common.sealing import unseal
+from units.models import Revision, Target
+from units.providers.driver import Desired, Driver
+from units.providers.errors import ProviderError
+from units.providers.registry import get_driver, provider_names
+
+logger = logging.getLogger(__name__)
+
+
+def installed_drivers() -> list[type[Driver]]:
+    """A package that fails to load does not hide the others."""
+    drivers = []
+    for name in provider_names():
+        try:
+            drivers.append(get_driver(name))
+        except ProviderError:
+            logger.exception("The provider %s cannot be loaded.", name)
+    return drivers
+
+
+def enabled_driver(provider: str) -> type[Driver]:
+    driver = get_driver(provider)
+    if reason := driver.disabled_reason():
+        raise ProviderError(reason)
+    return driver
+
+
+@contextmanager
+def open_driver(target: Target) -> Iterator[Driver]:
+    """Raises WrongKey, or a ProviderError whose message holds none of the target's credentials."""
+    with closing(enabled_driver(target.provider)(target.config, unseal(target.sealed_credentials))) as driver:
+        try:
+            yield driver
+        except ProviderError as error:
+            error.args = (driver.scrub(str(error)),)
+            raise
+
+
+def desired(revision: Revision) -> Desired:
+    unit = revision.unit
+    return Desired(
+        config=parse_config(unit.toolchain, revision.text),
+        space=unit.space.slug,
+        unit=unit.slug,
+        revision=revision.number,
+        author=revision.author.username,
+        description=revision.description,
+    )

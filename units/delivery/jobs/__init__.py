@@ -1,0 +1,1 @@
+"""What workers do for targets, and what is live on them."""

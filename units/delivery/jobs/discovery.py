@@ -1,0 +1,151 @@
+"""Runs of kinds Discover and Import. They work on a target instead of on units."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from units.access.queries.roles import require_in_space
+from units.common.errors import Conflict, DomainError
+from units.delivery.drivers import open_driver
+from units.delivery.services import states
+from units.models import Batch, Discovered, Role, Run, RunKind, RunResult, RunStatus, Target, Unit
+from units.providers.driver import Driver
+from units.providers.errors import ProviderError
+from units.providers.records import Diagnostic, Found, Imported
+from units.queue.failures import gave_up, out_of_attempts
+from units.queue.leases import Lease
+from units.runs.jobs.slices import new_result
+from units.store.services.units import NewUnit, create_units
+
+KINDS = (RunKind.DISCOVER, RunKind.IMPORT)
+STORE_EVERY_SECONDS = 0.2
+NAME_LENGTH = 100  # leaves room in a slug for a number
+
+
+def work_on_target(lease: Lease, batch: Batch) -> None:
+    """Neither kind changes the target, so an attempt after a crash starts afresh."""
+    run = batch.run
+    try:
+        if out_of_attempts(batch):
+            raise Conflict(gave_up("the run").message)
+        target = _target(run)
+        with open_driver(target) as driver:
+            (_discover if run.kind == RunKind.DISCOVER else _import)(lease, run, target, driver)
+    except (ProviderError, DomainError) as error:
+        with transaction.atomic():
+            _store(lease, run, [_remark(run, {"Severity": "Error", "Message": str(error)})])
+            _finish(lease, run)
+
+
+def _target(run: Run) -> Target:
+    target = Target.objects.filter(pk=run.parameters["TargetID"]).select_related("space").first()
+    if target is None:
+        raise Conflict("The target has been deleted.")
+    require_in_space(run.actor, target.space, Role(run.needed_role))
+    return target
+
+
+def _discover(lease: Lease, run: Run, target: Target, driver: Driver) -> None:
+    with transaction.atomic():
+        lease.hold()
+        run.discovered.all().delete()
+        Run.objects.filter(pk=run.pk).update(total=0, done=0, errors=0)
+    for found in _in_groups(driver.discover(run.parameters["Query"])):
+        _store(lease, run, [_row(run, each) for each in found])
+    _finish(lease, run)
+
+
+def _in_groups(stream: Iterator[Found]) -> Iterator[list[Found]]:
+    """What has arrived, a few times a second. Storing a group notices a cancel, which stops the reading."""
+    group: list[Found] = []
+    due = 0.0
+    try:
+        for found in stream:
+            group.append(found)
+            if time.monotonic() >= due:
+                yield group
+                group, due = [], time.monotonic() + STORE_EVERY_SECONDS
+    except ProviderError:
+        yield group
+        raise
+    yield group
+
+
+def _row(run: Run, found: Found) -> Discovered:
+    return Discovered(
+        run=run,
+        identity=found["Identity"] or {},
+        display_name=found["DisplayName"].replace("\0", "").encode(errors="replace").decode(),
+        diagnostics=found["Diagnostics"],
+        cut_short=found.get("CutShort", False),
+        resource=found["Resource"] or {},
+    )
+
+
+def _remark(run: Run, diagnostic: Diagnostic) -> Discovered:
+    return Discovered(run=run, diagnostics=[diagnostic])
+
+
+@transaction.atomic
+def _store(lease: Lease, run: Run, rows: Sequence[Discovered]) -> None:
+    lease.hold()
+    Discovered.objects.bulk_create(rows)
+    found = sum(bool(row.identity) for row in rows)
+    errors = sum(each["Severity"] == "Error" for row in rows for each in row.diagnostics)
+    Run.objects.filter(pk=run.pk).update(total=F("total") + found, done=F("done") + found, errors=F("errors") + errors)
+
+
+@transaction.atomic
+def _finish(lease: Lease, run: Run) -> None:
+    lease.hold()
+    lease.batch.delete()
+    stored = Run.objects.filter(pk=run.pk)
+    failed = stored.filter(errors__gt=0).exists()
+    stored.update(status=RunStatus.FAILED if failed else RunStatus.SUCCEEDED, finished_at=timezone.now())
+
+
+def _import(lease: Lease, run: Run, target: Target, driver: Driver) -> None:
+    identities, slug = run.parameters["Identities"], run.parameters["Slug"]
+    imports = []
+    for group in [identities] if slug else [[identity] for identity in identities]:
+        lease.hold()
+        imports.append(driver.import_(group, include_secrets=run.parameters["IncludeSecrets"]))
+    slugs = [slug] if slug else _free_slugs(target, imports, driver)
+    new = [
+        NewUnit(slug=name, toolchain=each["Toolchain"], text=each["Text"], description=run.description)
+        for name, each in zip(slugs, imports, strict=True)
+    ]
+    with transaction.atomic():
+        lease.hold()
+        if not Target.objects.select_for_update(no_key=True).filter(pk=target.pk, updated_at=target.updated_at).first():
+            raise Conflict("The target was changed meanwhile. Import again.")
+        units = create_units(actor=run.actor, space=target.space, new=new)
+        for unit, imported in zip(units, imports, strict=True):
+            states.update_unit(unit, target=target)
+            states.store_imported(unit, driver, imported["State"])
+        RunResult.objects.bulk_create(new_result(run, unit) for unit in units)
+        Run.objects.filter(pk=run.pk).update(total=len(units), done=len(units))
+        warnings = [warning for each in imports for warning in each["Warnings"]]
+        _store(lease, run, [_remark(run, {"Severity": "Warning", "Message": warning}) for warning in warnings])
+        _finish(lease, run)
+
+
+def _free_slugs(target: Target, imports: Sequence[Imported], driver: Driver) -> list[str]:
+    """A name for each, such as web-service, numbered where it is taken."""
+    taken = set(Unit.objects.undeleted().filter(space=target.space).values_list("slug", flat=True))
+    slugs = []
+    for imported in imports:
+        resources = driver.live(imported["State"])["Resources"]
+        words = [each[key].rpartition("/")[2] for each in resources[:1] for key in ("ResourceName", "ResourceType")]
+        slug = name = re.sub(r"[^a-z0-9]+", "-", "-".join(words).lower()).strip("-")[:NAME_LENGTH] or "imported"
+        number = 1
+        while slug in taken:
+            number += 1
+            slug = f"{name}-{number}"
+        taken.add(slug)
+        slugs.append(slug)
+    return slugs

@@ -1,0 +1,61 @@
+"""The worker's side of a driver's run. Every write is fenced by the lease."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+
+from units.common.errors import Conflict
+from units.delivery.services import states
+from units.models import Operation, Run, RunKind, RunStatus, Unit
+from units.providers.errors import scrub
+from units.providers.records import Action, Identity, State, Status
+from units.queue.leases import Lease
+
+
+class Cancelled(Exception):
+    """The worker keeps its lease, so that it can record the call that was under way."""
+
+
+class RunJournal:
+    """A `units.providers.driver.Journal`."""
+
+    def __init__(self, lease: Lease, operation: Operation) -> None:
+        self.lease, self.operation, self.unit = lease, operation, operation.unit
+
+    @contextmanager
+    def fenced(self) -> Iterator[None]:
+        """A transaction that holds the lease, and then the unit."""
+        with transaction.atomic():
+            self.lease.hold()
+            Unit.objects.filter(pk=self.unit.pk).lock()
+            yield
+
+    def outdated(self) -> bool:
+        """A refresh, unlike an apply, does not keep its unit from being abandoned or retargeted meanwhile."""
+        same = Unit.objects.filter(pk=self.unit.pk, state_serial=self.operation.state_serial or 0)
+        return self.operation.run.kind == RunKind.REFRESH and not same.exists()
+
+    def save(self, state: State) -> None:
+        kind = self.operation.run.kind
+        attempted = {"attempted_number": self.operation.revision_number} if kind == RunKind.APPLY else {}
+        with self.fenced():
+            if self.outdated():
+                raise Conflict(f"The state or target of {self.unit.slug} changed during the refresh.")
+            states.save_state(self.unit, state, **attempted)
+            if kind != RunKind.REFRESH:
+                states.outdate_plans(self.unit)
+
+    def check(self) -> None:
+        self.lease.hold()
+        if Run.objects.filter(pk=self.operation.run_id, status=RunStatus.CANCELLED).exists():
+            raise Cancelled
+
+    def claim(self, identity: Identity) -> None:
+        with self.fenced():
+            states.claim(self.unit, [identity])
+
+    def progress(self, resource: str, action: Action, status: Status, message: str = "") -> None:
+        news = {"status": status, "message": scrub(message, [])}
+        with self.fenced():
+            self.operation.progress.update_or_create(resource=scrub(resource, []), action=action, defaults=news)

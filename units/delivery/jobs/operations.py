@@ -1,0 +1,177 @@
+"""Carrying out one unit's plan, apply, refresh or destroy.
+
+These have no handler, because a handler's work writes nothing and may be repeated.
+"""
+
+from collections.abc import Sequence
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from functions.errors import EngineError
+from units.access import audit
+from units.access.queries.roles import role_in_space
+from units.common.errors import Conflict, DomainError
+from units.delivery.drivers import desired, open_driver
+from units.delivery.jobs.journal import Cancelled, RunJournal
+from units.delivery.queries.operations import planned_steps, require_open_gates
+from units.delivery.queries.targets import get_state
+from units.delivery.services import states
+from units.models import Batch, Operation, Role, Run, RunKind, RunResult, RunStatus, Target, Unit, UnitState
+from units.policy.queries.gates import APPROVALS, CHANGES_REQUESTED, gates_for
+from units.providers.driver import Driver, Options
+from units.providers.errors import CheckError, ProviderError, scrub
+from units.queue.batches import announce
+from units.queue.failures import DATABASE_TROUBLE, gave_up, internal_failure, out_of_attempts, role_failure
+from units.queue.leases import Lease, LeaseLost
+from units.runs.jobs.slices import new_result
+from units.runs.services.results import count_results, permitted_ids
+
+
+def operate(lease: Lease, batch: Batch, operation: Operation) -> None:
+    if _ahead_of(operation).exists():
+        lease.release(count_attempt=False)
+        if not _ahead_of(operation).exists():  # Its wake-up may have come while it was held here.
+            announce([batch])
+        return
+    queued = Run.objects.filter(pk=batch.run_id, status=RunStatus.QUEUED)
+    queued.update(status=RunStatus.RUNNING, started_at=timezone.now())
+    operation.run = batch.run
+    turn = _Turn(RunJournal(lease, operation))
+    error = gave_up(operation.unit.slug).message if out_of_attempts(batch) else turn.attempt()
+    turn.finish([scrub(error, [])] if error else [])
+    behind = Batch.objects.filter(operation__unit=operation.unit_id).order_by("operation")[:1]
+    announce([*behind, *Batch.objects.filter(operation__after=operation)])
+
+
+def _ahead_of(operation: Operation) -> QuerySet[Batch]:
+    earlier = Q(operation__unit=operation.unit_id, operation__lt=operation.pk)
+    return Batch.objects.filter(earlier | Q(operation__in=operation.after.all()))
+
+
+class _Turn:
+    """No other operation on the unit is under way, and none will be until `finish`."""
+
+    def __init__(self, journal: RunJournal) -> None:
+        self.journal, self.operation = journal, journal.operation
+        self.run, self.unit = self.operation.run, journal.unit
+
+    def attempt(self) -> str:
+        """Returns what went wrong, if anything."""
+        try:
+            with self.journal.fenced():
+                target, options = self._admit()
+            with open_driver(target) as driver:
+                self._call_and_publish(driver, options)
+        except Cancelled:
+            return "The run was cancelled. What was done until then is recorded."
+        except (ProviderError, DomainError, EngineError) as error:
+            if isinstance(error, CheckError):
+                self.operation.plan = {"Steps": [], "Warnings": [], **self.operation.plan, "Failures": error.failures}
+            return str(error) or type(error).__name__
+        except (LeaseLost, *DATABASE_TROUBLE):
+            raise
+        except Exception as error:
+            return internal_failure(self.unit, error).message
+        return ""
+
+    def finish(self, errors: Sequence[str]) -> None:
+        run, unit, operation = self.run, self.unit, self.operation
+        result = new_result(run, unit, errors)
+        result.base_number = result.revision_number = operation.revision_number or unit.head_number
+        result.changed = bool(operation.plan.get("Steps")) or operation.progress.filter(status="Done").exists()
+        if run.kind == RunKind.REFRESH:
+            result.outputs = {"Drift": operation.drift}
+        elif operation.plan:
+            result.outputs = {"Plan": operation.plan}
+        with self.journal.fenced():
+            operation.save(update_fields=["plan", "drift"])
+            states.schedule_refresh(Unit.objects.get(pk=unit.pk))
+            self.journal.lease.batch.delete()
+            result.save()
+            if not Run.objects.select_for_update(no_key=True).get(pk=run.pk).is_finished:
+                count_results(run, [result], gone=0)
+
+    def _admit(self) -> tuple[Target, Options]:
+        """Check again, under the unit's lock, all that was true when the run was queued."""
+        run, unit, operation = self.run, self.unit, self.operation
+        unit.refresh_from_db()
+        if unit.deleted_at or unit.space.deleted_at or unit.target is None:
+            raise Conflict(f"{unit.slug} was deleted or has no target any more.")
+        if not permitted_ids(run, [unit]):
+            raise Conflict(role_failure(run).message)
+        if RunResult.objects.filter(run=run, success=False, unit__in=operation.after.values("unit")).exists():
+            relation = "depends on it" if run.kind == RunKind.DESTROY else "it depends on"
+            raise Conflict(f"{unit.slug} was left as it is, because a unit that {relation} failed.")
+        steps, read_only = [], False
+        if run.kind == RunKind.APPLY:
+            require_open_gates(unit.revisions.get(number=operation.revision_number))
+            if plan_id := run.parameters.get("Plan"):
+                retrying = operation.state_serial is not None
+                steps = planned_steps(plan_id, unit, operation.revision_number, retrying=retrying)
+        elif run.kind == RunKind.PLAN:
+            closed = gates_for(unit.revisions.get(number=operation.revision_number)).closed
+            trusted = role_in_space(actor=run.actor, space=unit.space).covers(Role.APPROVER)
+            read_only = not trusted and (APPROVALS in closed or CHANGES_REQUESTED in closed)
+        operation.state_serial = unit.state_serial
+        operation.save(update_fields=["state_serial"])
+        return unit.target, Options(
+            allow_destructive=run.parameters.get("AllowDestructive", False),
+            approved_steps=steps,
+            force_conflicts=run.parameters.get("ForceConflicts", False),
+            read_only=read_only,
+        )
+
+    def _call_and_publish(self, driver: Driver, options: Options) -> None:
+        """Whatever way the call ends, the live view follows the state that it saved."""
+        succeeded = False
+        try:
+            self.journal.check()
+            self._call(driver, options)
+            succeeded = True
+        finally:
+            if self.run.kind != RunKind.PLAN:
+                with self.journal.fenced():
+                    self._publish(driver, succeeded=succeeded)
+
+    def _call(self, driver: Driver, options: Options) -> None:
+        unit, operation, kind = self.unit, self.operation, self.run.kind
+        state, acts_on_text = states.load_state(unit), kind in (RunKind.PLAN, RunKind.APPLY)
+        number = operation.revision_number if acts_on_text else get_state(unit).attempted_number
+        if not (acts_on_text or unit.is_live):
+            return
+        wanted = desired(unit.revisions.get(number=number))
+        if kind == RunKind.PLAN:
+            plan = driver.plan(wanted, state, options)
+            operation.plan = plan
+            if plan["Failures"]:
+                raise CheckError(plan["Failures"])
+        elif kind == RunKind.APPLY:
+            operation.plan = driver.apply(wanted, state, self.journal, options)
+        elif kind == RunKind.DESTROY:
+            operation.plan = driver.destroy(wanted, state, self.journal, options)
+        else:
+            operation.drift = driver.refresh(wanted, state, self.journal)
+
+    def _publish(self, driver: Driver, *, succeeded: bool) -> None:
+        unit, kind, number = self.unit, self.run.kind, self.operation.revision_number
+        if self.journal.outdated():
+            return
+        state, now = states.load_state(unit), timezone.now()
+        if succeeded and kind == RunKind.DESTROY:
+            states.forget(unit)
+            audit.record(self.run.actor, "unit.destroy", unit, RunID=str(self.run.pk))
+            return
+        if succeeded and kind == RunKind.APPLY:
+            states.save_state(unit, state, attempted_number=number, applied_at=now, refreshed_at=now, drift=[])
+            states.update_unit(unit, live_revision_number=number, drifted=False)
+            states.outdate_plans(unit)
+            audit.record(self.run.actor, "unit.apply", unit, RevisionNum=number, RunID=str(self.run.pk))
+        elif succeeded:
+            if self.operation.drift != get_state(unit).drift:
+                states.outdate_plans(unit)
+            UnitState.objects.filter(unit=unit).update(drift=self.operation.drift, refreshed_at=now)
+            states.update_unit(unit, drifted=bool(self.operation.drift))
+        states.release_unused_claims(unit, state)
+        if state:
+            states.publish(unit, driver, state)

@@ -1,0 +1,1 @@
+"""Reads for targets, and what is live on them."""

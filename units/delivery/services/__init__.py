@@ -1,0 +1,1 @@
+"""Writes for targets, and what is live on them."""

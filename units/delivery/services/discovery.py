@@ -1,0 +1,110 @@
+"""Queueing discoveries and imports. `units.delivery.jobs.discovery` carries them out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+
+from functions.errors import EngineError
+from units.access import audit
+from units.access.queries.roles import require_in_space
+from units.common import clean
+from units.common.errors import Conflict, Invalid
+from units.delivery.queries.discovery import managers
+from units.models import Batch, Discovered, Role, Run, RunKind, Target, Unit, User
+from units.providers.driver import identity_key
+from units.providers.errors import SettingError
+from units.providers.filters import check_filters, translate_where
+from units.providers.records import Identity, ImportFilter, Json, Query
+from units.queue.batches import TARGETS_QUEUE, add_batches
+
+DEFAULT_LIMIT, MOST_RESULTS, MOST_IMPORTED = 1000, 10_000, 200
+
+
+def start_discovery(
+    *,
+    actor: User,
+    target: Target,
+    resource_types: Sequence[str] = (),
+    where: str = "",
+    filters: Sequence[ImportFilter] = (),
+    options: Json | None = None,
+    config: Json | None = None,
+    include_resource: bool = False,
+    limit: int = DEFAULT_LIMIT,
+) -> Run:
+    require_in_space(actor, target.space, Role.EDITOR)
+    if not 1 <= limit <= MOST_RESULTS:
+        raise Invalid(f"Limit must be from 1 to {MOST_RESULTS:,}.", field="Limit")
+    try:
+        translated, named = translate_where(where)
+        check_filters(filters)
+    except EngineError as error:
+        raise Invalid(str(error), field="Where") from None
+    except SettingError as error:
+        raise Invalid(str(error), field="Filters") from None
+    query: Query = {
+        "ResourceTypes": [clean.line(name, "ResourceTypes") for name in resource_types],
+        "Filters": [*filters, *translated],
+        "Options": {**(options or {}), **named},
+        "Config": config or {},
+        "IncludeResource": include_resource,
+        "Limit": limit,
+    }
+    return _start(actor, target, RunKind.DISCOVER, f"Discover {target.slug}", {"Query": query, "Expression": where})
+
+
+def start_import(
+    *,
+    actor: User,
+    target: Target,
+    results: Sequence[int] = (),
+    identities: Sequence[Identity] = (),
+    slug: str = "",
+    include_secrets: bool = False,
+) -> Run:
+    """Import into one unit named `slug`, or else into one unit each."""
+    require_in_space(actor, target.space, Role.ADMIN if include_secrets else Role.EDITOR)
+    if not 1 <= len(results) + len(identities) <= MOST_IMPORTED:
+        raise Invalid(f"Choose from 1 to {MOST_IMPORTED} resources to import.", field="Identities")
+    chosen = list({identity_key(each): each for each in [*_of_results(target, results), *identities]}.values())
+    _refuse_managed(actor, target, chosen)
+    if slug and Unit.objects.undeleted().filter(space=target.space, slug=clean.slug(slug)).exists():
+        raise Conflict(f"Space {target.space.slug} already has a unit named {slug}.")
+    parameters = {"Identities": chosen, "Slug": slug, "IncludeSecrets": include_secrets}
+    return _start(actor, target, RunKind.IMPORT, f"Import from {target.slug}", parameters)
+
+
+def _refuse_managed(actor: User, target: Target, identities: Sequence[Identity]) -> None:
+    taken = managers(actor, str(target.pk), identities)
+    for identity in identities:
+        if (key := identity_key(identity)) in taken:
+            name = "/".join(str(value) for value in identity["Values"].values() if value)
+            manager = taken[key] or "a unit that you cannot see"
+            raise Conflict(f"{identity['ResourceType']} {name} is already managed by {manager}.")
+
+
+def _of_results(target: Target, ids: Sequence[int]) -> list[Identity]:
+    rows = Discovered.objects.filter(run__space=target.space).select_related("run").in_bulk(ids)
+    for index, pk in enumerate(ids):
+        if pk not in rows or not rows[pk].identity or rows[pk].run.parameters["TargetID"] != str(target.pk):
+            raise Invalid(f"No discovery of this target has a resource with ID {pk}.", field="Results", index=index)
+    return [rows[pk].identity for pk in ids]
+
+
+@transaction.atomic
+def _start(actor: User, target: Target, kind: RunKind, description: str, parameters: dict[str, Any]) -> Run:
+    """The run has no units to begin with, so its one batch is empty."""
+    run = Run.objects.create(
+        organization_id=target.space.organization_id,
+        space=target.space,
+        actor=actor,
+        needed_role=Role.ADMIN if parameters.get("IncludeSecrets") else Role.EDITOR,
+        kind=kind,
+        description=description,
+        parameters={"TargetID": str(target.pk), **parameters},
+    )
+    run.reached_spaces.add(target.space)
+    add_batches([Batch(run=run, queue=TARGETS_QUEUE, unit_ids=[])])
+    audit.record(actor, "run.start", target.space, RunID=str(run.pk), Kind=kind, Target=target.slug)
+    return run

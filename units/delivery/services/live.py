@@ -1,0 +1,61 @@
+"""What people decide about a live unit: adopting its drift, abandoning it, and going on after an interruption."""
+
+from django.db import transaction
+
+from functions.errors import EngineError
+from functions.mutations.diff import diff
+from units.access import audit
+from units.access.queries.roles import require_in_space
+from units.common import clean
+from units.common.errors import Conflict
+from units.delivery.drivers import desired, open_driver
+from units.delivery.queries.targets import get_state
+from units.delivery.services import states
+from units.models import RevisionSource, Role, Unit, User
+from units.providers.errors import ProviderError
+from units.store.services.orphans import require_at_rest
+from units.store.services.revisions import Change, Saved, append_revisions
+
+
+def adopt_drift(*, actor: User, unit: Unit) -> Saved:
+    """Write the drift that the last refresh found on top of the head."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    stored, head = get_state(unit), unit.head
+    if not (unit.target and stored.drift):
+        raise Conflict(f"{unit.slug} has no drift to adopt. Refresh it to look for some.")
+    try:
+        before, applied = desired(head).config, desired(unit.revisions.get(number=stored.attempted_number))
+        with open_driver(unit.target) as driver:
+            text = driver.adopt(applied, states.load_state(unit), before)
+    except (ProviderError, EngineError) as error:
+        raise Conflict(str(error)) from None
+    change = Change(
+        unit=unit,
+        base=head,
+        text=text,
+        encoding=head.encoding,
+        description=f"Adopt live values from {unit.target.slug}",
+        mutations=diff(before, clean.config(unit.toolchain, text)),
+    )
+    return append_revisions(actor=actor, changes=[change], source=RevisionSource.ADOPT)[0]
+
+
+@transaction.atomic
+def abandon(*, actor: User, unit: Unit) -> None:
+    """Stop managing what is live, and leave it on the target. It needs neither the target nor the encryption key."""
+    require_in_space(actor, unit.space, Role.APPROVER)
+    require_at_rest(Unit.objects.filter(pk=unit.pk), f"abandon {unit.slug}")
+    audit.record(actor, "unit.abandon", unit, RevisionNum=get_state(unit).attempted_number)
+    states.forget(unit)
+
+
+@transaction.atomic
+def resume(*, actor: User, unit: Unit) -> None:
+    """Record that someone has looked at what an interrupted run left, so that applies and destroys may go on."""
+    require_in_space(actor, unit.space, Role.APPROVER)
+    require_at_rest(Unit.objects.filter(pk=unit.pk), f"resume {unit.slug}")
+    state = states.load_state(unit)
+    if state.pop("NeedsPerson", ""):
+        states.save_state(unit, state)
+        states.outdate_plans(unit)
+        audit.record(actor, "unit.resume", unit)

@@ -1,0 +1,1 @@
+"""What has happened: reading the audit log."""

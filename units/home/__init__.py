@@ -1,0 +1,1 @@
+"""What needs an actor now, gathered from the other features."""

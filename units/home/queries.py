@@ -1,0 +1,45 @@
+"""What needs an actor now, across an organization."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from units.common.counting import Tally, tally
+from units.events.queries import list_events
+from units.models import AuditEvent, Organization, RunStatus, Unit, User
+from units.policy.queries.reviews import ReviewState, list_reviews
+from units.runs.queries.runs import RunFilter, list_runs
+from units.search.queries.selection import Selection
+
+# Each count comes from the expression that its list is filtered by, so the two cannot disagree.
+UNIT_CONCERNS = {
+    "gated": "LEN(ApplyGates) > 0",
+    "drifted": "Drifted = true",
+    "upgrades": "UpgradeAvailable = true",
+    "conflicts": "HasConflicts = true",
+}
+FAILED_LATELY = RunFilter(status=RunStatus.FAILED, days=7)
+RECENT_EVENTS = 15
+
+
+@dataclass(frozen=True)
+class Summary:
+    reviews: Tally
+    gated: Tally
+    drifted: Tally
+    upgrades: Tally
+    conflicts: Tally
+    failed_runs: Tally
+
+
+def summarize(*, actor: User, organization: Organization) -> Summary:
+    units = Unit.objects.undeleted().filter(space__organization=organization).open_to(actor)
+    return Summary(
+        reviews=tally(list_reviews(actor=actor, organization=organization).filter(Q(standing=ReviewState.YOURS))),
+        failed_runs=tally(FAILED_LATELY.apply(list_runs(actor=actor, organization=organization), actor)),
+        **{name: tally(Selection(where).apply(units, actor)) for name, where in UNIT_CONCERNS.items()},
+    )
+
+
+def recent_activity(*, actor: User, organization: Organization) -> list[AuditEvent]:
+    return list(list_events(actor=actor, organization=organization)[:RECENT_EVENTS])

@@ -1,0 +1,1 @@
+"""Clones, upgrades, conflicts and links."""

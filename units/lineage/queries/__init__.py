@@ -1,0 +1,1 @@
+"""Reads for clones, upgrades, conflicts and links."""

@@ -1,0 +1,1 @@
+"""Writes for clones, upgrades, conflicts and links."""

@@ -1,0 +1,239 @@
+"""Cloning units and spaces, all or none. Parsing and triggers come first, so that the transaction is short."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.utils import timezone
+
+from functions.api import FunctionContext
+from functions.errors import ParseError
+from functions.model.config import Config
+from functions.model.projection import project
+from functions.mutations.diff import diff
+from functions.toolchains.table import parse_config
+from units.access import audit
+from units.access.queries.roles import require_in_organization, require_in_space
+from units.common import clean
+from units.common.errors import Conflict, Invalid, NotFound
+from units.lineage.services.links import queue_links
+from units.lineage.services.upstreams import origin
+from units.models import (
+    AuditEvent,
+    Fill,
+    Link,
+    RevisionSource,
+    Role,
+    Space,
+    SpaceRole,
+    Trigger,
+    TriggerEvent,
+    Unit,
+    User,
+)
+from units.models.base import Record
+from units.models.unit import UnitQuerySet
+from units.policy.queries.context import function_contexts, unwritten_context
+from units.policy.queries.trigger_runner import Triggered, TriggerRunner
+from units.policy.queries.triggers import TriggersInForce
+from units.store.queries.live_states import live_states
+from units.store.services import records
+from units.store.services.revisions import Change, append_revisions, of_changed_resources
+from units.store.services.units import store_new_units
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass
+class _Clone:
+    """An unsaved clone: its upstream's bytes, then what the clone triggers made of them."""
+
+    source: Unit
+    first: Change
+    follow_ups: list[Change] = field(default_factory=list)
+
+    @property
+    def unit(self) -> Unit:
+        return self.first.unit
+
+
+def clone_unit(*, actor: User, unit: Unit, space: Space, slug: str) -> Unit:
+    _require_rights(actor, unit.space, space)
+    slug = clean.slug(slug)
+    clones = _prepare(Unit.objects.filter(pk=unit.pk), space, triggers_of=space, slug=slug)
+    if not clones:
+        raise NotFound("No such unit.")
+    return _store(actor, space, clones)[0]
+
+
+def clone_units(*, actor: User, source: Space, space: Space) -> list[Unit]:
+    """Clone every unit of `source` into an existing space, whose policy, triggers and roles stay as they are."""
+    _require_rights(actor, source, space)
+    if source == space:
+        raise Invalid("A space cannot be cloned into itself.", field="Space")
+    return _store(actor, space, _prepare(Unit.objects.filter(space=source), space, triggers_of=space))
+
+
+def clone_space(
+    *, actor: User, source: Space, slug: str, display_name: str = "", labels: Mapping[str, str] | None = None
+) -> Space:
+    """Make a space with the policy, triggers and role overrides of `source`, and a clone of each of its units."""
+    require_in_space(actor, source, Role.VIEWER)
+    require_in_organization(actor, source.organization, Role.ADMIN)
+    space = _copied(source, **records.naming(clean.slug(slug), display_name, labels))
+    clones = _prepare(Unit.objects.filter(space=source), space, triggers_of=source)
+    with records.unique(f"A space named {slug} already exists."):
+        space.save(force_insert=True)
+        Trigger.objects.bulk_create(_copied(trigger, space=space) for trigger in source.triggers.all())
+        SpaceRole.objects.bulk_create(
+            SpaceRole(space=space, membership_id=override.membership_id, role=override.role)
+            for override in source.role_overrides.all()
+        )
+        audit.record(actor, "space.clone", space, Slug=slug)
+        _store(actor, space, clones)
+    return space
+
+
+def _require_rights(actor: User, source: Space, space: Space) -> None:
+    require_in_space(actor, source, Role.VIEWER)
+    require_in_space(actor, space, Role.EDITOR)
+    if source.organization_id != space.organization_id:
+        raise NotFound("No such space.")
+
+
+def _copied(record: R, **values: object) -> R:
+    """An unsaved record with the same fields, whichever those are, apart from its identity and `values`."""
+    made, now = copy(record), timezone.now()
+    made._state.adding = True
+    for name, value in {"id": uuid4(), "created_at": now, "updated_at": now, **values}.items():
+        setattr(made, name, value)
+    return made
+
+
+def _prepare(units: UnitQuerySet, space: Space, *, triggers_of: Space, slug: str = "") -> list[_Clone]:
+    sources = list(
+        units.undeleted().select_related("space", "head_revision").defer("head_revision__mutations").order_by("slug")
+    )
+    before = TriggersInForce.on(sources, TriggerEvent.PRE_CLONE)
+    after = TriggersInForce({(triggers_of.organization_id, triggers_of.pk)}, TriggerEvent.POST_CLONE)
+    contexts, runner = function_contexts(sources), TriggerRunner(live_states(sources))
+
+    def triggered(clone: _Clone, triggers: Sequence[Trigger], config: Config, context: FunctionContext) -> Config:
+        outcome = runner.run(triggers, config, context)
+        if outcome.failures:
+            reasons = "; ".join(f"{gate}: {reason}" for gate, reason in outcome.failures.items())
+            raise Conflict(f"A {triggers[0].event} trigger refuses the clone of {clone.source.slug}. {reasons}")
+        if outcome.mutators:
+            clone.follow_ups.append(_follow_up(clone, triggers[0].event, outcome))
+        return outcome.config
+
+    clones = []
+    for source in sources:
+        try:
+            config = parse_config(source.toolchain, source.head.text)
+        except ParseError as error:
+            raise Conflict(f"{source.slug} cannot be cloned: {error}") from error
+        clone = _Clone(source, _first_change(source, config, space, slug or source.slug))
+        if triggers := before.of(source):
+            config = triggered(clone, triggers, config, contexts[source.pk])
+        if triggers := after.at(triggers_of.organization_id, triggers_of.pk, source.toolchain):
+            written = [clone.first, *clone.follow_ups]
+            context = unwritten_context(clone.unit, config.text, len(written), str(written[-1].revision_id))
+            triggered(clone, triggers, config, context)
+        clones.append(clone)
+    return clones
+
+
+def _first_change(source: Unit, config: Config, space: Space, slug: str) -> Change:
+    unit = Unit(
+        space=space,
+        slug=slug,
+        display_name=source.display_name if slug == source.slug else "",
+        toolchain=source.toolchain,
+        labels=source.labels,
+        annotations=source.annotations,
+        upstream=source,
+        upstream_revision_number=source.head_number,
+    )
+    return Change(
+        unit=unit,
+        base=None,
+        text=source.head.text,
+        encoding=source.head.encoding,
+        mutations=diff(None, config),
+        description=f"Clone upstream revision {source.head_number}",
+        details=origin(source, source.head_number),
+        projection=project(config),
+    )
+
+
+def _follow_up(clone: _Clone, event: str, outcome: Triggered) -> Change:
+    """Its base is set when the revision before it has been written."""
+    return Change(
+        unit=clone.unit,
+        base=None,
+        text=outcome.config.text,
+        encoding=clone.first.encoding,
+        mutations=of_changed_resources(outcome.mutations),
+        description=f"{event} triggers: {', '.join(outcome.mutators)}",
+        details={"Triggers": outcome.mutators},
+        projection=project(outcome.config),
+    )
+
+
+@transaction.atomic
+def _store(actor: User, space: Space, clones: Sequence[_Clone]) -> list[Unit]:
+    units = store_new_units(actor, space, [clone.first for clone in clones], RevisionSource.CLONE)
+    for position in range(max((len(clone.follow_ups) for clone in clones), default=0)):
+        changes = [replace(c, base=c.unit.head) for clone in clones for c in clone.follow_ups[position : position + 1]]
+        append_revisions(actor=actor, changes=changes, source=RevisionSource.TRIGGER)
+    _copy_links(actor, space, {clone.source.pk: clone.unit for clone in clones})
+    return units
+
+
+def _copy_links(actor: User, space: Space, clones: Mapping[UUID, Unit]) -> None:
+    """Give the clones their sources' links, made by the actor, and the record of what those wrote.
+
+    No cycle can result, since nothing older links to a clone.
+    """
+    readable = Unit.objects.undeleted().open_to(actor).values("pk")
+    links = list(Link.objects.filter(unit__in=clones, provider__in=readable).select_related("unit", "provider"))
+    counterparts = defaultdict(list)
+    neighbours = Unit.objects.undeleted().filter(space=space, upstream__in={link.provider_id for link in links})
+    for upstream_id, unit_id in neighbours.values_list("upstream", "pk"):
+        counterparts[upstream_id].append(unit_id)
+    copies: dict[UUID | None, Link] = {}
+    for link in sorted(links, key=lambda each: each.created_at):
+        if link.provider_id in clones:
+            providers = [clones[link.provider_id].pk]
+        elif link.provider.space_id == link.unit.space_id != space.pk:
+            # A link back into the source's space would let its changes skip the upgrade.
+            providers = counterparts[link.provider_id]
+        else:
+            providers = [link.provider_id]
+        if len(providers) == 1:
+            copies[link.pk] = Link(
+                unit=clones[link.unit_id],
+                provider_id=providers[0],
+                maker=actor,
+                kind=link.kind,
+                source=link.source,
+                destination=link.destination,
+                written=link.written,
+            )
+    # Two links of a source can come to the same provider here; both then stand for one copy.
+    distinct = {(made.unit_id, made.provider_id, str(made.destination)): made for made in copies.values()}
+    copies = {pk: distinct[made.unit_id, made.provider_id, str(made.destination)] for pk, made in copies.items()}
+    Link.objects.bulk_create(distinct.values())
+    AuditEvent.objects.bulk_create(
+        audit.event(actor, "link.create", made.unit, LinkID=str(made.pk)) for made in distinct.values()
+    )
+    Fill.objects.bulk_create(
+        Fill(unit=clones[row.unit_id], link=copies.get(row.link_id), written=row.written)
+        for row in Fill.objects.filter(unit__in=clones).order_by("id")
+    )
+    queue_links({made.unit_id for made in copies.values()})

@@ -1,0 +1,1 @@
+"""Triggers, gates and reviews."""

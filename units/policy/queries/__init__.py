@@ -1,0 +1,1 @@
+"""Reads for triggers, gates and reviews."""

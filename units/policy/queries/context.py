@@ -1,0 +1,71 @@
+"""What functions are told about the unit that they run on."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from uuid import UUID
+
+from functions.api import FunctionContext
+from functions.text.encoding import content_hash
+from units.models import Approval, Revision, Unit
+from units.models.sql import AmongIds
+
+
+def function_contexts(
+    units: Sequence[Unit], revisions: Mapping[UUID, Revision] | None = None
+) -> dict[UUID, FunctionContext]:
+    """The context of each unit's head, or of its entry in `revisions`, by the unit's ID, in one query."""
+    chosen = [(unit, revisions[unit.pk] if revisions else unit.head) for unit in units]
+    approvers = defaultdict(list)
+    approvals = Approval.objects.filter(AmongIds("revision", (revision.pk for _, revision in chosen)))
+    for revision_id, username in approvals.values_list("revision", "user__username"):
+        approvers[revision_id].append(username)
+    return {
+        unit.pk: {
+            **_unit_context(unit),
+            "RevisionID": str(revision.pk),
+            "RevisionNum": revision.number,
+            "PreviousContentHash": revision.content_hash,
+            "ApprovedBy": approvers[revision.pk],
+        }
+        for unit, revision in chosen
+    }
+
+
+def unwritten_context(unit: Unit, text: str, number: int, revision_id: str) -> FunctionContext:
+    """The context of a revision that is yet to be written, and so has no approvals."""
+    return {
+        **_unit_context(unit),
+        "RevisionID": revision_id,
+        "RevisionNum": number,
+        "PreviousContentHash": content_hash(text),
+        "ApprovedBy": [],
+    }
+
+
+def context_digest(unit: Unit) -> str:
+    """Of the part of the context that comes from the unit's record, as it was loaded."""
+    return hashlib.sha256(json.dumps(_unit_context(unit), sort_keys=True).encode()).hexdigest()
+
+
+def present_digests(units: Sequence[Unit]) -> dict[UUID, str]:
+    """The same of each unit as it is stored now, in one query."""
+    stored = Unit.objects.filter(pk__in=[unit.pk for unit in units]).select_related("space")
+    return {unit.pk: context_digest(unit) for unit in stored}
+
+
+def _unit_context(unit: Unit) -> FunctionContext:
+    return {
+        "ToolchainType": unit.toolchain,
+        "OrganizationID": str(unit.space.organization_id),
+        "SpaceID": str(unit.space_id),
+        "SpaceSlug": unit.space.slug,
+        "UnitID": str(unit.pk),
+        "UnitSlug": unit.slug,
+        "UnitDisplayName": unit.display_name or unit.slug,
+        "UnitLabels": unit.labels,
+        "UnitAnnotations": unit.annotations,
+        "TargetID": str(unit.target_id or ""),
+        "New": not unit.is_live,
+    }

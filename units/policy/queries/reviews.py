@@ -1,0 +1,112 @@
+"""What waits for review, what it is compared with, and what changed in it."""
+
+from dataclasses import dataclass
+
+from django.db.models import Case, Exists, IntegerChoices, OuterRef, Q, QuerySet, When
+from django.db.models.functions import Least
+
+from functions.errors import EngineError
+from functions.model.config import Config
+from functions.mutations.keyed import FieldChange, field_changes
+from functions.toolchains.table import parse_config
+from units.common.counting import pinned_if_few
+from units.common.errors import Conflict
+from units.delivery.queries.targets import list_operations
+from units.models import Approval, Comment, Operation, Organization, Revision, Role, RunKind, Space, Unit, User
+from units.models.comment import OPEN_REQUEST
+from units.models.sql import AmongIds
+from units.policy.queries.gates import APPROVALS, CHANGES_REQUESTED, gate_closed
+from units.store.queries.revisions import last_approved_number, own_work_among
+from units.store.queries.units import list_units
+
+OLDEST_FIRST = ("updated_at", "id")
+INBOX_ORDER = ("turn", *OLDEST_FIRST)
+
+
+class ReviewState(IntegerChoices):
+    """Whether a review waits for the actor, or else why not."""
+
+    YOURS = 0, "WaitingForYou"
+    REQUESTED_CHANGES = 1, "YouRequestedChanges"
+    OWN_WORK = 2, "YourOwnWork"
+    APPROVED = 3, "YouApproved"
+    OTHERS = 4, "WaitingForOthers"
+
+
+def list_reviews(*, actor: User, organization: Organization) -> QuerySet[Unit]:
+    """The units whose head lacks approvals or has changes requested, each with its `standing`; the actor's first."""
+    head = OuterRef("head_revision")
+    standing = Case(
+        When(~Q(space__in=Space.objects.open_to(actor, Role.APPROVER).values("pk")), then=ReviewState.OTHERS),
+        # The commonest kind of own work is far cheaper to find than the rest.
+        When(head_revision__author=actor, space__allow_self_approval=False, then=ReviewState.OWN_WORK),
+        When(Exists(Approval.objects.filter(revision=head, user=actor)), then=ReviewState.APPROVED),
+        When(
+            Exists(Comment.objects.filter(OPEN_REQUEST, revision=head, user=actor)), then=ReviewState.REQUESTED_CHANGES
+        ),
+        When(~gate_closed(APPROVALS), then=ReviewState.OTHERS),
+        When(Exists(own_work_among(Revision.objects.filter(pk=head), actor)), then=ReviewState.OWN_WORK),
+        default=ReviewState.YOURS,
+    )
+    units = list_units(actor=actor, organization=organization, by_time=True)
+    waiting = pinned_if_few(units.filter(gate_closed(APPROVALS) | gate_closed(CHANGES_REQUESTED)))
+    return waiting.annotate(standing=standing, turn=Least(standing, 1)).order_by(*INBOX_ORDER)
+
+
+def first_reviews(reviews: QuerySet[Unit], count: int) -> QuerySet[Unit]:
+    """Narrow the list to its first rows, found by index. Sorting it whole would work out every unit's standing."""
+    ids, mine = reviews.order_by(*OLDEST_FIRST).values_list("pk", flat=True), Q(standing=ReviewState.YOURS)
+    found = list(ids.filter(mine)[:count])
+    found += ids.exclude(mine)[: count - len(found)]
+    return reviews.filter(AmongIds("pk", found))
+
+
+def next_review(*, actor: User, organization: Organization, after: Revision) -> Unit | None:
+    """The next other unit that waits for the actor. The first follows the last, so that none skipped is forgotten."""
+    reviews = list_reviews(actor=actor, organization=organization)
+    mine = reviews.filter(Q(standing=ReviewState.YOURS)).exclude(head_revision=after).order_by(*OLDEST_FIRST)
+    since, tied = after.unit.updated_at, Q(updated_at=after.unit.updated_at, id__gt=after.unit_id)
+    return mine.filter(Q(updated_at__gt=since) | tied, updated_at__gte=since).first() or mine.first()
+
+
+@dataclass(frozen=True)
+class Bases:
+    """The numbers of the revisions that one can be compared with; 0 where there is none."""
+
+    usual: int
+    approved: int
+    live: int
+    previous: int
+
+
+def bases_of(revision: Revision) -> Bases:
+    unit, approved, previous = revision.unit, last_approved_number(revision), revision.number - 1
+    live = 0 if unit.live_revision_number == revision.number else unit.live_revision_number
+    accepted = max(approved, live if live < revision.number else 0)
+    # Where approvals are required and none was ever given, the whole text is under review.
+    return Bases(accepted if accepted or unit.space.required_approvals else previous, approved, live, previous)
+
+
+@dataclass(frozen=True)
+class FieldSummary:
+    changes: list[FieldChange]
+    only_formatting: bool  # the texts differ, and their data does not
+
+
+def summarize(old: Revision | None, new: Revision) -> FieldSummary:
+    changes = field_changes(_parsed(old) if old else None, _parsed(new))
+    return FieldSummary(changes, not changes and new.text != (old.text if old else ""))
+
+
+def _parsed(revision: Revision) -> Config:
+    try:
+        return parse_config(revision.unit.toolchain, revision.text)
+    except EngineError as error:
+        raise Conflict(f"Revision {revision.number} cannot be compared by field: {error}") from error
+
+
+def latest_plan(*, actor: User, revision: Revision) -> Operation | None:
+    """The unit's part in the newest plan of this very revision, finished or not."""
+    plans = revision.unit.operations.filter(run__kind=RunKind.PLAN, revision_number=revision.number)
+    newest = plans.select_related("run").order_by("pk").last()
+    return list_operations(actor=actor, run=newest.run).filter(pk=newest.pk).first() if newest else None

@@ -1,0 +1,170 @@
+"""Running triggers on a parsed text. Nothing here reads or writes the database."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from functions.api import FunctionContext, ResourceMutation
+from functions.catalog import FUNCTIONS
+from functions.engine.executor import Outcome, Pipeline
+from functions.errors import EngineError
+from functions.model.config import Config
+from functions.mutations.accumulate import accumulate
+from functions.text.encoding import content_hash
+from units.models import Trigger
+
+REASON_LENGTH = 1000
+
+
+class Finding(TypedDict):
+    """What a trigger found, as REST shows it: a ValidationResult, with the trigger and the first place at fault."""
+
+    Trigger: str
+    TriggerID: str
+    TriggerVersion: int
+    Gate: str
+    Warn: bool
+    FunctionName: str
+    Arguments: list[Any]
+    Index: int
+    Passed: bool
+    Broken: bool
+    Details: list[str]
+    FailedAttributes: list[Any]
+    Reason: str
+    Path: str
+    Line: int | None
+
+
+@dataclass
+class Triggered:
+    """The text after the mutating triggers, and what each trigger found on it."""
+
+    config: Config
+    mutations: list[ResourceMutation] = field(default_factory=list)
+    mutators: list[str] = field(default_factory=list)  # the slugs of those that changed the text, by mutation Index
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """The reason of each trigger that did not pass and is more than a warning, by gate name."""
+        return {each["Gate"]: each["Reason"] for each in self.findings if not (each["Passed"] or each["Warn"])}
+
+
+class TriggerRunner:
+    """Binds each trigger's arguments once, for any number of units."""
+
+    def __init__(self, live_states: Mapping[str, str] | None = None) -> None:
+        self._live_states = live_states or {}  # by unit ID
+        self._pipelines: dict[Trigger, Pipeline] = {}
+
+    def mutate(
+        self, triggers: Sequence[Trigger], config: Config, context: FunctionContext, done: Collection[Trigger] = ()
+    ) -> Triggered:
+        """Run each mutating trigger once. Those `done` on this very text are skipped until another has changed it."""
+        triggered = Triggered(config)
+        for trigger in triggers:
+            if not trigger.mutating or (trigger in done and not triggered.mutators):
+                continue
+            outcome = self._run(trigger, triggered.config, context)
+            triggered.findings.append(_broken(trigger, outcome) if outcome.errors else finding(trigger))
+            if outcome.changed:
+                numbered = _numbered(outcome.mutations, len(triggered.mutators))
+                triggered.config, triggered.mutations = outcome.config, accumulate(triggered.mutations, numbered)
+                triggered.mutators.append(trigger.slug)
+        if triggered.config.text == config.text:
+            triggered.mutations, triggered.mutators = [], []
+        return triggered
+
+    def validate(self, triggers: Sequence[Trigger], config: Config, context: FunctionContext) -> list[Finding]:
+        """Run each validating trigger. The context is that of the revision which has, or will have, this text."""
+        validating = [trigger for trigger in triggers if not trigger.mutating]
+        if validating:
+            context = {**context, "PreviousContentHash": content_hash(config.text)}
+        return [_judged(trigger, self._run(trigger, config, context)) for trigger in validating]
+
+    def run(self, triggers: Sequence[Trigger], config: Config, context: FunctionContext) -> Triggered:
+        """Mutate, then validate. For the clone events, whose findings are not stored."""
+        triggered = self.mutate(triggers, config, context)
+        triggered.findings += self.validate(triggers, triggered.config, context)
+        return triggered
+
+    def _run(self, trigger: Trigger, config: Config, context: FunctionContext) -> Outcome:
+        if trigger not in self._pipelines:
+            self._pipelines[trigger] = Pipeline(FUNCTIONS, [trigger.invocation])
+        return self._pipelines[trigger].run(
+            config, context, live_state=self._live_states.get(context.get("UnitID", ""), "")
+        )
+
+
+def finding(trigger: Trigger, reason: str = "", *, broken: bool = False) -> Finding:
+    """A pass, or with a reason a failure."""
+    # A config's escapes can put a NUL or half a surrogate pair into a message.
+    reason = reason[:REASON_LENGTH].encode(errors="backslashreplace").decode().replace("\0", "\\0")
+    return {
+        "Trigger": trigger.slug,
+        "TriggerID": str(trigger.pk),
+        "TriggerVersion": trigger.version,
+        "Gate": trigger.gate_name,
+        "Warn": trigger.warn,
+        "FunctionName": trigger.function_name,
+        "Arguments": trigger.arguments,
+        "Index": 0,
+        "Passed": not reason,
+        "Broken": broken,
+        "Details": [reason] if reason else [],
+        "FailedAttributes": [],
+        "Reason": reason,
+        "Path": "",
+        "Line": None,
+    }
+
+
+def _broken(trigger: Trigger, outcome: Outcome) -> Finding:
+    cause = outcome.errors[0].partition("): ")[2] if outcome.errors else "it gave no verdict"
+    return finding(trigger, f"{trigger.function_name} could not run: {cause}", broken=True)
+
+
+def _judged(trigger: Trigger, outcome: Outcome) -> Finding:
+    verdicts = [*outcome.outputs.get("ValidationResult", []), *outcome.outputs.get("ValidationResultList", [])]
+    if outcome.errors or not verdicts:
+        return _broken(trigger, outcome)
+    [verdict] = verdicts
+    if verdict["Passed"]:
+        return finding(trigger)
+    details, attributes = verdict.get("Details", []), verdict.get("FailedAttributes", [])
+    name = trigger.function_name
+    reasons = details or [f"{name} objects to {each['Path']} in {each['ResourceName']}" for each in attributes]
+    more = f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else ""
+    found = finding(trigger, (reasons[0] + more if reasons else "") or f"{name} did not pass.")
+    found["Details"], found["FailedAttributes"] = details, attributes
+    found["Path"] = attributes[0]["Path"] if attributes else ""
+    found["Line"] = _line(outcome.config, found)
+    return found
+
+
+def _line(config: Config, found: Finding) -> int | None:
+    """The line of the first failed attribute, or else of the resource that the reason names."""
+    if attributes := found["FailedAttributes"]:
+        identity = attributes[0]["ResourceType"], attributes[0]["ResourceName"]
+        named = [resource for resource in config.resources if (resource.type, resource.name) == identity]
+    else:
+        named = [resource for resource in config.resources if resource.name in found["Reason"]]
+        named.sort(key=lambda resource: (-len(resource.name), resource.type not in found["Reason"]))
+    if not named:
+        return None
+    with suppress(EngineError):  # a plug-in's path may be one that cannot be read
+        return named[0].line(found["Path"])
+    return named[0].line()
+
+
+def _numbered(mutations: list[ResourceMutation], index: int) -> list[ResourceMutation]:
+    return [
+        {
+            **mutation,
+            "ResourceMutationInfo": {**mutation["ResourceMutationInfo"], "Index": index},
+            "PathMutationMap": {path: {**info, "Index": index} for path, info in mutation["PathMutationMap"].items()},
+        }
+        for mutation in mutations
+    ]

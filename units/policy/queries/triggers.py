@@ -1,0 +1,59 @@
+"""Reading triggers."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from units.access.queries.roles import require_in_organization, require_in_space
+from units.common.lookup import find
+from units.models import Organization, Role, Space, Trigger, TriggerEvent, Unit, User
+
+
+def list_triggers(*, actor: User, organization: Organization, space: Space | None = None) -> QuerySet[Trigger]:
+    """A space's own triggers, or else the organization's. Whoever is held to them may read them."""
+    if space:
+        require_in_space(actor, space, Role.VIEWER)
+    else:
+        require_in_organization(actor, organization, Role.VIEWER)
+    return organization.triggers.filter(space=space).select_related("space__organization").order_by("slug")
+
+
+def get_trigger(*, actor: User, organization: Organization, space: Space | None = None, slug: str) -> Trigger:
+    return find(list_triggers(actor=actor, organization=organization, space=space), "trigger", slug=slug)
+
+
+class TriggersInForce:
+    """The enabled triggers of one event for some spaces, read in one query."""
+
+    def __init__(self, spaces: Collection[tuple[UUID, UUID]], event: TriggerEvent = TriggerEvent.MUTATION) -> None:
+        """`spaces` holds each space's organization ID and its own."""
+        found = Trigger.objects.in_force(event).filter(
+            Q(space=None) | Q(space__in={space for _, space in spaces}), organization__in={org for org, _ in spaces}
+        )
+        self._by_owner: defaultdict[tuple[UUID, str], list[Trigger]] = defaultdict(list)
+        # Sorted here, because databases disagree on the order of text.
+        for trigger in sorted(found, key=lambda each: each.slug):
+            self._by_owner[trigger.space_id or trigger.organization_id, trigger.toolchain].append(trigger)
+
+    @classmethod
+    def on(cls, units: Iterable[Unit], event: TriggerEvent = TriggerEvent.MUTATION) -> "TriggersInForce":
+        return cls({(unit.space.organization_id, unit.space_id) for unit in units}, event)
+
+    def at(self, organization_id: UUID, space_id: UUID, toolchain: str) -> list[Trigger]:
+        """In running order: mutating before validating, then the organization's before the space's, then by slug."""
+        triggers = self._by_owner[organization_id, toolchain] + self._by_owner[space_id, toolchain]
+        return sorted(triggers, key=lambda each: not each.mutating)
+
+    def of(self, unit: Unit) -> list[Trigger]:
+        return self.at(unit.space.organization_id, unit.space_id, unit.toolchain)
+
+    def digest(self, unit: Unit) -> str:
+        return self.digest_at(unit.space.organization_id, unit.space_id, unit.toolchain)
+
+    def digest_at(self, organization_id: UUID, space_id: UUID, toolchain: str) -> str:
+        """Differs whenever the triggers, their order or their force do. Empty if there are none."""
+        state = [(str(each.pk), each.version, each.warn) for each in self.at(organization_id, space_id, toolchain)]
+        return hashlib.sha256(repr(state).encode()).hexdigest() if state else ""

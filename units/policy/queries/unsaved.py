@@ -1,0 +1,126 @@
+"""What saving a text would bring, and what a function would make of it. Nothing here writes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from itertools import islice
+
+from functions import catalog
+from functions.api import UNSET_ID, FunctionContext, FunctionInvocation
+from functions.catalog import FUNCTIONS
+from functions.engine.executor import Outcome, Pipeline
+from functions.engine.locating import Locator, Objection
+from functions.model.config import Config
+from functions.text.diff import line_opcodes, split_lines
+from functions.toolchains.kubernetes.secret_data import secret_warnings
+from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
+from units.access.queries.roles import require_in_space
+from units.models import Role, Trigger, Unit, User
+from units.policy.queries.context import function_contexts, unwritten_context
+from units.policy.queries.trigger_runner import REASON_LENGTH, Finding, Triggered, TriggerRunner
+from units.policy.queries.triggers import TriggersInForce
+from units.store.queries.live_states import live_states
+
+SCHEMA = "schema"
+SCHEMA_FUNCTIONS = ("validate", "vet-schemas")
+PROBLEMS_PER_CHECK = 100
+
+
+class Severity(StrEnum):
+    ERROR = "Error"  # would close a gate
+    WARNING = "Warning"
+
+
+@dataclass(frozen=True)
+class Problem:
+    check: str
+    severity: Severity
+    message: str
+    line: int | None  # in the text as it was given
+    path: str
+
+
+@dataclass
+class Checked:
+    triggered: Triggered
+    secret_warnings: list[str]
+    problems: list[Problem] = field(default_factory=list)
+    passed: list[str] = field(default_factory=list)
+    truncated: bool = False
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.severity is Severity.ERROR for problem in self.problems)
+
+    def add(self, check: str, severity: Severity, objections: Iterable[Objection]) -> None:
+        found = list(islice(objections, PROBLEMS_PER_CHECK + 1))
+        self.truncated |= len(found) > PROBLEMS_PER_CHECK
+        self.problems += [
+            Problem(check, severity, message[:REASON_LENGTH], line, path)
+            for message, line, path in found[:PROBLEMS_PER_CHECK]
+        ]
+        if not found:
+            self.passed.append(check)
+
+
+def check_unsaved(*, actor: User, unit: Unit, config: Config) -> Checked:
+    """Run the triggers as a save would, then the schema on their result. The unit may be one that is not stored."""
+    require_in_space(actor, unit.space, Role.VIEWER)
+    triggers, context = TriggersInForce.on([unit]).of(unit), _context(unit, config)
+    runner = TriggerRunner(live_states([unit]))
+    triggered = runner.mutate(triggers, config, context)
+    if triggered.mutators:
+        context = unwritten_context(unit, triggered.config.text, context["RevisionNum"] + 1, UNSET_ID)
+    triggered.findings += runner.validate(triggers, triggered.config, context)
+
+    checked, locator = Checked(triggered, secret_warnings(config.resources)), Locator(triggered.config)
+    for finding in triggered.findings:
+        checked.add(finding["Gate"], Severity.WARNING if finding["Warn"] else Severity.ERROR, _of(finding, locator))
+    if unit.toolchain == KUBERNETES and not _checks_schema(triggers):
+        checked.add(SCHEMA, Severity.WARNING, _schema_objections(triggered.config, context, locator))
+    if triggered.mutators:
+        typed = _typed_lines(config.text, triggered.config.text)
+        checked.problems = [replace(each, line=typed.get(each.line or 0)) for each in checked.problems]
+    checked.problems.sort(key=lambda each: (each.severity is not Severity.ERROR, each.line or 0))
+    return checked
+
+
+def try_unsaved(*, actor: User, unit: Unit, config: Config, invocation: FunctionInvocation) -> Outcome:
+    """Run one function with the unit's context and live state."""
+    signature = catalog.signature(invocation["FunctionName"])
+    require_in_space(actor, unit.space, Role.EDITOR if signature and signature["Mutating"] else Role.VIEWER)
+    live_state = live_states([unit]).get(str(unit.pk), "")
+    return Pipeline(FUNCTIONS, [invocation]).run(config, _context(unit, config), live_state=live_state)
+
+
+def _context(unit: Unit, config: Config) -> FunctionContext:
+    if unit.head_number and unit.head.text == config.text:
+        return function_contexts([unit])[unit.pk]
+    return unwritten_context(unit, config.text, unit.head_number + 1, UNSET_ID)
+
+
+def _checks_schema(triggers: Sequence[Trigger]) -> bool:
+    return any(each.function_name in SCHEMA_FUNCTIONS and not each.where_resource for each in triggers)
+
+
+def _of(finding: Finding, locator: Locator) -> Iterator[Objection]:
+    if finding["Details"] or finding["FailedAttributes"]:
+        yield from locator.objections(finding["Details"], finding["FailedAttributes"])
+    elif not finding["Passed"]:
+        yield Objection(finding["Reason"], finding["Line"])
+
+
+def _schema_objections(config: Config, context: FunctionContext, locator: Locator) -> Iterator[Objection]:
+    outcome = Pipeline(FUNCTIONS, [{"FunctionName": SCHEMA_FUNCTIONS[0]}]).run(config, context)
+    yield from (Objection(error, None) for error in outcome.errors)
+    for verdict in outcome.outputs.get("ValidationResult", []):
+        yield from locator.objections(verdict.get("Details", []), verdict.get("FailedAttributes", []))
+
+
+def _typed_lines(typed: str, triggered: str) -> dict[int, int]:
+    """For each line of the text after the triggers, the typed line that it came from or was put after."""
+    return {
+        line + 1: max(min(start + line - new_start + 1, end), 1)
+        for _, start, end, new_start, new_end in line_opcodes(split_lines(typed), split_lines(triggered))
+        for line in range(new_start, new_end)
+    }

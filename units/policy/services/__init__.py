@@ -1,0 +1,1 @@
+"""Writes for triggers, gates and reviews."""

@@ -1,0 +1,213 @@
+"""Setting up triggers, and asking for checks."""
+
+import json
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from functions.api import FunctionArgument
+from functions.catalog import FUNCTIONS
+from functions.engine.executor import Pipeline
+from functions.engine.function import Function
+from functions.errors import EngineError, InvocationError
+from functions.limits import LIMITS
+from functions.toolchains.table import get_toolchain
+from units.access import audit
+from units.access.queries.roles import require_in_organization, require_in_space
+from units.common import clean
+from units.common.errors import Conflict, Invalid, NotFound
+from units.models import Organization, Revision, Role, Run, Space, Trigger, TriggerEvent, Unit, User
+from units.models.space import SpaceQuerySet
+from units.models.unit import UnitQuerySet
+from units.policy.queries.gates import SUPERSEDED, gates_for
+from units.policy.services.checks import queue_check
+from units.store.services import records
+
+# Changing one of these makes a new version, for which no revision has a result.
+DEFINITION = ("event", "toolchain", "function_name", "arguments", "where_resource")
+DERIVED = ("mutating", "contextual")
+# The modules of the built-in functions that read a unit's context without being told to by an argument.
+CONTEXT_READERS = {"functions.catalog.approvals", "functions.catalog.configmaps", "functions.catalog.context"}
+
+
+def create_trigger(
+    *,
+    actor: User,
+    organization: Organization,
+    space: Space | None = None,
+    slug: str,
+    toolchain: str,
+    function_name: str,
+    arguments: Sequence[FunctionArgument] = (),
+    event: str = TriggerEvent.MUTATION,
+    where_resource: str = "",
+    description: str = "",
+    warn: bool = False,
+    disabled: bool = False,
+) -> Trigger:
+    """Add a trigger to a space, or else to the organization. The units it covers are gated until they are checked."""
+    trigger = Trigger(
+        organization=space.organization if space else organization,
+        space=space,
+        slug=slug,
+        toolchain=toolchain,
+        function_name=function_name,
+        arguments=list(arguments),
+        event=event,
+        where_resource=where_resource,
+        description=description,
+        warn=warn,
+        disabled=disabled,
+    )
+    _require_admin(actor, trigger)
+    _clean(trigger)
+    with records.unique(f"A trigger named {slug} already exists here."):
+        if trigger.organization.triggers.filter(space=space).count() >= LIMITS.invocations:
+            raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
+        trigger.save(force_insert=True)
+        _audit(actor, "create", trigger, Event=trigger.event, FunctionName=function_name)
+        _check_units(actor, trigger)
+    return trigger
+
+
+def update_trigger(*, actor: User, trigger: Trigger, **values: Any) -> Trigger:
+    """Change the fields that are given, which are those of `create_trigger`."""
+    _require_admin(actor, trigger)
+    wanted = copy(trigger)
+    for name, value in values.items():
+        setattr(wanted, name, value)
+    # A trigger whose plug-in is gone can still be disabled or made a warning.
+    redefining = any(getattr(wanted, name) != getattr(trigger, name) for name in DEFINITION)
+    _clean(wanted, definition=redefining)
+    # The definition was checked as a whole, so it is stored as a whole.
+    names = {*values, *DEFINITION, *DERIVED} if redefining else values.keys() - DEFINITION
+    with records.unique(f"A trigger named {wanted.slug} already exists here."):
+        stored = _lock(trigger)
+        changed = sorted(name for name in names if getattr(stored, name) != getattr(wanted, name))
+        if not changed:
+            return stored
+        for name in changed:
+            setattr(stored, name, getattr(wanted, name))
+        renewed = any(name in (*DEFINITION, "disabled") for name in changed)
+        stored.version += renewed
+        stored.updated_at = timezone.now()
+        stored.save()
+        _audit(actor, "update", stored, Changed=[name.title().replace("_", "") for name in changed])
+        if renewed:
+            _check_units(actor, stored)
+    return stored
+
+
+@transaction.atomic
+def delete_trigger(*, actor: User, trigger: Trigger) -> None:
+    """Remove the trigger with its results, which opens its gates."""
+    _require_admin(actor, trigger)
+    _lock(trigger).delete()
+    _audit(actor, "delete", trigger)
+
+
+@transaction.atomic
+def check_trigger(*, actor: User, trigger: Trigger) -> Run:
+    """Run the trigger again on every head where it has not passed, as after a check that was cancelled."""
+    _require_admin(actor, trigger)
+    trigger = _lock(trigger)
+    run = _check_units(actor, trigger)
+    if run is None:
+        raise Conflict(f"There is nothing to check: {trigger.slug} is not a Mutation trigger in force on any unit.")
+    trigger.results.filter(passed=False, revision__in=_covered(trigger).values("head_revision")).delete()
+    _audit(actor, "check", trigger, RunID=str(run.pk))
+    return run
+
+
+@transaction.atomic
+def check_revision(*, actor: User, revision: Revision) -> Run:
+    """Run each trigger that has not passed on this revision, be it the head or an earlier one."""
+    unit = Unit.objects.undeleted().filter(pk=revision.unit_id)
+    require_in_space(actor, revision.unit.space, Role.EDITOR)
+    if not unit.lock():
+        raise NotFound("No such unit.")
+    if reason := gates_for(revision).closed.get(SUPERSEDED):
+        raise Conflict(f"{reason} Check that one instead.")
+    revision.trigger_results.filter(passed=False).delete()
+    run = queue_check(actor, unit, number=revision.number)
+    if run is None:
+        raise Conflict(f"There is nothing to check: no trigger is in force on {revision.unit.slug}.")
+    audit.record(actor, "revision.check", revision.unit, RevisionNum=revision.number, RunID=str(run.pk))
+    return run
+
+
+def _require_admin(actor: User, trigger: Trigger) -> None:
+    if trigger.space:
+        require_in_space(actor, trigger.space, Role.ADMIN)
+    else:
+        require_in_organization(actor, trigger.organization, Role.ADMIN)
+
+
+def _lock(trigger: Trigger) -> Trigger:
+    stored = Trigger.objects.filter(pk=trigger.pk).select_for_update().first()
+    if stored is None:
+        raise NotFound("No such trigger.")
+    return stored
+
+
+def _clean(trigger: Trigger, *, definition: bool = True) -> None:
+    clean.slug(trigger.slug)
+    clean.note(trigger.description, "Description")
+    if not definition:
+        return
+    clean.note(trigger.where_resource, "WhereResource")
+    if trigger.event not in TriggerEvent.values:
+        raise Invalid(f"Event must be one of: {', '.join(TriggerEvent.values)}.", field="Event")
+    try:
+        get_toolchain(trigger.toolchain)
+    except EngineError as error:
+        raise Invalid(str(error), field="ToolchainType") from error
+    function = _checked_function(trigger)
+    trigger.mutating = function.signature["Mutating"]
+    trigger.contextual = _is_contextual(function, trigger.arguments)
+
+
+def _checked_function(trigger: Trigger) -> Function:
+    try:
+        Pipeline(FUNCTIONS, [trigger.invocation]).check(trigger.toolchain)
+    except InvocationError as error:
+        fields = {"unknown function": "FunctionName", "WhereResource": "WhereResource"}
+        field = next((name for start, name in fields.items() if error.reason.startswith(start)), "Arguments")
+        raise Invalid(f"{error.function_name}: {error.reason}", field=field) from error
+    function = FUNCTIONS[trigger.function_name]
+    if not (function.signature["Mutating"] or function.signature["Validating"]):
+        raise Invalid(f"{function.name} only reads; a trigger must validate or mutate.", field="FunctionName")
+    return function
+
+
+def _is_contextual(function: Function, arguments: Sequence[FunctionArgument]) -> bool:
+    module = function.run.__module__
+    return (
+        module in CONTEXT_READERS
+        or not module.startswith("functions.")  # a plug-in may read anything
+        or any(argument.get("Evaluator") for argument in arguments)
+        or "functionContext" in json.dumps(arguments)  # CEL has no other way to name it
+    )
+
+
+def _spaces(trigger: Trigger) -> SpaceQuerySet:
+    spaces = Space.objects.filter(organization=trigger.organization_id)
+    return spaces.filter(pk=trigger.space_id) if trigger.space_id else spaces
+
+
+def _covered(trigger: Trigger) -> UnitQuerySet:
+    return Unit.objects.filter(space__in=_spaces(trigger).values("pk"), toolchain=trigger.toolchain)
+
+
+def _check_units(actor: User, trigger: Trigger) -> Run | None:
+    if trigger.disabled or trigger.event != TriggerEvent.MUTATION:
+        return None
+    _spaces(trigger).lock()  # waits for units that are being created
+    return queue_check(actor, _covered(trigger))
+
+
+def _audit(actor: User, verb: str, trigger: Trigger, **details: object) -> None:
+    audit.record(actor, f"trigger.{verb}", trigger.space or trigger.organization, Slug=trigger.slug, **details)

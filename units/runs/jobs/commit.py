@@ -1,0 +1,80 @@
+"""Runs of kind Commit: writing a preview's stored proposals, all or none.
+
+A commit has no handler, because handlers store slice by slice. It is one batch and one transaction, taken in chunks.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from django.db import transaction
+
+from units.models import Batch, Run, RunResult, Unit
+from units.models.bulk import insert_rows
+from units.queue.batches import group_units
+from units.queue.failures import gave_up, out_of_attempts, role_failure
+from units.queue.leases import Lease
+from units.runs.jobs.slices import new_result
+from units.runs.queries.staleness import survey
+from units.runs.services.proposals import Proposal, write_proposals
+from units.runs.services.results import count_results, permitted_ids
+from units.wiring import HANDLERS
+
+CHUNK_UNITS = 1000
+
+
+@transaction.atomic
+def commit_batch(lease: Lease, batch: Batch, preview: Run) -> None:
+    """Locks are taken in the order batch, units, run: every unit is locked and checked before any is written."""
+    lease.hold()
+    run = batch.run
+    unit_ids = sorted(map(UUID, batch.unit_ids))  # the order in which all writers lock
+    obstacles: dict[UUID, str] = {}
+    for chunk in _chunks(unit_ids):
+        Unit.objects.among(chunk).lock()
+        obstacles |= _obstacles(batch, preview, chunk)
+    for chunk in _chunks(unit_ids):
+        if obstacles:
+            units = Unit.objects.among(chunk)
+            results = [new_result(run, unit, [obstacles[unit.pk]] if unit.pk in obstacles else []) for unit in units]
+            _store(run, results)
+        else:
+            sizes = Unit.objects.among(chunk).order_by("slug").values_list("pk", "head_revision__size")
+            for group in group_units(list(sizes)):
+                _store(run, _write(run, preview, [UUID(pk) for pk in group]))
+    lease.batch.delete()
+
+
+def _chunks(unit_ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
+    return (unit_ids[start : start + CHUNK_UNITS] for start in range(0, len(unit_ids), CHUNK_UNITS))
+
+
+def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[UUID]) -> dict[UUID, str]:
+    if out_of_attempts(batch):
+        return dict.fromkeys(unit_ids, gave_up("the commit").message)
+    units = list(Unit.objects.among(unit_ids).only("space"))
+    barred = {unit.pk for unit in units} - permitted_ids(batch.run, units)
+    stale = survey(preview.results.filter(unit__in=unit_ids), batch.run.actor).stale
+    reasons = {pk: f"The preview of {each.name} is out of date: {each.reason}." for pk, each in stale.items()}
+    return reasons | dict.fromkeys(barred, role_failure(batch.run).message)
+
+
+def _write(run: Run, preview: Run, unit_ids: Sequence[UUID]) -> list[RunResult]:
+    """Write these units' proposals, and return the preview's results remade as the commit's."""
+    previewed = preview.results.filter(unit__in=unit_ids).select_related("unit__head_revision").order_by("pk")
+    results = list(previewed.defer("unit__head_revision__mutations").prefetch_related("unit__space"))
+    pairs = [(result.unit, Proposal.from_json(result.proposal)) for result in results]
+    if run.description != preview.description:
+        for _, proposal in pairs:
+            proposal.steps[:1] = [replace(step, description=run.description) for step in proposal.steps[:1]]
+    write_proposals(actor=run.actor, run=run, proposals=pairs)
+    if committed := getattr(HANDLERS[preview.kind], "committed", None):
+        committed(run, pairs)
+    for result in results:
+        result.run, result.revision_number, result.proposal = run, result.unit.head_number, {}
+    return results
+
+
+def _store(run: Run, results: Sequence[RunResult]) -> None:
+    insert_rows(results)
+    count_results(run, results, gone=0)

@@ -1,0 +1,111 @@
+"""Runs of kind Functions: a list of invocations on each unit."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from functions.catalog import FUNCTIONS
+from functions.engine.executor import Outcome, Pipeline
+from functions.errors import EngineError
+from functions.model.config import Config
+from functions.toolchains.table import parse_config
+from units.models import Revision, RevisionSource, Run, RunResult, Unit
+from units.policy.queries.context import function_contexts
+from units.policy.services.validations import Verdict, record_verdicts
+from units.runs.jobs.slices import new_result
+from units.runs.services.proposals import Proposal, Proposer, fill_result, write_proposals
+from units.search.queries.content import lacking_all
+
+VALIDATION_OUTPUTS = ("ValidationResult", "ValidationResultList")
+
+Checks = dict[int, list[dict[str, Any]]]  # ValidationResults by the position of their invocation
+
+
+@dataclass
+class UnitOutcome:
+    """One unit's outcome, without its parsed trees, which are many times the size of the text."""
+
+    result: RunResult
+    proposal: Proposal = field(default_factory=Proposal)
+    checks_before: Checks = field(default_factory=dict)
+    checks_after: Checks = field(default_factory=dict)
+
+
+class FunctionsHandler:
+    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+        self.run = run
+        self.contexts = function_contexts(units)
+        self.proposer = Proposer(units)
+        self.invocations = run.parameters["FunctionInvocations"]
+        self.pipeline = Pipeline(
+            FUNCTIONS,
+            self.invocations,
+            num_filters=run.parameters["NumFilters"],
+            stop_on_error=run.parameters["StopOnError"],
+        )
+        clues = self.pipeline.clues()
+        self.ruled_out = lacking_all(units, clues) if clues else set()
+        self._parsed: Config | None = None
+
+    def _parse(self, unit: Unit) -> Config:
+        """Namesakes come one after another. Where their texts are the same too, one parse and one outcome serve all."""
+        last = self._parsed
+        if not (last and last.text == unit.head.text and last.toolchain.name == unit.toolchain):
+            self._parsed = last = parse_config(unit.toolchain, unit.head.text)
+        return last
+
+    def work(self, unit: Unit) -> UnitOutcome:
+        if unit.pk in self.ruled_out:
+            return UnitOutcome(new_result(self.run, unit))
+        try:
+            before = self._parse(unit)
+            outcome = self.pipeline.run(
+                before, self.contexts[unit.pk], live_state=self.proposer.live_states.get(str(unit.pk), "")
+            )
+        except EngineError as error:
+            return UnitOutcome(new_result(self.run, unit, [str(error)]))
+        made = UnitOutcome(new_result(self.run, unit, outcome.errors))
+        made.result.outputs, made.result.filtered = outcome.outputs, outcome.filtered
+        _sort_checks(outcome, made)
+        # A unit with an error stays untouched, even if other invocations of the list changed its text.
+        if outcome.success and outcome.changed:
+            made.proposal = self.proposer.propose(
+                unit,
+                outcome.config,
+                source=RevisionSource.FUNCTION,
+                description=self.run.description or ", ".join(self.run.function_names),
+                mutations=outcome.mutations,
+                details={"Functions": self.run.function_names},
+            )
+            made.proposal.verdicts = [(self.invocations[i], results) for i, results in made.checks_after.items()]
+            fill_result(made.result, unit, made.proposal, before)
+        return made
+
+    def store(self, done: Sequence[tuple[Unit, UnitOutcome]]) -> list[RunResult]:
+        if not self.run.dry_run:
+            verdicts = [verdict for unit, made in done for verdict in self._verdicts(unit.head, made.checks_before)]
+            proposals = [(unit, made.proposal) for unit, made in done]
+            write_proposals(actor=self.run.actor, run=self.run, proposals=proposals)
+            for unit, made in done:
+                made.result.revision_number = unit.head_number
+            record_verdicts(run=self.run, verdicts=verdicts)
+        return [made.result for _, made in done]
+
+    def _verdicts(self, revision: Revision, checks: Checks) -> Iterator[Verdict]:
+        return (Verdict(revision, self.invocations[index], results) for index, results in checks.items())
+
+
+def _sort_checks(outcome: Outcome, made: UnitOutcome) -> None:
+    """Tell which text each validation saw. One between two edits saw a text that no revision has."""
+    checks: Checks = defaultdict(list)
+    for output_type in VALIDATION_OUTPUTS:
+        for result in outcome.outputs.get(output_type, []):
+            checks[result["Index"]].append(result)
+    if checks:
+        made.result.passed = all(result["Passed"] for results in checks.values() for result in results)
+    for index, results in checks.items():
+        if not outcome.mutators or index <= outcome.mutators[0]:
+            made.checks_before[index] = results
+        elif index > outcome.mutators[-1]:
+            (made.checks_after if outcome.changed else made.checks_before)[index] = results

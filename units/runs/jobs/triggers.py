@@ -1,0 +1,116 @@
+"""Runs of kind Triggers: each trigger that has no result yet, on each unit's head or on one earlier revision."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from functions.errors import EngineError
+from functions.model.config import Config
+from functions.toolchains.table import parse_config
+from units.models import Run, RunResult, Trigger, TriggerResult, Unit
+from units.policy.queries.context import context_digest, function_contexts, present_digests
+from units.policy.queries.trigger_runner import Finding, finding
+from units.policy.queries.triggers import TriggersInForce
+from units.policy.services.checks import queue_check
+from units.runs.jobs.slices import new_result
+from units.runs.services.proposals import Proposal, Proposer, append_steps, fill_result, result_rows
+
+
+@dataclass
+class Checked:
+    result: RunResult
+    proposal: Proposal
+
+
+class TriggersHandler:
+    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+        self.run = run
+        self.number: int | None = run.parameters.get("RevisionNum")
+        self.proposer = Proposer(units)
+        self.revisions = {
+            unit.pk: unit.revisions.get(number=self.number) if self.number else unit.head for unit in units
+        }
+        self.contexts = function_contexts(units, self.revisions)
+        self.known: defaultdict[UUID, dict[tuple[UUID, int], Finding]] = defaultdict(dict)
+        for row in TriggerResult.objects.filter(revision__in=self.revisions.values()).select_related(None):
+            self.known[row.revision_id][row.trigger_id, row.version] = row.finding
+
+    def work(self, unit: Unit) -> Checked:
+        revision, triggers = self.revisions[unit.pk], self.proposer.triggers.of(unit)
+        known = self.known[revision.pk]
+        done = {each: known[each.pk, each.version] for each in triggers if (each.pk, each.version) in known}
+        missing = [trigger for trigger in triggers if trigger not in done]
+        proposal = Proposal(digest=self.proposer.digest(unit), context=context_digest(unit))
+        if missing:
+            try:
+                config = parse_config(unit.toolchain, revision.text)
+            except EngineError as error:
+                reason = f"The text cannot be read: {error}"
+                proposal.trigger_results = [finding(trigger, reason, broken=True) for trigger in missing]
+            else:
+                if revision.number == unit.head_number:
+                    self._check_head(unit, config, done, proposal)
+                else:
+                    proposal.trigger_results = self._check_earlier(unit, config, missing)
+        return Checked(self._result(unit, proposal), proposal)
+
+    def store(self, done: Sequence[tuple[Unit, Checked]]) -> list[RunResult]:
+        outdated = self._outdated(done)
+        sound = [(unit, checked.proposal) for unit, checked in done if unit not in outdated]
+        append_steps(actor=self.run.actor, run=self.run, proposals=sound)
+        rows = []
+        for unit, proposal in sound:
+            revision = unit.head if proposal.steps else self.revisions[unit.pk]
+            rows += result_rows(self.run, revision, proposal.trigger_results)
+        # Another check of the same revision may have finished first.
+        TriggerResult.objects.bulk_create(rows, ignore_conflicts=True)
+        queue_check(self.run.actor, Unit.objects.filter(pk__in=[unit.pk for unit in outdated]), number=self.number)
+        return [new_result(self.run, unit) if unit in outdated else checked.result for unit, checked in done]
+
+    def _check_head(self, unit: Unit, config: Config, done: dict[Trigger, Finding], proposal: Proposal) -> None:
+        triggers, context = self.proposer.triggers.of(unit), self.contexts[unit.pk]
+        mutated = self.proposer.runner.mutate(triggers, config, context, done)
+        if mutated.mutators:
+            # The follow-up sets off no trigger: it inherits the results of the mutating ones that came earlier.
+            ran = {each["TriggerID"] for each in mutated.findings}
+            proposal.trigger_results = [done[each] for each in done if each.mutating and str(each.pk) not in ran]
+        else:
+            triggers = [trigger for trigger in triggers if trigger not in done]
+        self.proposer.conclude(unit, proposal, triggers, mutated, context)
+
+    def _check_earlier(self, unit: Unit, config: Config, missing: Sequence[Trigger]) -> list[Finding]:
+        """An earlier revision can have no follow-up, so a mutating trigger passes only if it would change nothing."""
+        runner, context = self.proposer.runner, self.contexts[unit.pk]
+        findings = []
+        for trigger in missing:
+            mutated = runner.mutate([trigger], config, context)
+            reason = f"{trigger.function_name} would change this text. Restore the revision, so that it can."
+            findings += [finding(trigger, reason)] if mutated.mutators else mutated.findings
+        return findings + runner.validate(missing, config, context)
+
+    def _result(self, unit: Unit, proposal: Proposal) -> RunResult:
+        findings, number = proposal.trigger_results, self.revisions[unit.pk].number
+        result = new_result(
+            self.run, unit, [f"{each['Gate']}: {each['Reason']}" for each in findings if each["Broken"]]
+        )
+        fill_result(result, unit, proposal)
+        result.base_number, result.revision_number = number, number + len(proposal.steps)
+        result.passed = all(each["Passed"] for each in findings) if findings else None
+        return result
+
+    def _outdated(self, done: Sequence[tuple[Unit, Checked]]) -> set[Unit]:
+        """The units whose triggers, labels or approvals have changed since they were read. Their locks are held."""
+        units = [unit for unit, _ in done]
+        in_force = TriggersInForce.on(units)
+        exposed = [unit for unit in units if any(trigger.contextual for trigger in in_force.of(unit))]
+        records, contexts = present_digests(exposed), function_contexts(exposed, self.revisions)
+        return {
+            unit
+            for unit, checked in done
+            if in_force.digest(unit) != checked.proposal.digest
+            or (
+                unit.pk in records
+                and (records[unit.pk] != checked.proposal.context or contexts[unit.pk] != self.contexts[unit.pk])
+            )
+        }

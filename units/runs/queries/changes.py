@@ -1,0 +1,80 @@
+"""Reading what a run changed or would change, and the commits and reverts that followed it."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+
+from units.common.errors import Conflict
+from units.models import Revision, Run, RunKind, RunResult, RunStatus, Space, User
+from units.models.run import OPERATION_KINDS, UNFAILED_STATUSES
+from units.runs.queries.runs import list_results, list_runs, require_results
+
+# An upgrade can move a clone's base and leave its text as it is.
+HAS_EFFECT = Q(success=True) & (Q(changed=True) | ~Q(extra={}))
+
+
+def list_changes(*, actor: User, run: Run) -> QuerySet[RunResult]:
+    """The visible results that wrote something, or would if committed."""
+    results = list_results(actor=actor, run=run)
+    return results.none() if run.kind in OPERATION_KINDS else results.filter(HAS_EFFECT)
+
+
+def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, Any]:
+    """Each distinct change in the spaces that the actor can see, the most common first."""
+    visible = {str(pk) for pk in Space.objects.open_to(actor).values_list("pk", flat=True)}
+    # With nothing to hide, one index holds all that is counted.
+    sees_all = visible.issuperset(run.space_totals) and not run.pruned_at
+    if run.dry_run and run.kind == RunKind.UPGRADE:
+        results = list_results(actor=actor, run=run).filter(Q(reads_upstream=True))
+    else:
+        results = run.results.all() if sees_all else list_results(actor=actor, run=run)
+    changed = results.exclude(group="")
+    groups = changed.values("group").annotate(units=Count("*"), failed=Count("passed", filter=Q(passed=False)))
+    words = run.results.filter(group=OuterRef("group")).values("summary")[:1]
+    return groups.annotate(words=Subquery(words)).order_by("-units", "group")
+
+
+def unit_names(results: QuerySet[RunResult]) -> Iterator[tuple[str, int]]:
+    """Each result's "space/unit", with its key."""
+    return ((f"{space}/{unit}", pk) for space, unit, pk in results.values_list("unit__space__slug", "unit__slug", "pk"))
+
+
+def without(results: QuerySet[RunResult], names: Collection[str], groups: Collection[str]) -> QuerySet[RunResult]:
+    """The results that remain when these units and groups are left out."""
+    left_out = [pk for name, pk in unit_names(results) if name in names] if names else []
+    return results.exclude(pk__in=left_out).exclude(group__in=groups)
+
+
+def commit_of(preview: Run) -> Run | None:
+    """The commit that has written this preview, or is about to."""
+    commits = preview.sequels.filter(kind=RunKind.COMMIT, status__in=UNFAILED_STATUSES, total__gt=0)
+    return commits.select_related("organization", "actor").first()
+
+
+def related_runs(*, actor: User, run: Run) -> list[Run]:
+    """The run's origin, then its commits and reverts, as far as the actor can see them."""
+    runs = list_runs(actor=actor, organization=run.organization).filter(Q(origin=run) | Q(pk=run.origin_id))
+    commits = Run.objects.filter(origin=OuterRef("pk"), kind=RunKind.COMMIT, status=RunStatus.SUCCEEDED, total__gt=0)
+    return list(runs.annotate(is_committed=Exists(commits)).order_by("created_at"))
+
+
+def writing_run(*, actor: User, run: Run) -> Run:
+    """The finished run that wrote this one's changes: itself, or for a preview its commit."""
+    if run.dry_run:
+        commit = commit_of(run)
+        visible = commit and list_runs(actor=actor, organization=run.organization).filter(pk=commit.pk).first()
+        if not visible:
+            raise Conflict("This run is a preview, and its changes have not been committed.")
+        run = visible
+    if not run.is_finished:
+        raise Conflict("This run is still at work. Wait for it to end, or cancel it.")
+    require_results(run)
+    return run
+
+
+def final_revisions(*, actor: User, run: Run) -> QuerySet[Revision]:
+    """The last revision that the run wrote in each live unit that the actor can see."""
+    last = list_results(actor=actor, run=run).filter(unit=OuterRef("unit"), changed=True).values("revision_number")
+    revisions = run.revisions.filter(number=Subquery(last), unit__deleted_at=None, unit__space__deleted_at=None)
+    return revisions.select_related("unit").prefetch_related("unit__space").defer("text", "mutations").order_by("unit")

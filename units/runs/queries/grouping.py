@@ -1,0 +1,63 @@
+"""Telling which units got the same change, and putting that change into words."""
+
+import hashlib
+import json
+import re
+from typing import NamedTuple
+
+from functions.model.config import Config
+from functions.mutations.keyed import ABSENT, FieldChange, field_changes
+from functions.values import Value
+from units.models import RunResult
+
+MOST_PHRASES = 3
+LONGEST_VALUE = 60
+
+# Where a workload keeps its containers, and what it calls them, does not make a change a different one.
+_CONTAINER = re.compile(r"^(?:.*\.)?(containers|initContainers|ephemeralContainers)\.(?:\?name=[^.]*|\d+)\.")
+_IMAGE = re.compile(r"(?P<repository>[^@]+):(?P<tag>[^:/@]+)")
+
+
+class _Described(NamedTuple):
+    phrase: str
+    identity: str
+
+
+def set_group(result: RunResult, before: Config, after: Config) -> None:
+    """Give a result, which has its diff already, the digest and summary of its change."""
+    if before.text == after.text:
+        return
+    changes = sorted({_describe(change) for change in field_changes(before, after)})
+    if not changes:
+        lines = [line for line in result.diff.split("\n")[2:] if line.startswith(("+", "-"))]
+        changes = [_Described("comments or layout", json.dumps(lines))]
+    result.group = hashlib.sha256("\n".join(sorted(c.identity for c in changes)).encode()).hexdigest()[:32]
+    phrases = [change.phrase for change in changes[:MOST_PHRASES]]
+    if len(changes) > MOST_PHRASES:
+        phrases.append(f"and {len(changes) - MOST_PHRASES} more")
+    # Escapes in a config can spell characters that no database stores.
+    result.summary = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in "; ".join(phrases))
+
+
+def _describe(change: FieldChange) -> _Described:
+    old, new = change.old, change.new
+    path = _CONTAINER.sub(lambda match: "" if match[1] == "containers" else f"{match[1]}.", change.path)
+    identity = json.dumps([path, *([] if side is ABSENT else [side] for side in (old, new))], sort_keys=True)
+    name = path.removeprefix("spec.").replace("?name=", "").replace("~1", ".") or change.resource.type
+    if old is ABSENT:
+        return _Described(
+            f"add {name}" if isinstance(new, dict) and not path else f"add {name} {_short(new)}", identity
+        )
+    if new is ABSENT:
+        return _Described(f"remove {name}", identity)
+    was, now = _IMAGE.fullmatch(str(old)), _IMAGE.fullmatch(str(new))
+    if name.endswith("image") and was and now and was["repository"] == now["repository"]:
+        return _Described(f"{name} {_short(was['tag'])} → {_short(now['tag'])} ({_short(was['repository'])})", identity)
+    if _short(old) == _short(new) and isinstance(old, str) != isinstance(new, str):
+        old, new = json.dumps(old), json.dumps(new)
+    return _Described(f"{name} {_short(old)} → {_short(new)}", identity)
+
+
+def _short(value: Value) -> str:
+    text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 1]}…"

@@ -1,0 +1,223 @@
+"""What a run would write to a unit, triggers included. Every run that changes text goes through here.
+
+A proposal is made outside any transaction and is plain data, so a dry run can store it and a commit write it as it is.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from functions.api import FunctionContext, FunctionInvocation, ResourceMutation
+from functions.model.config import Config
+from functions.model.projection import project
+from functions.mutations.accumulate import accumulate
+from functions.text.diff import unified_diff
+from functions.toolchains.table import parse_config
+from units.models import Revision, RevisionSource, Run, RunResult, Trigger, TriggerResult, Unit, User
+from units.models.base import ordered_id
+from units.models.bulk import insert_rows
+from units.policy.queries.context import context_digest, present_digests, unwritten_context
+from units.policy.queries.trigger_runner import Finding, Triggered, TriggerRunner
+from units.policy.queries.triggers import TriggersInForce
+from units.policy.services.checks import queue_check
+from units.policy.services.validations import Verdict, record_verdicts
+from units.runs.queries.grouping import set_group
+from units.store.queries.live_states import live_states
+from units.store.services.revisions import Change, append_revisions, of_changed_resources
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One revision to be. Its ID is settled here, because triggers are told it."""
+
+    text: str
+    source: str
+    description: str
+    mutations: list[ResourceMutation]
+    details: dict[str, Any]
+    projection: str
+    revision_id: str = field(default_factory=lambda: str(ordered_id()))
+
+
+@dataclass(kw_only=True)
+class Proposal:
+    """No steps if nothing changes; else the change, and a follow-up if mutating triggers changed it further."""
+
+    steps: list[Step] = field(default_factory=list)
+    trigger_results: list[Finding] = field(default_factory=list)  # on the final text
+    verdicts: list[tuple[FunctionInvocation, list[dict[str, Any]]]] = field(default_factory=list)  # on the first step
+    digest: str = ""  # of the triggers that were in force
+    context: str = ""  # a digest of what they were told about the unit
+    extra: dict[str, Any] = field(default_factory=dict)  # what else the run's kind stores on commit
+    config: Config | None = field(default=None, compare=False)  # the final text, parsed, until `fill_result`
+
+    @property
+    def text(self) -> str | None:
+        return self.steps[-1].text if self.steps else None
+
+    def to_json(self) -> dict[str, Any]:
+        stored = {name: value for name, value in vars(self).items() if name != "config"}
+        return {**stored, "steps": [vars(step) for step in self.steps]}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Proposal":
+        return cls(**{**stored, "steps": [Step(**step) for step in stored["steps"]]})
+
+
+class Proposer:
+    """Reads the triggers and live states of a slice's units once. After that it does engine work only."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        self.triggers = TriggersInForce.on(units)
+        self.live_states = live_states(units)
+        self.runner = TriggerRunner(self.live_states)
+
+    def digest(self, unit: Unit) -> str:
+        return self.triggers.digest(unit)
+
+    def propose(
+        self,
+        unit: Unit,
+        config: Config,
+        *,
+        source: RevisionSource,
+        description: str,
+        mutations: Sequence[ResourceMutation],
+        details: Mapping[str, Any] | None = None,
+    ) -> Proposal:
+        """What follows from putting `config` on top of the unit's head."""
+        proposal = Proposal(digest=self.digest(unit))
+        if config.text == unit.head.text:
+            return proposal
+        proposal.steps.append(_step(config, source, description, mutations, details or {}))
+        proposal.config = config
+        if triggers := self.triggers.of(unit):
+            context = _context_after(unit, proposal)
+            self.conclude(unit, proposal, triggers, self.runner.mutate(triggers, config, context), context)
+            proposal.context = context_digest(unit)
+        return proposal
+
+    def conclude(
+        self, unit: Unit, proposal: Proposal, triggers: Sequence[Trigger], mutated: Triggered, context: FunctionContext
+    ) -> None:
+        """Add the mutating triggers' follow-up, if they made one, and validate the text that results."""
+        if mutated.mutators:
+            description, details = f"Triggers: {', '.join(mutated.mutators)}", {"Triggers": mutated.mutators}
+            proposal.steps.append(
+                _step(mutated.config, RevisionSource.TRIGGER, description, mutated.mutations, details)
+            )
+            proposal.config = mutated.config
+            context = _context_after(unit, proposal)
+        proposal.trigger_results += mutated.findings + self.runner.validate(triggers, mutated.config, context)
+
+
+def write_proposals(*, actor: User, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
+    """Write the steps and the triggers' results, inside the caller's transaction, in a fixed number of queries.
+
+    A result whose trigger or context has changed since is dropped: its gate is pending, and a check is queued.
+    """
+    changing = [(unit, proposal) for unit, proposal in proposals if proposal.steps]
+    append_steps(actor=actor, run=run, proposals=changing)
+    # The run's own checks saw the text before any trigger's follow-up.
+    verdicts = [Verdict(Revision(id=p.steps[0].revision_id), *verdict) for _, p in changing for verdict in p.verdicts]
+    record_verdicts(run=run, verdicts=verdicts)
+    in_force = TriggersInForce.on(unit for unit, _ in changing)
+    contexts = present_digests([unit for unit, _ in changing if any(each.contextual for each in in_force.of(unit))])
+    rows, unchecked = [], []
+    for unit, proposal in changing:
+        triggers = in_force.of(unit)
+        sound = {
+            (str(trigger.pk), trigger.version)
+            for trigger in triggers
+            if not trigger.contextual or contexts[unit.pk] == proposal.context
+        }
+        kept = [each for each in proposal.trigger_results if (each["TriggerID"], each["TriggerVersion"]) in sound]
+        rows += result_rows(run, unit.head, kept)
+        if len(kept) < len(triggers):
+            unchecked.append(unit.pk)
+    insert_rows(rows)
+    queue_check(actor, Unit.objects.filter(pk__in=unchecked))
+
+
+def append_steps(*, actor: User, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
+    """Append every first step, then every follow-up. The caller sees to the triggers' results."""
+    rounds = defaultdict(list)
+    for unit, proposal in proposals:
+        for position, step in enumerate(proposal.steps):
+            rounds[position, step.source].append((unit, step))
+    for (_, source), steps in sorted(rounds.items()):
+        changes = [_change(unit, step) for unit, step in steps]
+        append_revisions(actor=actor, changes=changes, source=RevisionSource(source), run=run, checked=True)
+
+
+def result_rows(run: Run, revision: Revision, findings: Sequence[Finding]) -> list[TriggerResult]:
+    return [
+        TriggerResult(
+            revision_id=revision.pk,
+            trigger_id=UUID(finding["TriggerID"]),
+            version=finding["TriggerVersion"],
+            run_id=run.pk,
+            passed=finding["Passed"],
+            finding=finding,
+        )
+        for finding in findings
+    ]
+
+
+def fill_result(result: RunResult, unit: Unit, proposal: Proposal, before: Config | None = None) -> None:
+    """Describe the proposal in a run's result. Call it before writing, and after setting `proposal.extra`.
+
+    `before` is the unit's head, if the caller has parsed it.
+    """
+    result.trigger_results, result.triggers_digest = proposal.trigger_results, proposal.digest
+    result.extra = proposal.extra
+    if any(not (each["Passed"] or each["Warn"]) for each in proposal.trigger_results):
+        result.passed = False
+    if proposal.steps:
+        first, last, name = proposal.steps[0], proposal.steps[-1], f"{unit.space.slug}/{unit.slug}"
+        result.changed = True
+        result.mutations = first.mutations if first is last else accumulate(first.mutations, last.mutations)
+        result.diff = unified_diff(unit.head.text, last.text, old_name=f"a/{name}", new_name=f"b/{name}")
+    if proposal.config:
+        set_group(result, before or parse_config(unit.toolchain, unit.head.text), proposal.config)
+        proposal.config = None  # a parse is many times the size of its text, and a slice holds many proposals
+    if result.run.dry_run and (proposal.steps or proposal.extra):
+        result.proposal = proposal.to_json()
+
+
+def _step(
+    config: Config,
+    source: RevisionSource,
+    description: str,
+    mutations: Sequence[ResourceMutation],
+    details: Mapping[str, Any],
+) -> Step:
+    return Step(
+        text=config.text,
+        source=source.value,
+        description=description,
+        mutations=of_changed_resources(mutations),
+        details=dict(details),
+        projection=project(config),
+    )
+
+
+def _context_after(unit: Unit, proposal: Proposal) -> FunctionContext:
+    last = proposal.steps[-1]
+    return unwritten_context(unit, last.text, unit.head_number + len(proposal.steps), last.revision_id)
+
+
+def _change(unit: Unit, step: Step) -> Change:
+    return Change(
+        unit=unit,
+        base=unit.head,
+        text=step.text,
+        encoding=unit.head.encoding,
+        mutations=step.mutations,
+        description=step.description,
+        details=step.details,
+        projection=step.projection,
+        revision_id=UUID(step.revision_id),
+    )

@@ -1,0 +1,1 @@
+"""Finding units, and acting on all that match."""

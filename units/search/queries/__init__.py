@@ -1,0 +1,1 @@
+"""Reads for finding units, and acting on all that match."""

@@ -1,0 +1,179 @@
+"""Where expressions on the fields of records, as conditions for the database. `where_fields` lists the fields."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import reduce
+from typing import Any, Literal, TypeAlias
+from uuid import UUID
+
+from django.db.models import Q, QuerySet, Value, lookups
+
+from functions.languages.where.operators import is_negated, value_test
+from functions.languages.where.syntax import (
+    EQUALITY,
+    HAS,
+    LIKENESS,
+    MEMBERSHIP,
+    ORDER,
+    PATTERNS,
+    AllOf,
+    Expression,
+    Term,
+)
+from functions.untyped import typed
+from functions.values import Scalar, as_text, type_name
+from units.models.sql import AmongTexts, AsciiLike, ByCodePoint, MapEntry, MapSize
+
+Kind: TypeAlias = Literal["string", "int", "bool", "uuid", "time"]
+
+_OPERATORS: dict[Kind, tuple[str, ...]] = {
+    "string": (*EQUALITY, *ORDER, *MEMBERSHIP, *LIKENESS, *PATTERNS),
+    "int": (*EQUALITY, *ORDER, *MEMBERSHIP),
+    "bool": (*EQUALITY, *MEMBERSHIP),
+    "uuid": (*EQUALITY, *MEMBERSHIP),
+    "time": (*EQUALITY, *ORDER),
+}
+_LOOKUPS = {
+    "<": lookups.LessThan,
+    "<=": lookups.LessThanOrEqual,
+    ">": lookups.GreaterThan,
+    ">=": lookups.GreaterThanOrEqual,
+}
+_BEYOND_ANY_COUNT = 2**62
+_PLAIN_PATTERN = re.compile(r"[A-Za-z0-9%_.-]{1,255}")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+@dataclass(frozen=True)
+class Single:
+    """A field with one value. Where that is null, no term holds."""
+
+    kind: Kind
+    value: Any
+    is_ascii: bool = False
+
+
+@dataclass(frozen=True)
+class Collection:
+    """A list or a map. `entry` gives the text under a key, for a map that can be read so.
+
+    `is_filled` is for one where finding any member is far cheaper than counting them.
+    """
+
+    has: Callable[[str], Any]
+    size: Callable[[], Any]
+    entry: Callable[[str], Any] | None = None
+    is_filled: Callable[[], Q] | None = None
+
+
+Fields: TypeAlias = Mapping[str, Single | Collection]
+
+
+def text_map(column: str) -> Collection:
+    return Collection(
+        has=lambda key: lookups.IsNull(MapEntry(column, Value(key)), False),
+        size=lambda: MapSize(column),
+        entry=lambda key: MapEntry(column, Value(key)),
+    )
+
+
+def condition(expression: Expression, fields: Fields, rows: QuerySet[Any]) -> Q:
+    """The expression as a filter for these rows. Raises WhereError."""
+    if isinstance(expression, Term):
+        return Q(_term(expression, fields, rows))
+    parts = [(_depth(part), condition(part, fields, rows)) for part in expression.parts]
+    # SQLite's parser has a small stack, and uses the least of it when the deepest part comes first.
+    parts.sort(key=lambda part: -part[0])
+    return reduce(operator.and_ if isinstance(expression, AllOf) else operator.or_, (part for _, part in parts), Q())
+
+
+def _depth(expression: Expression) -> int:
+    return 0 if isinstance(expression, Term) else 1 + max(map(_depth, expression.parts))
+
+
+def _term(term: Term, fields: Fields, rows: QuerySet[Any]) -> Any:
+    field = fields.get(term.path)
+    if field is None:
+        return _map_entry(term, fields, rows)
+    if isinstance(field, Single):
+        return _single(term, field, rows)
+    if term.is_length:
+        if field.is_filled and term.operator == ">" and type(term.literal) is int and term.literal == 0:
+            return field.is_filled()
+        return _compared(term, Single("int", field.size()))
+    if term.operator != HAS:
+        one_entry = f", and {term.path}.key reads one entry" if field.entry else ""
+        raise term.error(f"{term.path} takes ? and LEN{one_entry}")
+    return field.has(str(term.literal))
+
+
+def _map_entry(term: Term, fields: Fields, rows: QuerySet[Any]) -> Any:
+    for name, field in fields.items():
+        if isinstance(field, Collection) and field.entry and term.path.startswith(f"{name}."):
+            key = term.path.removeprefix(f"{name}.")
+            entry = field.entry(_unquoted(key.removeprefix("|")))
+            holds = Q(_single(term, Single("string", entry), rows))
+            return holds | Q(lookups.IsNull(entry, True)) if key.startswith("|") and term.operator == "!=" else holds
+    raise term.error(f"unknown field {term.path[:100]}; known here: {', '.join(fields)}")
+
+
+def _unquoted(key: str) -> str:
+    """Maps are flat, so a dot in a key may be written as it is, as well as in the ways that paths allow."""
+    if key.startswith('"') and key.endswith('"'):
+        key = key[1:-1].replace('""', '"')
+    return key.replace("~1", ".").replace("~0", "~")
+
+
+def _single(term: Term, field: Single, rows: QuerySet[Any]) -> Any:
+    if term.is_length or term.operator not in _OPERATORS[field.kind]:
+        raise term.error(f"{term.path} is of type {field.kind}, which takes {', '.join(_OPERATORS[field.kind])}")
+    if field.is_ascii and term.operator == "ILIKE" and _PLAIN_PATTERN.fullmatch(pattern := as_text(term.literals[0])):
+        return AsciiLike(field.value, Value(pattern))
+    if term.operator in (*LIKENESS, *PATTERNS):
+        # Databases differ on case and on patterns, so RE2 picks from the values that there are.
+        test = value_test(term)
+        present = rows.order_by().prefetch_related(None).values_list(ByCodePoint(field.value), flat=True).distinct()
+        return AmongTexts(field.value, (text for text in present.iterator() if text is not None and test(text)))
+    return _compared(term, field)
+
+
+def _compared(term: Term, field: Single) -> Any:
+    values = [_literal(term, field.kind, literal) for literal in term.literals]
+    if term.operator in ORDER:
+        return _LOOKUPS[term.operator](ByCodePoint(field.value) if field.kind == "string" else field.value, values[0])
+    among = (
+        AmongTexts(field.value, map(str, values))
+        if field.kind == "string" and values[1:]
+        else lookups.In(field.value, values)
+    )
+    return ~Q(among) & Q(lookups.IsNull(field.value, False)) if is_negated(term) else among
+
+
+def _literal(term: Term, kind: Kind, literal: Scalar) -> Any:
+    if kind == "uuid":
+        return _parsed(term, literal, UUID, "a UUID in single quotes")
+    if kind == "time":
+        return _parsed(term, literal, _moment, "a time such as '2026-03-01T09:30:00Z', or a date")
+    if term.operator in MEMBERSHIP:
+        literal = as_text(literal) if kind == "string" else typed(as_text(literal))
+    if type_name(literal) != kind:
+        hint = "; put the value in single quotes" if kind == "string" else ""
+        raise term.error(f"{term.path} is of type {kind}, and is compared with {type_name(literal)}{hint}")
+    return max(-_BEYOND_ANY_COUNT, min(int(literal), _BEYOND_ANY_COUNT)) if kind == "int" else literal
+
+
+def _parsed(term: Term, literal: Scalar, parse: Callable[[str], object], wanted: str) -> object:
+    try:
+        return parse(as_text(literal))
+    except (ValueError, OverflowError):
+        raise term.error(f"{term.path} is compared with {wanted}") from None
+
+
+def _moment(text: str) -> datetime:
+    if not _DAY.match(text):
+        raise ValueError(text)
+    moment = datetime.fromisoformat(text.upper())
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

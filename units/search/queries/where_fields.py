@@ -1,0 +1,83 @@
+"""The fields of units and spaces that a where expression can name."""
+
+from functools import partial
+
+from django.db.models import Case, Exists, F, OuterRef, When
+
+from units.lineage.queries.clones import upgrade_available, upstream_readable
+from units.models import Approval, UpgradeConflict, User
+from units.policy.queries.gates import approval_count, gate_closed, gate_count
+from units.search.queries.where import Collection, Fields, Kind, Single, text_map
+
+
+def _record_fields(prefix: str = "") -> dict[str, Single | Collection]:
+    return {
+        "ID": Single("uuid", F(f"{prefix}id")),
+        "Slug": Single("string", F(f"{prefix}slug"), is_ascii=True),
+        "DisplayName": Single("string", F(f"{prefix}display_name")),
+        "Labels": text_map(f"{prefix}labels"),
+        "CreatedAt": Single("time", F(f"{prefix}created_at")),
+        "UpdatedAt": Single("time", F(f"{prefix}updated_at")),
+    }
+
+
+def _space_fields(prefix: str = "") -> dict[str, Single | Collection]:
+    return {
+        **_record_fields(prefix),
+        "SpaceID": Single("uuid", F(f"{prefix}id")),
+        "OrganizationID": Single("uuid", F(f"{prefix}organization")),
+        "RequiredApprovals": Single("int", F(f"{prefix}required_approvals")),
+        "AllowSelfApproval": Single("bool", F(f"{prefix}allow_self_approval")),
+    }
+
+
+SPACE_FIELDS: Fields = _space_fields()
+
+
+def unit_fields(actor: User) -> Fields:
+    """An upstream that the actor may not see counts as none."""
+
+    def upstream(kind: Kind, column: str) -> Single:
+        return Single(kind, Case(When(upstream_readable(actor), then=F(column))))
+
+    space = _space_fields("space__")
+    approvals = Approval.objects.filter(revision=OuterRef("head_revision"))
+    return {
+        **_record_fields(),
+        "UnitID": Single("uuid", F("id")),
+        "ToolchainType": Single("string", F("toolchain")),
+        "Annotations": text_map("annotations"),
+        "HeadRevisionNum": Single("int", F("head_number")),
+        "LiveRevisionNum": Single("int", F("live_revision_number")),
+        "Live": Single("bool", F("is_live")),
+        "Drifted": Single("bool", F("drifted")),
+        "TargetID": Single("uuid", F("target")),
+        "Target": Single("string", F("target__slug")),
+        "Target.Slug": Single("string", F("target__slug")),
+        "Target.Provider": Single("string", F("target__provider")),
+        "LastChangeDescription": Single("string", F("head_revision__description")),
+        "ApprovedBy": Collection(
+            has=lambda name: Exists(approvals.filter(user__username=name)),
+            size=lambda: approval_count("head_revision"),
+        ),
+        "ApplyGates": _gates(warning=False),
+        "ApplyWarnings": _gates(warning=True),
+        "UpgradeAvailable": Single("bool", Case(When(upgrade_available(actor), then=True), default=False)),
+        "HasConflicts": Single("bool", Exists(UpgradeConflict.objects.filter(unit=OuterRef("pk")))),
+        "UpstreamUnitID": upstream("uuid", "upstream"),
+        "UpstreamSpaceID": upstream("uuid", "upstream__space"),
+        "UpstreamRevisionNum": Single("int", F("upstream_revision_number")),
+        "Upstream.Slug": upstream("string", "upstream__slug"),
+        "Upstream.Space.Slug": upstream("string", "upstream__space__slug"),
+        "Upstream.HeadRevisionNum": upstream("int", "upstream__head_number"),
+        **{f"Space.{name}": field for name, field in space.items() if name not in ("SpaceID", "OrganizationID")},
+        "Space": space["Slug"],
+        "SpaceSlug": space["Slug"],
+        "SpaceID": space["ID"],
+        "OrganizationID": space["OrganizationID"],
+    }
+
+
+def _gates(*, warning: bool) -> Collection:
+    closed = partial(gate_closed, warning=warning)
+    return Collection(has=closed, size=partial(gate_count, warning=warning), is_filled=closed)

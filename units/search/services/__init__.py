@@ -1,0 +1,1 @@
+"""Writes for finding units, and acting on all that match."""

@@ -1,0 +1,72 @@
+"""Saving, changing and deleting filters and invocation lists. That takes the editor role in the organization."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from functions.limits import LIMITS
+from units.access import audit
+from units.access.queries.roles import require_in_organization
+from units.common import clean
+from units.common.errors import NotFound
+from units.models import Filter, InvocationList, Organization, Role, User
+from units.models.saved import SavedRecord
+from units.runs.services.runs import checked_pipeline
+from units.search.queries.saved import S
+from units.search.queries.selection import Selection
+from units.store.services.records import unique
+
+
+def create_saved(kind: type[S], *, actor: User, organization: Organization, **values: Any) -> S:
+    require_in_organization(actor, organization, Role.EDITOR)
+    record = kind(organization=organization, **values)
+    with unique(_taken(kind, values.get("slug"))):
+        _store(actor, record, "create")
+    return record
+
+
+def update_saved(*, actor: User, record: S, **values: Any) -> S:
+    require_in_organization(actor, record.organization, Role.EDITOR)
+    with unique(_taken(type(record), values.get("slug"))):
+        stored = _lock(record)
+        for name, value in values.items():
+            setattr(stored, name, value)
+        _store(actor, stored, "update")
+    return stored
+
+
+@transaction.atomic
+def delete_saved(*, actor: User, record: SavedRecord) -> None:
+    """Runs that used it keep their own copy."""
+    require_in_organization(actor, record.organization, Role.EDITOR)
+    _lock(record).delete()
+    _audit(actor, record, "delete")
+
+
+def _taken(kind: type[SavedRecord], slug: object) -> str:
+    return f"Another {kind.noun()} is already named {slug}."
+
+
+def _lock(record: S) -> S:
+    stored = type(record)._default_manager.select_for_update().filter(pk=record.pk).first()
+    if stored is None:
+        raise NotFound(f"No such {record.noun()}.")
+    return stored
+
+
+def _store(actor: User, record: SavedRecord, verb: str) -> None:
+    clean.slug(record.slug)
+    clean.line(record.display_name, "DisplayName")
+    if isinstance(record, Filter):
+        Selection.of_filter(record).check(actor)
+        clean.line(record.resource_type, "ResourceType")
+    elif isinstance(record, InvocationList):
+        checked_pipeline(record.invocations, clean.count(record.num_filters, "NumFilters", LIMITS.invocations), None)
+    record.author, record.updated_at = actor, timezone.now()
+    record.save()
+    _audit(actor, record, verb)
+
+
+def _audit(actor: User, record: SavedRecord, verb: str) -> None:
+    audit.record(actor, f"{record.noun().replace(' ', '-')}.{verb}", record.organization, Slug=record.slug)

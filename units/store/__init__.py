@@ -1,0 +1,1 @@
+"""Spaces, units, revisions and files."""

@@ -1,0 +1,64 @@
+"""Between a file's path and a unit's slug."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Container
+from pathlib import PurePosixPath
+
+from functions.toolchains.table import TOOLCHAINS
+from units.models import Unit
+from units.models.base import SLUG_LENGTH
+
+PATH_ANNOTATION = "hedgerow/path"
+PATH_LENGTH = 1024
+
+_CLUTTER = {".git", ".hg", ".svn", ".terraform", ".venv", "node_modules", "__macosx", ".ds_store", "thumbs.db"}
+_UNSAFE = re.compile(r"^/|^[A-Za-z]:|(?:^|/)\.\.(?:/|$)|[\x00-\x1f\x7f\ud800-\udfff]")
+
+
+def safe_path(name: str) -> str | None:
+    """The path with forward slashes, or None unless it is plain text that stays inside its folder."""
+    name = name.replace("\\", "/")
+    path = str(PurePosixPath(name))
+    return None if _UNSAFE.search(name) or _UNSAFE.search(path) or path == "." or len(path) > PATH_LENGTH else path
+
+
+def clutter(path: str) -> str | None:
+    """The path up to the folder or file in it that some tool keeps for itself, if there is one."""
+    parts = path.split("/")
+    for depth, part in enumerate(parts, start=1):
+        if part.lower() in _CLUTTER or part.startswith("._"):
+            return "/".join(parts[:depth])
+    return None
+
+
+def known_path(unit: Unit) -> str | None:
+    """The path that the unit was imported from. Anyone who edits the unit can change it, so it is checked."""
+    path = safe_path(unit.annotations.get(PATH_ANNOTATION, ""))
+    return None if path is None or clutter(path) else path
+
+
+def default_path(unit: Unit) -> str:
+    toolchain = TOOLCHAINS.get(unit.toolchain)
+    extension = toolchain.extension if toolchain else ""
+    return unit.slug.removesuffix(extension) + extension
+
+
+def free_slug(path: str, taken: Container[str]) -> str:
+    """The path without its extension; if that is taken, with it; and failing that, with a digest of the path."""
+    file = PurePosixPath(path)
+    short = _slugify(path if ".env." in file.name else str(file.with_name(file.stem)) if file.stem.strip(".") else path)
+    for slug in (short, _slugify(path)):
+        if 0 < len(slug) <= SLUG_LENGTH and slug not in taken:
+            return slug
+    digest, slug = path, ""
+    while not slug or slug in taken:
+        digest = hashlib.sha256(digest.encode()).hexdigest()[:8]
+        slug = f"{short[-(SLUG_LENGTH - 9) :]}-{digest}".lstrip("-")
+    return slug
+
+
+def _slugify(text: str) -> str:
+    plain = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    return re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")

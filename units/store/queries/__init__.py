@@ -1,0 +1,1 @@
+"""Reads for spaces, units, revisions and files."""

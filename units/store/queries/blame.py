@@ -1,0 +1,62 @@
+"""Who last set each value of a revision, and by what means."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from functions.errors import ParseError
+from functions.model.config import Config
+from functions.mutations.blame import Blamed, Writers, blame
+from functions.toolchains.table import parse_config
+from units.common.errors import Conflict
+from units.models import Revision, RevisionSource, Space, User
+from units.store.queries.revisions import list_revisions
+
+REVISIONS_AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class Attribution:
+    value: Blamed
+    revision: Revision
+    means: str  # the function or trigger; for a clone, upgrade or link the other unit, if the actor may see it
+
+
+def attributions(*, actor: User, revision: Revision) -> list[Attribution]:
+    """One for each value, in the order of the text."""
+    try:
+        newest = parse_config(revision.unit.toolchain, revision.text)
+    except ParseError as error:
+        raise Conflict(f"Revision {revision.number} can no longer be read: {error}") from error
+    values = blame(newest, _earlier_configs(revision))
+    numbers = {revision.number - value.age for value in values}
+    history = list_revisions(actor=actor, unit=revision.unit, with_text=True).defer("text")
+    writers = {writer.number: writer for writer in history.filter(number__in=numbers)}
+    readable = {str(pk) for pk in Space.objects.undeleted().open_to(actor).values_list("pk", flat=True)}
+    invocations = {number: Writers(writer.mutations) for number, writer in writers.items()}
+
+    def attribution(value: Blamed) -> Attribution:
+        writer = writers[revision.number - value.age]
+        return Attribution(value, writer, _means(writer, invocations[writer.number].of(value), readable))
+
+    return [*map(attribution, values)]
+
+
+def _earlier_configs(revision: Revision) -> Iterator[Config]:
+    earlier = revision.unit.revisions.filter(number__lt=revision.number).order_by("-number")
+    for text in earlier.values_list("text", flat=True).iterator(REVISIONS_AT_ONCE):
+        try:
+            yield parse_config(revision.unit.toolchain, text)
+        except ParseError:  # a limit was lowered since, so what came before is out of sight
+            return
+
+
+def _means(writer: Revision, index: int | None, readable_spaces: set[str]) -> str:
+    details = writer.details
+    if writer.source in (RevisionSource.FUNCTION, RevisionSource.TRIGGER):
+        names: list[str] = details.get("Functions") or details.get("Triggers") or []
+        return names[index] if index is not None and index < len(names) else ", ".join(names)
+    if "Links" in details:
+        details = details["Links"][index or 0]
+    if details.get("OriginSpaceID") in readable_spaces:
+        return str(details.get("Upstream") or details.get("Link") or "")
+    return ""

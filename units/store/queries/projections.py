@@ -1,0 +1,60 @@
+"""Reading many units' projections, with a bound on how much is in memory at once."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import islice
+from typing import TypeVar
+
+from django.db.models import Case, Q, TextField, Value, When
+from django.db.models.functions import Cast, StrIndex
+from django.db.models.lookups import GreaterThan
+
+from functions.languages.where.clues import AnyCase
+from units.common.chunks import chunks_by_size
+from units.models import Projection
+from units.models.sql import AmongIds, AsciiLike
+
+CHUNK_UNITS = 500
+CHUNK_BYTES = 8 * 1024 * 1024
+
+# IDs stay text here: making 10,000 UUID objects takes a third as long as searching those units.
+KEY = Cast("pk", TextField())
+
+T = TypeVar("T")
+
+
+def holds_any(pieces: Iterable[str | AnyCase]) -> Q:
+    return reduce(operator.or_, map(_holds, pieces))
+
+
+def _holds(piece: str | AnyCase) -> Q:
+    if isinstance(piece, AnyCase):
+        return Q(AsciiLike("resources", Value(f"%{piece.text}%")))
+    return Q(GreaterThan(StrIndex("resources", Value(piece)), 0))
+
+
+def in_chunks(rows: Iterable[T]) -> Iterator[list[T]]:
+    stream = iter(rows)
+    while chunk := list(islice(stream, CHUNK_UNITS)):
+        yield chunk
+
+
+def read_each(toolchains: Mapping[str, str], read: Callable[[str, str], T], *conditions: Q) -> dict[str, T]:
+    """What `read` makes of the toolchain and projection of each unit that meets the conditions, by its KEY.
+
+    The small projections of a chunk come in one query. The others follow, as many at a time as fit.
+    """
+    if_small = Case(When(size__lte=CHUNK_BYTES // CHUNK_UNITS, then="resources"))
+    found, large = {}, {}
+    for key, size, text in Projection.objects.filter(AmongIds("pk", toolchains), *conditions).values_list(
+        KEY, "size", if_small
+    ):
+        if text is None:
+            large[key] = size
+        else:
+            found[key] = read(toolchains[key], text)
+    for keys in chunks_by_size(large, large.__getitem__, CHUNK_BYTES):
+        rows = Projection.objects.filter(AmongIds("pk", keys)).values_list(KEY, "resources")
+        found |= {key: read(toolchains[key], text) for key, text in rows}
+    return found

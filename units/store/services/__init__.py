@@ -1,0 +1,1 @@
+"""Writes for spaces, units, revisions and files."""

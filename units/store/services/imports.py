@@ -1,0 +1,170 @@
+"""Importing files: each becomes a unit, or a revision of the unit that the same path made before."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from django.conf import settings
+from django.db import transaction
+
+from functions.errors import EngineError, ParseError
+from functions.model.projection import project
+from functions.mutations.diff import diff
+from functions.text.encoding import decode, encode
+from functions.toolchains.detect import detect
+from functions.toolchains.table import parse_config
+from units.access.queries.roles import require_in_space
+from units.common import clean
+from units.common.errors import Conflict, Invalid, StaleHead
+from units.models import RevisionSource, Role, Space, Unit, User
+from units.store.files.names import PATH_ANNOTATION, default_path, free_slug, known_path
+from units.store.files.upload import Upload
+from units.store.services.revisions import Change, append_revisions, parse_stored
+from units.store.services.units import store_new_units
+
+
+class Status(StrEnum):
+    SKIPPED = "Skipped"
+    CREATED = "Created"
+    UPDATED = "Updated"
+    UNCHANGED = "Unchanged"
+
+
+@dataclass(frozen=True)
+class FileResult:
+    path: str
+    status: Status
+    slug: str | None = None
+    toolchain: str | None = None
+    revision_number: int | None = None
+    reason: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+
+@dataclass
+class Import:
+    """What becomes of each file, and the changes that bring it about."""
+
+    dry_run: bool = True
+    files: list[FileResult] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(file.status for file in self.files)
+        return {status.value: found[status] for status in Status}
+
+
+def import_files(
+    *, actor: User, space: Space, upload: Upload, toolchain: str = "", description: str = "", dry_run: bool = False
+) -> Import:
+    """Write every file that is not skipped, or none. Without a toolchain, each file's is detected."""
+    require_in_space(actor, space, Role.EDITOR)
+    # Parsing comes before the transaction, so that it holds up no other writer.
+    planned = plan_import(space=space, upload=upload, toolchain=toolchain, description=description)
+    if not dry_run:
+        _write(actor, space, planned.changes)
+        planned.dry_run = False
+    return planned
+
+
+def plan_import(*, space: Space, upload: Upload, toolchain: str = "", description: str = "") -> Import:
+    """The import as a dry run, with no check of roles. The space need not be stored yet."""
+    if not upload.files and not upload.skipped:
+        raise Invalid("There are no files to import.")
+    planner = _Planner(space, toolchain and clean.toolchain(toolchain), clean.note(description, "Description"))
+    files = [planner.plan(path, upload.files[path]) for path in sorted(upload.files)]
+    files += [FileResult(path, Status.SKIPPED, reason=reason) for path, reason in upload.skipped]
+    return Import(files=sorted(files, key=lambda file: (file.path, file.reason or "")), changes=planner.changes)
+
+
+class _Planner:
+    def __init__(self, space: Space, toolchain: str, description: str) -> None:
+        self.space, self.toolchain, self.description = space, toolchain, description
+        self.changes: list[Change] = []
+        stored = Unit.objects.undeleted().filter(space_id=space.pk).select_related("space", "head_revision")
+        units = list(stored.defer("head_revision__mutations").order_by("-created_at", "-slug"))
+        self.slugs = {unit.slug for unit in units}
+        self.imported = {path: unit for unit in units if (path := known_path(unit))}
+        self.others = {default_path(unit): unit for unit in units if not known_path(unit)}
+
+    def plan(self, path: str, data: bytes) -> FileResult:
+        unit = self.imported.get(path)
+        try:
+            if unit and self.toolchain not in ("", unit.toolchain):
+                raise EngineError(f"its unit {unit.slug} is {unit.toolchain}; delete that to change the toolchain")
+            # A unit that was made by hand is recognised in its own export, but is never written to.
+            same = unit or self.others.get(path)
+            if same and self.toolchain in ("", same.toolchain) and encode(same.head.text, same.head.encoding) == data:
+                return FileResult(path, Status.UNCHANGED, same.slug, same.toolchain, same.head_number)
+            return self._change(path, data, unit)
+        except EngineError as error:
+            line, column = (error.line, error.column) if isinstance(error, ParseError) else (None, None)
+            return FileResult(path, Status.SKIPPED, reason=str(error), line=line, column=column)
+
+    def _change(self, path: str, data: bytes, unit: Unit | None) -> FileResult:
+        text, encoding = _text(data)
+        toolchain = unit.toolchain if unit else self.toolchain
+        config = parse_config(toolchain, text) if toolchain else detect(path, text)
+        base = unit.head if unit else None
+        mutations = diff(parse_stored(unit, unit.head) if unit else None, config)
+        if unit is None:
+            slug = free_slug(path, self.slugs)
+            self.slugs.add(slug)
+            annotations = {PATH_ANNOTATION: path}
+            unit = Unit(space=self.space, slug=slug, toolchain=config.toolchain.name, annotations=annotations)
+        description = self.description or f"Import {path}"
+        self.changes.append(
+            Change(
+                unit=unit,
+                base=base,
+                text=text,
+                encoding=encoding,
+                mutations=mutations,
+                description=description,
+                projection=project(config),
+            )
+        )
+        status = Status.UPDATED if base else Status.CREATED
+        return FileResult(path, status, unit.slug, unit.toolchain, unit.head_number + 1)
+
+
+def _text(data: bytes) -> tuple[str, str]:
+    try:
+        text, encoding = decode(data)
+    except ParseError:
+        if b"\0" not in data:
+            raise
+    else:
+        if "\0" not in text:
+            return text, encoding
+    raise EngineError("a binary file")
+
+
+@transaction.atomic
+def _write(actor: User, space: Space, changes: Sequence[Change]) -> None:
+    # Each list is in the order in which all writers take their locks.
+    updates = sorted((change for change in changes if change.base), key=lambda change: change.unit.pk)
+    new = sorted((change for change in changes if not change.base), key=lambda change: change.unit.slug)
+    try:
+        for batch in _batches(updates):
+            append_revisions(actor=actor, changes=batch, source=RevisionSource.EDIT)
+    except StaleHead as stale:
+        raise Conflict(f"{stale.head.unit.slug} changed meanwhile, so nothing was imported. Try again.") from stale
+    for batch in _batches(new):
+        store_new_units(actor, space, batch)
+
+
+def _batches(changes: Sequence[Change]) -> Iterator[list[Change]]:
+    batch: list[Change] = []
+    size = 0
+    for change in changes:
+        batch.append(change)
+        size += len(change.text)
+        if len(batch) >= settings.HEDGEROW_BATCH_UNITS or size >= settings.HEDGEROW_BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

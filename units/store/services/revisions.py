@@ -1,0 +1,218 @@
+"""The one path by which a unit's text changes, and the edits by hand that use it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, OuterRef, Subquery
+from django.utils import timezone
+
+from functions.api import ResourceMutation
+from functions.errors import ParseError
+from functions.model.config import Config
+from functions.model.projection import project
+from functions.mutations.diff import diff
+from functions.text.encoding import content_hash, encode
+from functions.toolchains.redaction import REDACTED
+from functions.toolchains.table import parse_config
+from units.access import audit
+from units.access.queries.roles import require_in_space
+from units.common import clean
+from units.common.errors import Invalid, NotFound, StaleHead
+from units.lineage.services import links, upstreams
+from units.models import AuditEvent, Revision, RevisionSource, Role, Run, Space, Unit, User
+from units.models.base import ordered_id
+from units.models.bulk import insert_rows
+from units.policy.services.checks import check_heads
+from units.store.queries.revisions import get_revision
+from units.store.services import projections
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """New text for a unit, already parsed by the caller. `base` is the head it was made from; None for a new unit."""
+
+    unit: Unit
+    base: Revision | None
+    text: str
+    encoding: str
+    mutations: Sequence[ResourceMutation]
+    description: str = ""
+    projection: str = ""
+    details: Mapping[str, object] = field(default_factory=dict)
+    revision_id: UUID = field(default_factory=ordered_id)
+
+
+class Saved(NamedTuple):
+    """The unit's head after a write, and whether the write made it."""
+
+    revision: Revision
+    created: bool
+
+
+@transaction.atomic
+def append_revisions(
+    *, actor: User, changes: Sequence[Change], source: RevisionSource, run: Run | None = None, checked: bool = False
+) -> list[Saved]:
+    """Write every change or none, with heads and audit rows, in a fixed number of queries.
+
+    A base that is not the head raises StaleHead. Unchanged text makes no revision. A check by the units' triggers is
+    queued, unless the caller has `checked` the text and stores the results itself. A trigger's follow-up keeps the
+    author of its base, whatever role they hold by now.
+    """
+    if not changes:
+        return []
+    if source != RevisionSource.TRIGGER:
+        _require_editor(actor, changes)
+    _lock_and_check(changes)
+    saved = [_next_revision(actor, change, source, run) for change in changes]
+    revisions = [revision for revision, created in saved if created]
+    insert_rows(revisions)
+    projections.store(
+        (new, change.projection) for change, (new, created) in zip(changes, saved, strict=True) if created
+    )
+    now = timezone.now()
+    successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
+    Unit.objects.among(revision.unit_id for revision in revisions).update(
+        head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
+    )
+    insert_rows([_audit_event(revision) for revision in revisions])
+    for revision in revisions:
+        unit = revision.unit
+        unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
+    if not checked:
+        check_heads(actor, [revision.unit for revision in revisions])
+    upstreams.drop_moot_conflicts(revisions)
+    links.after_write(revisions)
+    return saved
+
+
+def save_text(
+    *, actor: User, unit: Unit, text: str, base_number: int | None, description: str = "", encoding: str | None = None
+) -> Saved:
+    """Save an edit of revision `base_number`; None overwrites whatever the head is. The encoding stays unless given."""
+    return _save(actor, unit, text, encoding, base_number, description, RevisionSource.EDIT)
+
+
+def restore_revision(
+    *, actor: User, unit: Unit, number: int, base_number: int | None = None, description: str = ""
+) -> Saved:
+    """Make a new head with an earlier revision's text."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    try:
+        earlier = get_revision(actor=actor, unit=unit, number=number)
+    except NotFound as error:
+        raise Invalid(f"{unit.slug} has no such revision.", field="RevisionNum") from error
+    description = description or f"Restore revision {number}"
+    return _save(actor, unit, earlier.text, earlier.encoding, base_number, description, RevisionSource.RESTORE)
+
+
+def _save(
+    actor: User,
+    unit: Unit,
+    text: str,
+    encoding: str | None,
+    base_number: int | None,
+    description: str,
+    source: RevisionSource,
+) -> Saved:
+    require_in_space(actor, unit.space, Role.EDITOR)
+    description = clean.note(description, "Description")
+    head = _current_head(unit)
+    if base_number not in (None, head.number):
+        raise StaleHead(head)
+    # Parsing and diffing come before the transaction, so that a large unit holds up no other writer.
+    config = clean.config(unit.toolchain, text)
+    projection = project(config)
+    while True:
+        change = Change(
+            unit=unit,
+            base=head,
+            text=text,
+            projection=projection,
+            encoding=encoding or head.encoding,
+            description=description,
+            mutations=[] if text == head.text else diff(parse_stored(unit, head), config),
+        )
+        try:
+            return append_revisions(actor=actor, changes=[change], source=source)[0]
+        except StaleHead as stale:
+            if base_number is not None:
+                raise
+            head = stale.head
+
+
+def of_changed_resources(mutations: Sequence[ResourceMutation]) -> list[ResourceMutation]:
+    """A function's mutations have an entry for every resource. A revision keeps those that changed."""
+    return [each for each in mutations if each["ResourceMutationInfo"]["MutationType"] != "None"]
+
+
+def parse_stored(unit: Unit, revision: Revision) -> Config | None:
+    try:
+        return parse_config(unit.toolchain, revision.text)
+    except ParseError:
+        # A limit was lowered since it was saved. The unit must stay editable, or it could never be made to fit.
+        return None
+
+
+def _current_head(unit: Unit) -> Revision:
+    return unit.revisions.select_related("author").latest("number")
+
+
+def _require_editor(actor: User, changes: Sequence[Change]) -> None:
+    spaces = Space.objects.filter(pk__in={change.unit.space_id for change in changes})
+    editable = set(spaces.open_to(actor, Role.EDITOR).values_list("pk", flat=True))
+    for change in changes:
+        if change.unit.space_id not in editable:
+            require_in_space(actor, change.unit.space, Role.EDITOR)
+
+
+def _lock_and_check(changes: Sequence[Change]) -> None:
+    # New units take turns with new triggers, or each could miss the other and leave a gate pending.
+    Space.objects.filter(pk__in={change.unit.space_id for change in changes if change.base is None}).lock()
+    heads = Unit.objects.undeleted().among(change.unit.pk for change in changes).lock()
+    for change in changes:
+        if change.unit.pk not in heads:
+            raise NotFound("No such unit.")
+        if heads[change.unit.pk] != (change.base.number if change.base else 0):
+            raise StaleHead(_current_head(change.unit))
+
+
+def _next_revision(actor: User, change: Change, source: RevisionSource, run: Run | None) -> Saved:
+    if change.base and _same_bytes(change.base, change):
+        return Saved(change.base, created=False)
+    revision = Revision(
+        id=change.revision_id,
+        details=dict(change.details),
+        unit=change.unit,
+        number=change.base.number + 1 if change.base else 1,
+        text=change.text,
+        encoding=change.encoding,
+        size=len(change.text.encode()),
+        content_hash=content_hash(change.text),
+        redacted=REDACTED in change.text,
+        author=actor,
+        source=source,
+        description=change.description,
+        mutations=list(change.mutations),
+        run=run,
+    )
+    if source == RevisionSource.TRIGGER and change.base:
+        revision.author_id = change.base.author_id
+    return Saved(revision, created=True)
+
+
+def _same_bytes(base: Revision, change: Change) -> bool:
+    if base.text != change.text:
+        return False
+    return base.encoding == change.encoding or encode(base.text, base.encoding) == encode(base.text, change.encoding)
+
+
+def _audit_event(revision: Revision) -> AuditEvent:
+    action = "unit.create" if revision.number == 1 else "revision.create"
+    run = {"RunID": str(revision.run_id)} if revision.run_id else {}
+    event = audit.event(None, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **run)
+    event.actor_id = revision.author_id
+    return event

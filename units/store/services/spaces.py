@@ -1,0 +1,85 @@
+"""Creating, changing, deleting and undeleting spaces."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+
+from units.access import audit
+from units.access.queries.roles import require_in_organization, require_in_space
+from units.common import clean
+from units.models import Organization, Role, Space, Unit, User
+from units.policy.services.checks import came_back, context_changed
+from units.store.services import records
+from units.store.services.orphans import require_not_live
+
+MOST_REQUIRED_APPROVALS = 100
+
+
+def create_space(
+    *,
+    actor: User,
+    organization: Organization,
+    slug: str,
+    display_name: str = "",
+    labels: Mapping[str, str] | None = None,
+    required_approvals: int = 0,
+    allow_self_approval: bool = False,
+) -> Space:
+    require_in_organization(actor, organization, Role.ADMIN)
+    values = records.naming(clean.slug(slug), display_name, labels) | _policy(required_approvals, allow_self_approval)
+    with records.unique(f"A space named {slug} already exists."):
+        space = Space.objects.create(organization=organization, **values)
+        audit.record(
+            actor,
+            "space.create",
+            space,
+            Slug=slug,
+            RequiredApprovals=required_approvals,
+            AllowSelfApproval=allow_self_approval,
+        )
+    return space
+
+
+def update_space(
+    *,
+    actor: User,
+    space: Space,
+    slug: str | None = None,
+    display_name: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    required_approvals: int | None = None,
+    allow_self_approval: bool | None = None,
+) -> Space:
+    """Change the fields that are given. Labels are replaced as a whole."""
+    require_in_space(actor, space, Role.ADMIN)
+    values = records.naming(slug, display_name, labels) | _policy(required_approvals, allow_self_approval)
+    with transaction.atomic():
+        if "slug" in records.update(actor, space, values):
+            context_changed(actor, Unit.objects.filter(space=space))
+    return space
+
+
+def delete_space(*, actor: User, space: Space) -> None:
+    """Hide the space and its units, and free its slug."""
+    require_in_space(actor, space, Role.ADMIN)
+    with transaction.atomic():
+        records.delete(actor, space)
+        require_not_live(Unit.objects.filter(space=space), f"delete space {space.slug}")
+
+
+def undelete_space(*, actor: User, space: Space, slug: str | None = None) -> Space:
+    """Bring the space back with the units it had, under a new slug if one is given."""
+    require_in_space(actor, space, Role.ADMIN, deleted_too=True)
+    with transaction.atomic():
+        records.undelete(actor, space, slug)
+        came_back(actor, Unit.objects.filter(space=space))
+    return space
+
+
+def _policy(required_approvals: int | None, allow_self_approval: bool | None) -> dict[str, object]:
+    values: dict[str, object] = {}
+    if required_approvals is not None:
+        values["required_approvals"] = clean.count(required_approvals, "RequiredApprovals", MOST_REQUIRED_APPROVALS)
+    if allow_self_approval is not None:
+        values["allow_self_approval"] = allow_self_approval
+    return values

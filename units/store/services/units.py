@@ -1,0 +1,132 @@
+"""Creating, changing, deleting and undeleting units. Their text is changed in `revisions`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from functions.model.projection import project
+from functions.mutations.diff import diff
+from units.access.queries.roles import require_in_space
+from units.common import clean
+from units.common.errors import Conflict, Invalid
+from units.delivery.services.targets import set_target, target_for
+from units.models import RevisionSource, Role, Space, Unit, User
+from units.policy.services.checks import came_back, context_changed
+from units.store.services import records
+from units.store.services.orphans import require_not_live
+from units.store.services.revisions import Change, append_revisions
+
+MOST_UNITS_AT_ONCE = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewUnit:
+    slug: str
+    toolchain: str
+    text: str
+    encoding: str = "utf-8"
+    display_name: str = ""
+    description: str = ""
+    target: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+
+
+def create_unit(*, actor: User, space: Space, new: NewUnit) -> Unit:
+    require_in_space(actor, space, Role.EDITOR)
+    return store_new_units(actor, space, [_first_change(space, new)])[0]
+
+
+def create_units(*, actor: User, space: Space, new: Sequence[NewUnit]) -> list[Unit]:
+    """Create all of the units or none. An Invalid has the `index` of the one at fault."""
+    require_in_space(actor, space, Role.EDITOR)
+    if not 1 <= len(new) <= MOST_UNITS_AT_ONCE:
+        raise Invalid(f"Give from 1 to {MOST_UNITS_AT_ONCE:,} units at once, not {len(new):,}.")
+    changes: dict[str, Change] = {}
+    for index, item in enumerate(new):
+        try:
+            change = _first_change(space, item)
+        except Invalid as error:
+            error.index = index
+            raise
+        if changes.setdefault(item.slug, change) is not change:
+            raise Invalid(f"The slug {item.slug} is in the list twice.", field="Slug", index=index)
+    return store_new_units(actor, space, list(changes.values()))
+
+
+def update_unit(
+    *,
+    actor: User,
+    unit: Unit,
+    slug: str | None = None,
+    display_name: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    annotations: Mapping[str, str] | None = None,
+    target: str | None = None,
+) -> Unit:
+    """Change the fields that are given. Labels and annotations are replaced as a whole."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    values = records.naming(slug, display_name, labels)
+    if annotations is not None:
+        values["annotations"] = clean.annotations(annotations)
+    with transaction.atomic():
+        if target is not None:
+            set_target(actor=actor, unit=unit, slug=target)
+        if records.update(actor, unit, values):
+            context_changed(actor, Unit.objects.filter(pk=unit.pk))
+    return unit
+
+
+def delete_unit(*, actor: User, unit: Unit) -> None:
+    """Hide the unit and free its slug. Its history is kept."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    with transaction.atomic():
+        require_not_live(Unit.objects.filter(pk=unit.pk), f"delete {unit.slug}")
+        records.delete(actor, unit)
+
+
+def undelete_unit(*, actor: User, unit: Unit, slug: str | None = None) -> Unit:
+    """Bring the unit back, under a new slug if one is given."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    with transaction.atomic():
+        records.undelete(actor, unit, slug)
+        came_back(actor, Unit.objects.filter(pk=unit.pk))
+    return unit
+
+
+def _first_change(space: Space, new: NewUnit) -> Change:
+    unit = Unit(
+        space=space,
+        toolchain=new.toolchain,
+        annotations=clean.annotations(new.annotations),
+        **records.naming(clean.slug(new.slug), new.display_name, new.labels),
+    )
+    config = clean.config(new.toolchain, new.text)
+    if new.target:
+        unit.target = target_for(unit, new.target)
+    return Change(
+        unit=unit,
+        base=None,
+        text=new.text,
+        encoding=new.encoding,
+        description=clean.note(new.description, "Description"),
+        mutations=diff(None, config),
+        projection=project(config),
+    )
+
+
+def store_new_units(
+    actor: User, space: Space, changes: Sequence[Change], source: RevisionSource = RevisionSource.CREATE
+) -> list[Unit]:
+    """Store the unsaved units of these changes, each with its first revision."""
+    units = [change.unit for change in changes]
+    with records.unique(f"A unit with one of these slugs has just been created in {space.slug}."):
+        taken = Unit.objects.undeleted().filter(space=space, slug__in=[unit.slug for unit in units])
+        if slugs := sorted(taken.values_list("slug", flat=True)):
+            more = f" and {len(slugs) - 10} more" if len(slugs) > 10 else ""
+            raise Conflict(f"Space {space.slug} already has a unit named {', '.join(slugs[:10])}{more}.")
+        # In slug order, so that two overlapping lists cannot deadlock on the unique index.
+        Unit.objects.bulk_create(sorted(units, key=lambda unit: unit.slug))
+        append_revisions(actor=actor, changes=changes, source=source)
+    return units
