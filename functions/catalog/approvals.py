@@ -3,13 +3,13 @@
 from typing import Annotated
 
 from functions.api import ValidationResult, verdict
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.model.draft import Unit
 from functions.text.encoding import content_hash
 
 
-@function(also=["vet-approvedby"])
+@builtin(also=["vet-approvedby"], reads_context=True)
 def is_approved(
     unit: Unit, num_approvers: Annotated[int, Param("How many different people must have approved", example="1")]
 ) -> ValidationResult:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Annotated, NamedTuple
 
 from functions.api import AttributeValue
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import field, load_records
@@ -15,19 +15,19 @@ from functions.paths import Path, parse_path
 from functions.values import Scalar, Value, same, type_name
 
 
-@function()
+@builtin()
 def get_attributes(unit: Unit) -> list[AttributeValue]:
     """Read the common settings, such as names, images and replicas, each with the functions that read and write it."""
     return read_group(unit, GENERAL_GROUP)
 
 
-@function()
+@builtin()
 def get_details(unit: Unit) -> list[AttributeValue]:
     """Read a short summary for display: replicas, images, ports, routes and permissions."""
     return read_group(unit, DETAIL_GROUP)
 
 
-@function()
+@builtin()
 def get_attribute(
     unit: Unit, attribute_name: Annotated[str, Param("A group of the path registry", example="container-image")]
 ) -> list[AttributeValue]:
@@ -73,7 +73,7 @@ def _assignment(item: dict[str, Value]) -> _Assignment:
     return _Assignment(item["ResourceType"], field(item, "ResourceName", str), parse_path(item["Path"]), value)
 
 
-@function()
+@builtin()
 def set_attributes(
     unit: Unit,
     attribute_list: Annotated[

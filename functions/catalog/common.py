@@ -1,9 +1,14 @@
-"""Parameters that many functions share."""
+"""The decorator of the built-in functions, and parameters that many of them share."""
 
+from functools import partial
 from typing import Annotated
 
+from functions.engine.function import function
 from functions.engine.parameters import Param
 from functions.paths import Path, parse_path
+
+# A built-in function that reads the context must declare it. A test compares each declaration with the code.
+builtin = partial(function, reads_context=False)
 
 DNS_LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 

@@ -4,7 +4,7 @@ import hashlib
 from typing import Annotated
 
 from functions.api import YAMLPayload
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.formats.yaml.dump import to_yaml
 from functions.model.draft import Unit
@@ -16,7 +16,9 @@ from functions.values import METADATA, PLACEHOLDER, Value, as_text, canonical
 _LONGEST_NAME = 240  # leaves room for the hash or the extension within the 253 that Kubernetes allows
 
 
-@function(*(toolchain.name for toolchain in TOOLCHAINS.values() if toolchain.category == "AppConfig"))
+@builtin(
+    *(toolchain.name for toolchain in TOOLCHAINS.values() if toolchain.category == "AppConfig"), reads_context=True
+)
 def render_configmap(
     unit: Unit,
     immutable: Annotated[bool, Param("Mark it immutable, and end its name in a hash of its content")] = True,

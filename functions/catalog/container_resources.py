@@ -3,8 +3,7 @@
 from fractions import Fraction
 from typing import Annotated, Literal
 
-from functions.catalog.common import ContainerName
-from functions.engine.function import function
+from functions.catalog.common import ContainerName, builtin
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.model.draft import DraftResource, Unit
@@ -20,7 +19,7 @@ def _optional_quantity(text: str) -> str:
     return text
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN, types=[*POD_SPECS])
 def set_container_resources(
     unit: Unit,
     container_name: ContainerName,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.model.attributes import Attribute, in_group
@@ -12,7 +12,7 @@ from functions.toolchains.kubernetes.registry import APP_SELECTOR_GROUP
 from functions.values import Place, is_placeholder
 
 
-@function()
+@builtin(reads_context=True)
 def set_default_names(
     unit: Unit, name: Annotated[str, Param("By default, the unit's slug and then the space's", example="shop")] = ""
 ) -> None:
@@ -29,7 +29,7 @@ def _default_name(unit: Unit) -> str:
     raise EngineError("the context has no UnitSlug or SpaceSlug to make a name from; give the argument name")
 
 
-@function()
+@builtin(reads_context=True)
 def ensure_context(
     unit: Unit, add_context: Annotated[bool, Param("True writes the fields, and false removes them", example="true")]
 ) -> None:

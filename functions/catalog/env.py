@@ -3,8 +3,7 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.catalog.common import ContainerName
-from functions.engine.function import function
+from functions.catalog.common import ContainerName, builtin
 from functions.engine.parameters import Param
 from functions.model.attributes import read_group
 from functions.model.draft import DraftResource, Unit
@@ -20,13 +19,13 @@ Assignment = Annotated[
 ]
 
 
-@function(TOOLCHAIN, group="env-value")
+@builtin(TOOLCHAIN, group="env-value")
 def get_env_var(unit: Unit, container_name: ContainerName, env_var: VariableName) -> list[AttributeValue]:
     """Read one environment variable of a container."""
     return read_group(unit, "env-value", container_name, env_var)
 
 
-@function(TOOLCHAIN, group="env-value", only_with="container-name")
+@builtin(TOOLCHAIN, group="env-value", only_with="container-name")
 def set_env_var(
     unit: Unit, container_name: ContainerName, env_var: VariableName, env_value: Annotated[str, Param("Its value")]
 ) -> None:
@@ -35,7 +34,7 @@ def set_env_var(
         _assign(resource, (*container, "env"), env_var, env_value)
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS], only_with="container-name")
+@builtin(TOOLCHAIN, types=[*POD_SPECS], only_with="container-name")
 def set_env(unit: Unit, container_name: ContainerName, *env_key_value: Assignment) -> None:
     """Set or remove several environment variables of a container. Missing ones are appended in this order."""
     for resource, container in containers(unit, container_name):

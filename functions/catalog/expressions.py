@@ -5,8 +5,7 @@ from functools import partial
 from typing import Annotated
 
 from functions.api import AttributeValue, ValidationResult, verdict
-from functions.catalog.common import KeyValue
-from functions.engine.function import function
+from functions.catalog.common import KeyValue, builtin
 from functions.engine.parameters import Param
 from functions.formats.json_input import expect, field
 from functions.languages import cel
@@ -27,7 +26,7 @@ Condition = Annotated[
 ]
 
 
-@function(also=["vet-celexpr"])
+@builtin(also=["vet-celexpr"])
 def cel_validate(unit: Unit, validation_expr: Condition) -> ValidationResult:
     """Pass if the expression is true for every resource. A fault, such as a missing key, fails that resource."""
     results = cel.evaluate(validation_expr, ("r",), [[resource.data] for resource in unit.resources])
@@ -79,7 +78,7 @@ def _attributes(resource: DraftResource, items: Value) -> list[AttributeValue]:
     return found
 
 
-@function()
+@builtin(reads_context="if named")
 def vet_cel(
     unit: Unit,
     expression: Annotated[
@@ -102,7 +101,7 @@ def vet_cel(
     return verdict(passed, details, failed)
 
 
-@function()
+@builtin(reads_context="if named")
 def get_cel(
     unit: Unit,
     expression: Annotated[
@@ -122,7 +121,7 @@ def get_cel(
     return found
 
 
-@function(idempotent=False)
+@builtin(idempotent=False, reads_context="if named")
 def set_cel(
     unit: Unit,
     expression: Annotated[

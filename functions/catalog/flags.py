@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.catalog.common import ContainerName
-from functions.engine.function import function
+from functions.catalog.common import ContainerName, builtin
 from functions.engine.parameters import Param
 from functions.model.attributes import Attribute
 from functions.model.draft import Unit
@@ -19,13 +18,13 @@ _ENTRY = pair("args.*#value", "container-flag", "container-flag", accessor=re.co
 Flag = Annotated[str, Param("The flag, with or without its --", example="log-level", regexp=r"^(?:--)?[^-=\s][^=\s]*$")]
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN, types=[*POD_SPECS])
 def get_container_flag(unit: Unit, container_name: ContainerName, container_flag: Flag) -> list[AttributeValue]:
     """Read the value of a --flag=value item in a container's args."""
     return [found.report() for found in _flag_values(unit, container_name, container_flag)]
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN, types=[*POD_SPECS])
 def set_container_flag(
     unit: Unit,
     container_name: ContainerName,

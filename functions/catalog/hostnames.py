@@ -3,8 +3,7 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.catalog.common import DNS_LABEL
-from functions.engine.function import function
+from functions.catalog.common import DNS_LABEL, builtin
 from functions.engine.parameters import Param
 from functions.model.attributes import read_group, write_group
 from functions.model.draft import Unit
@@ -17,37 +16,37 @@ Subdomain = Annotated[str, Param("The first label", example="shop", regexp=f"^{D
 Domain = Annotated[str, Param("All that follows the first dot", example="example.com", regexp=f"^{_DOMAIN}$")]
 
 
-@function(TOOLCHAIN, group="hostname")
+@builtin(TOOLCHAIN, group="hostname")
 def get_hostname(unit: Unit) -> list[AttributeValue]:
     """Read the host of each Ingress rule, and each Service's external-dns host name."""
     return read_group(unit, "hostname")
 
 
-@function(TOOLCHAIN, group="hostname")
+@builtin(TOOLCHAIN, group="hostname")
 def set_hostname(unit: Unit, hostname: Hostname) -> None:
     """Set the host of each Ingress rule, and each Service's external-dns host name."""
     write_group(unit, "hostname", value=hostname)
 
 
-@function(TOOLCHAIN, group="subdomain")
+@builtin(TOOLCHAIN, group="subdomain")
 def get_hostname_subdomain(unit: Unit) -> list[AttributeValue]:
     """Read the first label of each host name."""
     return read_group(unit, "subdomain")
 
 
-@function(TOOLCHAIN, group="subdomain")
+@builtin(TOOLCHAIN, group="subdomain")
 def set_hostname_subdomain(unit: Unit, subdomain: Subdomain) -> None:
     """Set the first label of each host name, and keep its domain."""
     write_group(unit, "subdomain", value=subdomain)
 
 
-@function(TOOLCHAIN, group="domain")
+@builtin(TOOLCHAIN, group="domain")
 def get_hostname_domain(unit: Unit) -> list[AttributeValue]:
     """Read all that follows the first dot of each host name."""
     return read_group(unit, "domain")
 
 
-@function(TOOLCHAIN, group="domain")
+@builtin(TOOLCHAIN, group="domain")
 def set_hostname_domain(unit: Unit, domain: Domain) -> None:
     """Set the domain of each host name, and keep its first label."""
     write_group(unit, "domain", value=domain)

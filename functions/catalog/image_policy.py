@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from functions.api import ValidationResult
+from functions.catalog.common import builtin
 from functions.engine.findings import judge
-from functions.engine.function import function
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import expect, field, load_json
@@ -48,7 +48,7 @@ def _allowed_and_denied(text: str) -> tuple[_Rule, _Rule]:
     return _rule(record, "Allow"), _rule(record, "Deny")
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN, types=[*POD_SPECS])
 def vet_images(
     unit: Unit,
     image_filter: Annotated[

@@ -3,8 +3,7 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.catalog.common import ContainerName
-from functions.engine.function import function
+from functions.catalog.common import ContainerName, builtin
 from functions.engine.parameters import Param
 from functions.model.attributes import Attribute, in_group, read_group, write_group
 from functions.model.draft import Unit
@@ -27,45 +26,43 @@ OldPrefix = Annotated[
 NewPrefix = Annotated[str, Param("What to put in its place", example="mirror.example.com/quay", regexp=f"^{_PREFIX}$")]
 
 
-@function(TOOLCHAIN, group="container-name")
+@builtin(TOOLCHAIN, group="container-name")
 def get_container_name(unit: Unit) -> list[AttributeValue]:
     """List the names of all containers."""
     return read_group(unit, "container-name")
 
 
-@function(TOOLCHAIN, group="container-image", also=["get-container-image"])
+@builtin(TOOLCHAIN, group="container-image", also=["get-container-image"])
 def get_image(unit: Unit, container_name: ContainerName) -> list[AttributeValue]:
     """Read a container's image."""
     return read_group(unit, "container-image", container_name)
 
 
-@function(TOOLCHAIN, group="container-image", also=["set-container-image"], only_with="container-name")
+@builtin(TOOLCHAIN, group="container-image", also=["set-container-image"], only_with="container-name")
 def set_image(unit: Unit, container_name: ContainerName, container_image: Image) -> None:
     """Set a container's image."""
     write_group(unit, "container-image", container_name, value=container_image)
 
 
-@function(TOOLCHAIN, group="container-repository-uri", also=["get-container-repository-uri"])
+@builtin(TOOLCHAIN, group="container-repository-uri", also=["get-container-repository-uri"])
 def get_image_uri(unit: Unit, container_name: ContainerName) -> list[AttributeValue]:
     """Read a container's image without its tag or digest."""
     return read_group(unit, "container-repository-uri", container_name)
 
 
-@function(
-    TOOLCHAIN, group="container-repository-uri", also=["set-container-repository-uri"], only_with="container-name"
-)
+@builtin(TOOLCHAIN, group="container-repository-uri", also=["set-container-repository-uri"], only_with="container-name")
 def set_image_uri(unit: Unit, container_name: ContainerName, repository_uri: Uri) -> None:
     """Set the repository of a container's image, and keep its tag or digest."""
     write_group(unit, "container-repository-uri", container_name, value=repository_uri)
 
 
-@function(TOOLCHAIN, group="container-image-reference", also=["get-container-image-reference"])
+@builtin(TOOLCHAIN, group="container-image-reference", also=["get-container-image-reference"])
 def get_image_reference(unit: Unit, container_name: ContainerName) -> list[AttributeValue]:
     """Read the tag or digest of a container's image."""
     return read_group(unit, "container-image-reference", container_name)
 
 
-@function(
+@builtin(
     TOOLCHAIN, group="container-image-reference", also=["set-container-image-reference"], only_with="container-name"
 )
 def set_image_reference(unit: Unit, container_name: ContainerName, image_reference: Reference) -> None:
@@ -73,7 +70,7 @@ def set_image_reference(unit: Unit, container_name: ContainerName, image_referen
     write_group(unit, "container-image-reference", container_name, value=image_reference)
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS], only_with="repository-uri")
+@builtin(TOOLCHAIN, types=[*POD_SPECS], only_with="repository-uri")
 def set_image_reference_by_uri(unit: Unit, repository_uri: Uri, image_reference: Reference) -> None:
     """Set the tag or digest of every image from exactly this repository, whatever its container is called."""
     for uri in in_group(unit, "container-repository-uri"):
@@ -81,7 +78,7 @@ def set_image_reference_by_uri(unit: Unit, repository_uri: Uri, image_reference:
             Attribute(uri.resource, uri.place).write(repository_uri + image_reference)
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN, types=[*POD_SPECS])
 def set_image_registry_by_registry(
     unit: Unit, registry: OldPrefix, new_registry: NewPrefix, container_name: ContainerName = "*"
 ) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from functions.api import ValidationResult
+from functions.catalog.common import builtin
 from functions.engine.findings import Finding, findings, judge
-from functions.engine.function import function
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.pitfalls import pitfalls
 from functions.model.draft import Unit
@@ -12,7 +12,7 @@ from functions.toolchains.kubernetes.list_keys import key_field
 from functions.values import Fault, Place, Value
 
 
-@function()
+@builtin()
 def vet_format(unit: Unit) -> ValidationResult:
     """Fail on YAML anchors, aliases, empty values, duplicate keys, bare yes, no, on, off, y or n, and octals like 0755.
 
@@ -25,7 +25,7 @@ def vet_format(unit: Unit) -> ValidationResult:
     return judge(found)
 
 
-@function()
+@builtin()
 def vet_merge_keys(unit: Unit) -> ValidationResult:
     """Fail where elements of a keyed list share a key, such as two containers or two variables with one name."""
     return judge([found for resource in unit.resources for found in findings(resource, _shared_keys(resource.data))])

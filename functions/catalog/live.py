@@ -1,14 +1,13 @@
 """Functions that read the text and the live state together."""
 
 from functions.api import AttributeValue
-from functions.catalog.common import ResourceType, UserPath
-from functions.engine.function import function
+from functions.catalog.common import ResourceType, UserPath, builtin
 from functions.linking.effective_values import effective_values
 from functions.model.draft import Unit
 from functions.model.registry import GENERAL_GROUP
 
 
-@function(hermetic=False)
+@builtin(hermetic=False)
 def get_effective_path(unit: Unit, resource_type: ResourceType, path: UserPath) -> list[AttributeValue]:
     """Read the values at a path: from the text where it sets them, else from the live state, marked InLiveState.
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from functions import api
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.errors import EngineError, ParseError
 from functions.model.draft import Unit
@@ -19,7 +19,7 @@ def _mutations(description: str) -> Param:
     return Param(description, example="[]", data_type="ResourceMutationList", parse=read_mutations)
 
 
-@function()
+@builtin()
 def compute_mutations(
     unit: Unit,
     config_doc_list: Annotated[str, Param("The earlier text, in the unit's format", data_type="YAML")],
@@ -34,7 +34,7 @@ def compute_mutations(
     return diff_resources([*filter(unit.selects, earlier.resources)], unit.resources, function_index)
 
 
-@function()
+@builtin()
 def patch_mutations(
     unit: Unit,
     mutation_predicates: Annotated[Mutations, _mutations("Entries whose Predicate is false are protected")],
@@ -47,7 +47,7 @@ def patch_mutations(
     patching.patch(unit, mutation_predicates, mutation_patch)
 
 
-@function()
+@builtin()
 def reset(
     unit: Unit, mutation_predicates: Annotated[Mutations, _mutations("Paths whose Predicate is true are reset")]
 ) -> None:

@@ -3,8 +3,7 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.catalog.common import ResourceType, UserPath
-from functions.engine.function import function
+from functions.catalog.common import ResourceType, UserPath, builtin
 from functions.engine.parameters import Param
 from functions.errors import EngineError, ParseError
 from functions.limits import check_result_size
@@ -28,25 +27,25 @@ def _set(unit: Unit, resource_type: str, path: Path, value: Scalar) -> None:
             attribute.write(value)
 
 
-@function()
+@builtin()
 def get_string_path(unit: Unit, resource_type: ResourceType, path: UserPath) -> list[AttributeValue]:
     """Read the strings at a path. A value of another type is an error."""
     return _get(unit, resource_type, path, "string")
 
 
-@function()
+@builtin()
 def get_int_path(unit: Unit, resource_type: ResourceType, path: UserPath) -> list[AttributeValue]:
     """Read the integers at a path. A value of another type is an error."""
     return _get(unit, resource_type, path, "int")
 
 
-@function()
+@builtin()
 def get_bool_path(unit: Unit, resource_type: ResourceType, path: UserPath) -> list[AttributeValue]:
     """Read the booleans at a path. A value of another type is an error."""
     return _get(unit, resource_type, path, "bool")
 
 
-@function()
+@builtin()
 def set_string_path(
     unit: Unit, resource_type: ResourceType, path: UserPath, attribute_value: Annotated[str, Param("The new value")]
 ) -> None:
@@ -54,7 +53,7 @@ def set_string_path(
     _set(unit, resource_type, path, attribute_value)
 
 
-@function()
+@builtin()
 def set_int_path(
     unit: Unit, resource_type: ResourceType, path: UserPath, attribute_value: Annotated[int, Param("The new value")]
 ) -> None:
@@ -62,7 +61,7 @@ def set_int_path(
     _set(unit, resource_type, path, attribute_value)
 
 
-@function()
+@builtin()
 def set_bool_path(
     unit: Unit, resource_type: ResourceType, path: UserPath, attribute_value: Annotated[bool, Param("The new value")]
 ) -> None:
@@ -76,7 +75,7 @@ def _one_line(text: str) -> str:
     return text.strip()
 
 
-@function()
+@builtin()
 def set_path_comment(
     unit: Unit,
     resource_type: ResourceType,
@@ -94,7 +93,7 @@ def _not_empty(text: str) -> str:
     return text
 
 
-@function(only_with="search-value")
+@builtin(only_with="search-value")
 def search_replace(
     unit: Unit,
     search_value: Annotated[str, Param("The literal text to look for", example="old.example.com", parse=_not_empty)],
@@ -111,13 +110,13 @@ def search_replace(
                 resource.set(place, resource.document.replaced_text(value, search_value, replace_value))
 
 
-@function()
+@builtin()
 def get_path(unit: Unit, path: UserPath) -> list[AttributeValue]:
     """Read the values of any type at a path, in all resources."""
     return _get(unit, ANY_TYPE, path, "")
 
 
-@function()
+@builtin()
 def set_path(
     unit: Unit, path: UserPath, value: Annotated[str, Param("The new value", example="{cpu: 100m}", data_type="YAML")]
 ) -> None:
@@ -162,7 +161,7 @@ def _set_element(resource: DraftResource, place: Place, selector: Segment, fragm
     fragment.write_comments(resource, target)
 
 
-@function()
+@builtin()
 def delete_path(unit: Unit, resource_type: ResourceType, path: UserPath) -> None:
     """Remove each key or list element that a path names."""
     if path.part:

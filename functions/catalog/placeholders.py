@@ -1,13 +1,13 @@
 """Functions on placeholders: values that someone must still supply."""
 
 from functions.api import AttributeValue, ValidationResult, verdict
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.model.attributes import Attribute
 from functions.model.draft import Unit
 from functions.values import is_placeholder, leaves
 
 
-@function()
+@builtin()
 def get_placeholders(unit: Unit) -> list[AttributeValue]:
     """List every string that contains confighubplaceholder, and every integer 999999999."""
     return [
@@ -18,7 +18,7 @@ def get_placeholders(unit: Unit) -> list[AttributeValue]:
     ]
 
 
-@function(also=["vet-placeholders"])
+@builtin(also=["vet-placeholders"])
 def no_placeholders(unit: Unit) -> ValidationResult:
     """Pass if no placeholder is left."""
     found = get_placeholders(unit)

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
+from functions.catalog.common import builtin
 from functions.catalog.container_resources import amount_at
-from functions.engine.function import function
 from functions.engine.parameters import Param
 from functions.model.draft import DraftResource, Unit
 from functions.toolchains.kubernetes.pods import containers, pods
@@ -23,7 +23,7 @@ _DELAY_AND_FAILURES = {"startupProbe": (10, 30), "livenessProbe": (30, 3), "read
 _USUAL_PORT = 8080
 
 
-@function(TOOLCHAIN, types=[*POD_SPECS, NAMESPACE])
+@builtin(TOOLCHAIN, types=[*POD_SPECS, NAMESPACE])
 def set_pod_defaults(
     unit: Unit,
     pod_security: Annotated[bool, Param("Label Namespaces to enforce the baseline Pod Security Standard")] = False,

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from functions.api import AttributeValue
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.linking.needs import needs, provided
 from functions.model.attributes import in_group, read_group, write_group
@@ -13,19 +13,19 @@ from functions.model.registry import NEEDED_GROUP, reference_group
 ReferredType = Annotated[str, Param("The type of resource that is referred to", example="v1/ConfigMap")]
 
 
-@function()
+@builtin()
 def get_needed(unit: Unit) -> list[AttributeValue]:
     """List the placeholders that another unit could fill, each with the functions that would set it."""
     return [need.report() for need in needs(unit)]
 
 
-@function()
+@builtin()
 def get_provided(unit: Unit) -> list[AttributeValue]:
     """List the names that other units can refer to, those of live resources included."""
     return [offer.report() for offer in provided(unit)]
 
 
-@function()
+@builtin()
 def get_references(unit: Unit) -> list[AttributeValue]:
     """List every field that names another resource, placeholder or not."""
     return [
@@ -35,13 +35,13 @@ def get_references(unit: Unit) -> list[AttributeValue]:
     ]
 
 
-@function()
+@builtin()
 def get_references_of_type(unit: Unit, resource_type: ReferredType) -> list[AttributeValue]:
     """List every field that names a resource of one type."""
     return read_group(unit, reference_group(resource_type))
 
 
-@function()
+@builtin()
 def set_references_of_type(
     unit: Unit,
     resource_type: ReferredType,

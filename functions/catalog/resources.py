@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from functions.api import ResourceInfo, ResourceWithBody
-from functions.engine.function import function
+from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.errors import EngineError, ParseError
 from functions.formats.json_input import field, load_records
@@ -24,7 +24,7 @@ _BODIES: dict[str, Callable[[Resource], str]] = {
 }
 
 
-@function()
+@builtin()
 def get_resources(
     unit: Unit,
     body: Annotated[
@@ -37,7 +37,7 @@ def get_resources(
     return [{**resource.info(), "ResourceBody": _BODIES[body](resource)} for resource in unit.resources]
 
 
-@function()
+@builtin()
 def get_resources_of_type(unit: Unit, resource_type: ExactType) -> list[ResourceInfo]:
     """List the resources of one type, in order."""
     return [resource.info() for resource in unit.of_type(resource_type)]
@@ -50,7 +50,7 @@ def _read_resources(text: str) -> list[tuple[str, str, str]]:
     ]
 
 
-@function()
+@builtin()
 def upsert_resource(
     unit: Unit,
     resource_list: Annotated[
@@ -83,7 +83,7 @@ def upsert_resource(
         fragment.write_comments(added, ())
 
 
-@function(idempotent=False)
+@builtin(idempotent=False)
 def delete_resource(unit: Unit, resource_type: ExactType, resource_name: ResourceName) -> None:
     """Remove one resource. It is an error if there is none."""
     resource = unit.named(resource_type, resource_name)
@@ -92,7 +92,7 @@ def delete_resource(unit: Unit, resource_type: ExactType, resource_name: Resourc
     unit.remove(resource)
 
 
-@function()
+@builtin()
 def replicate(
     unit: Unit,
     resource_type: ExactType,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from functions.api import ValidationResult
+from functions.catalog.common import builtin
 from functions.engine.findings import Finding, findings, judge
-from functions.engine.function import function
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import expect, load_json
@@ -20,7 +20,7 @@ from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import Fault, Value
 
 
-@function(TOOLCHAIN, "AppConfig/Properties", also=["vet-schemas"])
+@builtin(TOOLCHAIN, "AppConfig/Properties", also=["vet-schemas"])
 def validate(unit: Unit) -> ValidationResult:
     """Check each resource against its Kubernetes schema, or against a CustomResourceDefinition in the same unit.
 
@@ -57,7 +57,7 @@ def _schema_map(text: str) -> dict[str, Value]:
     return schemas
 
 
-@function()
+@builtin()
 def vet_jsonschema(
     unit: Unit,
     schema_map: Annotated[

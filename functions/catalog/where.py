@@ -3,8 +3,7 @@
 from typing import Annotated
 
 from functions.api import ValidationResult, verdict
-from functions.catalog.common import ResourceType
-from functions.engine.function import function
+from functions.catalog.common import ResourceType, builtin
 from functions.engine.parameters import Param
 from functions.languages.where.content import content_condition
 from functions.model.draft import Condition, Unit
@@ -14,7 +13,7 @@ Where = Annotated[
 ]
 
 
-@function()
+@builtin()
 def where_filter(unit: Unit, resource_type: ResourceType, where_expression: Where) -> ValidationResult:
     """Pass if some resource of the type matches the expression."""
     return verdict(any(where_expression(resource, unit.toolchain) for resource in unit.of_type(resource_type)))

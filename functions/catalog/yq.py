@@ -4,8 +4,7 @@ from functools import lru_cache
 from typing import Annotated
 
 from functions.api import YAMLPayload
-from functions.catalog.common import KeyValue
-from functions.engine.function import function
+from functions.catalog.common import KeyValue, builtin
 from functions.engine.parameters import Param
 from functions.formats.yaml.dump import to_yaml
 from functions.languages.sandbox.client import call
@@ -23,7 +22,7 @@ def _compiles(expression: str) -> str:
 Query = Annotated[str, Param("An expression in jq", example=".spec.replicas", parse=_compiles)]
 
 
-@function()
+@builtin()
 def yq(unit: Unit, yq_expression: Query) -> YAMLPayload:
     """Evaluate an expression over each resource, and print the results as YAML.
 
@@ -32,7 +31,7 @@ def yq(unit: Unit, yq_expression: Query) -> YAMLPayload:
     return get_yq(unit, yq_expression)
 
 
-@function()
+@builtin()
 def get_yq(unit: Unit, yq_expression: Query, *param: KeyValue) -> YAMLPayload:
     """As yq, whose language is jq, with parameters that the expression reads as $params.key."""
     inputs = [resource.data for resource in unit.resources]

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import NoneType
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Literal, TypeVar, get_type_hints
 
 from functions import api
 from functions.engine.parameters import Parameter
@@ -14,6 +14,7 @@ from functions.model.registry import ANY_TYPE
 from functions.toolchains.table import TOOLCHAINS, get_toolchain
 
 Implementation = TypeVar("Implementation", bound=Callable[..., Any])
+ReadsContext = bool | Literal["if named"]
 
 _OUTPUTS: dict[Any, tuple[str, str, str]] = {
     api.ValidationResult: ("ValidationResult", "passed", "Whether the unit passed, and why not"),
@@ -35,11 +36,20 @@ class Function:
     parameters: tuple[Parameter, ...]
     signature: api.FunctionSignature
     only_with: str
+    reads_context: ReadsContext
 
     @property
     def output_type(self) -> str:
         output = self.signature["OutputInfo"]
         return output["OutputType"] if output else ""
+
+    def depends_on_context(self, arguments: Sequence[api.FunctionArgument]) -> bool:
+        """Whether a call with these arguments can give another result when only the unit's context has changed."""
+        if any(argument.get("Evaluator") for argument in arguments):
+            return True
+        if self.reads_context == "if named":
+            return any("functionContext" in str(argument.get("Value")) for argument in arguments)
+        return self.reads_context
 
     def assign(self, arguments: Sequence[api.FunctionArgument]) -> list[list[api.FunctionArgument]]:
         """The arguments of each parameter, whether they came by position or by name."""
@@ -78,6 +88,7 @@ def function(
     only_with: str = "",
     hermetic: bool = True,
     idempotent: bool = True,
+    reads_context: ReadsContext = True,
 ) -> Callable[[Implementation], Implementation]:
     """Register a function for these toolchains, or for all of them.
 
@@ -86,6 +97,9 @@ def function(
     `group` names the registry group that it visits, and `types` the resource types that it looks at.
     `only_with` names a parameter of a mutating function whose argument, unless it is `*`, must occur in some value of a
     unit for anything to happen there. A run then need not parse the other units.
+    `reads_context` says whether the result can depend on `unit.context`, so that a trigger must run again when the
+    context changes. It is true unless declared, because a stale pass could open a gate. "if named" is for a function
+    that only hands the context to a CEL argument, which cannot reach it without naming `functionContext`.
     """
 
     def register(run: Implementation) -> Implementation:
@@ -119,7 +133,7 @@ def function(
             }
             if group:
                 signature["AttributeName"] = group
-            FUNCTIONS[name] = Function(name, run, parameters, signature, only_with)
+            FUNCTIONS[name] = Function(name, run, parameters, signature, only_with, reads_context)
         return run
 
     return register

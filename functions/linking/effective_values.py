@@ -21,7 +21,7 @@ _INTERPOLATION = re.compile(r"(?<!\$)\$\{|(?<!%)%\{")
 def live_unit(unit: Unit) -> Unit:
     """The resources of LiveState, which is YAML in every toolchain."""
     try:
-        return Unit(parse_yaml_form(unit.toolchain.name, unit.live_state), unit.context)
+        return Unit(parse_yaml_form(unit.toolchain.name, unit.live_state), {})
     except EngineError as error:
         raise EngineError(f"LiveState cannot be read: {error}") from None
 
