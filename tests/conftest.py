@@ -4,9 +4,15 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.programs import require  # noqa: E402
 from tests.support.server import LiveServer  # noqa: E402
 
 pytest_plugins = ["tests.support.api", "tests.support.site", "tests.support.world"]
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("requires"):
+        require(*marker.args)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ from units.access.services.attempts import count_sign_in
 from units.common.errors import TooManyAttempts
 from units.models import Attempt, Token
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture(autouse=True)
 def two_attempts(settings):

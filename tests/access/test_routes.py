@@ -12,6 +12,8 @@ from tests.access.scenes import SCENES, common, scene_of
 from tests.access.table import ANYONE, API, OWNER, TABLE, USER
 from units.models import AuditEvent, Run
 
+pytestmark = pytest.mark.postgres
+
 ROLES = ["viewer", "editor", "approver", "admin"]
 CALLERS = [*ROLES, "outsider", "nobody"]
 # A form may answer 200, with the refusal beside what was typed.

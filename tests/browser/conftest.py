@@ -1,6 +1,5 @@
 """Chromium, signed in to a running `serve`. A console error or a request to another host fails the test."""
 
-import os
 import shutil
 import uuid
 
@@ -9,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.console import Console
 from tests.factories import PASSWORD
+from tests.support.programs import require
 
 expect.set_options(timeout=20_000)
 
@@ -17,8 +17,7 @@ expect.set_options(timeout=20_000)
 @pytest.fixture(scope="module")
 def browser():
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH")
+    require(chromium, "Chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

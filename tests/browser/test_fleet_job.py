@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.factories import PASSWORD
 from tests.support.three_spaces import OLD, REPOSITORY, set_up, texts, upgraded
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.fixture
 def team(server):

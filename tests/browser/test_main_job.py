@@ -5,18 +5,20 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.programs import SHARED, needs_shared
+
+pytestmark = pytest.mark.postgres
+
 ROOT = Path(__file__).resolve().parents[2]
 MANIFESTS = {
     "ours": (ROOT / "units/demo/manifests/storefront.yaml", "storefront"),
-    "real": (ROOT.parent / "shared/corpus/kubernetes/microservices-demo/frontend.yaml", "server"),
+    "real": (SHARED / "corpus/kubernetes/microservices-demo/frontend.yaml", "server"),
 }
 
 
-@pytest.mark.parametrize("source", MANIFESTS)
+@pytest.mark.parametrize("source", ["ours", pytest.param("real", marks=needs_shared)])
 def test_create_edit_run_and_approve(sign_in, source):
     file, container = MANIFESTS[source]
-    if not file.exists():
-        pytest.skip("the corpus of real manifests is not beside this checkout")
     manifest = file.read_text()
     author, path = sign_in("admin"), f"spaces/{source}/units/frontend"
     page = author.page

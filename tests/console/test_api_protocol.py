@@ -11,6 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from console.api.core.throttle import count_call
 from tests.factories import MANIFEST, drain, invocation, make_space, make_unit, make_user
 
+pytestmark = pytest.mark.postgres
+
 
 @pytest.mark.parametrize(
     ("body", "words"),

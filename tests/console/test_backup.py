@@ -15,6 +15,8 @@ from tests.factories import make_org, make_space, make_unit, make_user
 from units.common.sealing import seal
 from units.models import Organization, Target
 
+pytestmark = pytest.mark.postgres
+
 
 def backup_of(**target):
     """The backup of a database with one target, which is empty again afterwards."""

@@ -9,6 +9,8 @@ from units.models import Run
 from units.providers.kubernetes import discovery as listing
 from units.runs.services.runs import cancel_run
 
+pytestmark = pytest.mark.postgres
+
 TARGET = "spaces/dev/targets/cluster"
 
 

@@ -11,6 +11,8 @@ from units.models import Batch, Run, UnitState
 from units.providers.git.driver import GitDriver
 from units.queue.worker import work_batch
 
+pytestmark = pytest.mark.postgres
+
 U, T, FILE = "spaces/dev/units/web", "spaces/dev/targets/git", "dev/web.yaml"
 DESTROY = {"AllowDestructive": True}
 

@@ -12,6 +12,8 @@ from tests.e2e.main_job import do_the_main_job
 from tests.support.backups import call, fill, tables
 from tests.support.server import CHECKOUT, LiveServer
 
+pytestmark = pytest.mark.postgres
+
 KEY = {"HEDGEROW_ENCRYPTION_KEYS": "k" * 32}
 LATER_VERSION = """
 import console.cli, console.settings

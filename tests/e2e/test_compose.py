@@ -122,7 +122,7 @@ def test_the_services_do_the_main_job(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not on PATH")
+@pytest.mark.requires(shutil.which("docker-compose"), "docker-compose is not on PATH")
 @pytest.mark.parametrize("missing", [None, *SECRETS])
 def test_compose_accepts_the_file_only_with_every_secret(tmp_path, missing):
     shutil.copy(CHECKOUT / "compose.yaml", tmp_path)

@@ -1,7 +1,11 @@
 """By REST: find an image, preview, commit, pass the gates, promote to prod, and undo."""
 
+import pytest
+
 from tests.factories import invocation
 from tests.support.three_spaces import NEW, OLD, REPOSITORY, RUNNING_IT, set_up, texts, upgraded
+
+pytestmark = pytest.mark.postgres
 
 RUNS_OLD_IMAGE = f"spec.template.spec.containers.*.image = '{OLD}'"
 

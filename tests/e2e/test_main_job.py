@@ -10,10 +10,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from tests.e2e.main_job import MANIFEST, do_the_main_job
 from tests.factories import KUBERNETES, invocation
 from tests.support.server import CHECKOUT, LiveServer
+
+pytestmark = pytest.mark.postgres
 
 
 def test_edit_run_and_approve(server):

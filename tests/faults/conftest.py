@@ -8,7 +8,8 @@ from tests.faults.scene import Scene  # noqa: E402
 from tests.faults.stack import EMBEDDED, QUICK, SERVICES, running  # noqa: E402
 
 
-@pytest.fixture(scope="package", params=[EMBEDDED, SERVICES])
+# SERVICES is first, as in `on_services`. pytest groups tests by a parameter's position, so each set-up starts once.
+@pytest.fixture(scope="package", params=[SERVICES, EMBEDDED])
 def stack(request, tmp_path_factory):
     with running(request.param, tmp_path_factory.mktemp("faults"), **QUICK) as started:
         yield started

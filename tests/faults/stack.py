@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
+import pytest
 
 from tests.support.processes import eventually, processes
 from tests.support.server import LiveServer
@@ -17,6 +18,8 @@ from tests.support.services import Postgres, Redis
 EMBEDDED, SERVICES = "embedded", "postgres-redis"
 QUICK = {"HEDGEROW_LEASE_SECONDS": "3", "HEDGEROW_SWEEP_SECONDS": "0.5"}
 BATCH_UNITS = 20
+
+on_services = pytest.mark.parametrize("stack", [SERVICES], indirect=True)
 
 
 class Stack:

@@ -6,19 +6,17 @@ import pytest
 
 from tests.factories import invocation
 from tests.faults.scene import AFTER_A_TASK, BEFORE_COMMITTING, IN_A_FUNCTION, MIDDLE, Scene
-from tests.faults.stack import EMBEDDED, QUICK, SERVICES, running
+from tests.faults.stack import EMBEDDED, QUICK, SERVICES, on_services, running
 from tests.support.processes import needs_proc
 
-pytestmark = [pytest.mark.slow, needs_proc]
-
-at_each_point = pytest.mark.parametrize("point", [IN_A_FUNCTION, BEFORE_COMMITTING], ids=["working", "storing"])
+pytestmark = [pytest.mark.faults, needs_proc]
 
 
 def errors(scene, run):
     return [message for result in scene.results(run) for message in result["ErrorMessages"] or ()]
 
 
-@at_each_point
+@pytest.mark.parametrize("point", [IN_A_FUNCTION, BEFORE_COMMITTING], ids=["working", "storing"])
 def test_a_worker_is_killed(stack, scene, point):
     with scene.writing():
         run = scene.run_until(point)
@@ -33,10 +31,7 @@ def test_every_process_is_killed(stack, scene):
     scene.check(run)
 
 
-@at_each_point
-def test_a_frozen_worker_is_replaced_and_writes_nothing_when_it_wakes(stack, scene, point):
-    if point == BEFORE_COMMITTING and not stack.postgres:
-        pytest.skip("SQLite cannot take its write lock from a living process")
+def check_frozen_worker(stack, scene, point):
     run = scene.run_until(point)
     frozen = stack.trapped()
     stack.freeze(frozen)
@@ -48,6 +43,15 @@ def test_a_frozen_worker_is_replaced_and_writes_nothing_when_it_wakes(stack, sce
         stack.signal(frozen, signal.SIGCONT)
     assert stack.trapped() == frozen
     scene.check(run)
+
+
+def test_a_frozen_worker_is_replaced_and_writes_nothing_when_it_wakes(stack, scene):
+    check_frozen_worker(stack, scene, IN_A_FUNCTION)
+
+
+@on_services  # SQLite cannot take its write lock from a living process.
+def test_a_worker_frozen_inside_its_transaction_is_replaced_too(stack, scene):
+    check_frozen_worker(stack, scene, BEFORE_COMMITTING)
 
 
 def test_a_commit_killed_in_the_middle_writes_nothing_and_then_everything(stack, scene):

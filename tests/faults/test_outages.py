@@ -7,25 +7,18 @@ import pytest
 
 from tests.e2e.main_job import MANIFEST
 from tests.faults.scene import BEFORE_COMMITTING, IN_A_FUNCTION, Scene
-from tests.faults.stack import EMBEDDED, QUICK, SERVICES, running
+from tests.faults.stack import EMBEDDED, QUICK, SERVICES, on_services, running
 from tests.support.processes import eventually, needs_proc
 from tests.support.services import filled, small_disk
 
-pytestmark = [pytest.mark.slow, needs_proc]
+pytestmark = [pytest.mark.faults, needs_proc]
 
 LEASE_SECONDS = float(QUICK["HEDGEROW_LEASE_SECONDS"])
 ANNOUNCE_TWICE = """
 from units.models import Batch
-from units.work.queue import announce
+from units.queue.batches import announce
 announce(2 * list(Batch.objects.all()))
 """
-
-
-@pytest.fixture
-def services(stack):
-    if not stack.postgres:
-        pytest.skip("the embedded set-up has no PostgreSQL or Redis")
-    return stack
 
 
 def assert_outage(reply, cause):
@@ -34,21 +27,22 @@ def assert_outage(reply, cause):
     assert reply.headers["Retry-After"]
 
 
-def test_redis_restarts(services, scene):
-    before, other = set(services.pids()), Scene(services)
+@on_services
+def test_redis_restarts(stack, scene):
+    before, other = set(stack.pids()), Scene(stack)
     with scene.writing():
         begun = scene.run_until(IN_A_FUNCTION)
-        services.redis.kill()
+        stack.redis.kill()
         try:
             unannounced = other.start_run()
-            services.open_trap()
+            stack.open_trap()
             time.sleep(LEASE_SECONDS + 1)  # The sweeper meets the outage too.
         finally:
-            services.redis.start()
+            stack.redis.start()
     scene.check(begun)
     other.check(unannounced)
     assert scene.refusals == []
-    assert before <= services.pids()
+    assert before <= stack.pids()
 
 
 def test_waiting_work_is_announced_once_and_again_only_when_the_queue_is_flushed(stack, scene):
@@ -70,23 +64,24 @@ def test_messages_are_delivered_twice(stack, scene):
     scene.check(run)
 
 
+@on_services
 @pytest.mark.parametrize(
     ("mode", "point"), [("fast", IN_A_FUNCTION), ("immediate", BEFORE_COMMITTING)], ids=["clean", "crash"]
 )
-def test_postgres_restarts(services, scene, mode, point):
-    before = set(services.pids())
+def test_postgres_restarts(stack, scene, mode, point):
+    before = set(stack.pids())
     with scene.writing():
         run = scene.run_until(point)
-        services.postgres.stop(mode)
+        stack.postgres.stop(mode)
         try:
-            services.open_trap()
+            stack.open_trap()
             eventually(lambda: len(scene.refusals) > 10)
         finally:
-            services.postgres.start()
+            stack.postgres.start()
     scene.check(run)
     for reply in scene.refusals:
         assert_outage(reply, "database is not available")
-    assert before <= services.pids()
+    assert before <= stack.pids()
 
 
 @pytest.mark.parametrize("setup", [EMBEDDED, SERVICES])

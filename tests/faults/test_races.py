@@ -11,7 +11,7 @@ from tests.faults.scene import AFTER_CLAIMING
 from tests.support.processes import needs_proc
 from tests.support.repository import git, make_repository
 
-pytestmark = [pytest.mark.slow, needs_proc]
+pytestmark = [pytest.mark.faults, needs_proc]
 
 WRITERS = 20
 ROUNDS = 8

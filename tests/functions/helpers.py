@@ -1,17 +1,11 @@
 """Shorthand for running functions on a text."""
 
-from pathlib import Path
-
-import pytest
-
 from functions.catalog import FUNCTIONS
 from functions.engine.executor import Pipeline
 from functions.model.draft import Unit
 from functions.toolchains.table import parse_config
 
 K8S = "Kubernetes/YAML"
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the folder ../shared is absent")
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n"
 DEPLOYMENT = """\

@@ -13,7 +13,7 @@ from functions.limits import MIB
 from tests.factories import KUBERNETES, MANIFEST, invocation
 from tests.support.server import MANAGE, LiveServer
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's data")]
+pytestmark = [pytest.mark.slow, pytest.mark.requires(sys.platform == "linux", "only Linux caps a process's data")]
 
 # A process that passes a cap fails its request, so no test needs a clock.
 CAPPED = ("sh", "-c", f'ulimit -d {1024 * 1024} && ulimit -t 90 && exec "$@"', "sh", *MANAGE)

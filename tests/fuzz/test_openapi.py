@@ -10,6 +10,7 @@ import pytest
 
 from tests.access.table import SCALE, TABLE
 from tests.factories import KUBERNETES, MANIFEST
+from tests.support.programs import require
 from tests.support.repository import make_repository
 from tests.support.server import LiveServer
 
@@ -32,9 +33,7 @@ def stage_of(method, path):
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    if not shutil.which("schemathesis"):
-        assert not os.environ.get("CI"), "schemathesis is missing"
-        pytest.skip("schemathesis is not on PATH; make test-slow installs it")
+    require(shutil.which("schemathesis"), "schemathesis is not on PATH; make test-slow installs it")
     with LiveServer(tmp_path_factory.mktemp("openapi")) as server:
         yield server.start()
 

@@ -9,6 +9,8 @@ from units.lineage.jobs.links import LinksHandler
 from units.models import Unit
 from units.store.services.revisions import save_text
 
+pytestmark = pytest.mark.postgres
+
 DEV, PROD = "spaces/dev/units/web", "spaces/prod/units/web"
 NEEDY = MANIFEST.replace("namespace: shop", "namespace: confighubplaceholder")
 

@@ -7,6 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from tests.factories import MANIFEST, drain, make_space, make_unit
 from tests.support.repository import put_on_git
 
+pytestmark = pytest.mark.postgres
+
 WEB = "spaces/dev/units/web"
 
 

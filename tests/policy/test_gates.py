@@ -19,6 +19,8 @@ from units.store.services.revisions import save_text
 from units.store.services.spaces import update_space
 from units.store.services.units import delete_unit, undelete_unit, update_unit
 
+pytestmark = pytest.mark.postgres
+
 ENOUGH = "r.spec.replicas >= 2"
 LABELLED = '"team" in functionContext.UnitLabels'
 ONE_REPLICA = MANIFEST.replace("replicas: 2", "replicas: 1")

@@ -33,7 +33,7 @@ print(sorted(names()))
 """
 
 
-@pytest.mark.skipif(not (os.environ.get("CI") or Path("/usr/lib/postgresql").exists()), reason="needs PostgreSQL")
+@pytest.mark.requires(Path("/usr/lib/postgresql").exists(), "PostgreSQL is not installed")
 def test_the_example_manages_roles_and_databases(tmp_path):
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--target", tmp_path]
     subprocess.run([*install, ROOT / "docs/examples/provider"], check=True)

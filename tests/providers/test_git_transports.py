@@ -1,6 +1,5 @@
 """The Git provider over HTTPS and SSH."""
 
-import os
 import subprocess
 
 import pytest
@@ -87,7 +86,7 @@ def test_a_redirect_is_not_followed(https):
     assert https.paths == ["/moved/info/refs"]
 
 
-@pytest.mark.skipif(not (os.environ.get("CI") or SSHD.exists()), reason="needs sshd")
+@pytest.mark.requires(SSHD.exists(), "sshd is not installed")
 def test_ssh_needs_the_right_key_on_both_sides(folder):
     with ssh_server(folder) as (root, credentials):
         url, (private, public) = f"{root}/repo", ssh_key(folder / "stranger")

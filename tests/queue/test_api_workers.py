@@ -11,6 +11,8 @@ from tests.factories import drain, invocation, make_space, make_unit
 from units.models import Batch, Heartbeat, Organization, ProcessKind, Run
 from units.queue.leases import claim
 
+pytestmark = pytest.mark.postgres
+
 GET = {"FunctionInvocations": [invocation("get-replicas")]}
 
 

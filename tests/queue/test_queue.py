@@ -18,6 +18,8 @@ from units.runs.services.runs import cancel_run
 from units.store.services.revisions import save_text
 from units.store.services.units import create_units, delete_unit
 
+pytestmark = pytest.mark.postgres
+
 # Not idempotent, so a unit that was changed twice shows it.
 APPEND = invocation("search-replace", "web:1.4", "web:1.4x")
 

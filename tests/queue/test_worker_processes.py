@@ -4,8 +4,12 @@ import contextlib
 import subprocess
 import time
 
+import pytest
+
 from tests.factories import KUBERNETES, MANIFEST, invocation
 from tests.support.server import LiveServer
+
+pytestmark = pytest.mark.postgres
 
 UNITS = 120
 SETTINGS = {

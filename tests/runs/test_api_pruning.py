@@ -14,6 +14,8 @@ from tests.support.repository import put_on_git
 from units.models import Discovered, Heartbeat, Operation, Progress, Run, RunResult
 from units.runs.jobs import pruning
 
+pytestmark = pytest.mark.postgres
+
 U = "spaces/dev/units/web"
 
 

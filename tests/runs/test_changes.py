@@ -16,6 +16,8 @@ from units.runs.services.runs import cancel_run
 from units.store.services.revisions import save_text
 from units.store.services.units import delete_unit
 
+pytestmark = pytest.mark.postgres
+
 BUMP = invocation("search-replace", ":1.4", ":1.5")
 BUMPED = MANIFEST.replace(":1.4", ":1.5")
 

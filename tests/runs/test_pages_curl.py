@@ -15,6 +15,7 @@ from django.test import Client
 
 from tests.factories import KUBERNETES, drain, invocation, make_space, make_unit
 from tests.support.lineage import make_lineage
+from tests.support.programs import require
 from tests.support.repository import put_on_git
 from units.access.services.members import set_space_role
 from units.access.services.tokens import create_token
@@ -37,8 +38,7 @@ def shell(site):
 
     The test's own thread answers, since only it can see the test's database.
     """
-    if not shutil.which("curl"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("curl is not on PATH")
+    require(shutil.which("curl"), "curl is not on PATH")
     secret, arrived = create_token(actor=site.users["admin"], name="test")[1], []
 
     def post(path, body, headers):

@@ -9,6 +9,8 @@ from units.policy.services.approvals import approve
 from units.runs.queries.runs import list_results, list_runs, wait_for_run
 from units.store.services.units import delete_unit
 
+pytestmark = pytest.mark.postgres
+
 SCALE = invocation("set-replicas", 5)
 READ = invocation("get-resources")
 

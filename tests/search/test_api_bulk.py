@@ -5,6 +5,8 @@ import pytest
 from tests.factories import MANIFEST, drain, invocation, make_space, make_unit
 from units.models import AuditEvent, Run, Unit, UpgradeConflict
 
+pytestmark = pytest.mark.postgres
+
 WEB_TIER = {"Where": "Labels.tier = 'web'"}
 
 

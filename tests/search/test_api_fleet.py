@@ -15,6 +15,8 @@ from tests.factories import MANIFEST, make_space, make_unit
 from units.lineage.services.clones import clone_unit
 from units.store.services.revisions import save_text
 
+pytestmark = pytest.mark.postgres
+
 IMAGE = "example.com/shop/web:1.4"
 SIDECAR = "        - name: proxy\n          image: envoy:1\n"
 

@@ -10,6 +10,8 @@ from functions.languages.where.content import content_finder
 from functions.toolchains.table import parse_config
 from tests.factories import KUBERNETES, MANIFEST, drain, invocation, make_space, make_unit
 
+pytestmark = pytest.mark.postgres
+
 WORDS = ["web", "Web", "WEB-1", "wéb", "w_b", "w%b", "it's", "a\\b", "10", "9", "Z", ""]
 KEYS = ["tier", "app.kubernetes.io/name", "0", "a__b"]
 IMAGE = "spec.template.spec.containers.*.image"

@@ -18,6 +18,8 @@ from units.store.queries import projections
 from units.store.services.revisions import save_text
 from units.store.services.spaces import update_space
 
+pytestmark = pytest.mark.postgres
+
 KEYS = ["tier", "app.kubernetes.io/name", "0", "a__b", "contains", 'é"']
 TEXTS = [
     "",

@@ -3,7 +3,6 @@
 import io
 import stat
 import zipfile
-from pathlib import Path
 
 import httpx
 import pytest
@@ -11,10 +10,13 @@ from django.core.management import CommandError, call_command
 
 from functions.limits import LIMITS
 from tests.factories import MANIFEST
+from tests.support.programs import SHARED, needs_shared
 from tests.support.zips import unzipped, zipped
 from units.models import Revision, Space, Unit
 
-CORPUS = Path(__file__).resolve().parents[3] / "shared/corpus"
+pytestmark = pytest.mark.postgres
+
+CORPUS = SHARED / "corpus"
 IMPORT = "spaces/dev/import"
 HELM = 'settings:\n  host: "{{ .Values.host }}"\n'
 
@@ -33,9 +35,8 @@ def exported(acme):
     return unzipped(acme.viewer("GET", "spaces/dev/export").getvalue())
 
 
+@needs_shared
 def test_the_corpus_comes_back_byte_for_byte(acme):
-    if not CORPUS.is_dir():
-        pytest.skip("The corpus is not beside this checkout")
     files = {path.relative_to(CORPUS).as_posix(): path.read_bytes() for path in CORPUS.rglob("*") if path.is_file()}
     configs = {path: data for path, data in files.items() if path.startswith(("kubernetes/", "hcl/", "appconfig/"))}
     report = imported(acme, files)

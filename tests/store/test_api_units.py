@@ -4,6 +4,8 @@ import pytest
 
 from tests.factories import KUBERNETES, MANIFEST
 
+pytestmark = pytest.mark.postgres
+
 UNITS = "spaces/dev/units"
 UNIT = f"{UNITS}/web"
 EDITED = MANIFEST.replace("replicas: 2", "replicas: 3")

@@ -1,9 +1,12 @@
 """Data stored by an earlier release opens whole after each later migration."""
 
+import pytest
 from django.apps import apps
 from django.core.management import call_command
 
 from units.demo import load_demo
+
+pytestmark = pytest.mark.postgres
 
 
 def rows():

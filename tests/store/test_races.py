@@ -18,7 +18,7 @@ from units.queue.worker import work_batch
 from units.store.services.revisions import save_text
 from units.store.services.units import create_units
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres]
 
 
 def together(*actions):

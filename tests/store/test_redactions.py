@@ -30,7 +30,7 @@ from units.store.services.redactions import redact
 from units.store.services.revisions import restore_revision, save_text
 from units.store.services.units import create_unit, delete_unit
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 
 VALUE = "plantedtr0ub4dor"
 ENCODED = base64.b64encode(VALUE.encode()).decode()

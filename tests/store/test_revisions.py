@@ -11,6 +11,8 @@ from units.policy.services.approvals import approve, withdraw_approval
 from units.store.services.revisions import Change, append_revisions, restore_revision, save_text
 from units.store.services.spaces import update_space
 
+pytestmark = pytest.mark.postgres
+
 SCALED = MANIFEST.replace("replicas: 2", "replicas: 3")
 
 

@@ -13,6 +13,8 @@ from units.store.services.revisions import save_text
 from units.store.services.spaces import delete_space, undelete_space, update_space
 from units.store.services.units import create_units, delete_unit, undelete_unit, update_unit
 
+pytestmark = pytest.mark.postgres
+
 
 def slugs(world, **options):
     return [unit.slug for unit in list_units(actor=world.viewer, organization=world.org, **options)]

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from functions.toolchains.table import parse_config
-from tests.support.programs import need
+from tests.support.programs import need, require
 from units.providers.driver import Desired, Options
 from units.providers.opentofu.driver import OpenTofuDriver
 from units.providers.opentofu.settings import REGISTRIES
@@ -25,8 +25,7 @@ def link_or_copy(source, destination):
 def build_mirror(folder, program):
     """From the providers that are installed beside a program. The engines do not follow symbolic links here."""
     plugins = Path(shutil.which(program)).resolve().parent.parent / "plugins/registry.terraform.io/hashicorp"
-    if not plugins.is_dir() and os.environ.get("CI") != "true":
-        pytest.skip(f"no providers in {plugins}; .ci/tools installs them")
+    require(plugins.is_dir(), f"no providers in {plugins}; .ci/tools installs them")
     shutil.copytree(plugins, folder / REGISTRIES[program] / "hashicorp", copy_function=link_or_copy)
     return folder
 

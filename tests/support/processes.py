@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-needs_proc = pytest.mark.skipif(not Path("/proc/self").exists(), reason="lists processes through /proc")
+needs_proc = pytest.mark.requires(Path("/proc/self").exists(), "lists processes through /proc")
 
 
 def processes(session):

@@ -1,17 +1,27 @@
-"""What tests need in order to start a real program."""
+"""What tests need from the machine: programs, the folder ../shared and free ports."""
 
 import os
 import shutil
 import socket
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+needs_shared = pytest.mark.requires(SHARED.is_dir(), "the folder ../shared is absent")
+
+
+def require(present, reason):
+    """The only way for a test to skip, also as `@pytest.mark.requires`. In CI a skip would go unseen, so it fails."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
 
 def need(*programs):
-    if missing := [name for name in programs if not shutil.which(name)]:
-        refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        refuse(f"{', '.join(missing)} not on PATH; .ci/tools installs them and prints their folder")
+    missing = [name for name in programs if not shutil.which(name)]
+    require(not missing, f"{', '.join(missing)} not on PATH; .ci/tools installs them and prints their folder")
 
 
 def free_ports(count):

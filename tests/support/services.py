@@ -7,18 +7,17 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
 import redis
 
 from tests.support.processes import eventually
-from tests.support.programs import free_ports
+from tests.support.programs import free_ports, require
 
 
 def _program(name):
     packaged = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    if found := shutil.which(name) or (packaged and packaged[-1]):
-        return found
-    return (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    found = shutil.which(name) or (packaged and packaged[-1])
+    require(found, f"{name} is not installed")
+    return found
 
 
 class Postgres:
@@ -93,8 +92,7 @@ def small_disk():
     with tempfile.TemporaryDirectory(prefix="hedgerow-disk-") as folder:
         command = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", folder]
         mounted = subprocess.run(command, capture_output=True, text=True, check=False)
-        if mounted.returncode:
-            pytest.skip(f"cannot mount a tmpfs: {mounted.stderr.strip()}")
+        require(mounted.returncode == 0, f"cannot mount a tmpfs: {mounted.stderr.strip()}")
         try:
             yield Path(folder)
         finally:

@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from tests.functions.helpers import HEAD, SHARED, call, error, needs_shared, run, validate
+from tests.functions.helpers import HEAD, call, error, run, validate
+from tests.support.programs import SHARED, needs_shared
 
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: shop, creationTimestamp: null}\nspec:\n  containers:\n  - "
 WEB = "spec.containers.0"

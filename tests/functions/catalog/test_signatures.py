@@ -6,7 +6,8 @@ import re
 import pytest
 
 from functions.catalog import signature, signatures
-from tests.functions.helpers import K8S, SHARED, needs_shared
+from tests.functions.helpers import K8S
+from tests.support.programs import SHARED, needs_shared
 
 RECORDED = SHARED / "conformance/signatures.json"
 FLAGS = ("RequiredParameters", "VarArgs", "Mutating", "Validating", "Hermetic", "Idempotent", "FunctionType")

@@ -10,7 +10,8 @@ from functions.formats.yaml.nodes import Branch
 from functions.formats.yaml.reader import read_events
 from functions.formats.yaml.scalars import KUBERNETES
 from functions.formats.yaml.simple import read_simple
-from tests.functions.helpers import DEPLOYMENT, SHARED, needs_shared
+from tests.functions.helpers import DEPLOYMENT
+from tests.support.programs import SHARED, needs_shared
 
 ROUNDS = 40 * int(os.environ.get("PROPERTY_ROUNDS", "25"))
 NOISE = [
