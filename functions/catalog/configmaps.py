@@ -8,7 +8,7 @@ from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.formats.yaml.dump import to_yaml
 from functions.model.draft import Unit
-from functions.text.encoding import BOM
+from functions.text.lines import BOM
 from functions.toolchains.kubernetes.toolchain import KUBERNETES
 from functions.toolchains.table import TOOLCHAINS
 from functions.values import METADATA, PLACEHOLDER, Value, as_text, canonical

@@ -4,7 +4,7 @@ import re
 
 from functions.errors import ParseError
 from functions.formats.document import Document
-from functions.text.encoding import split_lines
+from functions.text.lines import bare_lines
 from functions.values import leaves
 
 _FENCE = "```"
@@ -17,7 +17,7 @@ def blame_fence(error: ParseError, text: str) -> ParseError:
     if opening := _OPENING.match(text):
         return ParseError.at(_REASON, text, opening.end())
     if error.line and _FENCE in text:
-        line = "".join(split_lines(text)[error.line - 1 : error.line])
+        line = "".join(bare_lines(text)[error.line - 1 : error.line])
         if opening := _OPENING.match(line):
             return ParseError(_REASON, error.line, opening.end() + 1)
     return error

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from itertools import accumulate
 
-from functions.text.encoding import line_ending
+from functions.text.lines import line_ending
 
 
 class LineIndex:

@@ -11,7 +11,7 @@ from functions.formats.document import Document, unsafe_edit
 from functions.formats.line_index import LineIndex
 from functions.formats.splices import Splices
 from functions.formats.tallies import Tally, refuse_if_crowded
-from functions.text.encoding import BOM
+from functions.text.lines import BOM
 from functions.values import Place, Value, same
 
 

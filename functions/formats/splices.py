@@ -3,7 +3,7 @@
 import re
 from typing import TypeAlias
 
-from functions.text.encoding import line_ending
+from functions.text.lines import line_ending
 
 Span: TypeAlias = tuple[int, int]
 

@@ -11,7 +11,7 @@ from functions.model.draft import Unit
 from functions.model.resource import Resource
 from functions.mutations.keyed import counterparts
 from functions.mutations.pairing import pair_configs
-from functions.text.encoding import restore_layout, split_lines
+from functions.text.lines import bare_lines, restore_layout
 from functions.toolchains.table import parse_config
 from functions.values import Place, leaves, same
 
@@ -39,7 +39,7 @@ def merge_comments(base: Config, theirs: Config, merged: Config) -> Config:
 
 def _commented_lines(text: str) -> list[str]:
     """A cheap over-estimate of the comments: all lines that could hold one."""
-    return [*filter(may_hold_comment, split_lines(text))]
+    return [*filter(may_hold_comment, bare_lines(text))]
 
 
 def _entries(base: Config, theirs: Config, merged: Config) -> Iterator[_Entry]:
@@ -70,7 +70,7 @@ def _ends_of_lines(base: Config, theirs: Config, merged: Config) -> Config:
 
 class _Lines:
     def __init__(self, config: Config) -> None:
-        self.lines = split_lines(config.text)
+        self.lines = bare_lines(config.text)
         strings = (value for _, value in leaves(config.document.roots) if isinstance(value, str))
         self._data = "\n".join(filter(may_hold_comment, strings))
 

@@ -14,7 +14,7 @@ from functions.limits import check_text
 from functions.model.draft import DraftResource
 from functions.model.resource import Resource
 from functions.model.toolchain import Toolchain
-from functions.text.encoding import BOM
+from functions.text.lines import BOM
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
 from functions.values import Place, SourcedMap, Value, leaves, lookup, same
 

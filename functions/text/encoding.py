@@ -3,12 +3,13 @@
 import codecs
 import re
 import zlib
-from collections import Counter
 
 from functions.errors import ParseError
-from functions.text.alignment import matching_pairs
+from functions.text import lines
 
-BOM = "\ufeff"
+# The editor and blame pages still import these two from here.
+split_lines, restore_layout = lines.bare_lines, lines.restore_layout
+
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -17,7 +18,6 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_LINE_BREAK = re.compile(r"(\r\n|\r|\n)")
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 
@@ -62,26 +62,3 @@ def content_hash(text: str, encoding: str = "utf-8") -> int:
     """The function API's RevisionHash: CRC-32, read as a signed integer."""
     checksum = zlib.crc32(encode(text, encoding))
     return checksum - 2**32 if checksum >= 2**31 else checksum
-
-
-def line_ending(text: str) -> str:
-    found = _LINE_BREAK.search(text)
-    return found[0] if found else "\n"
-
-
-def split_lines(text: str) -> list[str]:
-    """The lines as an editor shows them: without their endings, whichever kind, and without a byte order mark."""
-    return _LINE_BREAK.split(text.removeprefix(BOM))[::2]
-
-
-def restore_layout(edited: str, original: str) -> str:
-    """Give text from a browser, which rewrites line endings, the original's endings and byte order mark."""
-    old = _LINE_BREAK.split(original.removeprefix(BOM))
-    new = _LINE_BREAK.split(edited.removeprefix(BOM))
-    endings = Counter(old[1::2])
-    usual = endings.most_common(1)[0][0] if endings else "\n"
-    new[1::2] = [usual] * (len(new) // 2)
-    if len(endings) > 1:
-        for was, now in matching_pairs(old[:-1:2], new[:-1:2]):
-            new[2 * now + 1] = old[2 * was + 1]
-    return (BOM if original.startswith(BOM) else "") + "".join(new)

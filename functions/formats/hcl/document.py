@@ -12,7 +12,7 @@ from functions.formats.hcl.values import is_code, replace_within, split
 from functions.formats.remarks import RemarkedDocument
 from functions.formats.splices import Splices
 from functions.formats.tallies import HCL_TALLIES
-from functions.text.encoding import line_ending
+from functions.text.lines import line_ending
 from functions.values import Place, Value
 
 

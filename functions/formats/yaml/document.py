@@ -16,7 +16,7 @@ from functions.formats.yaml.editor import RepeatedKeyError
 from functions.formats.yaml.nodes import span_of
 from functions.formats.yaml.places import offset_of
 from functions.formats.yaml.scalars import Schema
-from functions.text.encoding import BOM, line_ending
+from functions.text.lines import BOM, line_ending
 from functions.values import Place, SourcedMap, Value, lookup
 
 _STARTS_WITH_MARKER = re.compile(r"(?:[ \t]*+(?:#[^\r\n]*+)?[\r\n])*+(?:---(?:\s|\Z)|%)")

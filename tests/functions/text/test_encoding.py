@@ -3,7 +3,7 @@
 import pytest
 
 from functions.errors import ParseError
-from functions.text.encoding import content_hash, decode, encode, restore_layout
+from functions.text.encoding import content_hash, decode, encode
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
@@ -29,15 +29,3 @@ def test_text_that_outgrows_its_encoding_becomes_utf8():
 
 def test_the_content_hash_is_signed():
     assert content_hash("123456789") == 0xCBF43926 - 2**32
-
-
-@pytest.mark.parametrize(
-    ("original", "edited", "expected"),
-    [
-        ("\ufeffa\r\nb\r\n", "a\nx\nb\n", "\ufeffa\r\nx\r\nb\r\n"),
-        ("a\nb", "a\r\nb\r\nc", "a\nb\nc"),
-        ("a\r\nb\nc\nd\r\ne\n", "new\na\nb\nd\ne\n", "new\na\r\nb\nd\r\ne\n"),
-    ],
-)
-def test_text_from_a_browser_gets_its_layout_back(original, edited, expected):
-    assert restore_layout(edited, original) == expected
