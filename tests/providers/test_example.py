@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SCRIPT = r"""
 import os
 from urllib.parse import urlsplit
-from functions.config import Config
+from functions.toolchains.table import parse_config
 from tests.support.journal import MemoryJournal
 from units.providers.driver import Desired, Options
 from units.providers.registry import get_driver
