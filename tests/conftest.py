@@ -10,6 +10,7 @@ from tests.support.server import LiveServer  # noqa: E402
 pytest_plugins = ["tests.support.api", "tests.support.site", "tests.support.world"]
 
 
+@pytest.hookimpl(tryfirst=True)  # Otherwise pytest skips a test whose parameters were to come from an absent file.
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("requires"):
         require(*marker.args)
