@@ -8,6 +8,7 @@ import sys
 import httpx
 import pytest
 
+from tests.e2e.impostors import folder_of_impostors
 from tests.e2e.main_job import do_the_main_job
 from tests.support.server import CHECKOUT, LiveServer
 
@@ -51,7 +52,10 @@ def test_the_installed_command_does_the_main_job(package, source, tmp_path):
     run(programs / "pip", "install", "--constraint", source / "requirements.txt", package(source))
     shutil.rmtree(source)
 
-    with LiveServer(tmp_path, program=[str(programs / "hedgerow")], PYTHONPATH="") as server:
+    with (
+        folder_of_impostors(tmp_path) as folder,
+        LiveServer(folder, program=[str(programs / "hedgerow")], PYTHONPATH="") as server,
+    ):
         server.start("--demo")
         do_the_main_job(server, "installed")
         with httpx.Client(base_url=server.url, trust_env=False, timeout=60) as browser:
