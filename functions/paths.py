@@ -46,13 +46,13 @@ class Path:
         plain = takewhile(lambda segment: segment.kind == "key" and segment.parameter is None, self.segments)
         return tuple(segment.name for segment in plain)
 
-    def filled(self, arguments: tuple[str, ...]) -> "Path":
+    def with_arguments(self, arguments: tuple[str, ...]) -> "Path":
         """Put arguments into the `%s` slots. They stay text, whatever characters they hold."""
         remaining = iter(arguments)
-        return Path(tuple(_filled(segment, remaining) for segment in self.segments), self.part)
+        return Path(tuple(_with_argument(segment, remaining) for segment in self.segments), self.part)
 
 
-def _filled(segment: Segment, arguments: Iterator[str]) -> Segment:
+def _with_argument(segment: Segment, arguments: Iterator[str]) -> Segment:
     if segment.kind == "select" and segment.value == _SLOT:
         value = next(arguments, "*")
         return replace(segment, kind="each" if value == "*" else "select", value=value)

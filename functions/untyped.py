@@ -13,7 +13,7 @@ _BOOLEANS = {"true": True, "false": False}
 
 
 def typed(text: str, *, decimals: bool = True) -> Value:
-    """A number or a boolean only if it spells this very text, so that `007` and `1.10` stay as they are."""
+    """The text as a number or boolean, but only if that prints as the same text: `007` and `1.10` stay strings."""
     value: Value = _BOOLEANS.get(text, text)
     if _INTEGER.fullmatch(text):
         value = int(text)

@@ -10,10 +10,12 @@ from functions.engine.parameters import Param
 from functions.model.attributes import Attribute
 from functions.model.draft import Unit
 from functions.toolchains.kubernetes.pods import containers
-from functions.toolchains.kubernetes.registry import pair
+from functions.toolchains.kubernetes.registry import getter_setter_entry
 from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
 
-_ENTRY = pair("args.*#value", "container-flag", "container-flag", accessor=re.compile(r"(?s)--[^=]+=(?P<value>.*)"))
+_ENTRY = getter_setter_entry(
+    "args.*#value", "container-flag", "container-flag", accessor=re.compile(r"(?s)--[^=]+=(?P<value>.*)")
+)
 
 Flag = Annotated[str, Param("The flag, with or without its --", example="log-level", regexp=r"^(?:--)?[^-=\s][^=\s]*$")]
 

@@ -10,7 +10,7 @@ from functions.engine.findings import Finding, findings, judge
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import expect, load_json
-from functions.languages.schemas.custom_resources import Declared, declared_types
+from functions.languages.schemas.custom_resources import DeclaredSchema, declared_types
 from functions.languages.schemas.json_schema import check_in_sandbox
 from functions.languages.schemas.kubernetes import built_in_faults, is_built_in, metadata_faults
 from functions.model.attributes import Attribute
@@ -39,7 +39,7 @@ def validate(unit: Unit) -> ValidationResult:
     return judge(found)
 
 
-def _custom_findings(declared: Declared, resources: list[DraftResource]) -> Iterator[Finding]:
+def _custom_findings(declared: DeclaredSchema, resources: list[DraftResource]) -> Iterator[Finding]:
     checked = check_in_sandbox(declared.json_schema(), [resource.data for resource in resources])
     if checked.unusable:
         reason = f"{declared.definition.short_name} has no usable {format_path(declared.place)}: {checked.unusable}"

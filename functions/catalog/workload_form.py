@@ -79,7 +79,7 @@ class Workload:
 
 
 def workloads(config: Config) -> dict[str, Workload]:
-    """By a label that stays the same while other parts of the text change."""
+    """The unit's workloads, keyed by a label that stays the same while other parts of the text change."""
     found = {}
     seen: Counter[str] = Counter()
     for resource in config.resources if config.toolchain.name == TOOLCHAIN else ():
@@ -91,7 +91,7 @@ def workloads(config: Config) -> dict[str, Workload]:
 
 
 def _variables(env: Value) -> list[Variable]:
-    """Of those with one name, the last, which is the one that Kubernetes uses."""
+    """The container's variables. If a name is repeated, keep the last entry, as Kubernetes does."""
     found = {}
     for entry in env if isinstance(env, list) else ():
         if name := _text(lookup(entry, ("name",))):

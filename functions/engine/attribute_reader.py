@@ -25,7 +25,7 @@ class FoundValue(NamedTuple):
 
 
 class AttributeReader:
-    """For whatever can stand on the left of a where term on content. A malformed one raises EngineError."""
+    """Reads a path or attribute, written as the left side of a where term. A malformed one raises EngineError."""
 
     def __init__(self, expression: str, resource_type: str = "") -> None:
         check_expression(expression)

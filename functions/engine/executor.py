@@ -29,7 +29,7 @@ class Outcome:
     config: Config
     changed: bool = False
     filtered: bool = False  # a filter did not pass, which ended the run
-    reusable: bool = True  # it follows from the text alone
+    reusable: bool = True  # it depends only on the text, so another unit with this text can share it
     errors: list[str] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
     mutations: list[ResourceMutation] = field(default_factory=list)
@@ -90,7 +90,7 @@ class _Step:
         return values
 
     def clue(self) -> str:
-        """A text without which this step does nothing, or an empty one if there is no telling."""
+        """A text that a unit must contain for this step to have any effect. Empty if none is known."""
         if not (self.function and self.function.only_with) or self.is_computed or self._where:
             return ""
         names = [parameter.name for parameter in self.function.parameters]
@@ -142,7 +142,7 @@ class Pipeline:
         return [name for name in TOOLCHAINS if all(name in signature["Toolchains"] for signature in self._signatures)]
 
     def clues(self) -> list[str] | None:
-        """A checked list does nothing to a unit whose values hold none of these texts. None if there is no telling."""
+        """Texts of which a unit must contain one to be affected, or None if any unit may be. Call `check` first."""
         clues = [step.clue() for step in self._steps]
         return clues if all(clues) and not self._conditions else None
 
@@ -156,7 +156,7 @@ class Pipeline:
                 raise step.failure(error) from None
 
     def run(self, config: Config, context: FunctionContext, *, live_state: str = "") -> Outcome:
-        """Given the very config of the call before, an outcome that follows from the text alone is given again."""
+        """Run the steps. If `config` is the same object as last time, that outcome is returned if it is reusable."""
         if self._last and self._last[0] is config:
             return self._last[1]
         outcome = Outcome(config)

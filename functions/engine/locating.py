@@ -1,4 +1,4 @@
-"""The line of each thing that a validation objects to."""
+"""Find the line of the text that each failure of a validation refers to."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -31,7 +31,10 @@ class Locator:
         return None
 
     def objections(self, details: Sequence[str], attributes: Sequence[AttributeValue]) -> Iterator[Objection]:
-        """Of one ValidationResult. A detail that begins with an attribute's resource and path is about that one."""
+        """The failures of one ValidationResult, each with its line.
+
+        A detail that begins with a failed attribute's resource and path is taken to describe that attribute.
+        """
         places = {f"{each['ResourceType']} {each['ResourceName']}: {each['Path']}": each for each in attributes}
         explained = set()
         for detail in details:

@@ -83,7 +83,7 @@ class Bracketed:
         if not all(map(self._owns_lines, range(last, len(self.items)))):
             self.splices.replace(end, self.items[-1][1], tail)
             return
-        # One item a line: a comment stays on the line of its item, and a trailing comma stays the habit.
+        # With one item a line, keep each comment beside its item, and keep a trailing comma if there was one.
         comma, trailing = self._comma(last), self._comma(len(self.items) - 1) is not None
         if texts:
             if comma is None:

@@ -83,7 +83,10 @@ def plan_list(old: list[Value], new: list[Value], origins: Origins | None = None
 
 
 def guess_origins(old: list[Value], new: list[Value]) -> list[int | None]:
-    """Pair elements that are equal or have one name; those between such pairs are paired in order."""
+    """The old index of each new element, or None.
+
+    Elements that are equal or have the same name are paired first. Those in between are paired by position.
+    """
     origins: list[int | None] = []
     following = 0
     for was, now in [*matching_pairs([*map(_likeness, old)], [*map(_likeness, new)]), (len(old), len(new))]:

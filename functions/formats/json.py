@@ -46,7 +46,7 @@ class JsonDocument(SplicedDocument):
             splices.insert(len(self.body), lead + writer.render(value, spread=True) + "\n")
 
     def _nearest(self, place: Place) -> tuple[Node | None, bool]:
-        """The node at a place or else its nearest ancestor, and whether it is the very one."""
+        """The node at a place or else its nearest ancestor, and whether the place itself was found."""
         node = self.root
         for key in place[1:]:
             if node is None or not (children := node.children):
@@ -66,7 +66,7 @@ class JsonDocument(SplicedDocument):
         return node.item_start if node else 0
 
     def _tail(self, place: Place) -> re.Match[str] | None:
-        """What follows a value, or the opening bracket of a spread one, if nothing but a comment does."""
+        """The rest of the line after a value, or after its opening bracket. None if more data follows there."""
         node, exact = self._nearest(place)
         if node is None or not exact:
             return None

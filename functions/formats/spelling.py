@@ -39,7 +39,7 @@ def hunks(old: str, new: str) -> list[Hunk]:
 
 
 def respell(old: str, spellings: Sequence[str], changes: Sequence[Hunk], escape: Callable[[str], str]) -> list[str]:
-    """A spelling for each character of the new string, given one for each of the old.
+    """A spelling for each character of the new string, given the spelling of each character of the old one.
 
     A new character is spelled as the old string spelled it, or else by `escape`. Blanks are left to `escape`,
     because how they are spelled depends on where they stand.
@@ -57,10 +57,10 @@ def respell(old: str, spellings: Sequence[str], changes: Sequence[Hunk], escape:
 def respell_source(old: str, new: str, unescape: Callable[[str], str]) -> str:
     """`new` with the spelling of `old` wherever they agree, if they mostly do. Both come without their quotes.
 
-    A piece can mean something else in its new company, so the caller must read the result back.
+    An old escape can mean something else beside new characters, so the caller must read the result back.
     """
     was: list[str] = []
-    wraps: defaultdict[int, str] = defaultdict(str)  # what stands for nothing, by the piece that follows it
+    wraps: defaultdict[int, str] = defaultdict(str)  # line continuations, by the index of the next piece
     for piece in _PIECE.findall(old):
         if unescape(piece):
             was.append(piece)

@@ -16,7 +16,7 @@ from functions.values import Place, Value, same
 
 
 class SplicedDocument(Document):
-    """A format supplies the reading and the splices. The byte order mark and the proof are dealt with here."""
+    """A subclass parses and makes the splices. This class keeps the byte order mark and verifies each edit."""
 
     tallies: ClassVar[Sequence[Tally]] = ()
 

@@ -11,7 +11,8 @@ VERBATIM_BREAK = "\0"  # a line break inside a value, after which nothing may be
 _BLANK_LINES = re.compile(r"(?:[ \t]*\r?\n)*+")
 _CLOSING = re.compile(r"[ \t]*(?:\}|\Z|\r?\n)")
 _MARGIN = re.compile(r"[ \t]*")
-_COMMENT_LINE = re.compile(r"[ \t]*(?:#(?![!:])|//)")  # "#!" and "#:schema" speak for the file, not for what follows
+# Lines that start with "#!" or "#:schema" apply to the whole file, so they do not belong to the next statement.
+_COMMENT_LINE = re.compile(r"[ \t]*(?:#(?![!:])|//)")
 
 
 class Paragraph(NamedTuple):
@@ -115,5 +116,5 @@ def joined(paragraphs: list[Paragraph]) -> str:
 
 
 def _inner_first(span: Span) -> tuple[int, bool, int]:
-    """Of statements that end together the inner one comes first, and with it what is added to it."""
+    """Sort key. If two statements end at one position, the inner one and its additions come first."""
     return span[1], span[0] == span[1], -span[0]

@@ -20,7 +20,7 @@ class Tally:
         self._hints = hints
 
     def offset_past(self, text: str, most: int) -> int | None:
-        """Where the first mark after so many is, if there is one."""
+        """The offset of mark number `most` + 1, or None if there are not that many."""
         if sum(map(text.count, self._hints)) < most:
             return None
         at = 0

@@ -1,1 +1,1 @@
-"""Filling one unit from another: needs, value links and live values."""
+"""Copy values from a linked unit: needs, value links and live values."""

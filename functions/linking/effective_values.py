@@ -27,7 +27,7 @@ def live_unit(unit: Unit) -> Unit:
 
 
 @dataclass(frozen=True)
-class Effective:
+class EffectiveValues:
     """What is known of one path in one resource of the text."""
 
     resource: DraftResource
@@ -35,7 +35,7 @@ class Effective:
     unknown: bool = False  # only the target can tell, and the resource is not live yet
 
 
-def effective_values(unit: Unit, resources: list[DraftResource], path: Path) -> list[Effective]:
+def effective_values(unit: Unit, resources: list[DraftResource], path: Path) -> list[EffectiveValues]:
     live = live_unit(unit)
     return [_effective(unit, resource, _live_twin(live, resource), path) for resource in resources]
 
@@ -43,25 +43,25 @@ def effective_values(unit: Unit, resources: list[DraftResource], path: Path) -> 
 def _live_twin(live: Unit, resource: DraftResource) -> DraftResource | None:
     alike = [each for each in live.of_type(resource.type) if each.category == resource.category]
     if resource.name.lstrip("/") != resource.short_name:
-        # A text that names its namespace does not mean a namesake in another.
+        # If the text names a namespace, a resource of the same name in another namespace is not a match.
         alike = [each for each in alike if each.name in (resource.name, f"/{resource.short_name}")]
     index = pick_by_name([each.name for each in alike], resource.name)
     return None if index is None else alike[index]
 
 
-def _effective(unit: Unit, resource: DraftResource, twin: DraftResource | None, path: Path) -> Effective:
+def _effective(unit: Unit, resource: DraftResource, twin: DraftResource | None, path: Path) -> EffectiveValues:
     written = at_path(unit, [resource], path)
     found = {each.place: each for each in written if not _is_expression(unit, each.value)}
     several = any(segment.kind == "each" for segment in path.segments)
     if (found and not several) or _asks_for_none(resource, path):
-        return Effective(resource, [*found.values()])
+        return EffectiveValues(resource, [*found.values()])
     if twin is None:
-        return Effective(resource, [*found.values()], unknown=len(found) < max(_elements(resource, path), 1))
+        return EffectiveValues(resource, [*found.values()], unknown=len(found) < max(_elements(resource, path), 1))
     twin.name, twin.data = resource.name, _in_order_of(resource.data, twin.data)
     for place, _, _ in find(twin.data, path, nulls=not path.part):
         entry = unit.toolchain.registry.describe(twin, place, path.part) if path.part else None
         found.setdefault(place, Attribute(twin, place, path.part, entry, live=True))
-    return Effective(resource, [*found.values()])
+    return EffectiveValues(resource, [*found.values()])
 
 
 def _elements(resource: DraftResource, path: Path) -> int:

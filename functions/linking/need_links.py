@@ -1,4 +1,4 @@
-"""Filling a unit's needs from what its links offer, and keeping the filled values up to date."""
+"""Replace a unit's placeholders with the values that its linked units offer, and keep those values up to date."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,7 @@ class Need:
 
 
 def assess(unit: Unit, offers: Offers, memory: Sequence[tuple[str | None, Written]]) -> list[Need]:
-    """The state of each need. `memory` has what was written before, each with its link; None if it was inherited."""
+    """The state of each need. `memory` has each value written before, with its link (None if it was inherited)."""
     slots = [slot for slot in in_group(unit, NEEDED_GROUP) if slot.is_text]
     paths = _keyed_paths(slots)
     remembered = _locate(slots, paths, memory)
@@ -65,7 +65,7 @@ def assess(unit: Unit, offers: Offers, memory: Sequence[tuple[str | None, Writte
 
 
 def fill(unit: Unit, found: Sequence[Need], links: Sequence[str]) -> tuple[Config, list[tuple[str | None, Written]]]:
-    """Write the pending needs that fall to these links. Returns the text, and all that is now to be remembered."""
+    """Write the pending values of these links. Returns the text, and the `memory` for the next `assess`."""
     due = [need.state == PENDING and need.link in links for need in found]
     for need, is_due in zip(found, due, strict=True):
         if is_due:
@@ -100,7 +100,7 @@ def _open_need(need: Need) -> Need:
 
 
 def _written_need(need: Need, offers: Offers) -> Need:
-    """A value stays with the link that wrote it for as long as that link can supply one."""
+    """Set the state of a need that was written before. It keeps its link as long as that link offers a value."""
     present = need.slot.value
     own = candidates(need.slot, offers.get(need.link or "", ()))
     if present in own:
@@ -108,7 +108,7 @@ def _written_need(need: Need, offers: Offers) -> Need:
     elif need.remembered and present != need.remembered["Value"]:
         need.state = OVERRIDDEN
     elif need.link and need.link not in offers:
-        need.state = UNMET  # the link has stopped, and takes its values up again if it resumes
+        need.state = UNMET  # the link has stopped; it updates this value again if it resumes
     elif present in need.offered:
         need.state, need.link = FILLED, need.offered[present]
     elif len(own) == 1:
@@ -134,8 +134,8 @@ def _locate(
 ) -> dict[int, tuple[str | None, Written]]:
     """Which slot each remembered value is in.
 
-    First those that are where they were left; then those whose resource was renamed or whose keyless list has shifted;
-    then the places that now hold another value.
+    It matches in four passes: the same place and value; the same value at another index of a list; the same value in a
+    renamed resource; and last, the same place with another value.
     """
     names = {(slot.resource.type, slot.resource.short_name) for slot in slots}
 

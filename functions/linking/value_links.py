@@ -1,4 +1,4 @@
-"""Carrying one effective value of a unit to a place in another."""
+"""Copy one effective value from a linked unit to a place in another unit."""
 
 from dataclasses import dataclass
 from typing import TypedDict
@@ -27,7 +27,7 @@ class Location(TypedDict):
 
 @dataclass(frozen=True)
 class CarriedValue:
-    """How a value link stands. The reason quotes nothing from the providing unit."""
+    """The state of a value link. The reason quotes nothing from the linked unit."""
 
     state: str
     reason: str = ""
@@ -44,12 +44,12 @@ def check_location(unit: Unit, location: Location) -> None:
         raise EngineError("the path must name one place, without * or -")
 
 
-def offer(provider: Unit, source: Location) -> CarriedValue:
-    """Pending, with the value, if there is one to carry."""
+def offer(linked_unit: Unit, source: Location) -> CarriedValue:
+    """Read the value at `source`. The state is Pending if it can be copied; otherwise the reason says why not."""
     try:
-        resource = _resource(provider, source)
+        resource = _resource(linked_unit, source)
         path = parse_path(source["Path"])
-        [effective] = effective_values(provider, [resource], path)
+        [effective] = effective_values(linked_unit, [resource], path)
         values = [found.report()["Value"] for found in effective.found]
     except EngineError:
         return CarriedValue(BLOCKED, "The linked unit does not have exactly one such resource, or the path misfits it.")
@@ -68,7 +68,10 @@ def offer(provider: Unit, source: Location) -> CarriedValue:
 
 
 def carry(unit: Unit, destination: Location, offered: CarriedValue, written: Value) -> CarriedValue:
-    """Put an offered value into the draft, unless a person has replaced the one `written` before (None if none)."""
+    """Write an offered value into the draft, unless a person has changed the value that the link last wrote.
+
+    `written` is that last value, or None if the link has written nothing yet.
+    """
     if offered.state != PENDING:
         return offered
     try:
@@ -101,7 +104,10 @@ def _resource(unit: Unit, location: Location) -> DraftResource:
 
 
 def _fitted(resource: DraftResource, present: Value, value: Value) -> Value:
-    """The value as the text stores it. A port stays a string where a string stood, as env and ConfigMaps need."""
+    """The value in the form that the text stores.
+
+    A number that replaces a string is written as a string, because env values and ConfigMap data must be strings.
+    """
     if isinstance(value, dict):
         return {key: _fitted(resource, None, item) for key, item in value.items()}
     if isinstance(value, list):

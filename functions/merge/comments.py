@@ -18,7 +18,7 @@ from functions.values import Place, leaves, same
 
 @dataclass(frozen=True)
 class _Entry:
-    """A value of upstream's, where it is in the merged text, and where it was in the base, if it was."""
+    """The places of one upstream value in upstream's text, the merged text and the base (None if it is new)."""
 
     theirs: tuple[Resource, Place]
     ours: tuple[Resource, Place]
@@ -102,7 +102,7 @@ def _whole_lines(base: Config, theirs: Config, merged: Config) -> Config:
         if entry.theirs[1]:
             anchors.setdefault(_index(entry.theirs), (_index(entry.base) if entry.base else None, _index(entry.ours)))
     anchors.setdefault(new.top(), (old.top(), own.top()))
-    # Of several upstream lines that are one line here, the first speaks for it.
+    # If several upstream lines map to one line of the merged text, use the comments above the first.
     by_own_line = {ours: (was, index) for index, (was, ours) in sorted(anchors.items(), reverse=True)}
     lines = [*own.lines]
     for index, (was, theirs_index) in sorted(by_own_line.items(), reverse=True):

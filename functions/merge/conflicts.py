@@ -79,7 +79,7 @@ def _place_for(resource: DraftResource, path: Path) -> Place:
 
 
 def _in_order(resource: DraftResource, place: Place, field: str, keys: list[str]) -> list[Value]:
-    """Sort the elements that upstream knows among the positions that they hold."""
+    """Put the elements that upstream has into upstream's order. Local elements keep their positions."""
     elements = resource.get(place)
     if not isinstance(elements, list):
         raise resource.error(place, "this is no longer a list")

@@ -9,7 +9,10 @@ Hunk = tuple[int, int, tuple[str, ...]]  # a span of the base's lines, and what 
 
 
 def merge_lines(base: str, theirs: str, ours: str) -> str | None:
-    """Where both sides changed the same lines, ours stay. None if that could leave half of a move behind."""
+    """Where both sides changed the same lines, ours stay.
+
+    Returns None if such a clash drops a deletion of theirs: those lines may have moved, and would then appear twice.
+    """
     lines = bare_lines(base)
     own = [*_hunks(lines, bare_lines(ours))]
     # Even numbers stand for the gaps between lines, and odd ones for the lines.

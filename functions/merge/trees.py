@@ -15,7 +15,7 @@ from functions.values import Place, Value, same
 
 
 @dataclass(frozen=True, slots=True)
-class Spot:
+class ValueVersions:
     """One value in the three versions; any may be ABSENT."""
 
     path: str
@@ -48,78 +48,81 @@ class TreeMerge:
         self.conflicts: list[Conflict] = []
 
     def merge(self, base: Value) -> None:
-        self._visit(Spot("", base, self.theirs.data, self.ours.data, (), ()))
+        self._visit(ValueVersions("", base, self.theirs.data, self.ours.data, (), ()))
 
     def holds_pin(self, path: str) -> bool:
         return any(pin == path or pin.startswith(f"{path}.") or not path for pin in self.pins)
 
-    def _visit(self, spot: Spot) -> bool:
+    def _visit(self, versions: ValueVersions) -> bool:
         """Merge one value. True if it is to be removed, or added, which is left to its parent."""
-        base, theirs, ours = spot.base, spot.theirs, spot.ours
+        base, theirs, ours = versions.base, versions.theirs, versions.ours
         if same(base, theirs):
             return False
         self.both_added |= base is ABSENT and ours is not ABSENT
-        if self._descend(spot):
+        if self._descend(versions):
             return False
         if same(theirs, ours):
-            self.pins.add(spot.path)  # a local edit that upstream caught up with is still a local edit
+            self.pins.add(versions.path)  # upstream made the same edit; pin it so that it stays a local override
         elif not same(base, ours):
             reason = conflicts.DELETED_LOCALLY if ours is ABSENT else conflicts.BOTH_CHANGED
-            self._hold_back(conflicts.DELETED_UPSTREAM if theirs is ABSENT else reason, spot)
-        elif self.holds_pin(spot.path):
-            self._hold_back(conflicts.OVERRIDDEN, spot)
+            self._hold_back(conflicts.DELETED_UPSTREAM if theirs is ABSENT else reason, versions)
+        elif self.holds_pin(versions.path):
+            self._hold_back(conflicts.OVERRIDDEN, versions)
         elif theirs is ABSENT or ours is ABSENT:
             return True
         else:
-            self.ours.overwrite(spot.our_place, self.theirs.portable(spot.their_place))
+            self.ours.overwrite(versions.our_place, self.theirs.portable(versions.their_place))
         return False
 
-    def _hold_back(self, reason: str, spot: Spot) -> None:
-        self.pins.discard(spot.path)  # from now on it differs from the base, which protects it
-        self.conflicts.append(conflict(self.ours, reason, spot.path, spot.base, spot.theirs, spot.ours))
+    def _hold_back(self, reason: str, versions: ValueVersions) -> None:
+        self.pins.discard(versions.path)  # from now on it differs from the base, which protects it
+        self.conflicts.append(conflict(self.ours, reason, versions.path, versions.base, versions.theirs, versions.ours))
 
-    def _descend(self, spot: Spot) -> bool:
-        kind = dict if isinstance(spot.ours, dict) else list
-        base: Value = kind() if spot.base is ABSENT or spot.base is None else spot.base
-        # Null and an emptied collection are one thing, so that two edits beside each other do not clash over it.
-        emptied = spot.theirs is None and isinstance(spot.ours, kind) and not same(base, spot.ours)
-        theirs: Value = kind() if emptied else spot.theirs
-        if not all(isinstance(value, kind) for value in (base, theirs, spot.ours)):
+    def _descend(self, versions: ValueVersions) -> bool:
+        kind = dict if isinstance(versions.ours, dict) else list
+        base: Value = kind() if versions.base is ABSENT or versions.base is None else versions.base
+        # Treat upstream's null as an empty collection, so that removing its last item does not clash with a local edit
+        # to another item.
+        emptied = versions.theirs is None and isinstance(versions.ours, kind) and not same(base, versions.ours)
+        theirs: Value = kind() if emptied else versions.theirs
+        if not all(isinstance(value, kind) for value in (base, theirs, versions.ours)):
             return False
         if kind is dict:
-            self._map(spot, base, theirs)
-        elif field := list_key(spot.our_place[-1] if spot.our_place else "", base, theirs, spot.ours):
-            self._keyed_list(spot, field, base, theirs)
-        elif self.blocks and all(len(v) == 1 and isinstance(v[0], dict) for v in (base, theirs, spot.ours)):
-            self._visit(self._child(spot, "0", base[0], 0, 0))
+            self._map(versions, base, theirs)
+        elif field := list_key(versions.our_place[-1] if versions.our_place else "", base, theirs, versions.ours):
+            self._keyed_list(versions, field, base, theirs)
+        elif self.blocks and all(len(v) == 1 and isinstance(v[0], dict) for v in (base, theirs, versions.ours)):
+            self._visit(self._child(versions, "0", base[0], 0, 0))
         else:
             return False
         return True
 
-    def _child(self, spot: Spot, segment: str, base: Value, their_key: Value, our_key: Value) -> Spot:
-        theirs = ABSENT if their_key is None else spot.theirs[their_key]
-        ours = ABSENT if our_key is None else spot.ours[our_key]
-        places = (*spot.their_place, their_key), (*spot.our_place, our_key)
-        return Spot(joined(spot.path, segment), base, theirs, ours, *places)
+    def _child(
+        self, versions: ValueVersions, segment: str, base: Value, their_key: Value, our_key: Value
+    ) -> ValueVersions:
+        theirs = ABSENT if their_key is None else versions.theirs[their_key]
+        ours = ABSENT if our_key is None else versions.ours[our_key]
+        places = (*versions.their_place, their_key), (*versions.our_place, our_key)
+        return ValueVersions(joined(versions.path, segment), base, theirs, ours, *places)
 
-    def _map(self, spot: Spot, base: dict[str, Value], theirs: dict[str, Value]) -> None:
+    def _map(self, versions: ValueVersions, base: dict[str, Value], theirs: dict[str, Value]) -> None:
         for key in theirs | base:
-            keys = key if key in theirs else None, key if key in spot.ours else None
-            if not self._visit(self._child(spot, format_key(key), base.get(key, ABSENT), *keys)):
+            keys = key if key in theirs else None, key if key in versions.ours else None
+            if not self._visit(self._child(versions, format_key(key), base.get(key, ABSENT), *keys)):
                 continue
             if key in theirs:
-                self.ours.set((*spot.our_place, key), self.theirs.portable((*spot.their_place, key)))
+                self.ours.set((*versions.our_place, key), self.theirs.portable((*versions.their_place, key)))
             else:
-                self.ours.delete((*spot.our_place, key))
+                self.ours.delete((*versions.our_place, key))
 
-    def _keyed_list(self, spot: Spot, field: str, base: list[Value], theirs: list[Value]) -> None:
-        in_base, in_theirs, in_ours = (by_key(field, version) for version in (base, theirs, spot.ours))
+    def _keyed_list(self, versions: ValueVersions, field: str, base: list[Value], theirs: list[Value]) -> None:
+        in_base, in_theirs, in_ours = (by_key(field, version) for version in (base, theirs, versions.ours))
         coming_or_going = {
             key
             for key in in_theirs | in_base
             if self._visit(
                 self._child(
-                    spot,
+                    versions,
                     selector(field, key),
                     base[in_base[key]] if key in in_base else ABSENT,
                     in_theirs.get(key),
@@ -136,25 +139,27 @@ class TreeMerge:
                 order = [next(following) if key in shared else key for key in order]
             else:
                 reason = conflicts.BOTH_REORDERED
-                self.conflicts.append(conflict(self.ours, reason, spot.path, was, wanted, present, key=field))
+                self.conflicts.append(conflict(self.ours, reason, versions.path, was, wanted, present, key=field))
         order = with_arrivals(order, [*in_theirs], coming_or_going)
         if order != [*in_ours]:
-            self._rearrange(spot, order, in_theirs, in_ours)
+            self._rearrange(versions, order, in_theirs, in_ours)
 
-    def _rearrange(self, spot: Spot, order: list[str], in_theirs: dict[str, int], in_ours: dict[str, int]) -> None:
+    def _rearrange(
+        self, versions: ValueVersions, order: list[str], in_theirs: dict[str, int], in_ours: dict[str, int]
+    ) -> None:
         """Move as few elements as possible. One that moves takes its text along, and any edit made to it."""
         staying = {now: was for was, now in matching_pairs([*in_ours], order)}
         arriving = {
-            position: self.ours.portable((*spot.our_place, in_ours[key]))
+            position: self.ours.portable((*versions.our_place, in_ours[key]))
             if key in in_ours
-            else self.theirs.portable((*spot.their_place, in_theirs[key]))
+            else self.theirs.portable((*versions.their_place, in_theirs[key]))
             for position, key in enumerate(order)
             if position not in staying
         }
         for index in sorted(set(in_ours.values()).difference(staying.values()), reverse=True):
-            self.ours.delete((*spot.our_place, index))
+            self.ours.delete((*versions.our_place, index))
         for position, element in arriving.items():
-            self.ours.insert((*spot.our_place, position), element)
+            self.ours.insert((*versions.our_place, position), element)
 
 
 def with_arrivals(order: list[str], theirs: list[str], arriving: Collection[str]) -> list[str]:

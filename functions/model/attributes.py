@@ -7,7 +7,7 @@ from functions.api import AttributeValue
 from functions.errors import EngineError
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import Bindings, Match, bind, find, find_or_make
-from functions.model.registry import GENERAL_GROUP, Call, Entry, filled_path
+from functions.model.registry import GENERAL_GROUP, Call, Entry, path_with_arguments
 from functions.paths import Path, format_path
 from functions.untyped import OWN_VALUE, read_as
 from functions.values import Place, Scalar, Value, as_text, type_name
@@ -106,7 +106,7 @@ def in_group(unit: Unit, group: str, *arguments: str, create: bool = False) -> l
     found = []
     for resource in unit.resources:
         for entry in unit.toolchain.registry.entries(group, resource):
-            path = filled_path(entry.path, arguments)
+            path = path_with_arguments(entry.path, arguments)
             for match in matches(resource, path, create=create):
                 if narrowed := entry.at(resource, match.place):
                     found.append(Attribute(resource, match.place, path.part, narrowed, match.bindings))  # noqa: PERF401
@@ -138,7 +138,7 @@ def matches(resource: DraftResource, path: Path, *, create: bool = False) -> lis
 
 def _bindings_at(resource: DraftResource, entry: Entry, place: Place) -> Bindings:
     bindings: Bindings = ()
-    for depth, segment in enumerate(filled_path(entry.path, ()).segments):
+    for depth, segment in enumerate(path_with_arguments(entry.path, ()).segments):
         bindings = bind(bindings, segment, place[depth], resource.get(place[: depth + 1]))
     return tuple((name, as_text(value)) for name, value in bindings)
 

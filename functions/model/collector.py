@@ -14,7 +14,7 @@ def collector_paused(text: str) -> AbstractContextManager[None]:
 
 
 def settle_collector() -> None:
-    """For a process that has loaded its code: that stays for good, and short-lived trees need no search for cycles."""
+    """Call after start-up: exempt the loaded code from collection, and search for cycles less often."""
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS)
 

@@ -117,9 +117,9 @@ class Unit:
         self, config: Config, context: FunctionContext, live_state: str = "", conditions: Sequence[Condition] = ()
     ) -> None:
         self.toolchain, self._context, self._live_state = config.toolchain, context, live_state
-        self.looked_outside = False  # at more than the text, so that the same text may give another result
+        self.looked_outside = False  # it read the context or live state, so the text alone does not fix the result
         self._conditions = conditions
-        self.restructured = False  # resources came or went
+        self.restructured = False  # resources were added or removed
         self.commented: list[tuple[int, Place]] = []  # by position in `config.resources`
         self._open(config)
 
@@ -192,12 +192,12 @@ class Unit:
         return self._all
 
     def written(self) -> Config:
-        """The text with all edits. Only `flush` leaves the unit fit for more."""
+        """The text with all edits. To go on editing afterwards, call `flush` instead."""
         document, tree = self.config.document, self._tree
         comments = {(*r.place, *place): text for r in self._all for place, text in r.comments.items()}
         try:
             if comments:
-                # Comments go in while the resources still stand where they stood.
+                # Write the comments first, because adding or removing resources would shift their places.
                 document = document.edited(plan_list(document.roots, tree.root, tree.origins))
                 document = self._commented(document, comments)
                 self.commented += [(i, place) for i, r in enumerate(self._all) for place in r.comments]
@@ -225,7 +225,7 @@ class Unit:
             return
         self.restructured = True
         if self.toolchain.category == "AppConfig" and len(tree.root) == len(self._added) == len(self._removed) == 1:
-            tree.set((0,), self._added[0][1])  # such a file is its one resource, so this can only be an edit
+            tree.set((0,), self._added[0][1])  # the file is one resource, so replacing that resource is an edit
             return
         # From the end backwards, so that no step moves the place of a later one.
         steps = [(place, order, data) for order, (place, data) in enumerate(self._added)]

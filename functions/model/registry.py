@@ -29,8 +29,8 @@ class Call:
 
     function: str
     arguments: Bindings = ()
-    where: Guard | None = None  # of a setter: elsewhere the place is none of its business
-    suits: Guard | None = None  # of a setter: elsewhere it is listed, but the value must not come from it
+    where: Guard | None = None  # for a setter: it applies only at places where this holds
+    suits: Guard | None = None  # for a setter: where this fails, it is listed but may not supply the value
 
     def invocation(self, bindings: Bindings) -> FunctionInvocation:
         arguments: list[FunctionArgument] = [
@@ -94,7 +94,7 @@ class Registry:
 
     def add(self, groups: Iterable[str], resource_types: Iterable[str], entry: Entry) -> None:
         """A path that a group already has for a type gains the entry's setters."""
-        path = parse_path(entry.path).filled(())
+        path = parse_path(entry.path).with_arguments(())
         shape = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
         self.parts.add(path.part)
         for group in groups:
@@ -106,7 +106,10 @@ class Registry:
                     self._by_shape[resource_type][shape, path.part] = entries[entry.path]
 
     def add_reference(self, target: str, resource_types: Iterable[str], entry: Entry) -> None:
-        """A field that names a resource of the target type. That type's own group holds only what suits it."""
+        """Register a field that names a resource of the target type.
+
+        The group for that type leaves out the places where a `kind` beside the field names another type.
+        """
         self.add((NEEDED_GROUP,), resource_types, entry)
         strict = tuple(replace(setter, where=setter.where or setter.suits) for setter in entry.setters)
         self.add((reference_group(target),), resource_types, replace(entry, setters=strict))
@@ -155,5 +158,5 @@ def _covers(entry: Entry, resource: Resource) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def filled_path(pattern: str, arguments: tuple[str, ...]) -> Path:
-    return parse_path(pattern).filled(arguments)
+def path_with_arguments(pattern: str, arguments: tuple[str, ...]) -> Path:
+    return parse_path(pattern).with_arguments(arguments)

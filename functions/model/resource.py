@@ -65,11 +65,12 @@ class Resource:
         return to_yaml(self.get(place))
 
     def portable(self, place: Place = ()) -> Value:
-        """A value that takes its comments and spelling along to wherever it is written."""
+        """The value at a place, in a form that keeps its comments and spelling when it is written elsewhere."""
         value, whole_place = self.get(place), (*self.place, *place)
         if isinstance(self.document, YamlDocument) and isinstance(value, dict):
             source = self.document.chunk(int(whole_place[0])).source(whole_place[1:])
-            # If the value was edited since it was read, the proof of the write mends the difference.
+            # If the value was edited since it was read, `source` is stale. Each write is read back, which corrects
+            # that.
             return SourcedMap(value, source) if source else value
         return value
 

@@ -19,7 +19,7 @@ class TreeEditor:
 
     def __init__(self, root: Value) -> None:
         self.root = self._original = root
-        self.origins: dict[int, list[int | None]] = {}  # see `formats.changes.Origins`
+        self.origins: dict[int, list[int | None]] = {}  # see `functions.formats.changes.Origins`
         self._copies: dict[int, Value] = {}  # holding them keeps their ids from being used again
         self._nodes = self._characters = 0  # written so far
 

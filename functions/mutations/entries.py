@@ -1,4 +1,4 @@
-"""Find, in one list of mutations, the entries that speak of the same resources as another list."""
+"""Match the entries of two lists of mutations that describe the same resource."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -20,7 +20,7 @@ _SHORT_ALIASES = _keys(lambda entry: entry.get("AliasesWithoutScopes", ()))
 
 
 def _across_types(entry: ResourceMutation) -> Iterable[Hashable]:
-    """Only an update can have changed the type, and it says so in its paths."""
+    """Keys that match an entry to one of a similar type, but only if it changes apiVersion or kind."""
     if entry["PathMutationMap"].keys().isdisjoint(("apiVersion", "kind")):
         return ()
     return _similar(entry)

@@ -37,7 +37,7 @@ class Fragment:
             self.comments = {place: comment_text(comment) for place, comment in found if comment}
 
     def write_comments(self, resource: DraftResource, place: Place) -> None:
-        """Give each comment to its value, where that value has arrived."""
+        """Write the fragment's comments below `place`, wherever the resource now has the fragment's value."""
         for inner, comment in self.comments.items():
             target = (*place, *inner)
             present = comment_text(resource.comment(target))

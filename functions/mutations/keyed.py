@@ -73,7 +73,7 @@ def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:
     for segment, old_key, new_key in children or ():
         before = ABSENT if old_key is None else old[old_key]
         after = ABSENT if new_key is None else new[new_key]
-        # An edit shares what it did not touch, so this is the usual way out.
+        # Untouched subtrees are the same objects on both sides, so most are skipped here at no cost.
         if equal_too or not (before is after or (before == after and same(before, after))):
             path = joined(
                 here.path, format_key(new_key if old_key is None else old_key) if segment is None else segment

@@ -153,7 +153,7 @@ def _protected(resource: DraftResource, predicates: dict[str, MutationInfo]) -> 
 
 
 def _key_lists(resource: DraftResource, path: Path) -> Iterator[list[str]]:
-    """A resolved path counts even where it leads to nothing, for it may protect a deletion."""
+    """The places that a path protects. A path of plain keys counts even if absent, to keep a deleted key out."""
     if all(segment.kind == "key" for segment in path.segments):
         yield [segment.name for segment in path.segments]
     else:

@@ -61,7 +61,7 @@ def _yaml(file: PurePosixPath, text: str) -> Config:
         config = _kubernetes_or(YAML, text)
     except ParseError:
         raise template from None
-    # A chart's values, and resources that carry some, hold actions as strings for the chart to render.
+    # A chart's values, and manifests that embed such values, may hold {{ … }} in strings without being templates.
     if config.toolchain.name == KUBERNETES or "values" in file.name:
         return config
     raise template

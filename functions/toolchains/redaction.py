@@ -19,7 +19,7 @@ _CLUE_LENGTH = 12
 
 
 class Secret:
-    """A value as it is, quoted or escaped, over several lines, or anywhere inside base64."""
+    """Finds a secret in a text: verbatim, quoted or escaped, over several lines, or anywhere inside base64."""
 
     def __init__(self, value: str) -> None:
         value = value.strip()
@@ -32,7 +32,7 @@ class Secret:
         spellings = [*map(_spelled, plain), *(_wrapped(core) + "[A-Za-z0-9+/]{0,3}={0,2}" for core in cores)]
         self._pattern = re.compile("|".join(spellings))
         words = [max(re.findall("[A-Za-z0-9]*", text), key=len)[:64] for text in plain]
-        # A line break can fall into one of these pieces of a core, but not into both.
+        # Base64 may be wrapped, so take two pieces: a line break can split one of them, but not both.
         pieces = [piece for core in cores for piece in _first_pieces(core)]
         self.clues = sorted({*words, *pieces})  # every text that holds the secret holds one of these
 

@@ -9,14 +9,14 @@ from functions.formats.hcl.expressions import Node
 from functions.formats.hcl.identity import IDENTITY, LOOSE
 from functions.formats.hcl.strings import protect
 from functions.formats.hcl.values import is_code, replace_within, split
-from functions.formats.remarks import RemarkedDocument
+from functions.formats.line_comments import LineCommentDocument
 from functions.formats.splices import Splices
 from functions.formats.tallies import HCL_TALLIES
 from functions.text.lines import line_ending
 from functions.values import Place, Value
 
 
-class HclDocument(RemarkedDocument):
+class HclDocument(LineCommentDocument):
     tallies = HCL_TALLIES
     no_room = "choose a value that ends its line and is not a heredoc"
 
@@ -99,7 +99,7 @@ class HclDocument(RemarkedDocument):
 
 
 def _without_emptied(blocks: list[Block], change: ListChange) -> list[Value]:
-    """The new values of some blocks. A list of nested blocks that has lost its last one leaves no trace."""
+    """The new values of these blocks, without the keys whose last nested block was removed."""
     pruned = {id(inner.value): _pruned(blocks[index], inner) for index, inner in change.changed.items()}
     return [pruned.get(id(value), value) for value in change.value]
 

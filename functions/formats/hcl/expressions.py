@@ -135,7 +135,7 @@ class Expressions:
         return Node("code", start, end, f"${{{source}}}")
 
     def _operand(self, gap: re.Pattern[str]) -> Node | None:
-        """Nothing if it is not a constant or a collection."""
+        """Read one operand. Returns None unless it is a constant or a collection."""
         while (first := self.skip(gap)) in ("!", "-") and not _NUMBER.match(self.text, self.at):
             self.at += 1
         start = self.at

@@ -1,7 +1,7 @@
 """HCL's strings and the form that they have in a tree.
 
 As in OpenTofu's JSON syntax, every string in the tree is a template: the reference `var.zone` is "${var.zone}", and a
-literal "${" is "$${". So a plain string tells code from text, wherever it travels.
+literal "${" is "$${". So code and text can be told apart from the string alone.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Write new attributes and blocks in the habits of a file."""
+"""Write new attributes and blocks in the style that the file already uses."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,7 +17,7 @@ _ATTRIBUTES = {("variable", "default"), ("output", "value")}
 
 
 class Writer:
-    """Texts come without indentation of their own."""
+    """The texts that it returns are not indented; the caller indents them."""
 
     def __init__(self, out: Statements, file: Block) -> None:
         self.out, self.file = out, file
@@ -28,7 +28,7 @@ class Writer:
         return next((self.out.margin(block.statements[0].start) for block in filled), "") or "  "
 
     def members(self, keyword: str, data: dict[str, Value]) -> list[Paragraph]:
-        """Keys of a block with this keyword."""
+        """The attributes and nested blocks that spell `data` inside a block with this keyword."""
         paragraphs: list[Paragraph] = []
         for key, value in data.items():
             if key == IDENTITY:
@@ -72,7 +72,7 @@ class Writer:
 
     @cached_property
     def _twins(self) -> dict[str, Block]:
-        """A copy of a block gets that block's text, comments and all."""
+        """The file's top-level blocks by their content, so that a copy can reuse the text with its comments."""
         blocks = [statement for statement in self.file.statements if isinstance(statement, Block)]
         # A block that is being replaced is the likeliest original of its replacements.
         blocks.sort(key=lambda block: self.out.is_removed(self.out.lines(block.start, block.stop)))

@@ -10,7 +10,7 @@ from typing import ClassVar
 from functions.errors import EngineError, ParseError
 from functions.formats.changes import ListChange
 from functions.formats.document import only_root, repeated_key
-from functions.formats.lines.entries import Entry, Flat, Keys, Pair, TreeBuilder, flatten
+from functions.formats.lines.entries import Entry, FlatTree, Keys, Pair, TreeBuilder, flatten
 from functions.formats.spliced import SplicedDocument
 from functions.formats.splices import Splices
 from functions.limits import LIMITS, too_deep, too_many_nodes
@@ -63,14 +63,14 @@ class LineDocument(SplicedDocument):
     def refusal(self, keys: Keys, reason: str) -> EngineError:
         return EngineError(f"{format_path(keys)}: {reason}")
 
-    def _wanted(self, roots: list[Value]) -> Flat:
+    def _wanted(self, roots: list[Value]) -> FlatTree:
         flat = flatten(only_root(roots, self.format_name), self.format_name)
         for keys in [keys for keys in flat.texts if keys not in self.by_keys]:
             text = flat.texts.pop(keys)
             flat.texts[self.keys_once_written(keys)] = text
         return flat
 
-    def sections(self, wanted: Flat) -> list[Keys]:
+    def sections(self, wanted: FlatTree) -> list[Keys]:
         """The maps that exist even without a value in them."""
         return []
 
@@ -98,7 +98,7 @@ class LineDocument(SplicedDocument):
         body = self.rearranged(lines, wanted, [keys for keys in wanted.texts if keys not in self.by_keys])
         splices.replace_exactly(0, len(self.body), body.removesuffix("\n").removesuffix("\r") if unfinished else body)
 
-    def rearranged(self, lines: Splices, wanted: Flat, added: list[Keys]) -> str:
+    def rearranged(self, lines: Splices, wanted: FlatTree, added: list[Keys]) -> str:
         """The finished text, in which each new key follows the last of its closest siblings."""
         last: dict[Keys, Entry] = {}
         for entry in self.entries if added else ():
@@ -134,7 +134,7 @@ class LineDocument(SplicedDocument):
         return [(entry, separator) for entry, separator in found if separator]
 
     def _separator(self, neighbour: Entry | None, key_length: int) -> str:
-        """That of the nearest entry above, padded to the same column where the entries line up."""
+        """The separator for a new line: that of the nearest entry above, padded if the entries line up."""
         if not self._models:
             return " = " if neighbour and self.body.startswith(" =", neighbour.key_end) else "="
         index = max(bisect_left(self._models, neighbour.end if neighbour else 0, key=lambda m: m[0].start) - 1, 0)

@@ -32,7 +32,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(slots=True)
-class Flat:
+class FlatTree:
     """A tree as the texts of its scalars and the places of its maps, with whether each is empty."""
 
     texts: dict[Keys, str] = field(default_factory=dict)
@@ -69,10 +69,10 @@ class TreeBuilder:
             self.nodes += 1
 
 
-def flatten(root: Value, format_name: str) -> Flat:
+def flatten(root: Value, format_name: str) -> FlatTree:
     if not isinstance(root, dict):
         raise EngineError(f"{format_name} holds keys with values, so the whole file must be a map")
-    flat = Flat()
+    flat = FlatTree()
 
     def visit(keys: Keys, value: Value) -> None:
         if isinstance(value, list):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from functions.errors import ParseError
 from functions.formats.lines.document import LineDocument
-from functions.formats.lines.entries import Entry, Flat, Keys, flatten, split_key
+from functions.formats.lines.entries import Entry, FlatTree, Keys, flatten, split_key
 from functions.formats.splices import Span, Splices, scan
 from functions.formats.tallies import INI_TALLIES
 from functions.text.alignment import common_ends
@@ -108,7 +108,7 @@ class IniDocument(LineDocument):
             raise self.refusal(keys, "a section's name cannot be empty, hold ] or a line break, or end in a blank")
         return _section_keys(name)
 
-    def sections(self, wanted: Flat) -> list[Keys]:
+    def sections(self, wanted: FlatTree) -> list[Keys]:
         kept = [header.keys for header in self.headers if header.keys in wanted.maps]
         return kept + [self._new_section(k) for k, empty in wanted.maps.items() if empty and k not in self._old_maps]
 
@@ -169,7 +169,7 @@ class IniDocument(LineDocument):
             start, end = splices.line_end(pieces[head][1]), splices.line_end(pieces[len(old) - tail - 1][1])
             splices.replace(start, end, _indented(new[head + 1 : len(new) - tail], margin))
 
-    def rearranged(self, lines: Splices, wanted: Flat, added: list[Keys]) -> str:
+    def rearranged(self, lines: Splices, wanted: FlatTree, added: list[Keys]) -> str:
         last = {header.keys: header for header in self.headers if header.keys in wanted.maps}
         groups: dict[Keys, list[Keys]] = {keys: [] for keys in self.sections(wanted) if keys not in last}
         last |= {entry.keys[:-1]: entry for entry in self.entries if entry.keys[:-1] in wanted.maps}
@@ -214,7 +214,7 @@ class IniDocument(LineDocument):
         blanks = [line.end() for line in _LINE.finditer(lines.text, 0, position) if line[0] and not line["content"]]
         return blanks[-1] if blanks else 0
 
-    def _drop_sections(self, lines: Splices, wanted: Flat) -> None:
+    def _drop_sections(self, lines: Splices, wanted: FlatTree) -> None:
         """A section goes from its header to its last key, with the blank lines that set it apart."""
         runs: list[Span] = []
         text = lines.text

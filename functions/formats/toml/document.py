@@ -6,7 +6,7 @@ import tomllib
 from functions.errors import EngineError, ParseError
 from functions.formats.changes import ListChange, MapChange, plan
 from functions.formats.document import only_root
-from functions.formats.remarks import RemarkedDocument
+from functions.formats.line_comments import LineCommentDocument
 from functions.formats.splices import Splices
 from functions.formats.tallies import TOML_TALLIES
 from functions.formats.toml.editor import Editor
@@ -17,7 +17,7 @@ from functions.values import Place, Value
 _LOCATED = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
 
 
-class TomlDocument(RemarkedDocument):
+class TomlDocument(LineCommentDocument):
     tallies = TOML_TALLIES
     no_room = "choose a value that ends its line, or a table that has a header"
 

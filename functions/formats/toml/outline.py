@@ -56,7 +56,7 @@ class Node:
     items: list["Node"] = field(default_factory=list)
     name: str = ""  # a table's dotted name, as its header or its keys spell it
     body: Body | None = None  # where its keys are written
-    entries: list[Entry] = field(default_factory=list)  # those that hold it: one, or for a dotted table several
+    entries: list[Entry] = field(default_factory=list)  # the entries that define it; a dotted table has several
     sections: list[Body] = field(default_factory=list)  # its own header and all that lie below it
 
 
@@ -65,7 +65,7 @@ class Malformed(ParseError):
 
 
 class Outline:
-    """It runs before tomllib, which has no limits of its own."""
+    """Runs before tomllib, to enforce the limits on depth and size that tomllib lacks."""
 
     def __init__(self, text: str) -> None:
         self.text, self._at, self._count = text, 0, 0

@@ -42,7 +42,7 @@ def write_key(key: str) -> str:
 
 
 def write_value(value: Value) -> str:
-    """On one line."""
+    """Write a value on one line."""
     if isinstance(value, dict):
         pairs = ", ".join([f"{write_key(key)} = {write_value(item)}" for key, item in value.items()])
         return f"{{ {pairs} }}" if pairs else "{}"

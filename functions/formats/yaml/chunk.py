@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from functions.errors import ParseError
 from functions.formats.changes import Change, plan
 from functions.formats.yaml.aliases import unshare
-from functions.formats.yaml.editor import Care, Editor
+from functions.formats.yaml.editor import Editor, StyleKept
 from functions.formats.yaml.geometry import Geometry
-from functions.formats.yaml.nodes import Branch, Parsed
+from functions.formats.yaml.nodes import Branch, ParsedDocument
 from functions.formats.yaml.places import comment_slot, comment_span, trail, value_node
 from functions.formats.yaml.reader import count_events, read
 from functions.formats.yaml.scalars import Schema
@@ -23,7 +23,9 @@ _LONGEST_REMEMBERED = 1000
 class Chunk:
     """The text from `start` to `end` of `stream`: a document with the marker before it and the comments after it."""
 
-    def __init__(self, schema: Schema, stream: str, start: int, end: int, value: Value, parsed: Parsed | None) -> None:
+    def __init__(
+        self, schema: Schema, stream: str, start: int, end: int, value: Value, parsed: ParsedDocument | None
+    ) -> None:
         self.schema, self.stream, self.start, self.end, self.value = schema, stream, start, end, value
         self.text = stream[start:end]
         self._parsed = parsed
@@ -37,7 +39,7 @@ class Chunk:
         return chunks or [cls(schema, text, 0, len(text), None, None)]
 
     @property
-    def parsed(self) -> Parsed:
+    def parsed(self) -> ParsedDocument:
         """After a swap of scalars, the spans are read again only if someone asks."""
         if self._parsed is None:
             self._parsed, self._before_swap = read(self.stream, self.schema)[0], None
@@ -49,9 +51,9 @@ class Chunk:
 
     def edited(self, change: Change) -> "Chunk | None":
         """None if no way of writing the change reads back as intended."""
-        for care in Care:
+        for style_kept in StyleKept:
             with suppress(ParseError):
-                editor = self._editor(change, care)
+                editor = self._editor(change, style_kept)
                 text = editor.result()
                 if not self.text.endswith(("\n", "\r")):
                     text = text.removesuffix(editor.eol)
@@ -59,18 +61,18 @@ class Chunk:
                     swapped = Chunk(self.schema, text, 0, len(text), change.value, None)
                     swapped._before_swap = self
                     return swapped
-                if chunk := self.settled(text, change.value, max(care, Care.STYLE)):
+                if chunk := self.settled(text, change.value, max(style_kept, StyleKept.STYLE)):
                     return chunk
         return None
 
-    def settled(self, text: str, value: Value, care: Care = Care.STYLE) -> "Chunk | None":
-        """A chunk of this text that reads as `value`, after mending what the new surroundings disturbed.
+    def settled(self, text: str, value: Value, style_kept: StyleKept = StyleKept.STYLE) -> "Chunk | None":
+        """A chunk of this text that reads as `value`, or None. If it reads otherwise, one repair is tried.
 
-        A block scalar is the usual victim: its last line break depends on what follows it.
+        A block scalar is the usual cause: its last line break depends on what follows it.
         """
         chunk = self._reread(text)
         if chunk and not same(chunk.value, value) and (leftover := plan(chunk.value, value)):
-            chunk = self._reread(chunk._editor(leftover, care).result())
+            chunk = self._reread(chunk._editor(leftover, style_kept).result())
             if chunk and not same(chunk.value, value):
                 return None
         if chunk:
@@ -81,12 +83,12 @@ class Chunk:
         chunks = Chunk.split(text, self.schema)
         return chunks[0] if len(chunks) == 1 and chunks[0].value is not None else None
 
-    def _editor(self, change: Change, care: Care) -> Editor:
+    def _editor(self, change: Change, style_kept: StyleKept) -> Editor:
         parsed, stream, end = self.parsed, self.stream, self.end
         if not self.text.endswith(("\n", "\r")):
             stream += self.geometry.eol
             end = len(stream)
-        editor = Editor(stream, self.start, end, parsed.node, care)
+        editor = Editor(stream, self.start, end, parsed.node, style_kept)
         shared = parsed.has_aliases or "<<" in self.text
         if written := unshare(parsed.node, self.value, change) if shared else change:
             editor.apply(written)
@@ -94,7 +96,7 @@ class Chunk:
         return editor
 
     def _swap_is_sound(self, editor: Editor, text: str) -> bool:
-        """The cheap proof for swapped one-line scalars: each reads as meant, and the document keeps its shape."""
+        """Verify replaced one-line scalars without a full parse: each reads as meant, and the shape is unchanged."""
         return (
             not editor.restructured
             and all(

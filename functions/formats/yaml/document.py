@@ -28,8 +28,8 @@ class YamlDocument(Document):
     def __init__(self, chunks: list[Chunk], bom: str, schema: Schema) -> None:
         self.chunks, self.bom, self.schema = chunks, bom, schema
         self.text = bom + "".join(chunk.text for chunk in chunks)
-        self._filled = [index for index, chunk in enumerate(chunks) if chunk.value is not None]
-        self.roots = [chunks[index].value for index in self._filled]
+        self._root_chunks = [index for index, chunk in enumerate(chunks) if chunk.value is not None]
+        self.roots = [chunks[index].value for index in self._root_chunks]
 
     @classmethod
     def parse(cls, text: str, schema: Schema) -> "YamlDocument":
@@ -42,12 +42,12 @@ class YamlDocument(Document):
         return cls(chunks, bom, schema)
 
     def chunk(self, root: int) -> Chunk:
-        return self.chunks[self._filled[root]]
+        return self.chunks[self._root_chunks[root]]
 
     def edited(self, change: ListChange) -> "YamlDocument":
         chunks = [*self.chunks]
         for root, inner in change.changed.items():
-            chunks[self._filled[root]] = self._edited_chunk(root, inner)
+            chunks[self._root_chunks[root]] = self._edited_chunk(root, inner)
         if change.removed or change.inserted:
             chunks = self._rearranged(chunks, change)
         return YamlDocument(chunks, self.bom, self.schema)
@@ -67,8 +67,10 @@ class YamlDocument(Document):
     def _rearranged(self, chunks: list[Chunk], change: ListChange) -> list[Chunk]:
         """Drop and add whole documents, keeping a marker between each two."""
         eol = line_ending(self.text)
-        removed = {self._filled[root] for root in change.removed}
-        arriving = {self._filled[root] if root < len(self.roots) else len(chunks): root for root in change.inserted}
+        removed = {self._root_chunks[root] for root in change.removed}
+        arriving = {
+            self._root_chunks[root] if root < len(self.roots) else len(chunks): root for root in change.inserted
+        }
         pieces: list[tuple[str, Value]] = []
         for index, chunk in enumerate([*chunks, None]):
             for value in change.inserted.get(arriving.get(index, -1), []):
@@ -112,7 +114,7 @@ class YamlDocument(Document):
             by_root[int(place[0])][place[1:]] = comment
         chunks = [*self.chunks]
         for root, own in by_root.items():
-            chunks[self._filled[root]] = self._or_refuse(self.chunk(root).commented(own), root)
+            chunks[self._root_chunks[root]] = self._or_refuse(self.chunk(root).commented(own), root)
         return YamlDocument(chunks, self.bom, self.schema)
 
     def comment(self, place: Place) -> str:
@@ -132,7 +134,7 @@ class YamlDocument(Document):
 
     def _line_at(self, root: int, offset: int) -> int:
         """The offset counts in the chunk's own stream, which after an edit is no longer this text."""
-        return self._line_index.line_at(self._chunk_starts[self._filled[root]] + offset - self.chunk(root).start)
+        return self._line_index.line_at(self._chunk_starts[self._root_chunks[root]] + offset - self.chunk(root).start)
 
     def source(self, place: Place) -> str:
         return self.chunk(int(place[0])).source(place[1:]) or to_yaml(lookup(self.roots, place))

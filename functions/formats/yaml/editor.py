@@ -17,7 +17,7 @@ from functions.values import Value
 _BLANKS = re.compile(r"([ \t\n]+)")
 
 
-class Care(IntEnum):
+class StyleKept(IntEnum):
     """How much of a scalar's present form an edit tries to keep. Each is the fallback for the one before."""
 
     WORDS = 0  # touch only the words that differ
@@ -34,15 +34,15 @@ class RepeatedKeyError(Exception):
 class Editor(Geometry):
     """The text must end in a line break."""
 
-    def __init__(self, text: str, start: int, end: int, root: Node, care: Care) -> None:
+    def __init__(self, text: str, start: int, end: int, root: Node, style_kept: StyleKept) -> None:
         super().__init__(text, start, end)
-        self.root, self.care = root, care
+        self.root, self.style_kept = root, style_kept
         self.scalars: list[tuple[str, bool, Value]] = []  # one-line scalars swapped: text, in flow style, value
         self.restructured = False
 
     @cached_property
     def _layout(self) -> Layout:
-        return self.layout(self.root, cautious=self.care is Care.NOTHING)
+        return self.layout(self.root, cautious=self.style_kept is StyleKept.NOTHING)
 
     @cached_property
     def _is_json(self) -> bool:
@@ -126,7 +126,7 @@ class Editor(Geometry):
     def _swap_words(self, node: tuple[int, int], style: str, old: str, new: str, flow: bool) -> bool:
         """Change only the words that differ, so that a long string keeps its line breaks and escapes."""
         was, now = _BLANKS.split(old), _BLANKS.split(new)
-        if self.care is not Care.WORDS or was[1::2] != now[1::2] or [*map(bool, was)] != [*map(bool, now)]:
+        if self.style_kept is not StyleKept.WORDS or was[1::2] != now[1::2] or [*map(bool, was)] != [*map(bool, now)]:
             return False
         if style in ("|", ">"):
             fits, position = can_be_block(new), self.line_end(self.block_header(node)[1])
@@ -162,7 +162,7 @@ class Editor(Geometry):
             self.insert(after, f" {text}")
 
     def _rewrite_in_block(self, parent: Branch, index: int, node: Node, value: Value) -> None:
-        """Replace a value's part of its first line and its further lines apart, so that a comment between stays."""
+        """Replace a value's first line and its further lines separately, so that a comment on the first stays."""
         column = self.column(self.entry_start(parent, 0))
         anchor, style = self._anchor(node), self.style(node)
         if isinstance(node, tuple) and style in ("|", ">") and self._stays_block_scalar(value):
@@ -189,7 +189,7 @@ class Editor(Geometry):
         self.replace(self.next_line(head_end), self.next_line(stop), lines)
 
     def _stays_block_scalar(self, value: Value) -> bool:
-        return isinstance(value, str) and can_be_block(value) and self.care is not Care.NOTHING
+        return isinstance(value, str) and can_be_block(value) and self.style_kept is not StyleKept.NOTHING
 
     def _flow_quote(self, branch: Branch) -> str:
         """New entries are quoted as their neighbours are, so that JSON stays JSON."""
@@ -197,7 +197,7 @@ class Editor(Geometry):
         return self.style(example.items[0]) if example else ""
 
     def _flow_value(self, branch: Branch, value: Value) -> str:
-        """A new value for a flow collection. In JSON that has a line for each entry, so has the value."""
+        """The text of a new value in a flow collection. In JSON with one entry a line, it is laid out that way too."""
         if self._is_json and branch.items and self.starts_line(span_of(branch.items[0])[0]):
             return write_spread(value, "", self._margin(self.root))
         return write_flow(value, '"' if self._is_json else self._flow_quote(branch))
@@ -236,7 +236,7 @@ class Editor(Geometry):
             self.delete(start, self.next_line(self.entry_stop(branch, index)))
 
     def _resize_after_dash(self, branch: Branch, removed: set[int], lines: dict[int, str]) -> None:
-        """Settle which entry shares the dash's line, and take what that settles out of `removed` and `lines`."""
+        """Edit the entries that share a line with the list's dash, and take them out of `removed` and `lines`."""
         first = self.entry_start(branch, 0)
         margin = " " * self.column(first)
         new, end, index = lines.pop(0, ""), first - len(margin), 0

@@ -42,7 +42,7 @@ Node: TypeAlias = Branch | Alias | Span  # a scalar is only its span, with its a
 
 
 @dataclass(slots=True)
-class Parsed:
+class ParsedDocument:
     """One YAML document."""
 
     start: int

@@ -15,7 +15,7 @@ _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]*[0-9]")
 
 
 def pitfalls(document: YamlDocument, place: Place) -> Iterator[Fault]:
-    """Those of the resource at a place in the document, each with its place in that resource."""
+    """The pitfalls in the resource at `place`, each with its place inside that resource."""
     chunk = document.chunk(int(place[0]))
     steps = trail(chunk.parsed.node, place[1:])
     return _scan(chunk.geometry, value_node(*steps[-1]) if steps else chunk.parsed.node, ())

@@ -18,7 +18,7 @@ from yaml._yaml import CParser
 from yaml.reader import ReaderError
 
 from functions.errors import ParseError
-from functions.formats.yaml.nodes import MERGE_KEY, Alias, Branch, Node, Parsed, span_of
+from functions.formats.yaml.nodes import MERGE_KEY, Alias, Branch, Node, ParsedDocument, span_of
 from functions.formats.yaml.scalars import NUMBER_STARTS, Schema
 from functions.formats.yaml.simple import read_simple
 from functions.limits import LIMITS, too_deep, too_many_nodes
@@ -30,12 +30,12 @@ _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float",
 _TEMPLATE_ACTION = re.compile(r"""^[ \t]*+(?:- +)*+(?:[\w./-]++:[ \t]++)?(?:[^\s"'#{|>]*+)(\{\{)""", re.MULTILINE)
 
 
-def read(text: str, schema: Schema) -> list[Parsed]:
+def read(text: str, schema: Schema) -> list[ParsedDocument]:
     """Every document of a text that has no byte order mark."""
     return read_simple(text, schema) or read_events(text, schema)
 
 
-def read_events(text: str, schema: Schema) -> list[Parsed]:
+def read_events(text: str, schema: Schema) -> list[ParsedDocument]:
     try:
         return _Reader(text, schema).documents()
     except MarkedYAMLError as error:
@@ -87,11 +87,11 @@ class _Reader:
         self.sizes: dict[int, tuple[int, int, int]] = {}
         self.expanded_characters = 0
 
-    def documents(self) -> list[Parsed]:  # noqa: C901
+    def documents(self) -> list[ParsedDocument]:  # noqa: C901
         """One loop with its state in locals: a call or an attribute for each event would cost a fifth more."""
         words, resolve, max_depth = self.schema.words, self.schema.resolve, LIMITS.depth
         budget = LIMITS.nodes
-        documents: list[Parsed] = []
+        documents: list[ParsedDocument] = []
         stack: list[tuple[Branch, list[Value], Any]] = []
         branch = Branch(0, False, None)
         items, keys = branch.items, branch.keys
@@ -140,7 +140,9 @@ class _Reader:
                     start, events_before, has_aliases = event.start_mark.index, count, False
                     self.anchors = {}
                 elif kind is DocumentEndEvent:
-                    documents.append(Parsed(start, items.pop(), values.pop(), has_aliases, count - events_before + 1))
+                    documents.append(
+                        ParsedDocument(start, items.pop(), values.pop(), has_aliases, count - events_before + 1)
+                    )
                 continue
             budget -= 1
             if budget < 0:

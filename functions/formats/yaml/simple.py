@@ -6,7 +6,7 @@ At the first line that it is not sure of it gives up, and it never reports an er
 
 import re
 
-from functions.formats.yaml.nodes import Branch, Node, Parsed
+from functions.formats.yaml.nodes import Branch, Node, ParsedDocument
 from functions.formats.yaml.scalars import NUMBER_STARTS, Schema
 from functions.limits import LIMITS
 from functions.values import Value
@@ -26,7 +26,7 @@ _ITEMS = re.compile(_ITEM, re.VERBOSE | re.ASCII)
 _BLOCK_SCALAR = re.compile(r": [|>]")
 
 
-def read_simple(text: str, schema: Schema) -> list[Parsed] | None:  # noqa: C901
+def read_simple(text: str, schema: Schema) -> list[ParsedDocument] | None:  # noqa: C901
     """One loop with its state in locals, since a call for each line would cost a third more."""
     if 4 * text.count("\n") > LIMITS.nodes or _BLOCK_SCALAR.search(text):
         return None
@@ -34,7 +34,7 @@ def read_simple(text: str, schema: Schema) -> list[Parsed] | None:  # noqa: C901
     if len(lines) > 1 and not lines[-2][0]:  # the last match is the empty one at the end
         return None
     words, resolve, deepest = schema.words, schema.resolve, LIMITS.depth - 2
-    documents: list[Parsed] = []
+    documents: list[ParsedDocument] = []
     stack: list[tuple[int, Branch]] = []
     branch = top = Branch(0, False, [])  # stands above each document's root
     top.value = {}
@@ -115,13 +115,13 @@ def read_simple(text: str, schema: Schema) -> list[Parsed] | None:  # noqa: C901
     return documents if sum(document.events for document in documents) <= LIMITS.nodes else None
 
 
-def _finish(top: Branch, innermost: Branch, empty_value_at: int | None, marker: int, events: int) -> Parsed:
+def _finish(top: Branch, innermost: Branch, empty_value_at: int | None, marker: int, events: int) -> ParsedDocument:
     if empty_value_at is not None:
         innermost.items.append((empty_value_at, empty_value_at))
         events += 1
     root = top.items.pop()
     assert isinstance(root, Branch)
-    return Parsed(root.start if marker < 0 else marker, root, root.value, False, events + 2)
+    return ParsedDocument(root.start if marker < 0 else marker, root, root.value, False, events + 2)
 
 
 def _flow(source: str, position: int, schema: Schema) -> Branch:

@@ -54,7 +54,7 @@ def _evaluate(program: cel.Expression, data: dict[str, Any]) -> tuple[Any, str]:
         return json.loads(json.dumps(result.plain_value(), allow_nan=False), object_pairs_hook=_in_fixed_order), ""
     except (TypeError, ValueError):
         return None, "the result cannot be written as JSON"
-    except RuntimeError as error:  # a budget of the interpreter ran out, which says nothing about the resource
+    except RuntimeError as error:  # the interpreter hit one of its limits, which is no fault of the resource
         raise EngineError(f"the evaluation was stopped: {_STATUS.sub('', str(error))[:300]}") from None
 
 

@@ -16,7 +16,7 @@ _KEPT = (
 _STANDARD_FIELDS = ("apiVersion", "kind", "metadata")
 
 
-class Declared(NamedTuple):
+class DeclaredSchema(NamedTuple):
     definition: Resource
     place: Place  # of the schema in it
 
@@ -24,14 +24,14 @@ class Declared(NamedTuple):
         return _translated(self.definition.get(self.place), structural=True, whole_resource=True)
 
 
-def declared_types(resources: Iterable[Resource]) -> Iterator[tuple[str, Declared]]:
+def declared_types(resources: Iterable[Resource]) -> Iterator[tuple[str, DeclaredSchema]]:
     for resource in resources:
         versions = resource.get(("spec", "versions")) if resource.type == CRD else None
         for index, version in enumerate(versions if isinstance(versions, list) else ()):
             place = ("spec", "versions", index, "schema", "openAPIV3Schema")
             if isinstance(resource.get(place), dict):
                 group, kind = resource.get(("spec", "group")), resource.get(("spec", "names", "kind"))
-                yield f"{group}/{lookup(version, ('name',))}/{kind}", Declared(resource, place)
+                yield f"{group}/{lookup(version, ('name',))}/{kind}", DeclaredSchema(resource, place)
 
 
 def _translated(source: Value, *, structural: bool, whole_resource: bool = False) -> Value:

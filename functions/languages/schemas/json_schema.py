@@ -15,14 +15,14 @@ MASK = "the value"
 RE2_PATTERN = "x-re2-pattern"
 
 
-class Checked(NamedTuple):
+class SchemaResult(NamedTuple):
     unusable: str  # why the schema itself is at fault
     faults: list[list[Fault]]  # for each value
 
 
-def check_in_sandbox(schema: Value, values: Sequence[Value]) -> Checked:
+def check_in_sandbox(schema: Value, values: Sequence[Value]) -> SchemaResult:
     unusable, faults = call("schema", schema=schema, values=values)
-    return Checked(unusable, [[(tuple(place), reason) for place, reason in own] for own in faults])
+    return SchemaResult(unusable, [[(tuple(place), reason) for place, reason in own] for own in faults])
 
 
 def schema_faults(validator: "Validator", value: Value) -> Iterator[Fault]:

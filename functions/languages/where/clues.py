@@ -35,7 +35,7 @@ Clue: TypeAlias = frozenset[str | AnyCase]  # at least one of these pieces is th
 
 
 def clues(expression: Expression) -> list[Clue]:
-    """Each of them holds for every match. The likeliest to rule a unit out come first."""
+    """Clues that every matching unit contains. The likeliest to rule a unit out come first."""
     if isinstance(expression, Term):
         found: list[Clue] = [frozenset(_value_pieces(expression)), frozenset(_key_pieces(expression))]
     elif isinstance(expression, AllOf):

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from functions.errors import EngineError
-from functions.languages.where.operands import AnyResource, Found, operand, part_of
+from functions.languages.where.operands import AnyResource, OperandValue, operand, part_of
 from functions.languages.where.operators import COMPARISONS, value_test
 from functions.languages.where.syntax import HAS, MEMBERSHIP, AllOf, Expression, Term, parse_where
 from functions.model.toolchain import Toolchain
@@ -82,10 +82,10 @@ class _ContentTerm:
                     raise EngineError(f"{resource.type} {resource.name}: {self._path(found)}: {error}") from None
         return hits or None
 
-    def _path(self, found: Found) -> str:
+    def _path(self, found: OperandValue) -> str:
         return format_path(found.place, found.part) or self.term.path
 
-    def _holds(self, toolchain: Toolchain, found: Found, value: Value) -> bool:
+    def _holds(self, toolchain: Toolchain, found: OperandValue, value: Value) -> bool:
         term = self.term
         if type(value) is self.plain_type and found.place[-3:-1] not in _QUANTITY_PARENTS:
             return self.test(value)  # the usual case, which needs none of what follows

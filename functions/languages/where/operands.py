@@ -10,7 +10,7 @@ from functions.errors import EngineError
 from functions.languages.where.syntax import Term
 from functions.model.matching import find
 from functions.model.projection import ProjectedResource
-from functions.model.registry import ANY_TYPE, Entry, filled_path
+from functions.model.registry import ANY_TYPE, Entry, path_with_arguments
 from functions.model.resource import Resource
 from functions.model.toolchain import Toolchain
 from functions.paths import Path, parse_path
@@ -28,18 +28,18 @@ IDENTITY_FIELDS = {
 ATTRIBUTE = "ConfigHub.Attribute."
 
 
-class Found(NamedTuple):
+class OperandValue(NamedTuple):
     place: Place
     part: str
     value: Value  # None where the right side of a split path is absent
 
 
-Operand: TypeAlias = Callable[[AnyResource, Toolchain], Iterator[Found]]
+Operand: TypeAlias = Callable[[AnyResource, Toolchain], Iterator[OperandValue]]
 
 
 def operand(term: Term) -> Operand:
     if identity := IDENTITY_FIELDS.get(term.path):
-        return lambda resource, _: iter([Found((), "", identity(resource))])
+        return lambda resource, _: iter([OperandValue((), "", identity(resource))])
     return _attribute(term) if term.path.startswith(ATTRIBUTE) else _path(term)
 
 
@@ -79,14 +79,14 @@ def _is_plain(entry: Entry, group: str) -> bool:
 def _path(term: Term) -> Operand:
     nodes, inside = split_path(term)
 
-    def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[Found]:
+    def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[OperandValue]:
         for place, node, _ in find(resource.data, nodes):
             if not inside.segments:
-                yield Found(place, inside.part, node)
+                yield OperandValue(place, inside.part, node)
             elif inner := find(node, inside):
-                yield Found(place + inner[0].place, inside.part, inner[0].value)
+                yield OperandValue(place + inner[0].place, inside.part, inner[0].value)
             else:
-                yield Found(place + tuple(segment.name for segment in inside.segments), inside.part, None)
+                yield OperandValue(place + tuple(segment.name for segment in inside.segments), inside.part, None)
 
     return values
 
@@ -96,17 +96,17 @@ def _attribute(term: Term) -> Operand:
     if group not in attribute_names():
         raise term.error(f"unknown attribute {group[:100]}; known here: {', '.join(attribute_names())}")
 
-    def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[Found]:
+    def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[OperandValue]:
         by_type = toolchain.registry.groups.get(group, {})
         for pattern in by_type.get(resource.type) or by_type.get(ANY_TYPE) or {}:
-            path = filled_path(pattern, ())
+            path = path_with_arguments(pattern, ())
             for place, value, _ in find(resource.data, path):
-                yield Found(place, path.part, value)
+                yield OperandValue(place, path.part, value)
 
     return values
 
 
-def part_of(resource: AnyResource, toolchain: Toolchain, found: Found) -> str:
+def part_of(resource: AnyResource, toolchain: Toolchain, found: OperandValue) -> str:
     entry = toolchain.registry.entry_at(resource.type, found.place, found.part)
     if not (entry and entry.accessor and isinstance(found.value, str)):
         raise EngineError(f"no accessor is registered for #{found.part} here")

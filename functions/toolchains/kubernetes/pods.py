@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import find
-from functions.model.registry import filled_path
+from functions.model.registry import path_with_arguments
 from functions.toolchains.kubernetes.types import CONTAINER_LISTS, POD_SPECS
 from functions.values import Place
 
@@ -12,7 +12,7 @@ from functions.values import Place
 def pods(unit: Unit) -> Iterator[tuple[DraftResource, Place]]:
     for resource in unit.resources:
         if resource.type in POD_SPECS:
-            for match in find(resource.data, filled_path(POD_SPECS[resource.type], ())):
+            for match in find(resource.data, path_with_arguments(POD_SPECS[resource.type], ())):
                 yield resource, match.place
 
 
@@ -20,5 +20,7 @@ def containers(unit: Unit, name: str = "*") -> Iterator[tuple[DraftResource, Pla
     """Containers, init containers and ephemeral containers of this name, or all for `*`."""
     for resource in unit.resources:
         for kind in CONTAINER_LISTS if resource.type in POD_SPECS else ():
-            for match in find(resource.data, filled_path(f"{POD_SPECS[resource.type]}.{kind}.?name=%s", (name,))):
+            for match in find(
+                resource.data, path_with_arguments(f"{POD_SPECS[resource.type]}.{kind}.?name=%s", (name,))
+            ):
                 yield resource, match.place

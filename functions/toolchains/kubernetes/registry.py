@@ -49,13 +49,13 @@ def build_registry() -> Registry:
     _add_hosts(registry)
     add_references(registry)
     add_details(registry)
-    replicas = pair("spec.replicas", "replicas", "replicas", "int")
+    replicas = getter_setter_entry("spec.replicas", "replicas", "replicas", "int")
     registry.add(("replicas", GENERAL_GROUP, DETAIL_GROUP), types.SCALABLE, replicas)
     registry.add((GENERAL_GROUP,), (types.SERVICE,), Entry("spec.type", "service-type"))
     return registry
 
 
-def pair(
+def getter_setter_entry(
     path: str, attribute: str, name: str, data_type: str = "string", accessor: re.Pattern[str] | None = None
 ) -> Entry:
     """An entry that the functions get-<name> and set-<name> visit."""
@@ -72,9 +72,11 @@ def _add_containers(registry: Registry) -> None:
     for owner, containers in _container_lists():
         named = f"{containers}.?name:container-name=%s"
         name = Entry(f"{containers}.*.name", "container-name", getter=Call("get-container-name"))
-        image = pair(f"{named}.image", "container-image", "image")
-        uri = pair(f"{named}.image#uri", "container-repository-uri", "image-uri", accessor=_IMAGE)
-        reference = pair(f"{named}.image#reference", "container-image-reference", "image-reference", accessor=_IMAGE)
+        image = getter_setter_entry(f"{named}.image", "container-image", "image")
+        uri = getter_setter_entry(f"{named}.image#uri", "container-repository-uri", "image-uri", accessor=_IMAGE)
+        reference = getter_setter_entry(
+            f"{named}.image#reference", "container-image-reference", "image-reference", accessor=_IMAGE
+        )
         for entry in (name, image):
             registry.add((entry.attribute, GENERAL_GROUP), owner, entry)
         for entry in (uri, reference):
@@ -82,12 +84,14 @@ def _add_containers(registry: Registry) -> None:
         registry.add((NEEDED_GROUP,), owner, replace(uri, getter=None))
         registry.add(("container-images",), owner, replace(image, path=f"{containers}.*?name:container-name.image"))
         registry.add(("container-resources",), owner, Entry(f"{named}.resources", "container-resources", "JSON"))
-        registry.add(("env-value",), owner, pair(f"{named}.env.?name:env-var=%s.value", "env-value", "env-var"))
+        registry.add(
+            ("env-value",), owner, getter_setter_entry(f"{named}.env.?name:env-var=%s.value", "env-value", "env-var")
+        )
 
 
 def _add_metadata(registry: Registry) -> None:
     for name in ("label", "annotation"):
-        entry = pair(f"metadata.{name}s.@%s:{name}-key", f"{name}-value", name)
+        entry = getter_setter_entry(f"metadata.{name}s.@%s:{name}-key", f"{name}-value", name)
         registry.add((entry.attribute,), (ANY_TYPE,), entry)
     for groups, owners, labels in _APP_LABELS:
         for key in ("app", "app~1kubernetes~1io/name"):
@@ -96,8 +100,8 @@ def _add_metadata(registry: Registry) -> None:
 
 def _add_hosts(registry: Registry) -> None:
     for owner, path in _HOSTS.items():
-        subdomain = pair(f"{path}#subdomain", "subdomain", "hostname-subdomain", accessor=_HOST)
-        domain = pair(f"{path}#domain", "domain", "hostname-domain", accessor=_HOST)
-        for entry in (pair(path, "hostname", "hostname"), subdomain, domain):
+        subdomain = getter_setter_entry(f"{path}#subdomain", "subdomain", "hostname-subdomain", accessor=_HOST)
+        domain = getter_setter_entry(f"{path}#domain", "domain", "hostname-domain", accessor=_HOST)
+        for entry in (getter_setter_entry(path, "hostname", "hostname"), subdomain, domain):
             registry.add((entry.attribute, GENERAL_GROUP), (owner,), entry)
         registry.add((NEEDED_GROUP,), (owner,), replace(domain, getter=None))

@@ -15,8 +15,8 @@ _LINE_END = re.compile(
 )
 
 
-class RemarkedDocument(SplicedDocument):
-    no_room: ClassVar[str]  # what to tell someone who comments where no comment can stand
+class LineCommentDocument(SplicedDocument):
+    no_room: ClassVar[str]  # advice for the error about a place that cannot take a comment
 
     @abstractmethod
     def comment_anchors(self, place: Place) -> list[int]:
