@@ -8,7 +8,7 @@ from units.providers.errors import SettingError, UnavailableError
 
 _NAMES = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data", "instance-data.ec2.internal"}
 _METADATA = [ip_address(text) for text in ("fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16")]
-_CARRYING_IPV4 = [ip_network(text) for text in ("::ffff:0:0/96", "::/96", "64:ff9b::/96")]
+_EMBEDDING_IPV4 = [ip_network(text) for text in ("::ffff:0:0/96", "::/96", "64:ff9b::/96")]
 _REASON = "is a link-local or metadata address, which a target may not use"
 
 
@@ -27,13 +27,13 @@ def _refused(host: str) -> bool:
     address = _literal(host)
     if address is None:
         return host in _NAMES
-    if any(address in network for network in _CARRYING_IPV4):
+    if any(address in network for network in _EMBEDDING_IPV4):
         address = IPv4Address(int(address) & 0xFFFFFFFF)
     return address.is_link_local or address in _METADATA
 
 
 def check_host(field: str, host: str) -> None:
-    """For validation: looks no name up."""
+    """Refuse a forbidden host by its spelling alone, without a DNS look-up."""
     if _refused(host):
         raise SettingError(field, f"{host} {_REASON}")
 

@@ -5,7 +5,7 @@ from functions.model.draft import DraftResource, Unit
 from functions.mutations.keyed import ABSENT, counterparts
 from functions.values import Value, canonical, lookup
 from units.providers.changes import touches
-from units.providers.entries import Entry, Kind, olds
+from units.providers.entries import Entry, Kind, observed_inputs
 from units.providers.records import Json
 from units.providers.schema import described
 
@@ -18,7 +18,7 @@ def adopt_into(onto: Config, drifted: dict[str, tuple[Kind, Entry]]) -> str:
             if entry.get("Gone"):
                 unit.remove(resource)
             else:
-                _adopt(resource, kind, entry["Inputs"], olds(kind, entry))
+                _adopt(resource, kind, entry["Inputs"], observed_inputs(kind, entry))
     return unit.written().text
 
 

@@ -1,32 +1,19 @@
 """A unit's resources, checked and put in dependency order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
 
 from functions.errors import EngineError
 from functions.model.resource import Resource
 from functions.paths import format_path
 from units.providers.driver import identity_key
-from units.providers.entries import Kind, identity_of, secrets_in
+from units.providers.entries import DesiredResource, identity_of, secrets_in
 from units.providers.errors import CheckError, ProviderError, UnavailableError
-from units.providers.records import Failure, Identity, Json
-from units.providers.schema import PROVIDER_KEY, faults, normalized, over
-
-if TYPE_CHECKING:
-    from units.providers.session import Session
+from units.providers.records import Failure
+from units.providers.schema import PROVIDER_KEY, faults, normalized, with_defaults
+from units.providers.session import Session
 
 DEPENDS_ON = ("metadata", "annotations", "config.kubernetes.io/depends-on")
-
-
-@dataclass
-class Wanted:
-    resource: Resource
-    kind: Kind
-    inputs: Json
-    identity: Identity | None
-    needs: list[str] = field(default_factory=list)
 
 
 def failure(resource: Resource, path: str, reason: str) -> Failure:
@@ -37,9 +24,9 @@ def failure(resource: Resource, path: str, reason: str) -> Failure:
     return {"Resource": str(resource), "Path": path, "Reason": reason, "Line": line}
 
 
-def checked(session: "Session", resources: Sequence[Resource]) -> dict[str, Wanted]:
-    """Raises a CheckError with the failures of all resources."""
-    wanted: dict[str, Wanted] = {}
+def check_resources(session: Session, resources: Sequence[Resource]) -> dict[str, DesiredResource]:
+    """Check the resources and put them in dependency order. Raises one CheckError with the failures of all."""
+    wanted: dict[str, DesiredResource] = {}
     owners: dict[str, str] = {}
     failures: list[Failure] = []
     for resource in resources:
@@ -73,7 +60,7 @@ def in_order(needs: Mapping[str, Sequence[str]]) -> list[str]:
     return list(sorter.static_order())
 
 
-def _check(session: "Session", resource: Resource) -> Wanted:
+def _check(session: Session, resource: Resource) -> DesiredResource:
     kind = session.call("", session.provider.resource_type, resource.type)
     inputs = kind.inputs(resource)
     found = [*faults(kind.attributes, inputs)] if kind.attributes or not isinstance(inputs, dict) else []
@@ -90,13 +77,13 @@ def _check(session: "Session", resource: Resource) -> Wanted:
         raise CheckError(
             [failure(resource, p, session.scrub(f.reason)) for p, f in zip(paths, answer.failures, strict=True)]
         )
-    inputs = normalized(kind.attributes, over(answer.defaults, inputs))
+    inputs = normalized(kind.attributes, with_defaults(answer.defaults, inputs))
     session.secrets += secrets_in(kind, inputs)
     values = session.call("", kind.identify, inputs)
-    return Wanted(resource, kind, inputs, None if values is None else identity_of(kind, values))
+    return DesiredResource(resource, kind, inputs, None if values is None else identity_of(kind, values))
 
 
-def _connect(wanted: dict[str, Wanted], warnings: list[str]) -> None:
+def _connect(wanted: dict[str, DesiredResource], warnings: list[str]) -> None:
     keys = {reference: key for key, item in wanted.items() for reference in _references_to(item)}
     for key, item in wanted.items():
         written = [part.strip() for part in str(item.resource.get(DEPENDS_ON) or "").split(",")]
@@ -114,7 +101,7 @@ def _connect(wanted: dict[str, Wanted], warnings: list[str]) -> None:
         ]
 
 
-def _references_to(item: Wanted) -> list[str]:
+def _references_to(item: DesiredResource) -> list[str]:
     """How the depends-on annotation may name a resource."""
     *api_version, kind = item.resource.type.split("/")
     group = api_version[0] if len(api_version) > 1 else ""

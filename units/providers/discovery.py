@@ -8,9 +8,9 @@ from functions.paths import format_path
 from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.toolchains.table import parse_config
 from units.providers.changes import masked
-from units.providers.desired import checked
+from units.providers.desired import check_resources
 from units.providers.driver import identity_key
-from units.providers.entries import Kind, identity_of, state_of, storable, take
+from units.providers.entries import Kind, identity_of, record_outcome, state_of, storable
 from units.providers.errors import ProviderError, SettingError
 from units.providers.filters import check_filters, passes
 from units.providers.listing import limited, notes
@@ -49,7 +49,7 @@ def _result(session: Session, kind: Kind, listed: Listed, query: Query) -> Found
     try:
         identity = identity_of(kind, listed.identity)
     except ProviderError as error:
-        if all(note["Severity"] != "Error" for note in diagnostics):  # or else the provider has said why
+        if all(note["Severity"] != "Error" for note in diagnostics):  # an error from the provider already explains it
             diagnostics.append({"Severity": "Error", "Message": str(error)})
         return notes(*diagnostics, name=listed.display_name)
     document = kind.document(listed.display_name, masked(kind, storable(kind, listed.resource or {})))
@@ -92,9 +92,9 @@ def import_resources(session: Session, identities: Sequence[Identity], include_s
         documents.append(kind.document(name, inputs))
     text = "---\n".join(to_yaml(document).rstrip("\n") + "\n" for document in documents)
     resources = session.provider.resources = parse_config(TOOLCHAIN, text).resources
-    wanted = checked(session, resources)
+    wanted = check_resources(session, resources)
     for resource, outcome in zip(resources, outcomes.values(), strict=True):
         item = wanted[str(resource)]
         session.entries[str(resource)] = entry = session.entry_for(item) | {"ID": "", "Identity": None}
-        take(item.kind, entry, outcome)
+        record_outcome(item.kind, entry, outcome)
     return {"Toolchain": TOOLCHAIN, "Text": text, "State": state_of(session.entries), "Warnings": session.warnings}

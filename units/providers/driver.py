@@ -38,7 +38,7 @@ class Setting:
     kind: Literal["string", "text", "bool", "int", "list", "map"] = "string"
     required: bool = False
     default: Value = None
-    repoints: bool = False  # changing it makes the target another place
+    repoints: bool = False  # changing it points the target at another cluster, account or repository
     secret: bool = True  # of a credential: false for one, such as a user name, that messages may show
 
 
@@ -103,7 +103,7 @@ class Driver(ABC):
 
     @classmethod
     def validate(cls, config: Value, credentials: Value) -> tuple[Json, Json]:
-        """Both with their defaults, or a SettingError. Opens no connection."""
+        """The config and credentials with their defaults filled in, or a SettingError. Opens no connection."""
         return _cleaned("Config", cls.config_fields, config), _cleaned(
             "Credentials", cls.credential_fields, credentials
         )
@@ -129,7 +129,7 @@ class Driver(ABC):
         return cls.import_ is not Driver.import_
 
     def schemas(self) -> tuple[list[IdentitySchema], list[ListSchema]]:
-        """Those of this target, for a provider whose resource types depend on its Config."""
+        """The identity and list schemas of this target. Override it if the resource types depend on the Config."""
         return self.identity_schemas(), self.list_schemas()
 
     def scrub(self, message: str, *secrets: Value) -> str:
@@ -141,7 +141,7 @@ class Driver(ABC):
 
     @abstractmethod
     def test_connection(self) -> str:
-        """A line that says what answered."""
+        """Contact the target, and return one line that describes it."""
 
     @abstractmethod
     def plan(self, desired: Desired, state: State, options: Options) -> Plan: ...
@@ -166,11 +166,11 @@ class Driver(ABC):
         """Opens no connection."""
 
     def discover(self, query: Query) -> Iterator[Found]:
-        """Stop reading to stop the paging."""
+        """List the target's resources. Pages are fetched only as the caller reads."""
         raise ProviderError(f"{self.name} targets cannot list resources.")
 
     def import_(self, identities: Sequence[Identity], *, include_secrets: bool = False) -> Imported:
-        """One unit's worth. The caller claims the identities of the state."""
+        """Turn existing resources into the text and state of one unit. The caller claims the state's identities."""
         raise ProviderError(f"{self.name} targets cannot import resources.")
 
 

@@ -1,4 +1,4 @@
-"""The one engine that makes a Driver of a provider's resource types."""
+"""The base class of providers. It implements `Driver` by calling the provider's resource types."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
@@ -10,9 +10,9 @@ from functions.toolchains.kubernetes.types import TOOLCHAIN
 from units.providers import discovery, planning
 from units.providers.adoption import adopt_into
 from units.providers.changes import masked, property_changes
-from units.providers.desired import Wanted, checked
+from units.providers.desired import check_resources
 from units.providers.driver import Desired, Driver, Journal, Options
-from units.providers.entries import Kind, olds
+from units.providers.entries import DesiredResource, Kind, observed_inputs
 from units.providers.errors import CheckError, ProviderError, SettingError
 from units.providers.records import (
     Drift,
@@ -81,6 +81,7 @@ class Provider(Driver, ProviderContext):
         return [self.resource_type(name) for name in names]
 
     def of_record(self, name: str) -> "Provider":
+        """The provider that a state entry names as its writer, with this target's settings."""
         if name == self.name:
             return self
         driver = get_driver(name)
@@ -88,9 +89,11 @@ class Provider(Driver, ProviderContext):
             raise ProviderError(f"The state was written by {name}, which has no resource types.")
         return driver(*driver.validate(self.config, self.credentials))
 
-    def _prepare(self, session: Session, desired: Desired, options: Options) -> tuple[dict[str, Wanted], list[Step]]:
+    def _prepare(
+        self, session: Session, desired: Desired, options: Options
+    ) -> tuple[dict[str, DesiredResource], list[Step]]:
         self.options, self.resources = options, desired.config.resources
-        wanted = checked(session, self.resources)
+        wanted = check_resources(session, self.resources)
         session.read_all()
         return wanted, planning.steps(session, wanted)
 
@@ -111,7 +114,8 @@ class Provider(Driver, ProviderContext):
                 journal.claim(item.identity)
         actions = {step["Resource"]: step["Action"] for step in steps}
         order = planning.deletion_order(session.entries)
-        # What is replaced goes first, and before that, whatever is leaving anyway and stands on it.
+        # First delete the resources that are replaced. Before those, delete any resource that depends on one of them
+        # and is to be deleted anyway.
         early: list[str] = []
         for key in reversed(order):
             in_the_way = any(other in early for other in session.entries[key]["DependsOn"])
@@ -149,7 +153,7 @@ class Provider(Driver, ProviderContext):
         drift: list[Drift] = []
         for key, entry in session.entries.items():
             kind, gone = session.kind(entry), entry["Gone"]
-            changes = [] if gone else property_changes(kind, entry["Inputs"], olds(kind, entry))
+            changes = [] if gone else property_changes(kind, entry["Inputs"], observed_inputs(kind, entry))
             if gone or changes:
                 drift.append(
                     {

@@ -3,8 +3,10 @@
 import hashlib
 import secrets
 from copy import deepcopy
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from functions.model.resource import Resource
 from functions.paths import format_path
 from functions.values import Place, Value, canonical, leaves, lookup
 from units.providers.errors import ProviderError
@@ -16,6 +18,17 @@ Kind: TypeAlias = ResourceType[Any]
 # Type, Name, ID, Inputs, Outs, Identity, DependsOn and __provider. Pending names a call in flight, Gone marks a
 # resource that the target lost, and Digests tell when a write-only value changes.
 Entry: TypeAlias = Json
+
+
+@dataclass
+class DesiredResource:
+    """A resource of the text, with its checked inputs."""
+
+    resource: Resource
+    kind: Kind
+    inputs: Json
+    identity: Identity | None
+    needs: list[str] = field(default_factory=list)  # the resources that must exist before it
 
 
 def entries_of(state: State) -> dict[str, Entry]:
@@ -60,7 +73,7 @@ def identity_of(kind: Kind, values: Json | None) -> Identity | None:
     return None
 
 
-def take(kind: Kind, entry: Entry, outcome: Outcome) -> None:
+def record_outcome(kind: Kind, entry: Entry, outcome: Outcome) -> None:
     identity, known = identity_of(kind, outcome.identity), entry["Identity"]
     # An optional field may be learnt later; one that is known may not change.
     if known and not (identity and all(identity["Values"].get(k) == v for k, v in known["Values"].items())):
@@ -68,5 +81,5 @@ def take(kind: Kind, entry: Entry, outcome: Outcome) -> None:
     entry.update(ID=outcome.id or entry["ID"], Outs=storable(kind, outcome.outs), Identity=identity, Gone=False)
 
 
-def olds(kind: Kind, entry: Entry) -> Json:
+def observed_inputs(kind: Kind, entry: Entry) -> Json:
     return storable(kind, kind.observed(entry["Inputs"], entry["Outs"]))

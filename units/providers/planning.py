@@ -1,19 +1,19 @@
-"""From what is wanted and what exists to the steps between them."""
+"""Compare the text's resources with the state, and list the steps of an apply."""
 
 from fnmatch import fnmatchcase
 
 from functions.paths import format_path
 from units.providers.changes import property_changes
-from units.providers.desired import Wanted, failure, in_order
+from units.providers.desired import failure, in_order
 from units.providers.driver import identity_key
-from units.providers.entries import Entry, digests, olds, storable, write_only
+from units.providers.entries import DesiredResource, Entry, digests, observed_inputs, storable, write_only
 from units.providers.errors import MASK, CheckError, ProviderError, UnavailableError
 from units.providers.records import Action, Failure, PropertyChange, Step
 from units.providers.schema import left_to_target
 from units.providers.session import Session
 
 
-def match(session: Session, wanted: dict[str, Wanted]) -> None:
+def match(session: Session, wanted: dict[str, DesiredResource]) -> None:
     """A resource that is renamed in the text but names the same object keeps that object."""
     keys = {identity_key(item.identity): key for key, item in wanted.items() if item.identity}
     owned = {key: identity_key(entry["Identity"]) for key, entry in session.entries.items() if entry["Identity"]}
@@ -29,14 +29,14 @@ def match(session: Session, wanted: dict[str, Wanted]) -> None:
 
 
 def deletion_order(entries: dict[str, Entry]) -> list[str]:
-    """Dependents first. An interrupted apply can leave old and new dependencies in a cycle: then, newest first."""
+    """Dependents first. If an interrupted apply left a cycle of old and new dependencies, newest first."""
     try:
         return in_order({key: entry["DependsOn"] for key, entry in entries.items()})[::-1]
     except ValueError:
         return list(entries)[::-1]
 
 
-def steps(session: Session, wanted: dict[str, Wanted]) -> list[Step]:
+def steps(session: Session, wanted: dict[str, DesiredResource]) -> list[Step]:
     match(session, wanted)
     found: list[Step] = []
     failures: list[Failure] = []
@@ -69,13 +69,13 @@ def _step(key: str, entry: Entry, action: Action, properties: list[PropertyChang
     }
 
 
-def _compare(session: Session, key: str, item: Wanted) -> tuple[Action | None, list[PropertyChange]]:
+def _compare(session: Session, key: str, item: DesiredResource) -> tuple[Action | None, list[PropertyChange]]:
     kind, entry = item.kind, session.entries.get(key)
     if entry is None or entry.get("Gone"):
         _refuse_existing(session, item)
         return "Create", property_changes(kind, {}, item.inputs) + _unknown(item, [])
-    before, after = olds(kind, entry), storable(kind, item.inputs)
-    if kind.attributes:  # a computed value that the text no longer sets is the target's again
+    before, after = observed_inputs(kind, entry), storable(kind, item.inputs)
+    if kind.attributes:  # once the text stops setting a computed value, the target chooses it again
         managed = {name: old for name, old in before.items() if not kind.attributes[name].computed}
         before = storable(kind, kind.observed(managed | after, entry["Outs"]))
     diff = session.call("", kind.diff, entry["ID"], before, after)
@@ -98,13 +98,13 @@ def _compare(session: Session, key: str, item: Wanted) -> tuple[Action | None, l
     return "Replace" if replaced else "Update", properties + _unknown(item, list(diff.stables))
 
 
-def _refuse_existing(session: Session, item: Wanted) -> None:
-    # Otherwise the read-back after a crash would take someone else's object for the unit's own.
+def _refuse_existing(session: Session, item: DesiredResource) -> None:
+    # Refuse now, or recovery after a crash would mistake someone else's object for one that this unit created.
     if not item.kind.takes_over and session.call("", item.kind.find, item.inputs):
         raise ProviderError("it exists already; import it to manage it")
 
 
-def _unknown(item: Wanted, stables: list[str]) -> list[PropertyChange]:
+def _unknown(item: DesiredResource, stables: list[str]) -> list[PropertyChange]:
     return [
         {"Path": format_path((*item.kind.root, *place)), "KnownAfterApply": True}
         for place in left_to_target(item.kind.attributes, item.inputs)

@@ -18,8 +18,8 @@ class Identity(TypedDict):
 class State(TypedDict, total=False):
     """All that is known of one unit on its target; empty before the first apply."""
 
-    Live: bool  # something exists, or may
-    NeedsPerson: str  # why no run may go on by itself
+    Live: bool  # some resource exists on the target, or may exist
+    NeedsPerson: str  # why a person must look at the target before any further run
     Identities: list[Identity]
     Data: Json  # the driver's own
 

@@ -174,7 +174,7 @@ def _observed(attribute: Attribute, wanted: Value, actual: Value) -> Value:
         return [_observed(attribute, partners[i] if i < len(partners) else {}, item) for i, item in enumerate(actual)]
     if not (isinstance(actual, dict) and isinstance(wanted, dict)):
         return actual
-    # A target may answer a request for none with nothing at all.
+    # A target may leave out an attribute that was set to an empty list, which is not drift.
     return {name: [] for name, value in wanted.items() if value == []} | {
         name: _observed(inner, wanted.get(name), actual[name])
         for name, inner in attribute.attributes.items()
@@ -183,10 +183,10 @@ def _observed(attribute: Attribute, wanted: Value, actual: Value) -> Value:
 
 
 def _partners(attribute: Attribute, wanted: list[Value], actual: list[Value]) -> list[Value]:
-    """For each element of a set, the wanted one that it answers. Computed values make the two orders differ."""
+    """For each actual element of a set, the wanted one that it matches. Computed values can change the order."""
     found: dict[int, Value] = {}
     unmet = []
-    for item in sorted(wanted, key=len, reverse=True):  # the one that says most chooses first
+    for item in sorted(wanted, key=len, reverse=True):  # match the most specific elements first
         free = (i for i in range(len(actual)) if i not in found)
         index = next((i for i in free if same(item, _observed(attribute, item, actual[i]))), None)
         if index is None:

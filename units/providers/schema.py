@@ -112,14 +112,14 @@ def normalized(schema: Schema, values: Value, *, defaults: bool = False) -> Valu
     return result
 
 
-def over(defaults: Json, inputs: Json) -> Json:
+def with_defaults(defaults: Json, inputs: Json) -> Json:
     """The inputs, with defaults wherever they say nothing."""
     merged = dict(inputs)
     for name, default in defaults.items():
         if inputs.get(name) is None:
             merged[name] = default
         elif isinstance(default, dict) and isinstance(inputs[name], dict):
-            merged[name] = over(default, inputs[name])
+            merged[name] = with_defaults(default, inputs[name])
     return merged
 
 

@@ -1,28 +1,52 @@
 """One run's view of the state: guarded calls to the target, reads, and changes that survive a crash."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
+from functions.model.resource import Resource
 from functions.values import Value
-from units.providers.desired import Wanted
 from units.providers.driver import Journal
-from units.providers.entries import Entry, Kind, digests, entries_of, olds, secrets_in, state_of, storable, take
+from units.providers.entries import (
+    DesiredResource,
+    Entry,
+    Kind,
+    digests,
+    entries_of,
+    observed_inputs,
+    record_outcome,
+    secrets_in,
+    state_of,
+    storable,
+)
 from units.providers.errors import OutcomeUnknownError, ProviderError, UnavailableError
-from units.providers.records import Action, State
+from units.providers.records import Action, Identity, State
 from units.providers.resources import Outcome
 from units.providers.schema import PROVIDER_KEY
 
-if TYPE_CHECKING:
-    from units.providers.engine import Provider
-
 T = TypeVar("T")
+
+
+class SessionProvider(Protocol):
+    """What a session needs of `engine.Provider`, which imports this module."""
+
+    name: ClassVar[str]
+    version: ClassVar[str]
+    resources: Sequence[Resource]
+
+    def scrub(self, message: str, *secrets: Value) -> str: ...
+
+    def resource_type(self, name: str) -> Kind: ...
+
+    def type_of_identity(self, identity: Identity) -> Kind: ...
+
+    def of_record(self, name: str) -> "SessionProvider": ...
 
 
 class Session:
     """Without a journal nothing is saved, as in a plan."""
 
-    def __init__(self, provider: "Provider", state: State, journal: Journal | None = None) -> None:
+    def __init__(self, provider: SessionProvider, state: State, journal: Journal | None = None) -> None:
         self.provider, self.journal, self.entries = provider, journal, entries_of(state)
         self.secrets: list[Value] = []
         self.warnings: list[str] = []
@@ -46,9 +70,9 @@ class Session:
             message = self.scrub(": ".join(filter(None, (about, str(error) or type(error).__name__))))
         raise (ProviderError if refused else OutcomeUnknownError)(message)
 
-    def _take(self, key: str, kind: Kind, entry: Entry, outcome: Outcome) -> None:
-        """Asks the journal nothing, so that a cancel cannot come between a call and the record of its outcome."""
-        self._scrubbed(key, take, kind, entry, outcome)
+    def _record_outcome(self, key: str, kind: Kind, entry: Entry, outcome: Outcome) -> None:
+        """Skip the journal's check here, so that a cancel cannot lose the outcome of a call that has been made."""
+        self._scrubbed(key, record_outcome, kind, entry, outcome)
         self.secrets += secrets_in(kind, outcome.outs)
 
     def save(self) -> None:
@@ -76,7 +100,7 @@ class Session:
             else:
                 outcome = self.call(key, kind.read, entry["ID"], entry["Identity"] and entry["Identity"]["Values"])
             if outcome:
-                self._take(key, kind, entry, outcome)
+                self._record_outcome(key, kind, entry, outcome)
                 if entry["Identity"] != known:
                     self.claim(entry)
             elif pending in ("Create", "Delete"):
@@ -84,7 +108,7 @@ class Session:
             else:
                 entry["Gone"] = True
 
-    def entry_for(self, item: Wanted) -> Entry:
+    def entry_for(self, item: DesiredResource) -> Entry:
         return {
             "Type": item.resource.type,
             "Name": item.resource.name,
@@ -104,7 +128,7 @@ class Session:
             raise
         report(key, action, "Done")
 
-    def create(self, key: str, item: Wanted) -> None:
+    def create(self, key: str, item: DesiredResource) -> None:
         entry: Entry = self.entry_for(item) | {"ID": "", "Outs": {}, "Identity": item.identity, "Pending": "Create"}
         entry["Digests"] = digests(item.kind, item.inputs, {})
         with self._reporting(key, "Create"):
@@ -119,7 +143,7 @@ class Session:
                 self.save()
                 raise
             try:
-                self._take(key, item.kind, entry, outcome)
+                self._record_outcome(key, item.kind, entry, outcome)
             except ProviderError:
                 if outcome.id:  # it exists, though not under the identity that a read-back would look for
                     del entry["Pending"]
@@ -130,16 +154,17 @@ class Session:
             del entry["Pending"]
             self.save()
 
-    def update(self, key: str, item: Wanted) -> None:
+    def update(self, key: str, item: DesiredResource) -> None:
         entry = self.entries[key]
         with self._reporting(key, "Update"):
             earlier = entry.get("Digests", {})
             now = digests(item.kind, item.inputs, earlier)
-            # No read can tell which write-only value an interrupted update left, so the old one is forgotten first.
+            # Drop the digests of write-only values that are about to change. If the update is interrupted, no read can
+            # tell which value the target has, so the next apply must write them again.
             entry.update(Pending="Update", Digests=dict(now.items() & earlier.items()))
             self.save()
-            outcome = self.call(key, item.kind.update, entry["ID"], olds(item.kind, entry), item.inputs)
-            self._take(key, item.kind, entry, outcome)
+            outcome = self.call(key, item.kind.update, entry["ID"], observed_inputs(item.kind, entry), item.inputs)
+            self._record_outcome(key, item.kind, entry, outcome)
             entry.update(self.entry_for(item), Digests=now)
             del entry["Pending"]
             self.save()

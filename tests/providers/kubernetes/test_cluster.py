@@ -74,7 +74,7 @@ def test_a_unit_from_plan_to_destroy(unit, cluster):
     assert unknown == {"metadata.uid", "spec.clusterIP", "spec.ports.0.nodePort"}
     unit.apply(text)
     assert (unit.steps(), unit.refresh()) == ([], [])
-    web, service, secret = unit.undeleted()
+    web, service, secret = unit.live()
     assert web["Rollout"]["Status"] == "Progressing"
     assert service["Outputs"]["spec"]["ports"][0]["nodePort"] >= 30000
     assert service["Attributes"]["spec.clusterIP"]["Computed"]
@@ -83,7 +83,7 @@ def test_a_unit_from_plan_to_destroy(unit, cluster):
     counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"), 2)
     cluster.patch(f"{unit.apps}/deployments/web/status", {"status": {"observedGeneration": 1, **counts}})
     assert unit.refresh() == []
-    assert unit.undeleted()[0]["Rollout"]["Status"] == "Ready"
+    assert unit.live()[0]["Rollout"]["Status"] == "Ready"
 
     text = joined(WEB.replace("replicas: 2", "replicas: 3"), SECRET.replace(", b: second", ""))
     assert unit.steps(text)[:2] == [("Update", "spec.replicas"), ("Update", "data.b")]
@@ -108,11 +108,11 @@ def test_a_unit_from_plan_to_destroy(unit, cluster):
 )
 def test_an_immutable_field_makes_a_replacement(unit, text, old, new):
     unit.apply(text)
-    uid = unit.undeleted()[0]["Outputs"]["metadata"]["uid"]
+    uid = unit.live()[0]["Outputs"]["metadata"]["uid"]
     plan = unit.plan(text.replace(old, new))
     assert [step["Action"] for step in plan["Steps"]] == ["Replace"]
     unit.apply(text.replace(old, new), approved_steps=plan["Steps"])
-    assert unit.undeleted()[0]["Outputs"]["metadata"]["uid"] != uid
+    assert unit.live()[0]["Outputs"]["metadata"]["uid"] != uid
 
 
 @pytest.mark.parametrize(
@@ -139,9 +139,9 @@ def test_a_namespace_a_definition_and_its_resource_in_one_apply(unit):
     assert len(unit.plan(WIDGETS)["Warnings"]) == 2
     unit.apply(WIDGETS)
     assert (unit.steps(), unit.refresh()) == ([], [])
-    uids = {resource["Outputs"]["metadata"]["uid"] for resource in unit.undeleted()}
+    uids = {resource["Outputs"]["metadata"]["uid"] for resource in unit.live()}
     unit.apply(WIDGETS.replace("example.test/v1", "example.test/v2").replace("size: 1", "size: 2"))
-    assert {resource["Outputs"]["metadata"]["uid"] for resource in unit.undeleted()} == uids
+    assert {resource["Outputs"]["metadata"]["uid"] for resource in unit.live()} == uids
     assert unit.steps() == []
 
 
@@ -151,7 +151,7 @@ def test_drift_conflicts_and_force(unit, cluster):
     cluster.patch(f"{unit.core}/secrets/key", {"metadata": {"annotations": copy}})
     cluster.patch(f"{unit.apps}/deployments/web", {"metadata": {"labels": {"a": "b"}}, "spec": {"replicas": 5}})
     assert [d["Properties"] for d in unit.refresh()] == [[{"Path": "spec.replicas", "Before": 2, "After": 5}]]
-    assert len(unit.undeleted()) == 2
+    assert len(unit.live()) == 2
     (failure,) = unit.plan()["Failures"]
     assert (failure["Path"], failure["Line"], '"someone"' in failure["Reason"]) == ("spec.replicas", 5, True)
     unit.apply(unit.text, force_conflicts=True)
@@ -172,7 +172,7 @@ def test_objects_of_another_unit_are_refused_but_a_renamed_unit_keeps_its_own(un
     assert "hedgerow/space/unit" in make_unit("other").plan(MAP, force_conflicts=True)["Failures"][0]["Reason"]
     unit.slug = "renamed"
     unit.apply(MAP.replace("a: one", "b: two"))
-    assert unit.undeleted()[0]["Outputs"]["data"] == {"b": "two"}
+    assert unit.live()[0]["Outputs"]["data"] == {"b": "two"}
 
 
 @pytest.mark.parametrize("saves", range(8))

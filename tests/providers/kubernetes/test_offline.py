@@ -12,7 +12,7 @@ from tests.support.cluster import client_certificate
 from units.providers.driver import Options
 from units.providers.errors import SettingError, UnavailableError
 from units.providers.kubernetes import discovery
-from units.providers.kubernetes.catalog import Kind
+from units.providers.kubernetes.catalog import ServedKind
 from units.providers.kubernetes.client import ApiError
 from units.providers.kubernetes.driver import KubernetesDriver
 from units.providers.kubernetes.rollout import rollout
@@ -88,7 +88,7 @@ def test_an_expired_continue_token_is_replaced():
         ApiError(410, {"metadata": {"continue": "new"}}),
         {"items": [{"metadata": {"name": "b"}}]},
     ]
-    found = discovery.objects(client, Kind("v1", "ConfigMap", "configmaps", namespaced=True), {}, {})
+    found = discovery.objects(client, ServedKind("v1", "ConfigMap", "configmaps", namespaced=True), {}, {})
     assert next(found)["metadata"]["name"] == "a"
     assert client.request.call_count == 1
     assert [body["metadata"]["name"] for body in found] == ["b"]

@@ -30,13 +30,13 @@ def unit(moto):
 
 def test_computed_egress_identity_and_drift(unit, moto):
     plan = unit.apply(GROUP)
-    group = unit.undeleted()["aws_security_group web"]
+    group = unit.live()["aws_security_group web"]
     name = group["Outputs"]["id"]
     assert group["Identity"]["Values"]["id"] == name
     assert group["Identity"] in unit.state["Identities"]
     assert group["Attributes"]["egress"]["Computed"]
     assert "planted-write-only" not in str([plan, unit.state])
-    assert unit.undeleted()["aws_ssm_parameter key"]["Outputs"]["value"] in (None, MASK)
+    assert unit.live()["aws_ssm_parameter key"]["Outputs"]["value"] in (None, MASK)
 
     for port in (443, 22):
         rule = {"IpProtocol": "tcp", "FromPort": port, "ToPort": port, "IpRanges.1.CidrIp": "10.0.0.0/8"}
@@ -44,7 +44,7 @@ def test_computed_egress_identity_and_drift(unit, moto):
     ec2(moto, "CreateTags", **{"ResourceId.1": name, "Tag.1.Key": "team", "Tag.1.Value": "search"})
     [drift] = unit.refresh(GROUP)
     assert drift["Properties"] == [{"Path": "tags.team", "Before": "shop", "After": "search"}]
-    egress = unit.undeleted()["aws_security_group web"]["Outputs"]["egress"]
+    egress = unit.live()["aws_security_group web"]["Outputs"]["egress"]
     assert (egress[0]["from_port"], egress[1]["from_port"], egress[0]["cidr_blocks"]) == (22, 443, ["10.0.0.0/8"])
     assert unit.adopt(GROUP) == GROUP.replace('"shop"', '"search"')
 

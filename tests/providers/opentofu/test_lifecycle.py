@@ -34,8 +34,8 @@ resource "terraform_data" "copy" {{ input = {{ key = random_password.p.result, z
     )
     assert unit.state["Live"]
     assert "NeedsPerson" not in unit.state
-    assert unit.undeleted()["terraform_data copy"]["Outputs"]["output"] == {"key": MASK, "zone": "a"}
-    assert unit.undeleted()["random_password p"]["Attributes"]["special"]["Computed"]
+    assert unit.live()["terraform_data copy"]["Outputs"]["output"] == {"key": MASK, "zone": "a"}
+    assert unit.live()["random_password p"]["Attributes"]["special"]["Computed"]
     assert unit.refresh(text) == []
 
     longer = text.replace("= 20", "= 21")
@@ -62,7 +62,7 @@ def test_a_deleted_resource_drifts_until_it_is_adopted(unit, opentofu):
     file.unlink()
     for _ in range(2):
         assert [(each["Resource"], each["Gone"]) for each in unit.refresh(text)] == [("local_file f", True)]
-    assert list(unit.undeleted()) == ["terraform_data d"]
+    assert list(unit.live()) == ["terraform_data d"]
     assert unit.adopt(text) == kept
 
 
@@ -90,7 +90,7 @@ resource "local_file" "f" {
 """
     with pytest.raises(ProviderError, match="line 2: local_file f"):
         unit.apply(text)
-    assert list(unit.undeleted()) == ["terraform_data p"]
+    assert list(unit.live()) == ["terraform_data p"]
     assert "NeedsPerson" not in unit.state
 
 
@@ -106,7 +106,7 @@ def test_state_that_the_backend_refused_is_recovered(unit):
     unit.save = flaky
     with pytest.raises(ConnectionError):
         unit.apply('resource "terraform_data" "p" {}\n')
-    assert list(unit.undeleted()) == ["terraform_data p"]
+    assert list(unit.live()) == ["terraform_data p"]
 
 
 @pytest.fixture
@@ -127,14 +127,14 @@ def test_an_interrupted_apply_waits_for_a_person(unit, stuck):
     with pytest.raises(InterruptedError):
         unit.apply(stuck)
     unit.events.clear()
-    made = unit.undeleted()["terraform_data p"]["Outputs"]["id"]  # saved because SIGINT came first
+    made = unit.live()["terraform_data p"]["Outputs"]["id"]  # saved because SIGINT came first
     assert f"terraform_data.p: create finished (id {made})" in unit.state["NeedsPerson"]
     with pytest.raises(ProviderError, match=r"local_file\.f: create began"):
         unit.apply(stuck)
 
     del unit.state["NeedsPerson"]
     assert unit.apply('resource "terraform_data" "p" {}\n')["Steps"] == []
-    assert unit.undeleted()["terraform_data p"]["Outputs"]["id"] == made
+    assert unit.live()["terraform_data p"]["Outputs"]["id"] == made
 
 
 def test_time_limit(unit, opentofu, stuck, monkeypatch):

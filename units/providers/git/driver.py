@@ -102,7 +102,7 @@ class GitDriver(Driver):
                     remote.push(commit)
                 except ProviderError:
                     before, tip, attempts = tip, remote.fetch(), attempts + 1
-                    if tip == before or attempts == ATTEMPTS:  # only a lost race is worth another try
+                    if tip == before or attempts == ATTEMPTS:  # retry only if someone else pushed first
                         raise
                 else:
                     tip = commit

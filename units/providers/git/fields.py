@@ -21,7 +21,10 @@ class _Secret(str):
 
 
 def text_changes(toolchain: str, before: str | None, after: str | None) -> list[PropertyChange]:
-    """For two texts that differ; None is no file. A text that does not parse cannot be masked, so it is not quoted."""
+    """The changed fields between two texts that differ. None stands for a missing file.
+
+    A text that does not parse is never quoted, because its secrets cannot be found and masked.
+    """
     try:
         old, new = (None if text is None else _marked_config(toolchain, text) for text in (before, after))
     except EngineError:

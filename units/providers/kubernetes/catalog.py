@@ -11,7 +11,7 @@ _SEGMENT = re.compile(r"(?!\.\.?\Z)[^/%?#\x00-\x1f\x7f]{1,253}")
 
 
 @dataclass(frozen=True)
-class Kind:
+class ServedKind:
     api_version: str
     name: str
     plural: str
@@ -30,27 +30,29 @@ class Kind:
 class Catalog:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._kinds: dict[str, dict[str, Kind]] = {}
+        self._kinds: dict[str, dict[str, ServedKind]] = {}
 
-    def kinds(self, api_version: str) -> dict[str, Kind]:
+    def kinds(self, api_version: str) -> dict[str, ServedKind]:
         served = (self._client.find(_path(api_version)) or {}).get("resources") or ()
         self._kinds[api_version] = {
-            r["kind"]: Kind(api_version, r["kind"], r["name"], r["namespaced"], {"list", "patch"} <= set(r["verbs"]))
+            r["kind"]: ServedKind(
+                api_version, r["kind"], r["name"], r["namespaced"], {"list", "patch"} <= set(r["verbs"])
+            )
             for r in served
             if "/" not in r["name"]
         }
         return self._kinds[api_version]
 
-    def exact(self, api_version: str, name: str) -> Kind | None:
-        """A miss asks again, since a definition may have arrived since."""
+    def exact(self, api_version: str, name: str) -> ServedKind | None:
+        """The kind in exactly this version. If it is not cached, ask again: its definition may be new."""
         return self._kinds.get(api_version, {}).get(name) or self.kinds(api_version).get(name)
 
-    def any_version(self, group: str, name: str) -> Kind | None:
+    def any_version(self, group: str, name: str) -> ServedKind | None:
         versions = [v["groupVersion"] for v in self._group_versions(group)] if group else ["v1"]
         return next(filter(None, (self.exact(version, name) for version in versions)), None)
 
     def versions(self) -> Iterator[str]:
-        """Of each group, the preferred one first."""
+        """Every API version that the cluster serves. Within a group, the preferred version comes first."""
         yield "v1"
         for group in self._client.request("GET", "/apis").get("groups", ()):
             yield from (version["groupVersion"] for version in group["versions"])

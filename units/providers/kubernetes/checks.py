@@ -8,7 +8,7 @@ from functions.values import Fault, Value, leaves, lookup
 from units.providers.kubernetes import refusals, secrets
 from units.providers.kubernetes.catalog import group_of, is_segment
 from units.providers.kubernetes.client import ApiError
-from units.providers.kubernetes.objects import Remote
+from units.providers.kubernetes.objects import RemoteObject
 from units.providers.records import Json
 from units.providers.resources import CheckFailure
 
@@ -49,8 +49,11 @@ def awaited(error: ApiError, others: Sequence[Resource]) -> Resource | None:
     return None
 
 
-def dry_run_failures(error: ApiError, remote: Remote, body: Json) -> list[CheckFailure]:
-    """Empty if the body is valid and only the change is not, which a replacement solves."""
+def dry_run_failures(error: ApiError, remote: RemoteObject, body: Json) -> list[CheckFailure]:
+    """The failures that a refused dry run shows.
+
+    There are none if the body would be valid as a new object: the change then only needs a replacement.
+    """
     if not refusals.is_about_the_text(error):
         raise error
     if error.code == 422 and remote.get():

@@ -81,7 +81,7 @@ def settings_of(body: Value) -> Value:
 
 
 def as_written(body: Value) -> Value:
-    """What the object's authors wrote, less the defaults that the server credits them with."""
+    """The fields that the object's authors wrote, without the defaults that managedFields lists as theirs."""
     fields = ownership.field_set(body, ownership.authors(body))
     written = ownership.owned(settings_of(body), fields)
     names = {key: body["metadata"][key] for key in ("name", "namespace") if key in body["metadata"]}

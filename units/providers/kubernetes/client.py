@@ -20,7 +20,7 @@ _MEANINGS = {
 
 
 class ApiError(ProviderError):
-    """The server answered, and said no."""
+    """The API server answered with an error status."""
 
     def __init__(self, code: int, status: Value) -> None:
         self.code, self.status = code, status
@@ -101,7 +101,7 @@ class Client:
             return response.status_code, None
 
     def _connect(self, request: httpx.Request) -> httpx.Response:
-        """Only to addresses that were checked; the certificate must still match the name."""
+        """Send the request to an address that `resolve` allowed. The certificate must still match the host name."""
         reason = "it has no address"
         for address in list(self._addresses):
             request.url = request.url.copy_with(host=address)

@@ -6,14 +6,14 @@ from functions.values import Value, lookup
 from units.providers.records import AttributeFacts
 from units.providers.schema import Attribute, facts
 
-_CHOSEN = Attribute(optional=True, computed=True)
+_SET_BY_CLUSTER = Attribute(optional=True, computed=True)
 _BY_TYPE = {
     "v1/Service": {
-        "spec.clusterIP": _CHOSEN,
+        "spec.clusterIP": _SET_BY_CLUSTER,
         "spec.clusterIPs": Attribute("list", optional=True, computed=True),
         "spec.ports.*.nodePort": Attribute("int", optional=True, computed=True),
     },
-    "v1/PersistentVolumeClaim": {"spec.volumeName": _CHOSEN, "spec.storageClassName": _CHOSEN},
+    "v1/PersistentVolumeClaim": {"spec.volumeName": _SET_BY_CLUSTER, "spec.storageClassName": _SET_BY_CLUSTER},
     "v1/Secret": {"data": Attribute("map", optional=True, sensitive=True)},
 }
 
@@ -24,7 +24,7 @@ def attribute_facts(resource_type: str) -> dict[str, AttributeFacts]:
 
 
 def unknown_before_create(resource_type: str, body: Value) -> Iterator[str]:
-    """A dry run makes these up."""
+    """The paths whose values the cluster assigns on creation. A dry run gives made-up values for them."""
     yield "metadata.uid"
     service_type = lookup(body, ("spec", "type"))
     if resource_type != "v1/Service" or service_type == "ExternalName":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from functions.values import Value, lookup
-from units.providers.kubernetes.catalog import Kind
+from units.providers.kubernetes.catalog import ServedKind
 from units.providers.kubernetes.client import ApiError, Client
 from units.providers.records import Json, Query
 
@@ -17,8 +17,8 @@ def option(query: Query, name: str) -> bool:
     return query.get("Options", {}).get(name) in (True, "true")
 
 
-def is_wanted(kind: Kind, query: Query) -> bool:
-    """For a query that names no types."""
+def is_wanted(kind: ServedKind, query: Query) -> bool:
+    """Whether to list this kind, for a query that has no ResourceTypes."""
     named = [*_included(query, "kind"), *(name.rpartition("/")[2] for name in _included(query, "resource_type"))]
     if named:
         return kind.listable and kind.name in named
@@ -31,7 +31,7 @@ def is_wanted(kind: Kind, query: Query) -> bool:
     )
 
 
-def objects(client: Client, kind: Kind, config: Json, query: Query) -> Iterator[Value]:
+def objects(client: Client, kind: ServedKind, config: Json, query: Query) -> Iterator[Value]:
     namespaces = [config["namespace"]] if config.get("namespace") else _included(query, "metadata.namespace")
     selectors = {"labelSelector": config.get("label_selector", ""), "fieldSelector": config.get("field_selector", "")}
     # Asking by namespace also serves credentials that may not list the whole cluster.

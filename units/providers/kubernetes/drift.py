@@ -1,4 +1,4 @@
-"""A live object seen through the text that was applied, so that only real differences remain."""
+"""Compare a live object with the text that was applied, ignoring defaults and differences in spelling."""
 
 from functions.errors import EngineError
 from functions.toolchains.kubernetes.quantity import parse_quantity
@@ -18,7 +18,7 @@ _TEXT_MAPS = {"data", "stringData", "binaryData", "labels", "annotations", *_WHO
 
 
 def seen(wanted: Value, live: Value, place: Place = ()) -> Value:
-    """What `wanted` names of `live`, in the spelling of `wanted` wherever the two mean the same."""
+    """The parts of `live` that `wanted` sets, spelled as in `wanted` wherever the two mean the same."""
     if isinstance(wanted, dict) and isinstance(live, dict | None):
         return _seen_map(wanted, live or {}, place)
     if isinstance(wanted, list) and isinstance(live, list):

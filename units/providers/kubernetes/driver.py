@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 
-from functions.values import Value, same
+from functions.values import Value
 from units.providers.driver import Desired, Journal, Options
-from units.providers.engine import Provider
 from units.providers.entries import Kind, entries_of
 from units.providers.errors import OutcomeUnknownError, ProviderError, SettingError
-from units.providers.kubernetes import checks, computed, discovery, ownership, settings
-from units.providers.kubernetes.catalog import Catalog, group_of
-from units.providers.kubernetes.client import ApiError, Client
-from units.providers.kubernetes.drift import seen
+from units.providers.kubernetes import computed, discovery, ownership, settings
+from units.providers.kubernetes.catalog import group_of
+from units.providers.kubernetes.client import ApiError
+from units.providers.kubernetes.cluster import ClusterProvider
 from units.providers.kubernetes.resource import ANY_OBJECT, IDENTITY, LIST_CONFIG, KubernetesObject, uid_of
 from units.providers.records import (
     Drift,
@@ -29,19 +27,11 @@ from units.providers.records import (
 from units.providers.schema import facts
 
 
-class KubernetesDriver(Provider):
+class KubernetesDriver(ClusterProvider):
     name = "Kubernetes"
     version = "1"
     config_fields = settings.CONFIG
     credential_fields = settings.CREDENTIALS
-
-    def __init__(self, config: Json, credentials: Json) -> None:
-        super().__init__(config, credentials)
-        self.namespace: str = config.get("Namespace", "default")
-        self.manager = ownership.manager_of("", "")
-        self.ids: dict[str, str] = {}  # the id in state of each of the unit's objects, by uid
-        self.importing = False
-        self._journal: Journal | None = None
 
     @classmethod
     def validate(cls, config: Value, credentials: Value) -> tuple[Json, Json]:
@@ -54,18 +44,6 @@ class KubernetesDriver(Provider):
     @classmethod
     def list_schemas(cls) -> list[ListSchema]:
         return [{"ResourceType": ANY_OBJECT, "Config": facts(LIST_CONFIG)}]
-
-    @cached_property
-    def client(self) -> Client:
-        return Client(self.config, self.credentials)
-
-    @cached_property
-    def catalog(self) -> Catalog:
-        return Catalog(self.client)
-
-    def close(self) -> None:
-        if "client" in vars(self):
-            self.client.close()
 
     def test_connection(self) -> str:
         with self._scrubbing():
@@ -126,25 +104,6 @@ class KubernetesDriver(Provider):
             self.importing = False
         imported["Warnings"] += [f"The Secret {identity['Values'].get('name')} was left out." for identity in left_out]
         return imported
-
-    def keep_going(self) -> None:
-        """For waits: raises if the run is cancelled or has lost its lease."""
-        if self._journal:
-            self._journal.check()
-
-    def definition_of(self, body: Json) -> Value:
-        """The unit's own CustomResourceDefinition of this kind, if it has one."""
-        return next(
-            (r.data for r in self.resources if r.type == checks.DEFINITION and checks.defines(r.data, body)), None
-        )
-
-    def definition_changes(self, body: Json) -> bool:
-        definition = self.definition_of(body)
-        if definition is None or any(checks.text_faults(definition)):
-            return False
-        kind = self.catalog.exact(definition["apiVersion"], definition["kind"])
-        live = kind and self.client.find(kind.path(name=definition["metadata"]["name"]))
-        return not (live and same(seen(definition["spec"], live["spec"], ("spec",)), definition["spec"]))
 
     def _served_types(self, query: Query) -> Iterator[str]:
         listed = set()

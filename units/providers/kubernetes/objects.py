@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functions.values import Value
 from units.providers.errors import OutcomeUnknownError
 from units.providers.kubernetes import ownership
-from units.providers.kubernetes.catalog import Kind
+from units.providers.kubernetes.catalog import ServedKind
 from units.providers.kubernetes.client import ApiError, Client
 from units.providers.records import Json
 
@@ -15,7 +15,7 @@ WAIT_SECONDS = 120
 
 
 def wait_for(probe: Callable[[], Value], check: Callable[[], None]) -> Value:
-    """The probe's first true answer, or its last. `check` raises if the run is to stop."""
+    """Poll until the probe gives a true value or time runs out, and return its last value. `check` may raise."""
     deadline, pause = time.monotonic() + WAIT_SECONDS, 0.05
     while not (answer := probe()) and time.monotonic() < deadline:
         time.sleep(pause)
@@ -25,9 +25,9 @@ def wait_for(probe: Callable[[], Value], check: Callable[[], None]) -> Value:
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteObject:
     client: Client
-    kind: Kind
+    kind: ServedKind
     namespace: str
     name: str
 
@@ -36,7 +36,7 @@ class Remote:
         return self.kind.path(self.namespace, self.name)
 
     def get(self, uid: str = "") -> Value:
-        """None if it is gone, which it is too if another object has taken its name."""
+        """The live object. None if it is gone, or if `uid` is given and another object now has its name."""
         body = self.client.find(self.path)
         return body if body and uid in ("", body["metadata"].get("uid")) else None
 

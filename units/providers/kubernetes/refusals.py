@@ -8,18 +8,18 @@ from functions.values import Place, Value, lookup
 from units.providers.kubernetes.client import ApiError
 from units.providers.resources import CheckFailure
 
-_TYPED = re.compile(r"failed to create typed patch object \([^)]*\): (?:errors:\s*)?(.*)", re.DOTALL)
+_SCHEMA_MISMATCH = re.compile(r"failed to create typed patch object \([^)]*\): (?:errors:\s*)?(.*)", re.DOTALL)
 _SELECTOR = re.compile(r'(\w+)="?([^",]*)"?')
 
 
 def is_about_the_text(error: ApiError) -> bool:
     """An unknown field or a wrong type comes as a 500."""
-    return error.code in (400, 403, 404, 413, 422) or bool(_TYPED.match(error.message))
+    return error.code in (400, 403, 404, 413, 422) or bool(_SCHEMA_MISMATCH.match(error.message))
 
 
 def failures(error: ApiError, body: Value) -> list[CheckFailure]:
-    if typed := _TYPED.match(error.message):
-        lines = (line.strip().partition(": ") for line in typed[1].splitlines())
+    if mismatch := _SCHEMA_MISMATCH.match(error.message):
+        lines = (line.strip().partition(": ") for line in mismatch[1].splitlines())
         return [CheckFailure(path_of(body, field), reason or field) for field, _, reason in lines]
     causes = [cause for cause in error.causes if cause.get("field") and error.code == 422]
     found = [CheckFailure(path_of(body, cause["field"]), cause.get("message", "is invalid")) for cause in causes]

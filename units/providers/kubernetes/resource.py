@@ -4,7 +4,6 @@ An id is the object's uid. After an import it is followed, a line each, by the m
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from functions.paths import format_path
 from functions.values import Place, Value, lookup, same
@@ -12,16 +11,14 @@ from units.providers.changes import property_changes
 from units.providers.errors import ProviderError
 from units.providers.identities import IdentityAttribute, IdentitySpec
 from units.providers.kubernetes import checks, cleaning, discovery, drift, ownership, refusals, secrets
-from units.providers.kubernetes.catalog import Kind, group_of
+from units.providers.kubernetes.catalog import ServedKind, group_of
 from units.providers.kubernetes.client import ApiError
-from units.providers.kubernetes.objects import Remote, wait_for
+from units.providers.kubernetes.cluster import ClusterProvider
+from units.providers.kubernetes.objects import RemoteObject, wait_for
 from units.providers.kubernetes.rollout import rollout
 from units.providers.records import Json, Query, Rollout
 from units.providers.resources import Checked, CheckFailure, Diff, Listed, Outcome, ResourceType
 from units.providers.schema import Attribute
-
-if TYPE_CHECKING:
-    from units.providers.kubernetes.driver import KubernetesDriver
 
 ANY_OBJECT = "Kubernetes/Object"
 IDENTITY = IdentitySpec(
@@ -35,13 +32,13 @@ IDENTITY = IdentitySpec(
 LIST_CONFIG = {name: Attribute(optional=True) for name in ("namespace", "label_selector", "field_selector")}
 
 
-class KubernetesObject(ResourceType["KubernetesDriver"]):
+class KubernetesObject(ResourceType[ClusterProvider]):
     identity = IDENTITY
     list_config = LIST_CONFIG
     root = ()
     takes_over = True
 
-    def __init__(self, provider: "KubernetesDriver", name: str) -> None:
+    def __init__(self, provider: ClusterProvider, name: str) -> None:
         super().__init__(provider)
         self.name = name
 
@@ -88,7 +85,7 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
             # The server may name a field that the text spells otherwise, as clusterIPs for clusterIP.
             named = any(change.get("ForcesReplacement") for change in property_changes(self, olds, news, fixed))
             return Diff(True, fixed if named else ["*"])
-        if former:  # the dry run keeps what they own
+        if former:  # the dry run keeps the former managers' fields, which the real update removes
             after = drift.less_dropped(after, self._body(olds), body)
         return Diff(not same(before, after), compared=(before, after))
 
@@ -143,7 +140,7 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
         return rollout(group_of(outs["apiVersion"]), outs) if outs else None
 
     def importable(self, outs: Json) -> Json:
-        """Read again, because outputs do not say who wrote what."""
+        """Fetch the object again, because the stored outputs lack the managedFields that say who wrote what."""
         remote = self._remote(outs)
         if not (remote and (live := remote.get(outs["metadata"]["uid"]))):
             raise ProviderError("It was deleted meanwhile.")
@@ -159,7 +156,7 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
             identity = _identity(body)
             yield Listed(identity, f"{name} {identity.get('namespace', '')}/{identity['name']}", cleaning.visible(body))
 
-    def _check_existing(self, remote: Remote, body: Json) -> Checked:
+    def _check_existing(self, remote: RemoteObject, body: Json) -> Checked:
         live = remote.get()
         if live is None:
             return Checked()
@@ -184,11 +181,11 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
         return Checked(warnings=warnings)
 
     def _former_managers(self, id_: str, live: Json) -> Sequence[str]:
-        """Those that an import found, and this unit under an earlier name."""
+        """The field managers to take over from: those that an import found, and this unit under an earlier name."""
         inherited, others = id_.split("\n")[1:], set(ownership.authors(live)) - {self.provider.manager}
         return sorted(name for name in others if name in inherited or ownership.is_unit(name))
 
-    def _apply(self, remote: Remote, body: Json, *, force: bool) -> Value:
+    def _apply(self, remote: RemoteObject, body: Json, *, force: bool) -> Value:
         try:
             return remote.apply(body, self.provider.manager, force=force)
         except ApiError as error:
@@ -208,22 +205,24 @@ class KubernetesObject(ResourceType["KubernetesDriver"]):
             body["metadata"]["namespace"] = namespace
         return body
 
-    def _kind(self, inputs: Json) -> Kind | None:
+    def _kind(self, inputs: Json) -> ServedKind | None:
         return self.provider.catalog.exact(inputs["apiVersion"], inputs["kind"])
 
-    def _remote(self, inputs: Json) -> Remote | None:
+    def _remote(self, inputs: Json) -> RemoteObject | None:
         kind = self._kind(inputs)
         return self._remote_of(kind, inputs["metadata"]) if kind else None
 
-    def _located(self, identity: Json) -> Remote | None:
-        """In this type's version if the cluster still serves it, else in any."""
+    def _located(self, identity: Json) -> RemoteObject | None:
+        """The object that an identity names: in this type's API version if that is still served, else in any."""
         catalog, version, group = self.provider.catalog, self.name.rpartition("/")[0], identity.get("group", "")
         kind = catalog.exact(version, identity["kind"]) if self.name != ANY_OBJECT else None
         kind = kind or catalog.any_version(group, identity["kind"])
         return self._remote_of(kind, identity) if kind else None
 
-    def _remote_of(self, kind: Kind, names: Json) -> Remote:
-        return Remote(self.provider.client, kind, names.get("namespace") or self.provider.namespace, names["name"])
+    def _remote_of(self, kind: ServedKind, names: Json) -> RemoteObject:
+        return RemoteObject(
+            self.provider.client, kind, names.get("namespace") or self.provider.namespace, names["name"]
+        )
 
 
 def uid_of(id_: str) -> str:

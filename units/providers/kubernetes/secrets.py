@@ -36,7 +36,7 @@ def secret_texts(body: Value) -> list[str]:
 
 
 def faults(body: Value) -> Iterator[Fault]:
-    """Found here, because the server would quote the value."""
+    """Faults in a Secret's values. They are checked here because the server's error would quote the value."""
     for name in _SECTIONS if is_secret(body) else ():
         section = body.get(name) or {}
         if not isinstance(section, dict):

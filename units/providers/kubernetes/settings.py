@@ -26,7 +26,7 @@ CREDENTIALS = (
 
 
 def completed(config: Json, credentials: Json) -> tuple[Json, Json]:
-    """Checked, and with a kubeconfig replaced by what it holds."""
+    """Validate the settings, and replace a kubeconfig with the fields that it holds."""
     if "Kubeconfig" in credentials:
         config, credentials = _with_kubeconfig(config, credentials)
     config = {**config, "Server": _server(config.get("Server", ""))}

@@ -1,4 +1,4 @@
-"""Apply a saved plan, so that whatever stops it, the state says what is known to have been made."""
+"""Apply a saved plan, and record each step so that the state says what was made even if the apply is cut off."""
 
 import json
 from contextlib import suppress
@@ -7,7 +7,7 @@ from units.providers.driver import Journal
 from units.providers.errors import MASK, ProviderError
 from units.providers.opentofu.plans import ACTIONS, action_of, sides
 from units.providers.opentofu.states import identity_of, naming, state_of
-from units.providers.opentofu.values import Secret
+from units.providers.opentofu.values import SensitiveValue
 from units.providers.opentofu.workspace import PLAN, Workspace
 from units.providers.records import Json, State, Status
 
@@ -51,7 +51,7 @@ class Apply:
         finally:
             self._recover()
         if self._was_cut_off():
-            raise ProviderError(self._account())
+            raise ProviderError(self._interruption_notice())
         self._state["Data"].pop("Unrecorded", None)
         self._state.pop("NeedsPerson", None)
         self._journal.save(self._state)
@@ -60,7 +60,7 @@ class Apply:
             self._journal.claim(identity)
 
     def _was_cut_off(self) -> bool:
-        """Otherwise the engine has saved the outcome of every call, failed ones too."""
+        """Whether the engine stopped early. If it did not, it has saved the outcome of every call, even failures."""
         return (
             self._workspace.code not in (0, 1)
             or any(step["Status"] == "Started" for step in self._steps.values())
@@ -73,7 +73,7 @@ class Apply:
             return
         step: Json = {"Action": ACTIONS[hook["action"]], "Status": status}
         if status == "Done" and "id_value" in hook:
-            secret = isinstance((sides(self._workspace, item)[1] or {}).get("id"), Secret)
+            secret = isinstance((sides(self._workspace, item)[1] or {}).get("id"), SensitiveValue)
             step["ID"] = MASK if secret else self._workspace.masker.text(hook["id_value"])
         self._steps[item["address"]] = step
         self._save_unfinished()
@@ -95,7 +95,7 @@ class Apply:
             self._checkpoint(document)
 
     def _save_unfinished(self) -> None:
-        """Saved ahead of any crash, since a worker that is killed cannot say so afterwards."""
+        """Save the state marked as interrupted, in advance, because a worker that is killed cannot do it later."""
         kept = {each["Resource"] for each in self._state["Data"].get("Resources", ())}
         missing = {
             address: step
@@ -103,9 +103,9 @@ class Apply:
             if step["Action"] == "Create" and naming(self._changes[address])[0] not in kept
         }
         data = {**self._state["Data"], "Unrecorded": {**self._state["Data"].get("Unrecorded", {}), **missing}}
-        self._journal.save({**self._state, "Live": True, "NeedsPerson": self._account(), "Data": data})
+        self._journal.save({**self._state, "Live": True, "NeedsPerson": self._interruption_notice(), "Data": data})
 
-    def _account(self) -> str:
+    def _interruption_notice(self) -> str:
         known = " ".join(unrecorded(self._steps)) or "No change is known to have begun."
         return self._workspace.masker.text(
             f"An apply did not finish. {known} Look at the target, delete or import what the state lacks, then resume."

@@ -44,7 +44,7 @@ def _results(workspace: Workspace, query: Query) -> Generator[Found, None, None]
 
 
 def _types(workspace: Workspace, query: Query) -> list[str]:
-    """If none is named, those that need no configuration."""
+    """The resource types to list. If the query names none, all that have no required list settings."""
     listable = workspace.schemas.listable()
     for kind in query.get("ResourceTypes", ()):
         if kind not in listable:

@@ -16,7 +16,7 @@ from units.providers.records import Drift, Json, State
 
 
 def find_drift(workspace: Workspace, plan: Json, state: State) -> tuple[list[Drift], State]:
-    """The engine's own state stays as it was applied, so that drift shows until it is dealt with."""
+    """The drift, and the state to save. The engine's state file is kept, so drift shows until it is resolved."""
     views = {each["Resource"]: each for each in state["Data"]["Resources"]}
     drifts: list[Drift] = []
     edits: list[Json] = []
@@ -86,7 +86,7 @@ def adopt(state: State, onto: Config) -> str:
 
 
 def _holds(written: Value, edit: Json) -> bool:
-    """Whether the text says what was applied, so that this is the right place and nobody's edit is lost."""
+    """Whether the text still has the applied value there. If not, adopting could overwrite someone's edit."""
     before = literal(edit.get("Before", written))
     return "Before" not in edit or is_empty(written) or str(written) == str(before) or bool(written == before)
 

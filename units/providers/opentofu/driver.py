@@ -132,7 +132,7 @@ class OpenTofuDriver(Driver):
     def _workspace(
         self, config: Config | None, state: State, check: Callable[[], None] = lambda: None, *, read_only: bool = False
     ) -> Iterator[Workspace]:
-        """Without a text, it has all of the target's providers."""
+        """Open a workspace for the text. With no text, it installs all of the target's providers."""
         data, engine = state.get("Data", {}), self.config["Engine"]
         if data.get("Engine", engine) != engine and state.get("Live"):
             raise ProviderError(f"This unit's state was written by {data['Engine']}, and the target runs {engine}.")

@@ -16,7 +16,7 @@ from units.providers.errors import CheckError, ProviderError
 from units.providers.opentofu.plans import plan_of
 from units.providers.opentofu.policy import TOOLCHAIN
 from units.providers.opentofu.states import instances, state_of
-from units.providers.opentofu.values import Secret, Shape, is_empty, literal
+from units.providers.opentofu.values import SensitiveValue, Shape, is_empty, literal
 from units.providers.opentofu.workspace import MAIN, PLAN, Workspace
 from units.providers.records import Identity, Imported, Json
 
@@ -88,7 +88,10 @@ def _noise(body: Json, shape: Shape) -> list[tuple[str | int, ...]]:
 
 
 def _plan_until_valid(workspace: Workspace) -> tuple[Json, list[str]]:
-    """Of the attributes that a provider objects to, zero values go first, then one at a time."""
+    """Plan, and drop generated attributes that a provider rejects until the plan succeeds.
+
+    Each round drops a resource's rejected attributes that are empty or zero. If it has none, it drops the last one.
+    """
     for _ in range(_ROUNDS):
         try:
             return workspace.plan()
@@ -113,7 +116,7 @@ def _add_secrets(workspace: Workspace, file: Json) -> bool:
         for place, leaf in leaves(found[str(resource)]):
             schema = members[str(place[0])].schema
             settable = len(place) == 1 and (schema.get("required") or schema.get("optional"))
-            if settable and isinstance(leaf, Secret) and not is_empty(leaf.value):
+            if settable and isinstance(leaf, SensitiveValue) and not is_empty(leaf.value):
                 resource.set(place, literal(leaf.value))
     changed = (config := unit.written()) is not workspace.config
     workspace.write(config)

@@ -9,7 +9,7 @@ from functions.values import Value
 from units.providers.errors import MASK, SHORTEST_DISTINCTIVE, scrub
 from units.providers.opentofu.policy import header
 from units.providers.opentofu.schemas import Schemas
-from units.providers.opentofu.values import Secret, read, render, secrets_in
+from units.providers.opentofu.values import SensitiveValue, read, render, secrets_in
 
 _REFERENCE = re.compile(r"\b(?:var|local)\.[\w-]+")
 
@@ -17,10 +17,10 @@ _REFERENCE = re.compile(r"\b(?:var|local)\.[\w-]+")
 class Masker:
     def __init__(self, credentials: Iterable[str]) -> None:
         self._secrets: set[str] = set()
-        self.learn(Secret(list(credentials)))
+        self.learn(SensitiveValue(list(credentials)))
 
     def learn(self, value: Value) -> Value:
-        """A short secret is masked only where it stands, since an equal value elsewhere is seldom a copy."""
+        """Remember the value's secrets, to mask their copies. Short ones are skipped: they would match by chance."""
         self._secrets.update(text for text in secrets_in(value) if len(text) >= SHORTEST_DISTINCTIVE)
         return value
 
@@ -35,14 +35,14 @@ class Masker:
             elif keyword == "variable":
                 named[f"var.{name}"] = default = resource.data.get("default")
                 if resource.data.get("sensitive") or resource.data.get("ephemeral"):
-                    found += secrets_in(Secret(default))
+                    found += secrets_in(SensitiveValue(default))
             else:
                 mode = "managed" if keyword == "resource" else keyword
                 found += secrets_in(read(resource.data, schemas.shape(mode, name if mode == "provider" else kind)))
         while found:
-            self.learn(Secret(unprotect(text := found.pop())))
+            self.learn(SensitiveValue(unprotect(text := found.pop())))
             for reference in _REFERENCE.findall(text):
-                found += secrets_in(Secret(named.pop(reference, None)))
+                found += secrets_in(SensitiveValue(named.pop(reference, None)))
 
     def text(self, message: str) -> str:
         return scrub(message, self._secrets)

@@ -6,7 +6,7 @@ from functions.paths import format_path
 from functions.values import Place, Value, leaves
 from units.providers.errors import MASK
 from units.providers.opentofu.states import naming
-from units.providers.opentofu.values import Secret, Unknown, differences, read
+from units.providers.opentofu.values import SensitiveValue, Unknown, differences, read
 from units.providers.opentofu.workspace import Workspace
 from units.providers.records import Action, Json, Plan, PropertyChange, Step
 
@@ -23,14 +23,14 @@ def sides(workspace: Workspace, item: Json) -> tuple[Value, Value]:
 
 def property_change(workspace: Workspace, place: Place, before: Value, after: Value) -> PropertyChange:
     change: PropertyChange = {"Path": format_path(place)}
-    secret = isinstance(before, Secret) or isinstance(after, Secret)
+    secret = isinstance(before, SensitiveValue) or isinstance(after, SensitiveValue)
     if before is not None:
         change["Before"] = MASK if secret else workspace.masker.value(before)
     if isinstance(after, Unknown):
         change["KnownAfterApply"] = True
     elif after is not None:
         change["After"] = MASK if secret else workspace.masker.value(after)
-    if any(isinstance(leaf, Secret) for _, leaf in leaves([before, after])):
+    if any(isinstance(leaf, SensitiveValue) for _, leaf in leaves([before, after])):
         change["Sensitive"] = True
     return change
 

@@ -14,8 +14,8 @@ from functions.values import Place, Value
 
 TOOLCHAIN = "OpenTofu/HCL"
 _SETTINGS = (IDENTITY, "required_version", "required_providers", "provider_meta")
-_TYPED = ("resource", "data", "ephemeral", "action", "list")
-_LABELS = {**dict.fromkeys(_TYPED, 2), "module": 1, "check": 1, "provider": 1, "terraform": 0, "removed": 0}
+_BLOCKS_WITH_TYPE = ("resource", "data", "ephemeral", "action", "list")
+_LABELS = {**dict.fromkeys(_BLOCKS_WITH_TYPE, 2), "module": 1, "check": 1, "provider": 1, "terraform": 0, "removed": 0}
 _LOCAL = ("./", "../")
 
 Objection = tuple[Place, str]
@@ -28,7 +28,7 @@ def header(resource: Resource) -> tuple[str, str, str]:
 
 def address(resource: Resource) -> str:
     keyword, kind, name = header(resource)
-    if keyword in _TYPED:
+    if keyword in _BLOCKS_WITH_TYPE:
         return f"{kind}.{name}" if keyword == "resource" else f"{keyword}.{kind}.{name}"
     return f"{keyword}.{name}" if _LABELS.get(keyword, 1) and keyword != "locals" else keyword
 
@@ -56,13 +56,13 @@ class Policy:
         self.by_name = {source.rpartition("/")[2]: source for source in self.providers}
 
     def check(self, config: Config) -> Iterator[tuple[Resource, Place, str]]:
-        """A unit's text. The engine is also told to install no other providers than those listed."""
+        """What the policy refuses in a unit's text. Separately, the engine may install only the listed providers."""
         sources = self.by_name | declared_sources(config)
         for resource in config.resources:
             keyword, kind, name = header(resource)
             for place, reason in self._objections(keyword, kind, resource.data, root=True):
                 yield resource, place, reason
-            if keyword in (*_TYPED, "provider"):
+            if keyword in (*_BLOCKS_WITH_TYPE, "provider"):
                 local = name if keyword == "provider" else str(resource.data.get("provider", kind.split("_")[0]))
                 local = local.strip("${}").split(".")[0].split("[")[0]
                 source = qualified(sources.get(local, local), self._registry)

@@ -13,7 +13,7 @@ from pathlib import Path
 from units.providers.errors import ProviderError
 from units.providers.opentofu.settings import PREFIX, Settings
 
-# What resolving names and verifying certificates take.
+# The files needed to resolve host names and verify certificates.
 _NETWORK_FILES = (
     *("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"),
     *("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"),
@@ -117,7 +117,7 @@ class Process:
 
 
 def _confine(settings: Settings, folder: Path, environment: Mapping[str, str]) -> list[str]:
-    """There is no /proc, where `file()` would find the environment and so the credentials."""
+    """The options for bubblewrap. /proc is left out, because HCL's `file()` could read the credentials there."""
     words = ["--unshare-all", "--share-net", "--die-with-parent", "--cap-drop", "ALL", "--clearenv"]
     words += ["--dev", "/dev", "--tmpfs", "/tmp"]
     loader = (str(path) for pattern in _LOADER for path in Path("/").glob(pattern))

@@ -1,4 +1,4 @@
-"""The engine's state as Hedgerow's: the file itself, and masked views that need no program to show."""
+"""Turn the engine's state file into a unit's state: the file, and masked views that are shown without the engine."""
 
 import json
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functions.formats.hcl.identity import BLOCK_NAME, CATEGORY, IDENTITY, TYPE
 from functions.values import Value
 from units.providers.opentofu.schemas import facts
-from units.providers.opentofu.values import Secret, read, unwrap
+from units.providers.opentofu.values import SensitiveValue, read, unwrap
 from units.providers.opentofu.workspace import Workspace
 from units.providers.records import Identity, Json, LiveResource, State
 
@@ -40,7 +40,7 @@ def instances(workspace: Workspace, document: Json) -> Iterator[Json]:
 
 
 def _marked(marks: Value, value: Value, path: list[Value]) -> Value:
-    """A path that cannot be followed marks all that is below the point where it is lost."""
+    """Add a sensitive path to the marks. If it cannot be followed to its end, mark all below where it stops."""
     if not path or marks is True:
         return True
     key = path[0].get("value") if isinstance(path[0], dict) else path[0]
@@ -77,7 +77,7 @@ def view(workspace: Workspace, item: Json) -> LiveResource:
 def state_of(workspace: Workspace, document: Json, engine: str) -> State:
     items = list(instances(workspace, document))
     outputs = {
-        name: workspace.masker.learn(Secret(output["value"])) if output.get("sensitive") else output["value"]
+        name: workspace.masker.learn(SensitiveValue(output["value"])) if output.get("sensitive") else output["value"]
         for name, output in document.get("outputs", {}).items()
     }
     views = [view(workspace, item) for item in items]

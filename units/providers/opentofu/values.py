@@ -12,8 +12,8 @@ _NESTINGS = ("list", "set", "map")
 
 
 @dataclass(frozen=True)
-class Secret:
-    """It compares like its value, so that a change shows though neither side does."""
+class SensitiveValue:
+    """A value that is never shown. It still compares, so that a plan can report that it changed."""
 
     value: Value = field(repr=False)
 
@@ -25,7 +25,7 @@ class Unknown:
 
 @dataclass(frozen=True)
 class Shape:
-    """One view of blocks, attributes and types."""
+    """Reads the schema of a block, an attribute or a type through one interface."""
 
     schema: Schema
 
@@ -57,17 +57,17 @@ class Shape:
 
 
 def read(value: Value, shape: Shape, sensitive: Value = None, unknown: Value = None) -> Value:
-    """The schema counts as well as the marks, since Terraform leaves some secrets unmarked."""
+    """Wrap a value's sensitive and unknown parts. The schema counts too: Terraform leaves some secrets unmarked."""
     if unknown is True:
         return Unknown()
     if sensitive is True or shape.secret:
-        return None if value is None else Secret(value)
+        return None if value is None else SensitiveValue(value)
     if isinstance(value, dict):
         keys = dict.fromkeys([*value, *(unknown if isinstance(unknown, dict) else ())])
         return {k: read(value.get(k), shape.child(k), _item(sensitive, k), _item(unknown, k)) for k in keys}
     if isinstance(value, list):
         items = [read(v, shape.child(i), _item(sensitive, i), _item(unknown, i)) for i, v in enumerate(value)]
-        # Secrets take no part in the order, which would give them away.
+        # Sort a set with its secrets blanked, because the order could reveal them.
         return sorted(items, key=lambda item: canonical(render(item, "", ""))) if shape.kind == "set" else items
     return value
 
@@ -86,14 +86,14 @@ def render(value: Value, secret: str, unknown: Value, scrub: Callable[[str], str
         return {key: render(item, secret, unknown, scrub) for key, item in value.items()}
     if isinstance(value, list):
         return [render(item, secret, unknown, scrub) for item in value]
-    if isinstance(value, Secret | Unknown):
-        return secret if isinstance(value, Secret) else unknown
+    if isinstance(value, SensitiveValue | Unknown):
+        return secret if isinstance(value, SensitiveValue) else unknown
     return scrub(value) if isinstance(value, str) else value
 
 
 def secrets_in(value: Value) -> Iterator[str]:
     for _, leaf in leaves(value):
-        if isinstance(leaf, Secret):
+        if isinstance(leaf, SensitiveValue):
             yield from (str(text) for _, text in leaves(leaf.value) if text and not isinstance(text, bool))
 
 

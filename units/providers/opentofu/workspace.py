@@ -90,7 +90,8 @@ class Workspace(ExitStack):
             for name, source in self.policy.by_name.items()
             if name not in declared and (all_providers or "/hashicorp/" not in source)
         }
-        # The lock file names the cached schemas but leaves this provider out, so it is always among them.
+        # Schemas are cached by the lock file, which never lists the built-in provider. Always require it, so that a
+        # cached entry has its schema whichever unit made the entry.
         required["terraform"] = {"source": "terraform.io/builtin/terraform"}
         settings = {"terraform": {"backend": {"http": {}}, "required_providers": required}}
         (self.folder / "hedgerow_override.tf.json").write_text(json.dumps(settings))
