@@ -4,7 +4,7 @@ import functools
 
 from django.contrib.auth.hashers import make_password
 
-from units.models import Batch, Membership, Organization, Role, User
+from units.models import Actor, Batch, Membership, Organization, Role, User
 from units.policy.services.triggers import create_trigger
 from units.queue.leases import unheld_batches
 from units.queue.worker import work_batch
@@ -41,11 +41,11 @@ def make_org(slug="acme"):
 
 
 def make_user(username, organization=None, role=Role.EDITOR):
-    """An account whose password is PASSWORD, with the role in the organization if one is given."""
+    """The actor of a new account whose password is PASSWORD, with the role in the organization if one is given."""
     user = User.objects.create(username=username, password=_password_hash())
     if organization:
         Membership.objects.create(organization=organization, user=user, role=role)
-    return user
+    return Actor(user)
 
 
 def make_space(admin, organization, slug="dev", **fields):

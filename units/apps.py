@@ -11,4 +11,7 @@ class UnitsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        from units.wiring import wire  # noqa: PLC0415  Django loads this module before any model can be.
+
         allow_local_root(settings.HEDGEROW_REPOSITORIES)
+        wire()

@@ -1,20 +1,24 @@
-"""One handler per kind of run. A new kind is a module here and a line in HANDLERS."""
+"""Hands the lower features what the higher ones add to them, once at start-up. So imports only ever point down."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from units.delivery import kinds as delivery
+from units.delivery.jobs.schedule import queue_due_refreshes
+from units.lineage import kinds as lineage
+from units.lineage.services.links import queue_links_after
+from units.lineage.services.upstreams import drop_moot_conflicts
+from units.policy.queries.where_fields import UNIT_FIELDS
+from units.policy.services.checks import recheck_after
+from units.queue.kinds import KINDS
+from units.queue.periodic import PERIODIC_JOBS
+from units.queue.services import queue_due_runs
+from units.queue.sweep import sweep
+from units.runs import kinds as runs
+from units.runs.jobs.pruning import prune_for_a_while
+from units.search.queries.where_fields import ADDED_UNIT_FIELDS
+from units.store.services.after_write import AFTER_WRITE
 
-from units.lineage.jobs.links import LinksHandler
-from units.lineage.jobs.upgrade import UpgradeHandler
-from units.models import Run, RunKind, Unit
-from units.runs.jobs.functions import FunctionsHandler
-from units.runs.jobs.revert import RevertHandler
-from units.runs.jobs.slices import Handler
-from units.runs.jobs.triggers import TriggersHandler
 
-HANDLERS: dict[str, Callable[[Run, Sequence[Unit]], Handler[Any]]] = {
-    RunKind.FUNCTIONS: FunctionsHandler,
-    RunKind.REVERT: RevertHandler,
-    RunKind.TRIGGERS: TriggersHandler,
-    RunKind.UPGRADE: UpgradeHandler,
-    RunKind.LINKS: LinksHandler,
-}
+def wire() -> None:
+    AFTER_WRITE[:] = [recheck_after, drop_moot_conflicts, queue_links_after]
+    PERIODIC_JOBS[:] = [sweep, queue_due_runs, queue_due_refreshes, prune_for_a_while]
+    KINDS.update((kind.name, kind) for feature in (runs, lineage, delivery) for kind in feature.RUN_KINDS)
+    ADDED_UNIT_FIELDS.update(UNIT_FIELDS)

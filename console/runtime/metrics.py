@@ -15,7 +15,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from units.models import Batch, Run, RunKind, RunStatus
+from units.models import Batch, Run, RunStatus
+from units.queue.kinds import KINDS
 from units.queue.queries import workload
 
 _this_process = CollectorRegistry()
@@ -68,7 +69,7 @@ def _queue_gauges() -> Iterator[Metric]:
 def _run_gauge() -> Metric:
     counts = {(kind, status): n for kind, status, n in Run.objects.values_list("kind", "status").annotate(Count("pk"))}
     gauge = GaugeMetricFamily("hedgerow_runs", "Stored runs.", labels=["kind", "status"])
-    for kind in RunKind.values:
+    for kind in list(KINDS):
         for status in RunStatus.values:
             gauge.add_metric([kind, status], counts.get((kind, status), 0))
     return gauge

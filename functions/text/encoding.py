@@ -5,10 +5,6 @@ import re
 import zlib
 
 from functions.errors import ParseError
-from functions.text import lines
-
-# The editor and blame pages still import these two from here.
-split_lines, restore_layout = lines.bare_lines, lines.restore_layout
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = (

@@ -55,11 +55,11 @@ def plain(acme):
 
 
 def lineage(acme):
-    return make_lineage(acme.admin.user, acme.unit)
+    return make_lineage(acme.admin.actor, acme.unit)
 
 
 def planned(acme):
-    put_on_git(acme.admin.user, acme.unit)
+    put_on_git(acme.admin.actor, acme.unit)
     plan = acme.editor.ok("POST", "spaces/dev/units/web/plan", {})
     drain()
     cluster = {"Provider": "Kubernetes", "Config": {"Server": "https://127.0.0.1:1"}, "Credentials": {"Token": "t"}}
@@ -68,7 +68,7 @@ def planned(acme):
 
 
 def drifted(acme):
-    put_on_git(acme.admin.user, acme.unit, drifted=True)
+    put_on_git(acme.admin.actor, acme.unit, drifted=True)
     return {}
 
 

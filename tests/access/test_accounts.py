@@ -12,7 +12,7 @@ from units.access.services.members import add_member, bootstrap_user, change_rol
 from units.access.services.organizations import create_organization
 from units.access.services.tokens import create_token, note_use, revoke_token
 from units.common.errors import Conflict, Invalid, NotFound
-from units.models import AuditEvent, Role, SpaceRole, Token, User
+from units.models import Actor, AuditEvent, Role, SpaceRole, Token, User
 
 OTHER_PASSWORD = "quite another string of words"
 
@@ -83,7 +83,7 @@ def test_a_tokens_secret_is_stored_nowhere(world):
     token, secret = create_token(actor=world.viewer, name="ci")
     assert secret.startswith(token.prefix)
     assert secret not in repr([*Token.objects.values(), *AuditEvent.objects.values()])
-    assert authenticate(secret).user == world.viewer
+    assert authenticate(secret).user == world.viewer.user
     assert authenticate(secret + "\ud800") is None
     note_use(token=token)
     assert Token.objects.get().last_used_at is not None
@@ -92,7 +92,7 @@ def test_a_tokens_secret_is_stored_nowhere(world):
 @pytest.mark.parametrize(
     "end",
     [
-        lambda token: revoke_token(actor=token.user, token=token),
+        lambda token: revoke_token(actor=Actor(token.user), token=token),
         lambda token: Token.objects.update(expires_at=timezone.now()),
         lambda token: User.objects.update(is_active=False),
     ],

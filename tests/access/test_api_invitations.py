@@ -80,7 +80,7 @@ def test_the_list_makes_a_fixed_number_of_queries(acme, invitation, django_asser
     for number in range(8):
         Invitation.objects.create(
             organization=acme.org,
-            maker=make_user(f"maker{number}", acme.org, "admin"),
+            maker=make_user(f"maker{number}", acme.org, "admin").user,
             role="viewer",
             digest=str(number),
             expires_at=timezone.now(),

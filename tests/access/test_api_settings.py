@@ -14,7 +14,7 @@ CHANGE = {"CurrentPassword": PASSWORD, "NewPassword": "a quite different phrase"
 def test_a_new_password_ends_other_sessions_and_keeps_tokens(acme):
     here, elsewhere = Client(), Client()
     for client in (here, elsewhere):
-        client.force_login(acme.editor.user)
+        client.force_login(acme.editor.actor.user)
     for field, value in [("CurrentPassword", "wrong"), ("NewPassword", "short"), ("NewPassword", "password")]:
         assert field in str(acme.editor.refused(400, "POST", "/me/password", CHANGE | {field: value}))
     assert elsewhere.get("/api/v1/me").status_code == 200
@@ -48,12 +48,12 @@ def test_an_organization_can_take_a_free_slug(acme):
     ],
 )
 def test_the_audit_log_filters_alike_by_rest_and_on_its_page(acme, query, expected):
-    make_unit(acme.admin.user, make_space(acme.admin.user, acme.org, "prod"), "api")
+    make_unit(acme.admin.actor, make_space(acme.admin.actor, acme.org, "prod"), "api")
     AuditEvent.objects.filter(unit=acme.unit).update(created_at=datetime(2020, 1, 1, tzinfo=UTC))
     events = acme.admin.ok("GET", f"audit?{query}")["Results"]
     assert sorted(f"{event['Space']}/{event['Unit'] or ''}" for event in events) == expected
     browser = Client()
-    browser.force_login(acme.admin.user)
+    browser.force_login(acme.admin.actor.user)
     shown = browser.get(f"/orgs/acme/audit?{query}").context["events"]
     assert [event.pk for event in shown] == [event["ID"] for event in events]
 
@@ -62,5 +62,5 @@ def test_the_audit_log_filters_alike_by_rest_and_on_its_page(acme, query, expect
 def test_a_bad_audit_filter_is_named(acme, query):
     assert query.partition("=")[0] in str(acme.admin.refused(400, "GET", f"audit?{query}"))
     browser = Client()
-    browser.force_login(acme.admin.user)
+    browser.force_login(acme.admin.actor.user)
     assert list(browser.get(f"/orgs/acme/audit?{query}").context["form"].errors) == [query.partition("=")[0]]

@@ -72,7 +72,7 @@ def test_the_current_password_has_one_count_for_rest_and_the_page(acme):
     for status in (400, 400, 429):
         acme.viewer.refused(status, "POST", "/me/password", change)
     client = Client()
-    client.force_login(acme.viewer.user)
+    client.force_login(acme.viewer.actor.user)
     form = {"current_password": PASSWORD, "new_password": "blackthorn and hazel", "again": "blackthorn and hazel"}
     assert "Too many failed attempts" in client.post("/account/password", form).text
     acme.editor.ok("POST", "/me/password", {**change, "CurrentPassword": PASSWORD})

@@ -5,7 +5,7 @@ from tests.factories import make_space, make_unit
 
 
 def test_a_hidden_space_is_nowhere(acme):
-    make_unit(acme.admin.user, make_space(acme.admin.user, acme.org, "vault"), "keys")
+    make_unit(acme.admin.actor, make_space(acme.admin.actor, acme.org, "vault"), "keys")
     run = acme.admin.ok("POST", "runs", {**SCALE, "Space": "vault"})
     assert acme.editor.slugs("units") == ["web", "keys"]
 

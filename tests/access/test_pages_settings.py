@@ -58,7 +58,7 @@ def test_an_invitation_is_kept_across_signing_in(site):
 def test_overrides_in_a_hidden_space_are_not_listed(site):
     for name, role in [("viewer", "none"), ("editor", "approver")]:
         set_space_role(
-            actor=site.users["admin"], space=site.space, membership=site.users[name].memberships.get(), role=role
+            actor=site.users["admin"], space=site.space, membership=site.users[name].user.memberships.get(), role=role
         )
     assert "in dev:" in site.client("editor").get("/orgs/acme/members").text
     assert "in dev:" not in site.client("viewer").get("/orgs/acme/members").text
@@ -67,7 +67,9 @@ def test_overrides_in_a_hidden_space_are_not_listed(site):
 
 
 def test_the_audit_log_pages_through_every_match(site):
-    AuditEvent.objects.bulk_create(AuditEvent(organization=site.org, action="probe.made") for _ in range(60))
+    AuditEvent.objects.bulk_create(
+        AuditEvent(organization=site.org, action="probe.made", ground="Command") for _ in range(60)
+    )
     client, page = site.client("admin"), "/orgs/acme/audit"
     first = client.get(page, {"action": "probe"})
     second = client.get(page + re.search(r'rel="next" href="([^"]+)"', first.text)[1].replace("&amp;", "&"))

@@ -1,15 +1,28 @@
 """Each kind of run, when its actor loses their role between queueing it and a worker taking it."""
 
 from contextlib import nullcontext
+from datetime import timedelta
 
 import pytest
 from django.db import transaction
+from django.utils import timezone
 
 from tests.factories import MANIFEST, drain, invocation, make_trigger, make_unit
 from tests.support.boxes import Memory
 from tests.support.repository import git, put_on_git
 from units.delivery.jobs import discovery
-from units.models import Discovered, Membership, Revision, Run, RunKind, SpaceRole, User
+from units.delivery.services.discovery import DISCOVER_RUN, IMPORT_RUN
+from units.lineage.services.links import LINKS_RUN
+from units.lineage.services.upgrades import UPGRADE_RUN
+from units.models import Discovered, Membership, OperationKind, Revision, Run, SpaceRole, User
+from units.models.run import COMMIT_RUN
+from units.policy.services.checks import TRIGGERS_RUN
+from units.queue.kinds import KINDS
+from units.queue.services import queue_due_runs
+from units.queue.sweep import sweep
+from units.queue.worker import work_batch
+from units.runs.services.changes import REVERT_RUN
+from units.runs.services.runs import FUNCTIONS_RUN
 from units.store.services.revisions import save_text
 
 U = "spaces/dev/units/web"
@@ -26,20 +39,20 @@ def finished(acme, path, body=None):
 
 def upgrade(acme):
     acme.admin.ok("POST", f"{U}/clone", {"Slug": "copy"})
-    save_text(actor=acme.admin.user, unit=acme.unit, text=MANIFEST.replace("1.4", "1.5"), base_number=1)
+    save_text(actor=acme.admin.actor, unit=acme.unit, text=MANIFEST.replace("1.4", "1.5"), base_number=1)
     return "spaces/dev/units/copy/upgrade", {}
 
 
 def link(acme):
     make_unit(
-        acme.admin.user, acme.space, "needy", MANIFEST.replace("namespace: shop", "namespace: confighubplaceholder")
+        acme.admin.actor, acme.space, "needy", MANIFEST.replace("namespace: shop", "namespace: confighubplaceholder")
     )
-    make_unit(acme.admin.user, acme.space, "namespace", NAMESPACE)
+    make_unit(acme.admin.actor, acme.space, "namespace", NAMESPACE)
     return "spaces/dev/units/needy/links", {"ToUnit": "namespace"}
 
 
 def on_git(acme, path, body=None, *, applied=True):
-    put_on_git(acme.admin.user, acme.unit)
+    put_on_git(acme.admin.actor, acme.unit)
     if applied:
         finished(acme, f"{U}/apply")
     return path, body or {}
@@ -60,17 +73,17 @@ def one_box_to_discover(monkeypatch):
 
 # Each prepares, and returns the request that queues the run.
 REQUESTS = {
-    RunKind.FUNCTIONS: lambda acme: ("runs", SCALE),
-    RunKind.COMMIT: lambda acme: (f"runs/{finished(acme, 'runs', {**SCALE, 'DryRun': True})}/commit", {}),
-    RunKind.REVERT: lambda acme: (f"runs/{finished(acme, 'runs', SCALE)}/revert", {}),
-    RunKind.UPGRADE: upgrade,
-    RunKind.LINKS: link,
-    RunKind.PLAN: lambda acme: on_git(acme, f"{U}/plan", applied=False),
-    RunKind.APPLY: lambda acme: on_git(acme, f"{U}/apply", applied=False),
-    RunKind.REFRESH: lambda acme: on_git(acme, f"{U}/refresh"),
-    RunKind.DESTROY: lambda acme: on_git(acme, f"{U}/destroy", {"AllowDestructive": True}),
-    RunKind.DISCOVER: lambda acme: on_git(acme, f"{GIT}/discover"),
-    RunKind.IMPORT: import_discovered,
+    FUNCTIONS_RUN: lambda acme: ("runs", SCALE),
+    COMMIT_RUN: lambda acme: (f"runs/{finished(acme, 'runs', {**SCALE, 'DryRun': True})}/commit", {}),
+    REVERT_RUN: lambda acme: (f"runs/{finished(acme, 'runs', SCALE)}/revert", {}),
+    UPGRADE_RUN: upgrade,
+    LINKS_RUN: link,
+    OperationKind.PLAN: lambda acme: on_git(acme, f"{U}/plan", applied=False),
+    OperationKind.APPLY: lambda acme: on_git(acme, f"{U}/apply", applied=False),
+    OperationKind.REFRESH: lambda acme: on_git(acme, f"{U}/refresh"),
+    OperationKind.DESTROY: lambda acme: on_git(acme, f"{U}/destroy", {"AllowDestructive": True}),
+    DISCOVER_RUN: lambda acme: on_git(acme, f"{GIT}/discover"),
+    IMPORT_RUN: import_discovered,
 }
 LOSSES = {
     "demoted": lambda user, space: Membership.objects.filter(user=user).update(role="viewer"),
@@ -82,12 +95,12 @@ LOSSES = {
 }
 
 
-@pytest.mark.parametrize("kind", [kind for kind in RunKind if kind != RunKind.TRIGGERS])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != TRIGGERS_RUN])
 def test_a_lost_role_stops_the_run(acme, kind):
     request = REQUESTS[kind](acme)
     drain()
     acme.approver.ok("POST", *request)
-    run = Run.objects.get(actor=acme.approver.user, kind=kind)
+    run = Run.objects.get(user=acme.approver.actor.user, kind=kind)
 
     def effects():
         pushed = acme.space.targets.exists() and git("for-each-ref")
@@ -96,7 +109,7 @@ def test_a_lost_role_stops_the_run(acme, kind):
     before = effects()
     for name, lose in LOSSES.items():
         with transaction.atomic():
-            lose(acme.approver.user, acme.space)
+            lose(acme.approver.actor.user, acme.space)
             drain()
             run.refresh_from_db()
             assert (run.status, effects()) == ("Failed", before), name
@@ -106,10 +119,32 @@ def test_a_lost_role_stops_the_run(acme, kind):
     assert run.status == "Succeeded"
 
 
-def test_triggers_still_check_what_a_removed_member_saved(acme):
-    make_trigger(acme.admin.user, acme.space, "complete", "no-placeholders")
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != TRIGGERS_RUN])
+def test_a_run_of_any_kind_can_wait_for_its_time(acme, kind, monkeypatch):
+    request = REQUESTS[kind](acme)
     drain()
-    save_text(actor=acme.editor.user, unit=acme.unit, text=f"{MANIFEST}# edited\n", base_number=1)
+    with monkeypatch.context() as patch:
+        save = Run.save
+        later = timezone.now() + timedelta(hours=1)
+        patch.setattr(Run, "save", lambda run, **options: (setattr(run, "not_before", later), save(run, **options)))
+        acme.approver.ok("POST", *request)
+    run = Run.objects.get(user=acme.approver.actor.user, kind=kind)
+    queue_due_runs()
+    work_batch(run.batches.get().pk)  # a stray message
+    run.refresh_from_db()
+    assert (run.status, sweep(), run.operations.count()) == ("Queued", 0, 0)
+
+    Run.objects.filter(pk=run.pk).update(not_before=timezone.now() - timedelta(seconds=1))
+    queue_due_runs()
+    drain()
+    run.refresh_from_db()
+    assert (run.status, run.done) == ("Succeeded", 1)
+
+
+def test_triggers_still_check_what_a_removed_member_saved(acme):
+    make_trigger(acme.admin.actor, acme.space, "complete", "no-placeholders")
+    drain()
+    save_text(actor=acme.editor.actor, unit=acme.unit, text=f"{MANIFEST}# edited\n", base_number=1)
     acme.admin.ok("DELETE", "members/editor")
     assert acme.viewer.ok("GET", U)["ApplyGates"]
     drain()

@@ -88,7 +88,7 @@ def writes():
 def session_of(user):
     client = Client()
     if user:
-        client.force_login(user)
+        client.force_login(user.user)
     return client.cookies.output(attrs=[], header="", sep=";")
 
 
@@ -103,7 +103,7 @@ def callers_of(row, *, everyone):
 @pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene.__name__)
 def test_who_may(acme, scene, part, everyone):
     keys = common(acme) | scene(acme)
-    sessions = {caller: session_of(getattr(acme, caller).user) for caller in CALLERS}
+    sessions = {caller: session_of(getattr(acme, caller).actor) for caller in CALLERS}
     browser, before, faults = Client(), writes(), []
 
     def send(row, caller):
@@ -128,7 +128,7 @@ def test_who_may(acme, scene, part, everyone):
 
 def test_no_write_takes_a_session_without_its_csrf_token(acme):
     client = Client(enforce_csrf_checks=True)
-    client.force_login(acme.admin.user)
+    client.force_login(acme.admin.actor.user)
     keys = common(acme)
     keys |= {"target": "git", "cluster": "git", **dict.fromkeys(["queued", "plan", "link", "conflict"], keys["run"])}
     replies = {row[:2]: client.generic(row.method, row.route.format(**keys)) for row in TABLE if row.method != "GET"}

@@ -89,7 +89,7 @@ def test_a_write_needs_its_role_and_is_audited(world, service, least, prepare):
 
     service(actor=getattr(world, least), **arguments)
     assert AuditEvent.objects.count() == events + 1
-    assert AuditEvent.objects.latest("id").actor.username == least
+    assert AuditEvent.objects.latest("id").user.username == least
 
 
 def test_withdrawing_needs_an_approval_or_the_role_to_give_one(world):
@@ -119,8 +119,8 @@ def test_an_override_replaces_the_role_in_its_space_only(world, member, override
 
 def test_a_disabled_account_holds_no_role(world):
     world.override(world.editor, Role.ADMIN)
-    world.editor.is_active = False
-    world.editor.save()
+    world.editor.user.is_active = False
+    world.editor.user.save()
     assert roles.role_in_space(actor=world.editor, space=world.space) == Role.NONE
 
 

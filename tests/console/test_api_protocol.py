@@ -89,7 +89,7 @@ def test_a_body_cut_short_is_not_saved(acme):
 
 def test_a_session_needs_the_csrf_token_from_the_docs_page(acme):
     browser = Client(enforce_csrf_checks=True)
-    browser.force_login(acme.admin.user)
+    browser.force_login(acme.admin.actor.user)
     token = re.search(r'data-csrf-token="(\w+)"', browser.get("/api/docs").text)[1]
     request = ("/api/v1/orgs/acme/spaces", {"Slug": "prod"}, "application/json")
     assert browser.post(*request).status_code == 403
@@ -151,7 +151,7 @@ def test_the_rate_limit_lifts_after_a_minute(settings):
 def test_lists_page_through_every_row_in_a_fixed_number_of_queries(acme, path):
     for number in range(4):
         make_user(f"member-{number}", acme.org)
-        make_unit(acme.editor.user, make_space(acme.admin.user, acme.org, f"space-{number}"))
+        make_unit(acme.editor.actor, make_space(acme.admin.actor, acme.org, f"space-{number}"))
         acme.admin.ok("POST", "/tokens", {"Name": "spare"})
         run = acme.editor.ok("POST", "runs", {"FunctionInvocations": [invocation("set-replicas", 3 + number)]})
         drain()

@@ -23,7 +23,7 @@ def backup_of(**target):
     with transaction.atomic():
         org = make_org()
         admin = make_user("admin", org, "admin")
-        Target.objects.create(space=make_space(admin, org), author=admin, **target)
+        Target.objects.create(space=make_space(admin, org), author=admin.user, **target)
         schema, stream = Schema.of_database(), io.BytesIO()
         archive.write(stream, schema.migrations, (dump._table(*pair) for pair in schema.backed_up.items()))
         transaction.set_rollback(True)

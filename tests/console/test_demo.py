@@ -2,7 +2,7 @@
 
 from tests.factories import PASSWORD, make_user
 from units.demo import ADMIN, APPROVER, load_demo
-from units.models import Organization, Revision, User
+from units.models import Actor, Organization, Revision, User
 from units.policy.queries.reviews import list_reviews
 from units.policy.services.approvals import approve
 from units.store.queries.units import list_units
@@ -15,7 +15,7 @@ def test_the_demo_loads_once_with_a_revision_for_the_second_account_to_approve(d
     assert load_demo() == {}
     assert Revision.objects.count() == revisions
 
-    approver = User.objects.get(username=APPROVER)
+    approver = Actor(User.objects.get(username=APPROVER))
     waiting = list_reviews(actor=approver, organization=Organization.objects.get())
     (unit,) = waiting
     assert (unit.space.slug, unit.slug, unit.head_number) == ("prod", "storefront", 4)
@@ -31,7 +31,7 @@ def test_the_demo_never_takes_over_an_account(db):
 
 def test_prod_is_a_linked_clone_of_dev_with_one_upgrade_waiting(db):
     load_demo()
-    units = list_units(actor=User.objects.get(username=ADMIN), organization=Organization.objects.get())
+    units = list_units(actor=Actor(User.objects.get(username=ADMIN)), organization=Organization.objects.get())
     assert [unit.full_name for unit in units if unit.upgrade_available] == ["prod/orders"]
     assert not [unit for unit in units if unit.space.slug != "dev" and "shop-dev" in unit.head.text]
     assert not [unit for unit in units if unit.conflicts.all()]

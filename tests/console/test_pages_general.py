@@ -89,7 +89,7 @@ def test_sending_the_run_form_twice_starts_one_run(site):
         site.client("viewer").post(link(site.unit, "new-run"), data | more).url for more in ({}, {}, {"dry_run": "on"})
     )
     assert first == again != changed
-    assert Run.objects.filter(actor=site.users["viewer"]).count() == 2
+    assert Run.objects.filter(user=site.users["viewer"].user).count() == 2
 
 
 def test_empty_text_is_passed_only_when_meant(site):

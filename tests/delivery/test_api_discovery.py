@@ -33,7 +33,7 @@ def test_results_show_while_it_runs_and_a_cancel_stops_the_paging(acme, query, m
         if path.endswith("/configmaps"):
             pages.append(len(acme.viewer.ok("GET", f"runs/{run['ID']}/discovered")["Results"]))
             if len(pages) == 2:
-                cancel_run(actor=acme.editor.user, run=Run.objects.get(pk=run["ID"]))
+                cancel_run(actor=acme.editor.actor, run=Run.objects.get(pk=run["ID"]))
         return request(client, method, path, *args, **options)
 
     monkeypatch.setattr(listing, "PAGE_SIZE", 2)

@@ -19,7 +19,7 @@ DESTROY = {"AllowDestructive": True}
 
 @pytest.fixture
 def acme(acme):
-    put_on_git(acme.admin.user, acme.unit)
+    put_on_git(acme.admin.actor, acme.unit)
     return acme
 
 
@@ -83,7 +83,7 @@ def test_a_role_lost_meanwhile_stops_the_apply(acme):
 
 def test_a_rollback_has_its_revision_checked_first(acme):
     edit(acme, "two")
-    make_trigger(acme.admin.user, acme.space, "complete", "no-placeholders")
+    make_trigger(acme.admin.actor, acme.space, "complete", "no-placeholders")
     drain()
     assert "check is now queued" in acme.editor.refused(409, "POST", f"{U}/apply", {"RevisionNum": 1})["detail"]
     drain()
@@ -91,7 +91,7 @@ def test_a_rollback_has_its_revision_checked_first(acme):
 
 
 def test_a_selection_goes_in_link_order_and_stops_at_a_failed_dependency(acme):
-    make_unit(acme.editor.user, acme.space, "zone", target="git")
+    make_unit(acme.editor.actor, acme.space, "zone", target="git")
     acme.editor.ok("POST", f"{U}/links", {"ToUnit": "zone"})
     request = "spaces/dev/units/zone/revisions/1/change-requests"
     acme.approver.ok("POST", request, {"Comment": "Not yet"})
@@ -203,5 +203,5 @@ def test_providers_list_their_fields(acme):
 def test_a_remote_object_has_one_owner(acme):
     done(acme.editor, f"{U}/apply")
     acme.editor.ok("PATCH", U, {"Slug": "renamed"})
-    make_unit(acme.editor.user, acme.space, "web", target="git")
+    make_unit(acme.editor.actor, acme.space, "web", target="git")
     assert "already belongs to unit renamed" in error_of(acme.editor, acme.editor.ok("POST", f"{U}/apply"))

@@ -2,15 +2,15 @@
 
 from tests.factories import drain
 from tests.support.repository import git, put_on_git
-from units.models import User
+from units.models import Actor, User
 from units.policy.services.approvals import approve
 
 UNIT = "/orgs/acme/spaces/dev/units/web"
 
 
 def test_drift_is_shown_and_an_editor_applies_again(site):
-    approve(actor=User.objects.get(username="approver"), revision=site.unit.revisions.latest("number"))
-    put_on_git(User.objects.get(username="admin"), site.unit, drifted=True)
+    approve(actor=Actor(User.objects.get(username="approver")), revision=site.unit.revisions.latest("number"))
+    put_on_git(Actor(User.objects.get(username="admin")), site.unit, drifted=True)
     editor, viewer = site.client("editor"), site.client("viewer")
     assert b"spec.replicas" in viewer.get(f"{UNIT}/live").content
     assert viewer.post(f"{UNIT}/plan").status_code == 403

@@ -30,7 +30,7 @@ def text(name):
 
 def edit(acme, name, old, new, *, finish=True):
     assert old in text(name)
-    save_text(actor=acme.admin.user, unit=stored(name), text=text(name).replace(old, new), base_number=None)
+    save_text(actor=acme.admin.actor, unit=stored(name), text=text(name).replace(old, new), base_number=None)
     if finish:
         drain()
 
@@ -51,7 +51,7 @@ def states(api, unit=DEV):
 
 @pytest.fixture
 def prod(acme):
-    return make_space(acme.admin.user, acme.org, "prod")
+    return make_space(acme.admin.actor, acme.org, "prod")
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def diverged(acme, prod):
 
 @pytest.fixture
 def linked(acme):
-    make_unit(acme.admin.user, acme.space, "ns", named("shop-dev"))
+    make_unit(acme.admin.actor, acme.space, "ns", named("shop-dev"))
     edit(acme, "dev/web", MANIFEST, NEEDY)
     assert states(acme.viewer) == ["Unmet"]
     return done(acme.editor, f"{DEV}/links", {"ToSpace": "dev", "ToUnit": "ns"})
@@ -82,9 +82,9 @@ def test_a_clone_has_the_same_bytes(acme, prod):
 
 
 def test_clone_triggers_refuse_or_make_local_overrides(acme, prod):
-    make_trigger(acme.admin.user, prod, "scale", "set-replicas", 7, event="PostClone")
-    make_trigger(acme.admin.user, acme.space, "whole", "no-placeholders", event="PreClone")
-    make_unit(acme.admin.user, acme.space, "zz", NEEDY)
+    make_trigger(acme.admin.actor, prod, "scale", "set-replicas", 7, event="PostClone")
+    make_trigger(acme.admin.actor, acme.space, "whole", "no-placeholders", event="PreClone")
+    make_unit(acme.admin.actor, acme.space, "zz", NEEDY)
     assert "trigger/whole" in acme.editor.refused(409, "POST", "spaces/dev/clone", {"Space": "prod"})["detail"]
     assert not prod.units.exists()
 
@@ -183,7 +183,7 @@ def test_a_link_fills_follows_and_yields_to_a_person(acme, linked):
 
 
 def test_an_ambiguous_need_waits_until_one_offer_is_left(acme, linked):
-    make_unit(acme.admin.user, acme.space, "other", named("elsewhere"))
+    make_unit(acme.admin.actor, acme.space, "other", named("elsewhere"))
     done(acme.admin, f"{DEV}/links", {"ToUnit": "other"})
     assert states(acme.viewer) == ["Filled"]
     edit(acme, "dev/web", "shop-dev", "confighubplaceholder")
@@ -194,7 +194,7 @@ def test_an_ambiguous_need_waits_until_one_offer_is_left(acme, linked):
 
 
 def test_a_value_that_is_its_own_list_key_is_followed_and_blamed(acme, linked):
-    make_unit(acme.admin.user, acme.space, "pull", named("key-a", "Secret"))
+    make_unit(acme.admin.actor, acme.space, "pull", named("key-a", "Secret"))
     done(acme.editor, f"{DEV}/links", {"ToUnit": "pull"})
     edit(acme, "dev/web", text("dev/web"), NEEDY + "      imagePullSecrets:\n        - name: confighubplaceholder\n")
     blame = acme.viewer("GET", f"{DEV}/blame").content
@@ -218,7 +218,7 @@ def test_a_provider_that_moves_during_the_work_is_read_again(acme, linked, monke
 
 
 def test_links_hide_spaces_and_stop_with_their_maker(acme, prod):
-    make_unit(acme.admin.user, prod, "ns", named("first"))
+    make_unit(acme.admin.actor, prod, "ns", named("first"))
     edit(acme, "dev/web", MANIFEST, NEEDY)
     done(acme.editor, f"{DEV}/links", {"ToSpace": "prod", "ToUnit": "ns"})
     acme.admin.ok("PUT", "spaces/prod/roles/editor", {"Role": "none"})
@@ -236,8 +236,8 @@ def test_links_hide_spaces_and_stop_with_their_maker(acme, prod):
 
 
 def test_cycles_are_refused_without_naming_hidden_units(acme, prod, linked):
-    make_unit(acme.admin.user, prod, "secret")
-    make_unit(acme.admin.user, acme.space, "top")
+    make_unit(acme.admin.actor, prod, "secret")
+    make_unit(acme.admin.actor, acme.space, "top")
     acme.admin.ok("POST", "spaces/dev/units/top/links", {"ToSpace": "prod", "ToUnit": "secret"})
     acme.admin.ok("POST", "spaces/prod/units/secret/links", {"ToSpace": "dev", "ToUnit": "web"})
     acme.admin.ok("PUT", "spaces/prod/roles/editor", {"Role": "none"})
@@ -250,7 +250,7 @@ def test_cycles_are_refused_without_naming_hidden_units(acme, prod, linked):
 def test_a_cloned_space_has_its_own_rules_and_links(acme, linked):
     acme.admin.ok("PATCH", "spaces/dev", {"RequiredApprovals": 2})
     acme.admin.ok("PUT", "spaces/dev/roles/viewer", {"Role": "none"})
-    make_trigger(acme.admin.user, acme.space, "whole", "no-placeholders")
+    make_trigger(acme.admin.actor, acme.space, "whole", "no-placeholders")
     assert done(acme.admin, "spaces/dev/clone", {"Slug": "prod"})["RequiredApprovals"] == 2
     assert acme.admin.slugs("spaces/prod/triggers") == acme.admin.slugs("spaces/dev/triggers") == ["whole"]
     acme.viewer.refused(404, "GET", "spaces/prod")
@@ -267,7 +267,7 @@ def test_a_cloned_space_has_its_own_rules_and_links(acme, linked):
 def test_a_lone_clone_takes_the_values_of_the_link_it_is_given(acme, prod, linked):
     done(acme.editor, f"{DEV}/clone", {"Space": "prod"})
     assert acme.viewer.ok("GET", f"{PROD}/links")["Results"] == []
-    make_unit(acme.admin.user, prod, "ns", named("shop-prod"))
+    make_unit(acme.admin.actor, prod, "ns", named("shop-prod"))
     done(acme.editor, f"{PROD}/links", {"ToUnit": "ns"})
     assert "namespace: shop-prod" in text("prod/web")
 
@@ -283,7 +283,7 @@ def test_query_counts_do_not_grow(acme, linked):
     counts("warm")
     few = counts("few")
     for number in range(3):
-        make_unit(acme.admin.user, acme.space, f"more{number}", NEEDY)
+        make_unit(acme.admin.actor, acme.space, f"more{number}", NEEDY)
         done(acme.editor, f"spaces/dev/units/more{number}/links", {"ToUnit": "ns"})
     assert counts("many") == few
 

@@ -23,10 +23,10 @@ def inbox(caller, path="reviews?limit=2"):
 
 
 def test_what_waits_for_the_caller_comes_first(acme):
-    prod = make_space(acme.admin.user, acme.org, "prod", required_approvals=2)
-    make_unit(acme.approver.user, prod, "own")
+    prod = make_space(acme.admin.actor, acme.org, "prod", required_approvals=2)
+    make_unit(acme.approver.actor, prod, "own")
     for slug in ("approved", "objected", "older", "newer"):
-        make_unit(acme.editor.user, prod, slug)
+        make_unit(acme.editor.actor, prod, slug)
     acme.approver.ok("POST", "spaces/prod/units/approved/revisions/1/approvals", {})
     acme.approver.ok("POST", "spaces/prod/units/objected/revisions/1/change-requests", {"Comment": "No"})
     mine = [("older", "WaitingForYou"), ("newer", "WaitingForYou")]
@@ -40,7 +40,7 @@ def test_what_waits_for_the_caller_comes_first(acme):
 
 def test_the_inbox_makes_no_more_queries_as_it_grows(acme):
     def count_with(slug):
-        make_unit(acme.editor.user, make_space(acme.admin.user, acme.org, slug, required_approvals=1))
+        make_unit(acme.editor.actor, make_space(acme.admin.actor, acme.org, slug, required_approvals=1))
         with CaptureQueriesContext(connection) as queries:
             acme.admin.ok("GET", "reviews")
         return len(queries)
@@ -88,7 +88,7 @@ def test_values_that_json_cannot_carry_break_no_reply(acme, value):
 
 
 def test_a_plan_belongs_to_its_revision_and_goes_out_of_date(acme):
-    put_on_git(acme.admin.user, acme.unit)
+    put_on_git(acme.admin.actor, acme.unit)
     run = acme.editor.ok("POST", f"{WEB}/plan", {})
     drain()
     save(acme, f"{MANIFEST}# two\n")

@@ -7,9 +7,11 @@ from django.test.utils import CaptureQueriesContext
 from tests.factories import MANIFEST, drain, invocation, make_space, make_trigger, make_unit, make_user
 from units.access.services.members import remove_member
 from units.common.errors import Conflict, Forbidden, Invalid
-from units.models import Batch, RevisionSource, Run, RunKind, Trigger, Unit
-from units.policy.queries.gates import PENDING, gate_closed, gate_count, gates_for, load_gates
+from units.models import Batch, RevisionSource, Run, Trigger, Unit
+from units.policy.queries.gate_rules import gate_closed, gate_count
+from units.policy.queries.gates import PENDING, gates_for, load_gates
 from units.policy.services import approvals
+from units.policy.services.checks import TRIGGERS_RUN
 from units.policy.services.triggers import check_revision, check_trigger, delete_trigger, update_trigger
 from units.queue.worker import work_batch
 from units.runs.jobs.functions import FunctionsHandler
@@ -130,7 +132,7 @@ def test_mutating_triggers_run_once_in_order_before_checks_even_if_the_author_ha
     remove_member(actor=world.admin, membership=world.membership(world.editor))
     drain()
     follow_up = head(world)
-    assert (follow_up.number, follow_up.source, follow_up.author) == (2, RevisionSource.TRIGGER, world.editor)
+    assert (follow_up.number, follow_up.source, follow_up.author) == (2, RevisionSource.TRIGGER, world.editor.user)
     assert follow_up.details == {"Triggers": ["b-first", "c-second"]}
     assert follow_up.mutations[0]["PathMutationMap"]["metadata.name"]["Index"] == 1
     assert closed(world) == {}
@@ -167,7 +169,7 @@ def test_a_run_previews_and_writes_its_triggers_without_a_second_run(world):
         RevisionSource.TRIGGER,
     ]
     assert (list(closed(world)), run.results.get().revision_number) == (["trigger/enough"], 3)
-    assert Run.objects.filter(kind=RunKind.TRIGGERS).count() == 2
+    assert Run.objects.filter(kind=TRIGGERS_RUN).count() == 2
 
 
 def test_is_approved_follows_approvals_and_leaves_other_results_alone(world):

@@ -3,8 +3,9 @@
 from django.utils.html import strip_tags
 
 from tests.factories import KUBERNETES, MANIFEST, drain, make_trigger
-from units.models import Run, RunKind
+from units.models import Run
 from units.policy.services.approvals import approve
+from units.policy.services.checks import TRIGGERS_RUN
 from units.store.services.revisions import save_text
 
 SPACE = "/orgs/acme/spaces/dev"
@@ -34,7 +35,7 @@ def test_a_gate_shows_with_its_line_and_can_be_checked_again(site):
     assert site.client("viewer").post(f"{UNIT}/revisions/2/check").status_code == 403
     assert "Pending" in client.post(f"{UNIT}/revisions/2/check", follow=True).text
     drain()
-    run = Run.objects.filter(kind=RunKind.TRIGGERS).latest("created_at")
+    run = Run.objects.filter(kind=TRIGGERS_RUN).latest("created_at")
     assert "the expression is false" in client.get(f"/orgs/acme/runs/{run.pk}").text
 
 

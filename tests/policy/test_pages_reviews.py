@@ -63,13 +63,15 @@ def test_the_picture_is_bounded_and_leaves_out_hidden_units(site):
     vault = make_space(admin, site.org, "vault")
     origin = make_unit(admin, vault, "origin")
     unit = clone_unit(actor=admin, unit=origin, space=site.space, slug="hub")
-    create_link(actor=admin, unit=unit, provider=make_unit(admin, vault, "provider"))
-    create_link(actor=admin, unit=clone_unit(actor=admin, unit=unit, space=vault, slug="copy"), provider=unit)
+    create_link(actor=admin, unit=unit, to_unit=make_unit(admin, vault, "provider"))
+    create_link(actor=admin, unit=clone_unit(actor=admin, unit=unit, space=vault, slug="copy"), to_unit=unit)
     save_text(actor=admin, unit=unit, text=f"{MANIFEST}# two\n", base_number=None)
     unit.refresh_from_db()
     for number in range(9):
         clone_unit(actor=admin, unit=unit, space=site.space, slug=f"copy{number}")
-    SpaceRole.objects.create(space=vault, membership=Membership.objects.get(user=site.users["viewer"]), role="none")
+    SpaceRole.objects.create(
+        space=vault, membership=Membership.objects.get(user=site.users["viewer"].user), role="none"
+    )
 
     whole, part = (site.client(name).get(f"{ORG}/spaces/dev/units/hub/lineage").text for name in ("admin", "viewer"))
     assert "clone of vault/origin, has 10 clones (1 behind), links to 1 unit, and is linked from 1 unit." in whole

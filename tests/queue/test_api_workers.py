@@ -27,7 +27,7 @@ def busy(acme):
     drain()
     waiting, held = (acme.viewer.ok("POST", "runs", GET)["ID"] for _ in range(2))
     claim(Batch.objects.get(run=held).pk)
-    rival = acme.outsider.user
+    rival = acme.outsider.actor
     make_unit(rival, make_space(rival, Organization.objects.get(slug="other")))
     theirs = acme.outsider.ok("POST", "/orgs/other/runs", GET)["ID"]
     for run, seconds in [(waiting, 60), (held, 600), (theirs, 6000)]:
@@ -57,7 +57,7 @@ def test_admins_see_every_process_and_only_their_own_work(busy):
 
 def test_a_run_says_that_no_worker_serves_its_queue(acme):
     browser = Client()
-    browser.force_login(acme.viewer.user)
+    browser.force_login(acme.viewer.actor.user)
     heard(["fleet"])
     heard(["interactive"], seconds_ago=40)
     run = acme.viewer.ok("POST", "runs", GET)

@@ -10,9 +10,9 @@ SCALE = {"FunctionInvocations": [invocation("set-replicas", 3)], "DryRun": True}
 @pytest.fixture
 def preview(acme):
     """The path of a finished preview of dev/web, dev/api and vault/keys."""
-    make_unit(acme.editor.user, acme.space, "api")
-    vault = make_space(acme.admin.user, acme.org, "vault")
-    make_unit(acme.admin.user, vault, "keys", MANIFEST.replace("replicas: 2", "replicas: 1"))
+    make_unit(acme.editor.actor, acme.space, "api")
+    vault = make_space(acme.admin.actor, acme.org, "vault")
+    make_unit(acme.admin.actor, vault, "keys", MANIFEST.replace("replicas: 2", "replicas: 1"))
     run = acme.editor.ok("POST", "runs", SCALE)
     drain()
     return f"runs/{run['ID']}"

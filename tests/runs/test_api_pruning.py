@@ -63,18 +63,18 @@ def test_a_pruned_run_says_so_and_refuses_what_needs_its_results(acme, step, dry
     assert "were pruned" in acme.approver.refused(409, "POST", f"{run}/{step}", {})["detail"]
     assert acme.viewer.ok("GET", f"{run}/results")["Results"] == []
     browser = Client()
-    browser.force_login(acme.approver.user)
+    browser.force_login(acme.approver.actor.user)
     assert "results were pruned on" in browser.get(f"/orgs/acme/{run}").text
 
 
 def test_a_pruned_plan_cannot_be_applied(acme):
-    put_on_git(acme.admin.user, acme.unit)
+    put_on_git(acme.admin.actor, acme.unit)
     plan = acme.editor.ok("POST", f"{U}/plan")["ID"]
     drain()
     prune_after(days=91)
     assert "were pruned" in acme.editor.refused(409, "POST", f"{U}/apply", {"Plan": plan})["detail"]
     browser = Client()
-    browser.force_login(acme.viewer.user)
+    browser.force_login(acme.viewer.actor.user)
     assert "results were pruned on" in browser.get(f"/orgs/acme/runs/{plan}").text
 
 
@@ -90,7 +90,7 @@ def test_work_that_was_queued_in_time_still_finds_the_results(acme, step, dry_ru
 
 
 def test_a_pruned_run_does_not_count_hidden_units(acme):
-    make_unit(acme.admin.user, make_space(acme.admin.user, acme.org, "vault"))
+    make_unit(acme.admin.actor, make_space(acme.admin.actor, acme.org, "vault"))
     acme.admin.ok("PUT", "spaces/vault/roles/viewer", {"Role": "none"})
     run = scale(acme, 5)
     prune_after(days=91)

@@ -9,8 +9,8 @@ SCALE = {"FunctionInvocations": [invocation("set-replicas", 3)]}
 
 @pytest.mark.parametrize(("scope", "total"), [({}, 3), ({"Space": "dev"}, 2), ({"Space": "dev", "Unit": "web"}, 1)])
 def test_a_run_covers_its_scope(acme, scope, total):
-    make_unit(acme.editor.user, acme.space, "api")
-    make_unit(acme.editor.user, make_space(acme.admin.user, acme.org, "prod"))
+    make_unit(acme.editor.actor, acme.space, "api")
+    make_unit(acme.editor.actor, make_space(acme.admin.actor, acme.org, "prod"))
     started = acme.editor("POST", "runs", {**SCALE, **scope})
     assert (started.status_code, started.json()["Status"]) == (202, "Queued")
     drain()

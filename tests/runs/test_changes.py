@@ -263,7 +263,7 @@ def test_a_runs_revisions_are_approved_together_but_not_by_their_authors(fleet):
     fleet.override(fleet.approver, Role.EDITOR, fleet.prod)
     account = approve_run(actor=fleet.approver, run=run)
     assert (account.done, [each.name for each in account.refused]) == (2, ["prod/web"])
-    approved = Revision.objects.filter(approvals__user=fleet.approver)
+    approved = Revision.objects.filter(approvals__user=fleet.approver.user)
     assert sorted(approved.values_list("unit__slug", "number")) == [("api", 2), ("web", 2)]
     assert withdraw_run_approvals(actor=fleet.approver, run=run).done == 2
     assert not approved.exists()

@@ -3,8 +3,9 @@
 import pytest
 
 from console.web.core.addresses import link
-from tests.factories import drain, invocation
+from tests.factories import MANIFEST, drain, invocation
 from units.models import Approval, Run
+from units.store.services.revisions import save_text
 
 SCALE = invocation("set-replicas", 3)
 
@@ -43,3 +44,12 @@ def test_a_double_click_leads_to_one_commit_which_the_preview_links_to(site):
     assert f'href="{url}"' in editor.get(link(run)).text
     assert 'id="commit"' not in editor.get(link(run)).text
     assert ['id="approve-run"' in site.client(name).get(url).text for name in ("editor", "approver")] == [False, True]
+
+
+def test_approving_is_not_offered_to_someone_whose_unapproved_edit_the_run_builds_on(site):
+    save_text(actor=site.users["approver"], unit=site.unit, text=f"{MANIFEST}# mine\n", base_number=None)
+    address = link(site.run(SCALE))
+    assert ['id="approve-run"' in site.client(name).get(address).text for name in ("approver", "admin")] == [
+        False,
+        True,
+    ]

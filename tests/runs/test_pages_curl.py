@@ -19,7 +19,9 @@ from tests.support.programs import require
 from tests.support.repository import put_on_git
 from units.access.services.members import set_space_role
 from units.access.services.tokens import create_token
-from units.models import Run, RunKind
+from units.lineage.services.links import LINKS_RUN
+from units.models import Run
+from units.policy.services.checks import TRIGGERS_RUN
 from units.store.services.units import delete_unit
 
 AWKWARD = 'it\'s "$(echo a)" `echo b` $HOME \\n !! ; # </pre> é \u202e \U000e0041\nJSON\n\ttab\r'
@@ -117,14 +119,14 @@ def test_a_commit_keeps_its_exclusions_and_a_revert_its_origin(site, shell):
 def test_a_run_that_started_itself_is_repeated_unit_by_unit(site, shell):
     admin = site.users["admin"]
     make_lineage(admin, site.unit)
-    shell.repeat(Run.objects.filter(kind=RunKind.LINKS).latest("created_at").pk)
-    assert Run.objects.filter(kind=RunKind.LINKS, status="Queued", unit=site.unit).count() == 1
+    shell.repeat(Run.objects.filter(kind=LINKS_RUN).latest("created_at").pk)
+    assert Run.objects.filter(kind=LINKS_RUN, status="Queued", unit=site.unit).count() == 1
 
     vault = make_space(admin, site.org, "vault")
     make_unit(admin, vault, "keys")
-    set_space_role(actor=admin, space=vault, membership=site.users["viewer"].memberships.get(), role="none")
+    set_space_role(actor=admin, space=vault, membership=site.users["viewer"].user.memberships.get(), role="none")
     shell.start("triggers", {"Slug": "whole", "ToolchainType": KUBERNETES, "FunctionName": "no-placeholders"})
-    check = Run.objects.get(kind=RunKind.TRIGGERS).pk
+    check = Run.objects.get(kind=TRIGGERS_RUN).pk
     repeated = [(run["Kind"], run["Unit"]) for run in shell.repeat(check)]
     assert repeated == [("Triggers", slug) for slug in ("base", "provider", "web", "keys")]
     assert "vault" not in offered(site.client("viewer"), check)

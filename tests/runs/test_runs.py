@@ -34,7 +34,12 @@ def test_a_run_writes_a_revision_and_a_result(world):
     assert (run.status, run.total, run.done, run.changed, run.errors) == ("Succeeded", 1, 1, 1, 0)
     head, result = Unit.objects.get().head, run.results.get()
     assert head.text == MANIFEST.replace("replicas: 2", "replicas: 5")
-    assert (head.author, head.source, head.run, head.description) == (world.editor, "Function", run, run.description)
+    assert (head.author, head.source, head.run, head.description) == (
+        world.editor.user,
+        "Function",
+        run,
+        run.description,
+    )
     assert (result.base_number, result.revision_number) == (1, 2)
     assert result.mutations == head.mutations != []
     assert "-  replicas: 2  # one per zone\n+  replicas: 5  # one per zone\n" in result.diff

@@ -5,7 +5,6 @@ from unittest import mock
 import pytest
 
 from functions.model.config import Config
-from functions.toolchains.table import parse_config
 from tests.factories import MANIFEST, drain, invocation, make_org, make_space, make_unit, make_user
 from units.runs.services.runs import start_function_run
 
@@ -20,7 +19,7 @@ def fleet(db):
 
     def run(*invocations):
         start_function_run(actor=admin, organization=organization, invocations=invocations)
-        with mock.patch.object(Config, "parse", wraps=parse_config) as parse:
+        with mock.patch.object(Config, "parse", wraps=Config.parse) as parse:
             drain()
         return parse.call_count, [unit.revisions.latest("number").text for unit in units]
 

@@ -13,9 +13,9 @@ WEB_TIER = {"Where": "Labels.tier = 'web'"}
 @pytest.fixture
 def fleet(acme):
     """dev has web, a and b; prod, which needs an approval, has c. All but web are labelled."""
-    prod = make_space(acme.admin.user, acme.org, "prod", required_approvals=1)
+    prod = make_space(acme.admin.actor, acme.org, "prod", required_approvals=1)
     for space, slug in [(acme.space, "b"), (acme.space, "a"), (prod, "c")]:
-        make_unit(acme.editor.user, space, slug, labels={"tier": "web", "old": "1"})
+        make_unit(acme.editor.actor, space, slug, labels={"tier": "web", "old": "1"})
     return acme
 
 
@@ -72,7 +72,7 @@ def test_deleting_spares_live_units_and_can_be_undone(fleet):
     deleted = fleet.editor.ok("POST", "bulk/delete", WEB_TIER)
     assert (deleted["Done"], fleet.admin.slugs("units")) == (2, ["c"])
 
-    make_unit(fleet.editor.user, fleet.space, "a")
+    make_unit(fleet.editor.actor, fleet.space, "a")
     back = fleet.editor.ok("POST", "bulk/undelete", {"DeletedAt": deleted["DeletedAt"]})
     assert (back["Done"], [each["Unit"] for each in back["Refused"]]) == (1, ["a"])
     assert fleet.admin.slugs("units") == ["a", "b", "c"]

@@ -24,7 +24,7 @@ SIDECAR = "        - name: proxy\n          image: envoy:1\n"
 @pytest.fixture
 def fleet(acme):
     """dev/web has the clone stage/shop, which has the clone prod/front with an older image."""
-    admin = acme.admin.user
+    admin = acme.admin.actor
     acme.stage, acme.prod = (make_space(admin, acme.org, slug) for slug in ("stage", "prod"))
     shop = clone_unit(actor=admin, unit=acme.unit, space=acme.stage, slug="shop")
     front = clone_unit(actor=admin, unit=shop, space=acme.prod, slug="front")
@@ -58,15 +58,15 @@ def test_clones_line_up_with_their_upstream_and_others_by_slug(fleet, monkeypatc
 
 
 def test_a_clone_beside_its_upstream_has_its_own_row_and_two_in_another_space_share_one(fleet):
-    clone_unit(actor=fleet.admin.user, unit=fleet.unit, space=fleet.space, slug="copy")
-    clone_unit(actor=fleet.admin.user, unit=fleet.unit, space=fleet.stage, slug="second")
+    clone_unit(actor=fleet.admin.actor, unit=fleet.unit, space=fleet.space, slug="copy")
+    clone_unit(actor=fleet.admin.actor, unit=fleet.unit, space=fleet.stage, slug="second")
     rows = grid(fleet.viewer)
     assert list(rows["copy"]) == ["dev/copy"]
     assert list(rows["web"]) == ["dev/web", "prod/front", "stage/second", "stage/shop"]
 
 
 def test_a_hidden_upstream_names_no_row_and_offers_no_upgrade(fleet):
-    save_text(actor=fleet.admin.user, unit=fleet.unit, text=f"{MANIFEST}# newer\n", base_number=None)
+    save_text(actor=fleet.admin.actor, unit=fleet.unit, text=f"{MANIFEST}# newer\n", base_number=None)
 
     def behind():
         rows = fleet.viewer.ok("GET", "fleet")["Results"]
@@ -91,7 +91,7 @@ def test_pages_follow_each_other_in_a_fixed_number_of_queries(fleet):
     assert (value["Path"], value["Value"]) == ("spec.template.spec.containers.?name=web.image#reference", ":1.4")
     assert second["Next"] is None
     for number in range(5):
-        make_unit(fleet.admin.user, make_space(fleet.admin.user, fleet.org, f"more{number}"), "api")
+        make_unit(fleet.admin.actor, make_space(fleet.admin.actor, fleet.org, f"more{number}"), "api")
     assert first_page()[1] == count
 
 
@@ -106,7 +106,7 @@ def test_a_fault_names_its_parameter(acme, name, value):
 
 
 def test_the_export_has_a_column_for_each_space_and_no_formula(fleet):
-    make_unit(fleet.admin.user, fleet.stage, "zed", MANIFEST.replace(IMAGE, "=1+1").replace("web\n", '"@me"\n', 1))
+    make_unit(fleet.admin.actor, fleet.stage, "zed", MANIFEST.replace(IMAGE, "=1+1").replace("web\n", '"@me"\n', 1))
     header, *lines = exported(fleet.viewer)
     assert header == ["Unit", "Resource type", "Resource", "Path", "dev", "prod", "stage"]
     assert lines[-2][4:] == [IMAGE, IMAGE.replace("1.4", "1.3"), IMAGE]

@@ -45,7 +45,7 @@ def test_record_terms_agree_with_plain_python(acme):
     rng = random.Random(4)
     labels = {f"u{n:02}": {key: rng.choice(WORDS) for key in rng.sample(KEYS, 3)} for n in range(20)}
     for slug, own in labels.items():
-        make_unit(acme.editor.user, acme.space, slug, labels=own)
+        make_unit(acme.editor.actor, acme.space, slug, labels=own)
     for _ in range(120):
         terms = [(rng.choice(KEYS), rng.choice([*ORACLE]), rng.choice(WORDS)) for _ in range(2)]
         word, combine = rng.choice([("AND", all), ("OR", any)])
@@ -63,7 +63,7 @@ def test_projections_answer_as_the_text_would(acme):
     values = [*(f'"{word}"' for word in ("web", "wéb", "a\\\\b", "\\0", "1Gi")), "7", str(2**70), "true", "[1]"]
     texts = {f"u{n:02}": f"{MANIFEST}data: {{a: {rng.choice(values)}, b: {rng.choice(values)}}}\n" for n in range(20)}
     for slug, text in texts.items():
-        make_unit(acme.editor.user, acme.space, slug, text)
+        make_unit(acme.editor.actor, acme.space, slug, text)
     tests = ["= 'wéb'", "= 'a\\b'", "!= 'web'", "> 7", f"= {2**70}", "IN (7, true)", "LIKE 'w%b'", "~ '^w'", "= true"]
     for _ in range(80):
         terms = [f"data.{rng.choice(['a', '|b', '|c', '*'])} {rng.choice(tests)}" for _ in range(2)]
@@ -86,8 +86,8 @@ def test_projections_answer_as_the_text_would(acme):
     ],
 )
 def test_fields(acme, query, expected):
-    prod = make_space(acme.admin.user, acme.org, "prod", labels={"env": "prod"}, required_approvals=1)
-    make_unit(acme.editor.user, prod, "api", MANIFEST.replace(":1.4", ":2"))
+    prod = make_space(acme.admin.actor, acme.org, "prod", labels={"env": "prod"}, required_approvals=1)
+    make_unit(acme.editor.actor, prod, "api", MANIFEST.replace(":1.4", ":2"))
     acme.approver.ok("POST", "spaces/dev/units/web/revisions/1/approvals", {})
     assert found(acme.viewer, **query) == expected
     acme.admin.ok("PUT", "spaces/prod/roles/viewer", {"Role": "none"})
@@ -97,7 +97,7 @@ def test_fields(acme, query, expected):
 
 def test_content_pages_follow_edits(acme):
     for number in range(5):
-        make_unit(acme.editor.user, acme.space, f"u{number}")
+        make_unit(acme.editor.actor, acme.space, f"u{number}")
     acme.editor.ok("PUT", "spaces/dev/units/u1/data", MANIFEST.replace("s: 2", "s: 3").encode(), **{"If-Match": "*"})
     address, slugs = "spaces/dev/units?" + urlencode({"where_data": "spec.replicas = 2", "limit": 2}), []
     while address:
@@ -115,8 +115,8 @@ def test_faults_name_their_column(acme, query, message):
 
 
 def test_a_run_takes_a_saved_filter_and_list_and_spares_a_unit_that_no_longer_matches(acme):
-    make_unit(acme.editor.user, acme.space, "moved")
-    make_unit(acme.editor.user, acme.space, "other", MANIFEST.replace("s: 2", "s: 1"))
+    make_unit(acme.editor.actor, acme.space, "moved")
+    make_unit(acme.editor.actor, acme.space, "other", MANIFEST.replace("s: 2", "s: 1"))
     acme.editor.ok("POST", "filters", {"Slug": "pairs", "WhereData": "spec.replicas = 2"})
     acme.editor.ok("POST", "invocation-lists", {"Slug": "grow", "FunctionInvocations": [invocation("set-replicas", 4)]})
     assert found(acme.viewer, filter="pairs") == ["moved", "web"]

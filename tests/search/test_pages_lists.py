@@ -9,7 +9,7 @@ from tests.factories import MANIFEST, drain, make_space, make_unit
 from tests.support.repository import put_on_git
 from units.delivery.services.operations import start_operation
 from units.lineage.services.clones import clone_unit
-from units.models import Run, RunKind, SpaceRole, Unit, User
+from units.models import OperationKind, Run, SpaceRole, Unit, User
 from units.policy.services.approvals import approve
 from units.store.services.revisions import save_text
 
@@ -28,7 +28,7 @@ def test_a_page_is_read_without_counting(site, django_assert_num_queries):
 def test_the_palette_suggests_only_what_the_user_may_see(site):
     vault = make_space(site.users["admin"], site.org, "web-vault")
     make_unit(site.users["admin"], vault, "keys")
-    SpaceRole.objects.create(space=vault, membership=site.users["viewer"].memberships.get(), role="none")
+    SpaceRole.objects.create(space=vault, membership=site.users["viewer"].user.memberships.get(), role="none")
 
     def names(role, typed):
         return re.findall("<span>(.*?)</span>", site.client(role).get(f"{ORG}/palette", {"q": typed}).text)
@@ -52,7 +52,7 @@ def test_a_run_takes_the_very_units_that_were_shown(site, action):
     save_text(actor=admin, unit=upstream, text=f"{MANIFEST}# more\n", base_number=1)
     approve(actor=site.users["approver"], revision=clone.head)
     put_on_git(admin, clone)
-    start_operation(actor=admin, organization=site.org, kind=RunKind.APPLY, unit=clone)
+    start_operation(actor=admin, organization=site.org, kind=OperationKind.APPLY, unit=clone)
     drain()
 
     address = f"{ORG}/spaces/dev/bulk?do={action}&unit={upstream.pk}"

@@ -1,25 +1,49 @@
 """Data stored by an earlier release opens whole after each later migration."""
 
 import pytest
-from django.apps import apps
 from django.core.management import call_command
+from django.db import connection
 
+from console.backup.schema import Schema
 from units.demo import load_demo
+from units.models import AuditEvent, Ground, Run
 
 pytestmark = pytest.mark.postgres
 
 
-def rows():
-    models = apps.get_app_config("units").get_models(include_auto_created=True)
-    return {model.__name__: list(model._base_manager.order_by("pk").values()) for model in models}
+def tables():
+    """The columns of each table that the database has now."""
+    models = Schema.of_database().models.items()
+    return {
+        model._meta.db_table: [field.column for field in model._meta.local_concrete_fields]
+        for name, model in models
+        if name.startswith("units.")
+    }
+
+
+def rows(columns):
+    found = {}
+    with connection.cursor() as cursor:
+        for table, names in columns.items():
+            cursor.execute(f"SELECT {', '.join(map(connection.ops.quote_name, names))} FROM {table}")  # noqa: S608
+            found[table] = sorted(cursor.fetchall(), key=repr)
+    return found
 
 
 def test_the_first_schema_migrates_with_its_rows(transactional_db):
+    load_demo()
+    scheduled = Run.objects.filter(kind="Upgrade").first()
+    Run.objects.filter(pk=scheduled.pk).update(kind="Refresh", needed_role="none")  # as the sweeper used to store one
+    AuditEvent.objects.filter(ground=Ground.TRIGGER).delete()  # the first schema has no such rows
     call_command("migrate", "units", "0001", verbosity=0)
     try:
-        load_demo()  # Today's code can fill that schema for as long as no migration has added a column.
-        before = rows()
+        columns = tables()
+        before = rows(columns)
     finally:
         call_command("migrate", verbosity=0)
-    assert len(before["Revision"]) > 20
-    assert rows() == before
+    assert "ground" not in columns["units_run"]
+    assert len(before["units_revision"]) > 20
+    assert rows(columns) == before
+    assert Run.objects.get(ground=Ground.SCHEDULE) == scheduled
+    assert set(Run.objects.filter(ground=Ground.LINK).values_list("kind", flat=True)) == {"Links"}
+    assert {str(event.actor) for event in AuditEvent.objects.filter(user=None)} == {"a server command"}

@@ -96,10 +96,10 @@ def test_a_lease_is_renewed_while_its_worker_is_busy(world, settings):
 
 def test_two_links_cannot_each_close_half_of_a_cycle(world):
     a, b, c, d = create_units(actor=world.editor, space=world.space, new=[new_unit(slug) for slug in "abcd"])
-    create_link(actor=world.editor, unit=a, provider=b)
-    create_link(actor=world.editor, unit=c, provider=d)
+    create_link(actor=world.editor, unit=a, to_unit=b)
+    create_link(actor=world.editor, unit=c, to_unit=d)
     outcomes = together(
-        lambda: create_link(actor=world.editor, unit=b, provider=c),
-        lambda: create_link(actor=world.editor, unit=d, provider=a),
+        lambda: create_link(actor=world.editor, unit=b, to_unit=c),
+        lambda: create_link(actor=world.editor, unit=d, to_unit=a),
     )
     assert sum(isinstance(outcome, Conflict) for outcome in outcomes) == 1

@@ -23,7 +23,8 @@ from units.lineage.services.clones import clone_unit
 from units.lineage.services.links import create_link
 from units.lineage.services.upgrades import start_upgrade
 from units.models import AuditEvent, Comment, Filter, InvocationList, Organization, Revision, Role, Unit
-from units.policy.queries.gates import gate_closed, gates_for
+from units.policy.queries.gate_rules import gate_closed
+from units.policy.queries.gates import gates_for
 from units.runs.services.changes import commit_preview
 from units.runs.services.runs import start_function_run
 from units.store.services.redactions import redact
@@ -83,11 +84,11 @@ def test_the_value_is_in_no_table_afterwards(admin, space):
     save_text(actor=admin, unit=unit, text=TEXT.replace("@db", "@theirs"), base_number=None)
     start_upgrade(**scope, unit=fresh(clone))
     pod = make_unit(admin, space, "pod", POD)
-    create_link(actor=admin, unit=pod, provider=unit)
+    create_link(actor=admin, unit=pod, to_unit=unit)
     create_link(
         actor=admin,
         unit=pod,
-        provider=unit,
+        to_unit=unit,
         source={"ResourceType": "v1/ConfigMap", "ResourceName": "", "Path": "data.url"},
         destination={"ResourceType": "v1/Pod", "ResourceName": "", "Path": "metadata.annotations.url"},
     )
@@ -96,9 +97,9 @@ def test_the_value_is_in_no_table_afterwards(admin, space):
     start_function_run(**scope, invocations=steps, description=VALUE)
     preview = start_function_run(**scope, invocations=[invocation("set-annotation", "a", VALUE)], dry_run=True)
     drain()
-    Comment.objects.create(revision=unit.head, user=admin, text=f"Remove {VALUE}!")
-    Filter.objects.create(organization=space.organization, author=admin, slug="f", where_data=f"a = '{VALUE}'")
-    InvocationList.objects.create(organization=space.organization, author=admin, slug="i", invocations=steps)
+    Comment.objects.create(revision=unit.head, user=admin.user, text=f"Remove {VALUE}!")
+    Filter.objects.create(organization=space.organization, author=admin.user, slug="f", where_data=f"a = '{VALUE}'")
+    InvocationList.objects.create(organization=space.organization, author=admin.user, slug="i", invocations=steps)
     delete_unit(actor=admin, unit=make_unit(admin, space, "gone", TEXT))
     before = tables_with(VALUE, ENCODED)
     assert before >= {"revision", "run", "runresult", "upgradeconflict", "fill", "link", "trigger", "triggerresult"}

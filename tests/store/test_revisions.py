@@ -25,7 +25,7 @@ def test_a_save_moves_the_head_and_records_its_mutations(world):
     saved = save_text(actor=world.approver, unit=world.unit, text=SCALED, base_number=1, description="Scale up")
     head = Unit.objects.get().head
     assert saved == (head, True)
-    assert (head.number, head.text, head.author, head.description) == (2, SCALED, world.approver, "Scale up")
+    assert (head.number, head.text, head.author, head.description) == (2, SCALED, world.approver.user, "Scale up")
     assert list(head.mutations[0]["PathMutationMap"]) == ["spec.replicas"]
 
 
@@ -92,7 +92,7 @@ def test_approving_and_withdrawing_twice_count_once(world):
     for _ in range(2):
         withdraw_approval(actor=world.approver, revision=revision)
     assert revision.approved_by == ["admin"]
-    assert AuditEvent.objects.filter(actor=world.approver).count() == 2
+    assert AuditEvent.objects.filter(user=world.approver.user).count() == 2
 
 
 def test_an_author_may_approve_only_where_the_space_allows_it(world):

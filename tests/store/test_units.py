@@ -22,7 +22,7 @@ def slugs(world, **options):
 
 def test_a_new_unit_has_its_text_as_revision_one(world):
     head = get_unit(actor=world.viewer, space=world.space, slug="web").head
-    assert (head.number, head.text, head.author, head.source) == (1, MANIFEST, world.editor, "Create")
+    assert (head.number, head.text, head.author, head.source) == (1, MANIFEST, world.editor.user, "Create")
     assert [mutation["Resource"]["ResourceName"] for mutation in head.mutations] == ["shop/web"]
 
 

@@ -13,9 +13,9 @@ from units.access.services.tokens import create_token
 class Api:
     """Paths are relative to the organization, unless they start with a slash."""
 
-    def __init__(self, user=None):
-        self.user = user
-        self.secret = create_token(actor=user, name="test")[1] if user else None
+    def __init__(self, actor=None):
+        self.actor = actor
+        self.secret = create_token(actor=actor, name="test")[1] if actor else None
 
     def __call__(self, method, path, body=None, content_type="application/json", **headers):
         if self.secret:
@@ -60,11 +60,11 @@ class Api:
 def acme(db):
     org = make_org()
     callers = {role: Api(make_user(role, org, role)) for role in ("viewer", "editor", "approver", "admin")}
-    space = make_space(callers["admin"].user, org)
+    space = make_space(callers["admin"].actor, org)
     return SimpleNamespace(
         org=org,
         space=space,
-        unit=make_unit(callers["editor"].user, space),
+        unit=make_unit(callers["editor"].actor, space),
         outsider=Api(make_user("outsider", make_org("other"), "admin")),
         nobody=Api(),
         **callers,

@@ -13,7 +13,7 @@ from units.delivery.services.targets import create_target
 from units.demo import ADMIN, load_demo
 from units.lineage.services.clones import clone_unit
 from units.lineage.services.upgrades import start_upgrade
-from units.models import RunKind, Unit, User
+from units.models import Actor, OperationKind, Unit, User
 from units.store.services.revisions import save_text
 
 
@@ -29,13 +29,13 @@ def fill():
 
     migrate()
     load_demo()
-    admin, unit = User.objects.get(username=ADMIN), Unit.objects.get(slug="namespace", space__slug="dev")
+    admin, unit = Actor(User.objects.get(username=ADMIN)), Unit.objects.get(slug="namespace", space__slug="dev")
     scope = {"actor": admin, "organization": unit.space.organization}
     config, credentials = {"Server": "https://127.0.0.1:1"}, {"Token": "planted-token"}
     create_target(
         actor=admin, space=unit.space, slug="cluster", provider="Kubernetes", config=config, credentials=credentials
     )
-    start_operation(**scope, kind=RunKind.APPLY, unit=unit)
+    start_operation(**scope, kind=OperationKind.APPLY, unit=unit)
     text = (
         'apiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: a}\r\ndata: {odd: "\\0 \u00e9 \U0001f33f", level: one}'
     )
@@ -45,7 +45,7 @@ def fill():
         save_text(actor=admin, unit=each, text=text.replace("one", level), base_number=None)
     start_upgrade(**scope, unit=clone)
     drain()
-    start_operation(**scope, kind=RunKind.PLAN, unit=unit)  # left queued
+    start_operation(**scope, kind=OperationKind.PLAN, unit=unit)  # left queued
 
 
 def tables():

@@ -12,6 +12,6 @@ def make_lineage(actor, unit):
     Unit.objects.filter(pk=unit.pk).update(upstream=base, upstream_revision_number=1)
     save_text(actor=actor, unit=base, text=MANIFEST.replace("replicas: 2", "replicas: 9"), base_number=1)
     start_upgrade(actor=actor, organization=unit.space.organization, unit=unit)
-    link = create_link(actor=actor, unit=unit, provider=make_unit(actor, unit.space, "provider"))
+    link = create_link(actor=actor, unit=unit, to_unit=make_unit(actor, unit.space, "provider"))
     drain()
     return {"conflict": unit.conflicts.get().pk, "link": link.pk}

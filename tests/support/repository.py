@@ -10,7 +10,7 @@ from django.conf import settings
 from tests.factories import drain
 from units.delivery.services.operations import start_operation
 from units.delivery.services.targets import create_target, set_target
-from units.models import RunKind
+from units.models import OperationKind
 
 FOLDER = settings.HEDGEROW_REPOSITORIES / "tests.git"  # under the one root that is allowed by default
 GIT_TARGET = {"Provider": "Git", "Config": {"URL": str(FOLDER)}}
@@ -48,6 +48,6 @@ def put_on_git(admin, unit, *, drifted=False):
     create_target(actor=admin, space=unit.space, slug="git", provider="Git", config={"URL": str(make_repository())})
     set_target(actor=admin, unit=unit, slug="git")
     if drifted:
-        run(RunKind.APPLY)
+        run(OperationKind.APPLY)
         push_edit(f"{unit.full_name}.yaml", "replicas: ", "replicas: 1")
-        run(RunKind.REFRESH)
+        run(OperationKind.REFRESH)

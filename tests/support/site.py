@@ -27,7 +27,7 @@ def site(db):
 
     def client(name):
         signed_in = Client()
-        signed_in.force_login(users[name])
+        signed_in.force_login(users[name].user)
         return signed_in
 
     first = run(invocation("get-replicas"), invocation("cel-validate", "true"))

@@ -19,8 +19,8 @@ class World:
         self.space = make_space(self.admin, self.org)
         self.unit = make_unit(self.editor, self.space)
 
-    def membership(self, user):
-        return self.org.memberships.get(user=user)
+    def membership(self, actor):
+        return self.org.memberships.get(user=actor.user)
 
     def override(self, user, role, space=None):
         set_space_role(actor=self.admin, space=space or self.space, membership=self.membership(user), role=role)

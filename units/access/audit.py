@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from units.access.queries.organizations import list_organizations
-from units.models import AuditEvent, Organization, Space, Unit, User
+from units.models import Actor, AuditEvent, Organization, Space, Unit
 
 
-def event(actor: User | None, action: str, subject: Organization | Space | Unit, **details: object) -> AuditEvent:
+def event(actor: Actor, action: str, subject: Organization | Space | Unit, **details: object) -> AuditEvent:
     """An unsaved event, for writing in bulk."""
-    row = AuditEvent(actor=actor, action=action, details=details)
+    row = AuditEvent(**actor.as_fields(), action=action, details=details)
     if isinstance(subject, Unit):
         row.unit_id, subject = subject.pk, subject.space
     if isinstance(subject, Space):
@@ -18,11 +18,11 @@ def event(actor: User | None, action: str, subject: Organization | Space | Unit,
     return row
 
 
-def record(actor: User | None, action: str, subject: Organization | Space | Unit, **details: object) -> None:
+def record(actor: Actor, action: str, subject: Organization | Space | Unit, **details: object) -> None:
     event(actor, action, subject, **details).save()
 
 
-def record_everywhere(actor: User, action: str, **details: object) -> None:
+def record_everywhere(actor: Actor, action: str, **details: object) -> None:
     """An account's credentials open every organization that it is in, so each of them is told."""
     for organization in list_organizations(actor=actor):
         record(actor, action, organization, **details)

@@ -1,14 +1,20 @@
 """Checks on users' input. Each returns the value to store, or raises Invalid naming the field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
-from functions.errors import EngineError, ParseError
+from functions.api import FunctionInvocation
+from functions.catalog import FUNCTIONS
+from functions.engine.executor import Pipeline
+from functions.errors import EngineError, InvocationError, ParseError
 from functions.model.config import Config
 from functions.toolchains.table import get_toolchain, parse_config
 from units.common.errors import Invalid
-from units.models import Role
+from units.models import Role, Target, Unit
 from units.models.base import NAME_LENGTH, SLUG_LENGTH
+from units.providers.errors import ProviderError, SettingError
+from units.providers.registry import get_driver
 
 NOTE_LENGTH = 10_000
 MAP_ENTRIES = 100
@@ -92,3 +98,37 @@ def config(toolchain_name: str, text: str) -> Config:
         raise Invalid(str(error), field="Data", line=error.line, column=error.column) from error
     note(text, "Data", len(text))
     return parsed
+
+
+def checked_pipeline(invocations: Sequence[FunctionInvocation], num_filters: int, unit: Unit | None) -> Pipeline:
+    if not invocations:
+        raise Invalid("Give at least one function to run.", field="FunctionInvocations")
+    try:
+        pipeline = Pipeline(FUNCTIONS, invocations, num_filters=num_filters)
+        pipeline.check(unit.toolchain if unit else None)
+    except EngineError as error:
+        index = error.position if isinstance(error, InvocationError) else None
+        raise Invalid(str(error), field="FunctionInvocations", index=index) from error
+    return pipeline
+
+
+def target_for(unit: Unit, slug: str) -> Target:
+    """The target of that name in the unit's space, if it takes the unit's toolchain."""
+    target = unit.space.targets.filter(slug=line(slug, "Target")).first()
+    if target is None:
+        raise Invalid(f"Space {unit.space.slug} has no target named {slug}.", field="Target")
+    with provider_refusals("Target"):
+        toolchains = get_driver(target.provider).toolchains
+    if toolchains and unit.toolchain not in toolchains:
+        raise Invalid(f"Target {slug} takes {', '.join(toolchains)}, not {unit.toolchain}.", field="Target")
+    return target
+
+
+@contextmanager
+def provider_refusals(field: str) -> Iterator[None]:
+    try:
+        yield
+    except SettingError as error:
+        raise Invalid(str(error), field=error.field) from None
+    except ProviderError as error:
+        raise Invalid(str(error), field=field) from None

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from units.models import Revision
+from units.models import Revision
 
 
 class DomainError(Exception):
@@ -85,7 +83,7 @@ class StalePreview(Conflict):
 class StaleHead(Conflict):
     """The change was based on a revision that is not the unit's head. `head` is the one that is."""
 
-    def __init__(self, head: "Revision") -> None:
+    def __init__(self, head: Revision) -> None:
         super().__init__(
             f"The head of {head.unit.slug} is revision {head.number}, by {head.author.username}; "
             "this change was based on another revision."

@@ -15,7 +15,7 @@ from units.demo.repository import add_git_target
 from units.lineage.services.clones import clone_space
 from units.lineage.services.links import create_link
 from units.lineage.services.upgrades import start_upgrade
-from units.models import Batch, Organization, Role, Space, User
+from units.models import Actor, Batch, Organization, Role, Space, User
 from units.policy.services.approvals import approve
 from units.policy.services.triggers import create_trigger
 from units.queue.worker import work_batch
@@ -52,7 +52,7 @@ def load_demo() -> dict[str, str]:
         return {}
     passwords = {username: "-".join(secrets.token_hex(3) for _ in range(3)) for username in roles}
     admin, approver = (
-        bootstrap_user(username=username, org_slug=ORGANIZATION, role=role, password=passwords[username])
+        Actor(bootstrap_user(username=username, org_slug=ORGANIZATION, role=role, password=passwords[username]))
         for username, role in roles.items()
     )
     organization = Organization.objects.get(slug=ORGANIZATION)
@@ -71,7 +71,7 @@ def load_demo() -> dict[str, str]:
     return passwords
 
 
-def _add_triggers(admin: User, prod: Space) -> None:
+def _add_triggers(admin: Actor, prod: Space) -> None:
     add = partial(create_trigger, actor=admin, organization=prod.organization, toolchain=TOOLCHAINS["yaml"])
     add(slug="complete", function_name="no-placeholders", description="Nothing is left to fill in")
     add(
@@ -84,7 +84,7 @@ def _add_triggers(admin: User, prod: Space) -> None:
     _finish_runs(prod)
 
 
-def _create_units(author: User, space: Space) -> None:
+def _create_units(author: Actor, space: Space) -> None:
     new = []
     for name, labels in UNITS.items():
         slug, extension = name.split(".")
@@ -93,11 +93,11 @@ def _create_units(author: User, space: Space) -> None:
     namespace, *others = create_units(actor=author, space=space, new=new)
     for unit in others:
         if PLACEHOLDER in unit.head.text:
-            create_link(actor=author, unit=unit, provider=namespace)
+            create_link(actor=author, unit=unit, to_unit=namespace)
     _finish_runs(space)
 
 
-def _clone(author: User, dev: Space, environment: str) -> Space:
+def _clone(author: Actor, dev: Space, environment: str) -> Space:
     """A clone of dev with settings of its own. Its links bring the new name of its namespace."""
     space = clone_space(actor=author, source=dev, slug=environment, labels={"env": environment})
     for name in UNITS:
@@ -117,7 +117,7 @@ def _manifest(name: str, environment: str, *, namespace: str) -> str:
     )
 
 
-def _release(author: User, dev: Space, slug: str, old: str, new: str, remark: str, *, to: Sequence[Space]) -> None:
+def _release(author: Actor, dev: Space, slug: str, old: str, new: str, remark: str, *, to: Sequence[Space]) -> None:
     unit, description = dev.units.get(slug=slug), f"Release {slug} {new}, {remark}"
     text = unit.head.text.replace(f"{slug}:{old}", f"{slug}:{new}")
     save_text(actor=author, unit=unit, text=text, base_number=None, description=description)

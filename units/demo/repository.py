@@ -6,10 +6,10 @@ import subprocess
 from django.conf import settings
 
 from units.delivery.services.targets import create_target, set_target
-from units.models import Space, User
+from units.models import Actor, Space
 
 
-def add_git_target(admin: User, space: Space) -> None:
+def add_git_target(admin: Actor, space: Space) -> None:
     """Give the space's units a target, unless the machine has no git."""
     if not (git := shutil.which("git")):
         return

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from units.common.counting import Tally, tally
 from units.events.queries import list_events
-from units.models import AuditEvent, Organization, RunStatus, Unit, User
+from units.models import Actor, AuditEvent, Organization, RunStatus, Unit
 from units.policy.queries.reviews import ReviewState, list_reviews
 from units.runs.queries.runs import RunFilter, list_runs
 from units.search.queries.selection import Selection
@@ -32,7 +32,7 @@ class Summary:
     failed_runs: Tally
 
 
-def summarize(*, actor: User, organization: Organization) -> Summary:
+def summarize(*, actor: Actor, organization: Organization) -> Summary:
     units = Unit.objects.undeleted().filter(space__organization=organization).open_to(actor)
     return Summary(
         reviews=tally(list_reviews(actor=actor, organization=organization).filter(Q(standing=ReviewState.YOURS))),
@@ -41,5 +41,5 @@ def summarize(*, actor: User, organization: Organization) -> Summary:
     )
 
 
-def recent_activity(*, actor: User, organization: Organization) -> list[AuditEvent]:
+def recent_activity(*, actor: Actor, organization: Organization) -> list[AuditEvent]:
     return list(list_events(actor=actor, organization=organization)[:RECENT_EVENTS])

@@ -1,5 +1,6 @@
-"""The stored records, a module per concept. They hold data and constraints; the rules are in `units.services`."""
+"""The stored records, a module per concept. They hold data and constraints; the rules are in the features."""
 
+from units.models.actor import Actor, Ground
 from units.models.approval import Approval
 from units.models.attempt import Attempt
 from units.models.audit import AuditEvent
@@ -10,12 +11,12 @@ from units.models.discovery import Discovered
 from units.models.heartbeat import Heartbeat, ProcessKind
 from units.models.invitation import Invitation, InvitationStatus
 from units.models.link import Fill, Link
-from units.models.operation import Operation, Progress
+from units.models.operation import Operation, OperationKind, Progress
 from units.models.organization import Membership, Organization
 from units.models.projection import Projection
 from units.models.revision import Revision, RevisionSource
 from units.models.role import Role
-from units.models.run import Run, RunKind, RunResult, RunStatus
+from units.models.run import Run, RunResult, RunStatus
 from units.models.saved import Filter, InvocationList
 from units.models.space import Space, SpaceRole
 from units.models.target import Claim, Target, UnitState
@@ -26,6 +27,7 @@ from units.models.user import User
 from units.models.validation import Validation
 
 __all__ = [
+    "Actor",
     "Approval",
     "Attempt",
     "AuditEvent",
@@ -35,6 +37,7 @@ __all__ = [
     "Discovered",
     "Fill",
     "Filter",
+    "Ground",
     "Heartbeat",
     "Invitation",
     "InvitationStatus",
@@ -42,6 +45,7 @@ __all__ = [
     "Link",
     "Membership",
     "Operation",
+    "OperationKind",
     "Organization",
     "ProcessKind",
     "Progress",
@@ -50,7 +54,6 @@ __all__ = [
     "RevisionSource",
     "Role",
     "Run",
-    "RunKind",
     "RunResult",
     "RunStatus",
     "Space",

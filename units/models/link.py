@@ -21,27 +21,25 @@ class LinkKind(models.TextChoices):
 
 def _maker_holds(role: Role, end: str) -> models.Exists:
     maker = models.OuterRef(models.OuterRef("maker"))
-    return models.Exists(Space.objects.filter(pk=models.OuterRef(f"{end}__space")).open_to(maker, role))  # type: ignore[arg-type]
+    return models.Exists(Space.objects.filter(pk=models.OuterRef(f"{end}__space")).open_to_user(maker, role))
 
 
 class LinkQuerySet(models.QuerySet["Link"]):
     def with_maker_rights(self) -> Self:
         """Load what `Link.stopped` needs."""
-        return self.select_related("maker", "unit__space", "provider__space").annotate(
-            maker_reads=_maker_holds(Role.VIEWER, "provider"), maker_edits=_maker_holds(Role.EDITOR, "unit")
+        return self.select_related("maker", "unit__space", "to_unit__space").annotate(
+            maker_reads=_maker_holds(Role.VIEWER, "to_unit"), maker_edits=_maker_holds(Role.EDITOR, "unit")
         )
 
 
 class Link(Record):
-    """`unit` depends on `provider`. The link acts with its maker's rights, and the maker authors what it writes."""
+    """`unit` depends on `to_unit`. The link acts with its maker's rights, and the maker authors what it writes."""
 
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="links")
-    provider = models.ForeignKey(Unit, models.PROTECT, related_name="incoming_links")
+    to_unit = models.ForeignKey(Unit, models.PROTECT, related_name="incoming_links", db_column="provider_id")
     maker = models.ForeignKey(User, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=16, choices=LinkKind.choices, default=LinkKind.NEEDS)
-    source = JSONTextField(
-        default=dict, help_text="Of a value link: a `functions.linking.value_links.Location` in the provider."
-    )
+    source = JSONTextField(default=dict, help_text="Of a value link: a Location in the linked unit.")
     destination = JSONTextField(default=dict, help_text="Of a value link: a Location in the unit.")
     written = JSONTextField(default=dict, help_text="Of a value link: the `Value` that it wrote last.")
 
@@ -54,18 +52,18 @@ class Link(Record):
     class Meta:
         constraints = (
             models.UniqueConstraint(
-                fields=["unit", "provider"], condition=models.Q(kind="Needs"), name="one_needs_link_per_pair"
+                fields=["unit", "to_unit"], condition=models.Q(kind="Needs"), name="one_needs_link_per_pair"
             ),
-            models.CheckConstraint(condition=~models.Q(unit=models.F("provider")), name="no_link_to_itself"),
+            models.CheckConstraint(condition=~models.Q(unit=models.F("to_unit")), name="no_link_to_itself"),
         )
 
     def __str__(self) -> str:
-        return f"{self.unit} to {self.provider}"
+        return f"{self.unit} to {self.to_unit}"
 
     @property
-    def visible_provider(self) -> Unit | None:
+    def visible_to_unit(self) -> Unit | None:
         """For the actor that `units.lineage.queries.links` loaded the link for."""
-        return self.provider if getattr(self, "reads_provider", False) else None
+        return self.to_unit if getattr(self, "reads_to_unit", False) else None
 
     @property
     def carries_value(self) -> bool:
@@ -73,7 +71,7 @@ class Link(Record):
 
     @property
     def visible_source(self) -> dict[str, str] | None:
-        return self.source if self.carries_value and self.visible_provider else None
+        return self.source if self.carries_value and self.visible_to_unit else None
 
     @property
     def value_destination(self) -> dict[str, str] | None:
@@ -82,7 +80,7 @@ class Link(Record):
     @property
     def stopped(self) -> str:
         """Why the link fills nothing at present; empty while it works."""
-        if self.provider.deleted_at or self.provider.space.deleted_at:
+        if self.to_unit.deleted_at or self.to_unit.space.deleted_at:
             return "The linked unit has been deleted."
         if not self.maker_reads:
             return f"{self.maker.username}, who made this link, can no longer read the linked unit."
@@ -99,7 +97,7 @@ class Fill(models.Model):
 
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="fills")
     link = models.ForeignKey(Link, models.CASCADE, null=True, related_name="fills")
-    written = JSONTextField(help_text="A `functions.linking.need_links.Written`: resource, keyed path and value.")
+    written = JSONTextField(help_text="The resource, keyed path and value.")
 
     def __str__(self) -> str:
         return f"A value in {self.unit}"

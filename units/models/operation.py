@@ -7,6 +7,18 @@ from units.models.run import Run
 from units.models.unit import Unit
 
 
+class OperationKind(models.TextChoices):
+    """The kinds of run that are made of operations."""
+
+    PLAN = "Plan"
+    APPLY = "Apply"
+    REFRESH = "Refresh"
+    DESTROY = "Destroy"
+
+
+WRITING_KINDS = (OperationKind.APPLY, OperationKind.DESTROY)
+
+
 class Operation(models.Model):
     """It is pending while it has a batch. A unit's operations take turns in the order of their keys."""
 

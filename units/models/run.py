@@ -3,31 +3,15 @@
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 
+from units.models.actor import Attributed
 from units.models.base import NAME_LENGTH, JSONTextField, Record
 from units.models.conflict import without_upstream
 from units.models.organization import Organization
 from units.models.role import Role
 from units.models.space import Space
 from units.models.unit import Unit
-from units.models.user import User
-
-
-class RunKind(models.TextChoices):
-    """`units.queue.worker` says what carries out each kind."""
-
-    FUNCTIONS = "Functions"
-    TRIGGERS = "Triggers"
-    COMMIT = "Commit"
-    REVERT = "Revert"
-    UPGRADE = "Upgrade"
-    LINKS = "Links"
-    PLAN = "Plan"
-    APPLY = "Apply"
-    REFRESH = "Refresh"
-    DESTROY = "Destroy"
-    DISCOVER = "Discover"
-    IMPORT = "Import"
 
 
 class RunStatus(models.TextChoices):
@@ -38,13 +22,12 @@ class RunStatus(models.TextChoices):
     CANCELLED = "Cancelled"
 
 
-OPERATION_KINDS = (RunKind.PLAN, RunKind.APPLY, RunKind.REFRESH, RunKind.DESTROY)
-WRITING_KINDS = (RunKind.APPLY, RunKind.DESTROY)
+COMMIT_RUN = "Commit"  # the one kind that the table's constraints know of
 ACTIVE_STATUSES = (RunStatus.QUEUED, RunStatus.RUNNING)
 UNFAILED_STATUSES = (*ACTIVE_STATUSES, RunStatus.SUCCEEDED)  # a commit that ended otherwise wrote nothing
 
 
-class Run(Record):
+class Run(Record, Attributed):
     """Queued work on a fixed set of units. `space` and `unit` record the scope that was asked for."""
 
     organization = models.ForeignKey(Organization, models.PROTECT, related_name="runs", db_index=False)
@@ -59,9 +42,8 @@ class Run(Record):
         related_name="sequels",
         help_text="The preview that a commit writes, or the run that a revert undoes.",
     )
-    actor = models.ForeignKey(User, models.PROTECT, related_name="+")
     needed_role = models.CharField(max_length=16, choices=Role.choices)
-    kind = models.CharField(max_length=32, choices=RunKind.choices)
+    kind = models.CharField(max_length=32, help_text="A name in the table of run kinds.")
     parameters = JSONTextField(default=dict, help_text="What the kind's handler needs, under its REST names.")
     dry_run = models.BooleanField(default=False)
     description = models.TextField(blank=True)
@@ -75,6 +57,7 @@ class Run(Record):
     changed = models.PositiveIntegerField(default=0)
     errors = models.PositiveIntegerField(default=0)
     failed_validations = models.PositiveIntegerField(default=0, help_text="Units on which a validation did not pass.")
+    not_before = models.DateTimeField(null=True, blank=True, help_text="The time that it waits for, if any.")
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
     pruned_at = models.DateTimeField(null=True, blank=True, help_text="Since when its results count as gone.")
@@ -87,13 +70,13 @@ class Run(Record):
         )
         constraints = (
             models.UniqueConstraint(
-                fields=["organization", "actor", "idempotency_key"],
+                fields=["organization", "user", "idempotency_key"],
                 condition=~models.Q(idempotency_key=""),
                 name="one_run_per_idempotency_key",
             ),
             models.UniqueConstraint(
                 fields=["origin"],
-                condition=models.Q(kind=RunKind.COMMIT, status__in=UNFAILED_STATUSES, total__gt=0),
+                condition=models.Q(kind=COMMIT_RUN, status__in=UNFAILED_STATUSES, total__gt=0),
                 name="one_commit_per_preview",
             ),
         )
@@ -106,13 +89,17 @@ class Run(Record):
         return self.status not in ACTIVE_STATUSES
 
     @property
+    def is_waiting(self) -> bool:
+        return not self.is_finished and self.not_before is not None and self.not_before > timezone.now()
+
+    @property
     def percent(self) -> int:
         return 100 * self.done // self.total if self.total else 100
 
     @property
     def work_kind(self) -> str:
         """The kind of work that made the changes: for a commit, its preview's."""
-        return self.origin.kind if self.kind == RunKind.COMMIT and self.origin else self.kind
+        return self.origin.kind if self.kind == COMMIT_RUN and self.origin else self.kind
 
     @property
     def title(self) -> str:

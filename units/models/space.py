@@ -5,6 +5,7 @@ from typing import Self
 from django.db import models
 from django.db.models.functions import Coalesce
 
+from units.models.actor import Actor
 from units.models.base import LabelledRecord
 from units.models.organization import Membership, Organization
 from units.models.role import Role
@@ -19,16 +20,19 @@ class SpaceQuerySet(models.QuerySet["Space"]):
         """Lock these spaces until the transaction ends. Spaces are locked before their units."""
         list(self.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk"))
 
-    def open_to(self, actor: User, role: Role = Role.VIEWER) -> Self:
+    def open_to(self, actor: Actor, role: Role = Role.VIEWER) -> Self:
         """The spaces where the actor holds at least `role`, each with the role held as `actor_role`.
 
         Every permission on a space or its contents derives from this.
         """
+        return self.open_to_user(actor.user, role)
+
+    def open_to_user(self, user: User | models.OuterRef | None, role: Role) -> Self:
         member = Membership.objects.filter(
-            organization=models.OuterRef("organization"), user=actor, user__is_active=True
+            organization=models.OuterRef("organization"), user=user, user__is_active=True
         )
         override = SpaceRole.objects.filter(
-            space=models.OuterRef("pk"), membership__user=actor, membership__user__is_active=True
+            space=models.OuterRef("pk"), membership__user=user, membership__user__is_active=True
         ).exclude(membership__role=Role.ADMIN)
         held = Coalesce(models.Subquery(override.values("role")), models.Subquery(member.values("role")))
         return self.annotate(actor_role=held).filter(models.Q(actor_role__in=role.and_above()))

@@ -17,7 +17,7 @@ class Target(Record):
     display_name = models.CharField(max_length=NAME_LENGTH, blank=True)
     provider = models.CharField(max_length=NAME_LENGTH)
     config = JSONTextField(default=dict)
-    sealed_credentials = models.TextField(help_text="See `units.common.sealing`.")
+    sealed_credentials = models.TextField(help_text="Encrypted.")
     credential_names = JSONTextField(default=list, help_text="Which credentials are stored.")
     drift_check_seconds = models.PositiveIntegerField(default=0, help_text="0 checks only on demand.")
     author = models.ForeignKey(User, models.PROTECT, related_name="+", help_text="Who saved it last.")
@@ -57,7 +57,7 @@ class Claim(models.Model):
 
     target = models.ForeignKey(Target, models.CASCADE, related_name="claims", db_index=False)
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="claims")
-    key = models.CharField(max_length=64, help_text="See `units.delivery.queries.discovery.claim_key`.")
+    key = models.CharField(max_length=64, help_text="A digest of the object's identity.")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["target", "key"], name="one_owner_per_identity"),)

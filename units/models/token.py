@@ -8,6 +8,8 @@ from django.utils import timezone
 from units.models.base import NAME_LENGTH, Record
 from units.models.user import User
 
+PREFIX_LENGTH = 10
+
 
 class Token(Record):
     """A credential that acts as its user. Only its hash and first characters are kept."""

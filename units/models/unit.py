@@ -6,11 +6,11 @@ from uuid import UUID
 
 from django.db import models
 
+from units.models.actor import Actor
 from units.models.base import JSONTextField, LabelledRecord, ordered_id
 from units.models.role import Role
 from units.models.space import Space
 from units.models.sql import AmongIds
-from units.models.user import User
 
 if TYPE_CHECKING:
     from units.models.revision import Revision
@@ -26,7 +26,7 @@ class UnitQuerySet(models.QuerySet["Unit"]):
         """As `pk__in`, but with one parameter however many they are, which is far cheaper to prepare."""
         return self.filter(AmongIds("pk", ids))
 
-    def open_to(self, actor: User, role: Role = Role.VIEWER) -> Self:
+    def open_to(self, actor: Actor, role: Role = Role.VIEWER) -> Self:
         return self.filter(space__in=Space.objects.open_to(actor, role).values("pk"))
 
     def lock(self) -> dict[UUID, int]:

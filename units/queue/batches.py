@@ -1,9 +1,8 @@
 """Storing work as batches, and waking workers for it."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 from uuid import UUID
 
 from celery import current_app
@@ -11,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 
 from units.models import Batch, Run
+from units.models.unit import UnitQuerySet
 
 logger = logging.getLogger(__name__)
 
@@ -19,29 +19,27 @@ INTERACTIVE_QUEUE = "interactive"
 FLEET_QUEUE = "fleet"
 TARGETS_QUEUE = "targets"
 QUEUES = (INTERACTIVE_QUEUE, FLEET_QUEUE, TARGETS_QUEUE)
+WAITING = "waiting"  # in place of a queue, for the one batch of a run whose time has not come. No worker takes it.
 
 
-def enqueue_follow_up(run: Run, units: Sequence[tuple[UUID, int, UUID]]) -> Run:
-    """Store a run that a write set off, given each unit's ID, size and space. Its scope is the narrowest that fits."""
-    spaces: Counter[Any] = Counter(space for _, _, space in units)
-    first_unit, _, first_space = units[0]
-    run.space_id = first_space if len(spaces) == 1 else None
-    run.unit_id = first_unit if len(units) == 1 else None
-    run.total, run.space_totals = len(units), {str(space): count for space, count in spaces.items()}
-    run.save(force_insert=True)
-    run.reached_spaces.add(*spaces)
-    enqueue(run, [(unit_id, size) for unit_id, size, _ in units])
-    return run
+class QueuedUnit(NamedTuple):
+    id: UUID
+    size: int  # of its head, in bytes
+    space_id: UUID
 
 
-def enqueue(run: Run, sizes: Sequence[tuple[UUID, int]], *, together: bool = False) -> None:
-    """Split the units, given with their sizes in bytes, into batches. Workers hear of them once they are committed.
+def as_queued(units: UnitQuerySet, *order: str) -> list[QueuedUnit]:
+    return [*map(QueuedUnit._make, units.order_by(*order).values_list("pk", "head_revision__size", "space"))]
 
-    With `together` they make one batch, however many they are.
-    """
-    queue = INTERACTIVE_QUEUE if len(sizes) <= settings.HEDGEROW_INTERACTIVE_UNITS else FLEET_QUEUE
-    groups = [[str(unit_id) for unit_id, _ in sizes]] if together and sizes else group_units(sizes)
-    add_batches([Batch(run=run, queue=queue, unit_ids=unit_ids) for unit_ids in groups])
+
+def in_groups(run: Run, units: Sequence[QueuedUnit]) -> list[Batch]:
+    """Batches that any number of workers can take at once."""
+    return [Batch(run=run, unit_ids=unit_ids) for unit_ids in group_units(units)]
+
+
+def as_one(run: Run, units: Sequence[QueuedUnit]) -> list[Batch]:
+    """One batch for all the units, however many they are."""
+    return [Batch(run=run, unit_ids=[str(unit.id) for unit in units])] if units else []
 
 
 def add_batches(batches: Sequence[Batch]) -> None:
@@ -65,11 +63,11 @@ def count_messages(queue: str) -> int:
         return int(broker.default_channel.queue_declare(queue).message_count)  # type: ignore[attr-defined]
 
 
-def group_units(sizes: Sequence[tuple[UUID, int]]) -> Iterator[list[str]]:
+def group_units(units: Sequence[QueuedUnit]) -> Iterator[list[str]]:
     """The units' IDs, in groups that are few and small enough to hold in memory at once."""
     group: list[str] = []
     held = 0
-    for unit_id, size in sizes:
+    for unit_id, size, _ in units:
         if group and (len(group) >= settings.HEDGEROW_BATCH_UNITS or held + size > settings.HEDGEROW_BATCH_BYTES):
             yield group
             group, held = [], 0

@@ -29,7 +29,7 @@ def gave_up(on: str) -> Failure:
 
 
 def role_failure(run: Run) -> Failure:
-    return Failure(f"{run.actor.username} no longer has the {run.needed_role} role in this unit's space.")
+    return Failure(f"{run.actor} no longer has the {run.needed_role} role in this unit's space.")
 
 
 def internal_failure(unit: Unit, error: Exception) -> Failure:

@@ -14,6 +14,7 @@ from django.db.models import Expression, F, Q, QuerySet
 from django.db.models.functions import Now
 
 from units.models import Batch
+from units.queue.batches import WAITING
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class Lease:
 
 
 def unheld_batches() -> QuerySet[Batch]:
-    return Batch.objects.filter(Q(lease_expires_at=None) | Q(lease_expires_at__lte=Now()))
+    return Batch.objects.filter(Q(lease_expires_at=None) | Q(lease_expires_at__lte=Now())).exclude(queue=WAITING)
 
 
 def claim(batch_id: int) -> Lease | None:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db.models import Count, Min, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
 from units.access.queries.roles import require_in_organization
-from units.models import Batch, Heartbeat, Organization, ProcessKind, Role, Run, User
-from units.queue.batches import QUEUES
+from units.models import Actor, Batch, Heartbeat, Organization, ProcessKind, Role, Run
+from units.queue.batches import QUEUES, WAITING
 from units.queue.heartbeats import BEAT_SECONDS
 
 SILENCE = timedelta(seconds=3.5 * BEAT_SECONDS)
@@ -39,7 +39,7 @@ def _recent() -> Q:
     return Q(seen_at__gt=Now() - SILENCE)
 
 
-def organization_workload(*, actor: User, organization: Organization) -> Workload:
+def organization_workload(*, actor: Actor, organization: Organization) -> Workload:
     """The processes serve every organization, but only this one's batches are counted."""
     require_in_organization(actor, organization, Role.ADMIN)
     return workload(Batch.objects.filter(run__organization=organization))
@@ -50,7 +50,9 @@ def workload(batches: QuerySet[Batch]) -> Workload:
     live = [each for each in processes if each.alive]
     held = Q(lease_expires_at__gt=Now())
     rows = batches.values("queue").annotate(
-        waiting=Count("pk", filter=~held), running=Count("pk", filter=held), since=Min("run__created_at", filter=~held)
+        waiting=Count("pk", filter=~held),
+        running=Count("pk", filter=held),
+        since=Min(Coalesce("run__not_before", "run__created_at"), filter=~held),
     )
     counted, now = {row["queue"]: row for row in rows}, timezone.now()
     queues = []
@@ -74,4 +76,4 @@ def unserved_queues(run: Run) -> list[str]:
     if run.is_finished:
         return []
     served = {queue for queues in recent_heartbeats().values_list("queues", flat=True) for queue in queues}
-    return sorted(run.batches.exclude(queue__in=served).values_list("queue", flat=True).distinct())
+    return sorted(run.batches.exclude(queue__in=[*served, WAITING]).values_list("queue", flat=True).distinct())

@@ -21,7 +21,7 @@ class Password(Endpoint):
         """Change the caller's password, and end their other browser sessions. Tokens keep working."""
         change_password(actor=self.actor, **self.body)
         if request.auth is None:  # called with a session, not a token
-            update_session_auth_hash(request._request, self.actor)
+            update_session_auth_hash(request._request, self.actor.person)
         return Response(status=204)
 
 

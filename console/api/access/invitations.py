@@ -9,12 +9,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.access.members import ROLES, Member
-from console.api.core.endpoint import Endpoint, operation, page_of
+from console.api.core.endpoint import Endpoint, Scoped, operation, page_of
 from console.api.core.fields import Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem
-from console.api.core.scope import ORG, Scoped
 from console.common.invitation_links import invitation_link
+from console.common.scope import ORG
 from console.runtime.proxy import client_of
 from units import models
 from units.access.queries.invitations import digest_of_link, get_invitation, list_invitations

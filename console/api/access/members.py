@@ -7,10 +7,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Shape, Text
 from console.api.core.paging import PageQuery, page
-from console.api.core.scope import ORG, SPACE, Scoped
+from console.common.scope import ORG, SPACE
 from units.access.queries.organizations import get_member, list_members
 from units.access.services import members
 from units.common.lookup import find

@@ -5,10 +5,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import Endpoint, operation, page_of
+from console.api.core.endpoint import Endpoint, Scoped, operation, page_of
 from console.api.core.fields import Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
-from console.api.core.scope import ORG, Scoped
+from console.common.scope import ORG
 from units.access.queries.organizations import get_organization, list_organizations
 from units.access.services.organizations import create_organization, update_organization
 
@@ -39,7 +39,7 @@ class Me(Endpoint):
     @operation("getMe", reply=Caller)
     def get(self, request: Request) -> Response:
         """The caller, with their role in each of their organizations."""
-        caller = {"Username": self.actor.username, "Organizations": list_organizations(actor=self.actor)}
+        caller = {"Username": self.actor.person.username, "Organizations": list_organizations(actor=self.actor)}
         return Response(Caller(caller).data)
 
 

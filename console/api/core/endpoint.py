@@ -13,7 +13,8 @@ from rest_framework.views import APIView
 from console.api.core.bodies import read_json
 from console.api.core.fields import Shape
 from console.api.core.problems import MEDIA_TYPE, Problem, ProblemDocument
-from units.models import User
+from console.common.scope import Scope
+from units.models import Actor, Space, Token, User
 
 Handler = Callable[..., HttpResponseBase]
 
@@ -22,6 +23,7 @@ class Endpoint(APIView):
     # Handlers are decorated with `operation`, and find their input in `self.body`, `self.query` and `self.kwargs`.
     # (A docstring here or on a subclass would become the description of every operation that has none.)
 
+    actor: Actor
     body: Any
     query: dict[str, Any]
 
@@ -29,9 +31,16 @@ class Endpoint(APIView):
     def default_response_headers(self) -> dict[str, str]:
         return {**super().default_response_headers, "Cache-Control": "no-store"}
 
-    @property
-    def actor(self) -> User:
-        return cast("User", self.request.user)
+    def perform_authentication(self, request: Request) -> None:
+        user = request.user if isinstance(request.user, User) else None
+        self.actor = Actor(user, cast("Token | None", request.auth))
+
+
+class Scoped(Endpoint, Scope):
+    def take_space(self) -> Space | None:
+        """Remove `Space` from the body. An empty slug is not found, so that an unset variable widens nothing."""
+        slug = self.body.pop("Space", None)
+        return None if slug is None else self.space_named(slug)
 
 
 def checked(shape: type[Shape], data: Any, *, many: bool = False) -> Any:

@@ -8,29 +8,32 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from console.api.core.endpoint import Scoped
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
-from console.api.core.scope import Scoped
 from units import models
+from units.queue.kinds import KINDS
 from units.queue.queries import unserved_queues
 from units.runs.queries.counts import narrow_counts
 from units.runs.queries.runs import wait_for_run
 
 IDEMPOTENCY_KEY = OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gets the first run back.")
 LONGEST_WAIT_SECONDS = 60
+GROUND = f"Why Hedgerow acted by itself ({', '.join(models.Ground.values)}); empty for a person's own request."
 # A waiting request holds a thread, so some threads of each process are never given to one.
 _waiting_room = threading.BoundedSemaphore(settings.HEDGEROW_WEB_THREADS * 3 // 4)
 
 
 class Run(Shape):
     ID = Uuid(source="id")
-    Kind = serializers.ChoiceField(models.RunKind.values, source="kind")
+    Kind = serializers.ChoiceField(list(KINDS), source="kind")
     Status = serializers.ChoiceField(models.RunStatus.values, source="status")
     Total = Integer(source="total")
     Done = Integer(source="done")
     Changed = Integer(source="changed")
     Errors = Integer(source="errors")
     FailedValidations = Integer(source="failed_validations", help_text="Units on which a validation did not pass.")
-    Author = Text(source="actor.username")
+    Author = Text(source="actor", help_text="A user name, or else the ground in words, such as `a schedule`.")
+    Ground = Text(source="ground", help_text=GROUND)
     Space = Text(source="space.slug", allow_null=True)
     Unit = Text(source="unit.slug", allow_null=True)
     Where = Text(source="parameters.Where", required=False)
@@ -43,6 +46,7 @@ class Run(Shape):
     OriginID = Uuid(source="origin_id", allow_null=True, help_text="A commit's preview, or the run a revert undoes.")
     Description = Text(source="description")
     CreatedAt = serializers.DateTimeField(source="created_at")
+    At = serializers.DateTimeField(source="not_before", allow_null=True, help_text="The time that it waits for.")
     StartedAt = serializers.DateTimeField(source="started_at", allow_null=True)
     FinishedAt = serializers.DateTimeField(source="finished_at", allow_null=True)
     PrunedAt = serializers.DateTimeField(source="pruned_at", allow_null=True, help_text="When its results went.")
@@ -70,7 +74,7 @@ def _waited_for(run: models.Run, seconds: float) -> models.Run:
         _waiting_room.release()
 
 
-def run_reply(actor: models.User, run: models.Run, wait_seconds: float = 0) -> Any:
+def run_reply(actor: models.Actor, run: models.Run, wait_seconds: float = 0) -> Any:
     """The run as the actor may see it, once it has finished or the time is up."""
     run = _waited_for(run, wait_seconds)
     narrow_counts(actor, [run])

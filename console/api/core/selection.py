@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from console.api.core.endpoint import Scoped
 from console.api.core.fields import RawText, Shape, Text
 from console.api.core.paging import page
 from console.api.core.records import RecordsQuery
-from console.api.core.scope import Scoped
 from units.common.errors import Invalid
 from units.models import Unit
 from units.search.queries.saved import with_filter

@@ -9,12 +9,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation
+from console.api.core.endpoint import Scoped, operation
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text
 from console.api.core.paging import PageQuery, page
 from console.api.core.runs import Run, WaitQuery, accepted
-from console.api.core.scope import RUN, Scoped
-from console.api.delivery.targets import TARGET, TargetScoped
+from console.common.scope import RUN, TARGET
 from units import models
 from units.delivery.queries.discovery import list_discovered, mark_managed, was_cut_short
 from units.delivery.services.discovery import DEFAULT_LIMIT, start_discovery, start_import
@@ -76,7 +75,7 @@ DISCOVERED_PAGE = inline_serializer(
 )
 
 
-class Discover(TargetScoped):
+class Discover(Scoped):
     @operation("discover", body=NewDiscovery, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """List the target's resources. The results appear under the run's `discovered` as they arrive."""
@@ -84,7 +83,7 @@ class Discover(TargetScoped):
         return accepted(self, run)
 
 
-class ImportResources(TargetScoped):
+class ImportResources(Scoped):
     @operation("importResources", body=NewTargetImport, query=WaitQuery, reply=Run, status=202)
     def post(self, request: Request) -> Response:
         """Make live units of existing resources, all or none. One that a unit manages already is 409."""

@@ -7,17 +7,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
 from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
-from console.api.core.scope import ORG, RUN, UNIT, Scoped
 from console.api.core.selection import SelectionFields, take_selection
 from console.api.store.units import Unit
+from console.common.scope import ORG, RUN, UNIT
 from units.delivery.queries.targets import get_state, list_operations, waiting_reason
 from units.delivery.services import live
 from units.delivery.services.operations import start_operation
-from units.models import RunKind
+from units.models import OperationKind
 
 
 class OperationOptions(Shape):
@@ -69,7 +69,7 @@ class LiveUnit(Shape):
 
 
 class Starting(Scoped):
-    def start(self, kind: RunKind, **scope: Any) -> Response:
+    def start(self, kind: OperationKind, **scope: Any) -> Response:
         key = idempotency_key(self)
         run = start_operation(
             actor=self.actor, organization=self.organization, kind=kind, idempotency_key=key, **scope, **self.body
@@ -77,7 +77,7 @@ class Starting(Scoped):
         return accepted(self, run)
 
 
-def _routes(kind: RunKind, summary: str) -> list[URLPattern]:
+def _routes(kind: OperationKind, summary: str) -> list[URLPattern]:
     verb = kind.value.lower()
     described: dict[str, Any] = {"query": WaitQuery, "parameters": [IDEMPOTENCY_KEY], "reply": Run, "status": 202}
 
@@ -134,10 +134,10 @@ class Resume(Scoped):
 
 
 urlpatterns = [
-    *_routes(RunKind.PLAN, "Show what an apply would do."),
-    *_routes(RunKind.APPLY, "Make the target match a revision whose gates are open."),
-    *_routes(RunKind.REFRESH, "Read what is live, and report drift."),
-    *_routes(RunKind.DESTROY, "Delete what is live."),
+    *_routes(OperationKind.PLAN, "Show what an apply would do."),
+    *_routes(OperationKind.APPLY, "Make the target match a revision whose gates are open."),
+    *_routes(OperationKind.REFRESH, "Read what is live, and report drift."),
+    *_routes(OperationKind.DESTROY, "Delete what is live."),
     path(f"{RUN}/operations", Operations.as_view()),
     path(f"{UNIT}/live", Live.as_view()),
     path(f"{UNIT}/adopt", Adopt.as_view()),

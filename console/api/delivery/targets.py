@@ -1,22 +1,17 @@
 """Targets, and the providers that they can use."""
 
-from functools import cached_property
-
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import Endpoint, operation, page_of
+from console.api.core.endpoint import Endpoint, Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page, whole_list
-from console.api.core.scope import SPACE, Scoped
-from units import models
+from console.common.scope import SPACE, TARGET
 from units.delivery.drivers import installed_drivers
-from units.delivery.queries.targets import get_target, list_targets
+from units.delivery.queries.targets import list_targets
 from units.delivery.services import targets
-
-TARGET = f"{SPACE}/targets/<str:target>"
 
 
 class ProviderField(Shape):
@@ -73,12 +68,6 @@ class Connection(Shape):
     Message = Text()
 
 
-class TargetScoped(Scoped):
-    @cached_property
-    def target(self) -> models.Target:
-        return get_target(actor=self.actor, space=self.space, slug=self.kwargs["target"])
-
-
 class Providers(Endpoint):
     @operation("listProviders", reply=page_of(Provider))
     def get(self, request: Request) -> Response:
@@ -109,7 +98,7 @@ class Targets(Scoped):
         return Response(Target(targets.create_target(actor=self.actor, space=self.space, **self.body)).data, 201)
 
 
-class OneTarget(TargetScoped):
+class OneTarget(Scoped):
     @operation("getTarget", reply=Target)
     def get(self, request: Request) -> Response:
         return Response(Target(self.target).data)
@@ -126,7 +115,7 @@ class OneTarget(TargetScoped):
         return Response(status=204)
 
 
-class TryTarget(TargetScoped):
+class TryTarget(Scoped):
     @operation("testTarget", body=Shape, request=None, reply=Connection)
     def post(self, request: Request) -> Response:
         """Connect with the stored credentials."""
@@ -134,7 +123,7 @@ class TryTarget(TargetScoped):
         return Response({"Success": success, "Message": message})
 
 
-class TargetSchemas(TargetScoped):
+class TargetSchemas(Scoped):
     @operation("getTargetSchemas", reply=Schemas)
     def get(self, request: Request) -> Response:
         """What identifies each resource type, and which can be listed. OpenTofu's depend on the target's providers."""

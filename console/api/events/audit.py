@@ -5,17 +5,26 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
-from console.api.core.fields import AnyJson, Shape, Text
+from console.api.core.endpoint import Scoped, operation, page_of
+from console.api.core.fields import AnyJson, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
-from console.api.core.scope import ORG, Scoped
+from console.api.core.runs import GROUND
+from console.common.scope import ORG
 from units.events.queries import get_event, list_events, narrow_events
+from units.models import Ground
+
+
+class UsedToken(Shape):
+    ID = Uuid(source="id")
+    Prefix = Text(source="prefix", help_text="The secret's first characters.")
 
 
 class AuditEvent(Shape):
     ID = serializers.IntegerField(source="id")
     Action = Text(source="action", help_text="Such as `revision.create`.")
-    Actor = Text(source="actor.username", allow_null=True, help_text="Null for a command run on the server.")
+    Actor = Text(source="user.username", allow_null=True, help_text="Null where Hedgerow acted in nobody's name.")
+    Token = UsedToken(source="token", allow_null=True, help_text="The API token that was used, if any.")
+    Ground = Text(source="ground", help_text=GROUND)
     Space = Text(source="space.slug", allow_null=True)
     Unit = Text(source="unit.slug", allow_null=True)
     Details = AnyJson(source="details")
@@ -24,6 +33,8 @@ class AuditEvent(Shape):
 
 class AuditQuery(PageQuery):
     actor = Text(required=False, help_text="A user name.")
+    token = Text(required=False, help_text="A token's ID or prefix.")
+    ground = serializers.ChoiceField(Ground.values, required=False)
     action = Text(required=False, help_text="Such as `member.add`, or `member` for all that start with it.")
     space = Text(required=False, help_text="A space's present slug.")
     unit = Text(required=False, help_text="A unit's present slug.")

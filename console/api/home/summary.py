@@ -4,10 +4,10 @@ from django.urls import path
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation
+from console.api.core.endpoint import Scoped, operation
 from console.api.core.fields import Boolean, Integer, Shape
-from console.api.core.scope import ORG, Scoped
 from console.api.events.audit import AuditEvent
+from console.common.scope import ORG
 from units.common.counting import MOST_COUNTED
 from units.home.queries import recent_activity, summarize
 

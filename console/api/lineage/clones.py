@@ -5,14 +5,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Boolean, Integer, RawText, Shape, Text, TextMap
 from console.api.core.paging import PageQuery, page
 from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
-from console.api.core.scope import ORG, SPACE, UNIT, Scoped
 from console.api.core.selection import SelectionFields, take_selection
 from console.api.store.spaces import Space
 from console.api.store.units import OpenConflict, Unit
+from console.common.scope import ORG, SPACE, UNIT
 from units import models
 from units.lineage.queries.clones import get_conflict, list_conflicts
 from units.lineage.services import clones, conflicts, upstreams

@@ -7,11 +7,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, RawText, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page, whole_list
 from console.api.core.runs import Run
-from console.api.core.scope import UNIT, Scoped
+from console.common.scope import UNIT
 from functions.linking import value_links
 from functions.linking.need_links import STATES
 from units import models
@@ -31,8 +31,8 @@ class Link(Shape):
     ID = Uuid(source="id")
     Space = Text(source="unit.space.slug")
     Unit = Text(source="unit.slug")
-    ToSpace = Text(source="visible_provider.space.slug", allow_null=True, help_text="Null if hidden from the caller.")
-    ToUnit = Text(source="visible_provider.slug", allow_null=True)
+    ToSpace = Text(source="visible_to_unit.space.slug", allow_null=True, help_text="Null if hidden from the caller.")
+    ToUnit = Text(source="visible_to_unit.slug", allow_null=True)
     Source = Location(source="visible_source", allow_null=True, help_text="Of a value link, in the linked unit.")
     Destination = Location(source="value_destination", allow_null=True, help_text="Of a value link, in this unit.")
     State = Text(
@@ -81,11 +81,11 @@ class Links(Scoped):
         """Fill this unit's needs, or one place, from another unit, now and whenever that changes. A cycle is 409."""
         unit, slug = self.unit, self.body.get("ToSpace", self.space.slug)
         space = self.space_named(slug)
-        provider = get_unit(actor=self.actor, space=space, slug=self.body["ToUnit"])
+        to_unit = get_unit(actor=self.actor, space=space, slug=self.body["ToUnit"])
         made = links.create_link(
             actor=self.actor,
             unit=unit,
-            provider=provider,
+            to_unit=to_unit,
             source=self.body.get("Source"),
             destination=self.body.get("Destination"),
         )

@@ -5,10 +5,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Shape, Text
 from console.api.core.paging import PageQuery, page
-from console.api.core.scope import REVISION, Scoped
+from console.common.scope import REVISION
 from units.policy.services.approvals import approve, withdraw_approval
 
 

@@ -5,10 +5,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation
+from console.api.core.endpoint import Scoped, operation
 from console.api.core.fields import Boolean, Integer, RawText, Shape, Text
 from console.api.core.problems import blaming
-from console.api.core.scope import SPACE, UNIT, Scoped
+from console.common.scope import SPACE, UNIT
 from functions.text.diff import unified_diff
 from functions.toolchains.table import get_toolchain, parse_config
 from units.access.queries.roles import require_in_space

@@ -8,24 +8,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import MAX_INT, AnyJson, Boolean, Integer, RawText, Shape, Text, Uuid
 from console.api.core.gates import GateMap
 from console.api.core.paging import PageQuery, page
-from console.api.core.scope import ORG, REVISION, UNIT, Scoped
 from console.api.delivery.operations import Operation
+from console.common.scope import ORG, REVISION, UNIT
 from functions.mutations.keyed import ABSENT
 from units import models
 from units.common.errors import NotFound
-from units.policy.queries.reviews import (
-    INBOX_ORDER,
-    ReviewState,
-    bases_of,
-    first_reviews,
-    latest_plan,
-    list_reviews,
-    summarize,
-)
+from units.delivery.queries.targets import latest_plan
+from units.policy.queries.reviews import INBOX_ORDER, ReviewState, bases_of, first_reviews, list_reviews, summarize
 from units.store.queries.revisions import get_revision
 
 

@@ -8,12 +8,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
 from console.api.core.runs import Run
-from console.api.core.scope import ORG, REVISION, SPACE, Scoped
 from console.api.functions.functions import FunctionArgument
+from console.common.scope import ORG, REVISION, SPACE
 from units import models
 from units.policy.queries.triggers import get_trigger, list_triggers
 from units.policy.services import triggers

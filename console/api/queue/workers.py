@@ -5,9 +5,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation
+from console.api.core.endpoint import Scoped, operation
 from console.api.core.fields import Boolean, Integer, Shape, Text
-from console.api.core.scope import ORG, Scoped
+from console.common.scope import ORG
 from units.models import ProcessKind
 from units.queue.queries import organization_workload
 

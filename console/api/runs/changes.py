@@ -5,15 +5,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Boolean, Integer, Shape, Text
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem, RefusedUnit
 from console.api.core.runs import Run, WaitQuery, accepted
-from console.api.core.scope import RUN, Scoped
 from console.api.policy.approvals import NewApproval
+from console.common.scope import RUN
+from units.common.outcomes import BulkOutcome
 from units.runs.queries.changes import list_groups
-from units.runs.services.approvals import BulkOutcome, approve_run, withdraw_run_approvals
+from units.runs.services.approvals import approve_run, withdraw_run_approvals
 from units.runs.services.changes import commit_preview, revert_run
 
 

@@ -8,16 +8,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem
 from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key, run_reply
-from console.api.core.scope import ORG, RUN, Scoped
 from console.api.core.selection import SAVED, SelectionFields, take_selection
 from console.api.functions.functions import FunctionInvocation
+from console.common.scope import ORG, RUN
 from units import models
 from units.common.sorting import RUN_SORTS
+from units.queue.kinds import KINDS
 from units.runs.queries.counts import narrow_counts
 from units.runs.queries.runs import RunFilter, list_results, list_runs
 from units.runs.services.runs import cancel_run, start_function_run
@@ -35,6 +36,9 @@ class NewRun(SelectionFields):
     StopOnError = Boolean(source="stop_on_error", required=False)
     DryRun = Boolean(source="dry_run", required=False, help_text="Record results and diffs, but write no revision.")
     Description = Text(source="description", required=False)
+    At = serializers.DateTimeField(
+        source="not_before", required=False, help_text="Wait until then. Default: start now."
+    )
 
 
 class RunResult(Shape):
@@ -62,7 +66,7 @@ class ResultsQuery(PageQuery):
 
 
 class RunsQuery(PageQuery):
-    kind = serializers.ChoiceField(models.RunKind.values, default="", help_text="Default: every kind but Triggers.")
+    kind = serializers.ChoiceField(list(KINDS), default="", help_text="Default: all but Triggers and scheduled runs.")
     status = serializers.ChoiceField(models.RunStatus.values, default="")
     author = Text(required=False, max_length=255, help_text="A username.")
     text = Text(required=False, max_length=255, help_text="Part of the description, or of a function's name.")

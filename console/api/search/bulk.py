@@ -5,11 +5,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation
+from console.api.core.endpoint import Scoped, operation
 from console.api.core.fields import Boolean, Integer, Shape, Text, TextMap
 from console.api.core.problems import Problem, RefusedUnit
-from console.api.core.scope import ORG, Scoped
 from console.api.core.selection import SAVED, SelectionFields, take_selection
+from console.common.scope import ORG
+from units.policy.services.approvals import approve_matched
 from units.search.services import bulk
 
 
@@ -85,7 +86,7 @@ class Approve(Choosing):
     def post(self, request: Request) -> Response:
         """Approve each unit's head."""
         matched = self.choose()
-        return Response(BulkAccount(bulk.approve(matched, **self.body)).data)
+        return Response(BulkAccount(approve_matched(matched, **self.body)).data)
 
 
 class Delete(Choosing):

@@ -10,12 +10,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text
 from console.api.core.paging import PageQuery
-from console.api.core.scope import ORG, Scoped
 from console.api.core.selection import OF_TYPE, ON_CONTENT, ON_RECORDS, SAVED, faults_in_query, take_selection
 from console.common.fleet_csv import csv_response
+from console.common.scope import ORG
 from units.search.queries.fleet import DEFAULT_ATTRIBUTE, Fleet
 
 

@@ -7,12 +7,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
-from console.api.core.scope import ORG, Scoped
 from console.api.core.selection import SelectionFields
 from console.api.functions.functions import FunctionInvocation
+from console.common.scope import ORG
 from units import models
 from units.models.saved import SavedRecord
 from units.search.queries.saved import get_saved, list_saved

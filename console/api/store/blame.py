@@ -5,11 +5,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import MAX_INT, AnyJson, Integer, RawText, Shape, Text, Uuid
 from console.api.core.paging import whole_list
 from console.api.core.problems import Problem
-from console.api.core.scope import UNIT, Scoped
+from console.common.scope import UNIT
 from functions.errors import EngineError
 from functions.model.matching import find
 from functions.paths import format_path, parse_path

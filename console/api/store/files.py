@@ -12,10 +12,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.core.bodies import read_body, too_large
-from console.api.core.endpoint import operation
+from console.api.core.endpoint import Scoped, operation
 from console.api.core.fields import Boolean, Integer, RawText, Shape, Text
 from console.api.core.problems import Problem
-from console.api.core.scope import SPACE, Scoped
+from console.common.scope import SPACE
 from console.common.uploads import uploaded_files
 from units.access.queries.roles import require_in_space
 from units.models import Role

@@ -9,13 +9,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.core.bodies import read_body
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import MAX_INT, AnyJson, Integer, RawText, Shape, Text, Uuid
 from console.api.core.gates import GateMap
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem, blaming
-from console.api.core.scope import REVISION, UNIT, Scoped
 from console.api.store.units import WrittenUnit
+from console.common.scope import REVISION, UNIT
 from functions.text import encoding
 from functions.text.diff import unified_diff
 from units import models

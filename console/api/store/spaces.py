@@ -4,12 +4,12 @@ from django.urls import path
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.core.endpoint import operation, page_of
+from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Boolean, Integer, Text
 from console.api.core.paging import page
 from console.api.core.records import LabelledRecord, RecordChanges, Undeletion
-from console.api.core.scope import ORG, SPACE, Scoped
 from console.api.core.selection import WhereQuery, faults_in_query
+from console.common.scope import ORG, SPACE
 from units.common.lookup import find
 from units.common.sorting import RECORD_SORTS
 from units.search.queries.selection import select_spaces

@@ -7,18 +7,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.core.bodies import read_json
-from console.api.core.endpoint import checked, operation, page_of
+from console.api.core.endpoint import Scoped, checked, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.gates import GateMap
 from console.api.core.paging import whole_list
 from console.api.core.problems import Problem
 from console.api.core.records import LabelledRecord, RecordChanges, Undeletion
-from console.api.core.scope import ORG, SPACE, UNIT, Scoped
 from console.api.core.selection import UnitsQuery, selected_page
-from functions.toolchains.kubernetes.secret_data import warnings_for_text
+from console.common.scope import ORG, SPACE, UNIT
+from functions.toolchains.secret_data import warnings_for_text
 from units import models
 from units.common.lookup import find
 from units.common.sorting import RECORD_SORTS, UNIT_SORTS, is_by_time
+from units.delivery.services.targets import update_unit_and_target
 from units.store.queries.units import list_units
 from units.store.services import units
 
@@ -116,7 +117,7 @@ class OneUnit(Scoped):
 
     @operation("updateUnit", body=UnitChanges, reply=Unit)
     def patch(self, request: Request) -> Response:
-        return Response(Unit(units.update_unit(actor=self.actor, unit=self.unit, **self.body)).data)
+        return Response(Unit(update_unit_and_target(actor=self.actor, unit=self.unit, **self.body)).data)
 
     @operation("deleteUnit", status=204)
     def delete(self, request: Request) -> Response:

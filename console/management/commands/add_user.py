@@ -10,6 +10,7 @@ from console.runtime.database import migrate
 from units.access.services.members import bootstrap_user
 from units.access.services.tokens import create_token
 from units.common.errors import DomainError
+from units.models import Actor, Ground
 from units.models.role import MEMBER_ROLES
 
 
@@ -35,7 +36,7 @@ class Command(BaseCommand):
                 user = bootstrap_user(
                     username=options["name"], org_slug=options["org"], role=options["role"], password=password
                 )
-                _token, secret = create_token(actor=user, name="add_user")
+                _token, secret = create_token(actor=Actor(user, ground=Ground.COMMAND), name="add_user")
         except DomainError as error:
             raise CommandError(str(error)) from error
         self.stdout.write(f"{user.username} is {options['role']} in {options['org']}.")

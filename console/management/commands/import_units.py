@@ -10,7 +10,7 @@ from functions.toolchains.table import TOOLCHAINS
 from units.access.queries.roles import require_in_organization
 from units.common import clean
 from units.common.errors import DomainError
-from units.models import Membership, Role, Space
+from units.models import Actor, Ground, Membership, Role, Space
 from units.store.files.upload import Upload
 from units.store.queries.spaces import list_spaces
 from units.store.services.imports import Import, Status, import_files, plan_import
@@ -67,7 +67,11 @@ def _read(source: Path) -> Upload:
 
 
 def _import(member: Membership, upload: Upload, options: dict[str, Any]) -> Import:
-    actor, organization, slug = member.user, member.organization, clean.slug(options["space"])
+    actor, organization, slug = (
+        Actor(member.user, ground=Ground.COMMAND),
+        member.organization,
+        clean.slug(options["space"]),
+    )
     space = list_spaces(actor=actor, organization=organization).filter(slug=slug).first()
     if space is None and (options["dry_run"] or not upload.files):
         require_in_organization(actor, organization, Role.ADMIN)

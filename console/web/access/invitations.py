@@ -14,18 +14,19 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from console.common.invitation_links import invitation_link
+from console.common.scope import ORG
 from console.runtime.proxy import client_of
 from console.web.access.members import role_field
 from console.web.access.passwords import NewPasswordForm
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, ORG, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from units.access.queries.invitations import digest_of_link, get_invitation, get_open_invitation, list_invitations
 from units.access.queries.roles import role_in_organization
 from units.access.services import invitations
 from units.access.services.attempts import counting_unknown_links
 from units.common.errors import DomainError
-from units.models import Invitation, Role, User
+from units.models import Actor, Invitation, Role, User
 
 HELD = "invitation"  # the session's key for the digest of the link that the visitor opened
 
@@ -60,7 +61,7 @@ def invitation_list(visit: Visit) -> HttpResponse:
 
 
 def revoke(visit: Visit) -> HttpResponse:
-    invitation = get_invitation(actor=visit.actor, organization=visit.organization, invitation_id=visit.keys["id"])
+    invitation = get_invitation(actor=visit.actor, organization=visit.organization, invitation_id=visit.kwargs["id"])
     invitations.revoke_invitation(actor=visit.actor, invitation=invitation)
     return visit.redirect(link(visit.organization, "invitations"), "Revoked the invitation.")
 
@@ -90,7 +91,7 @@ def _offer(request: HttpRequest, invitation: Invitation) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             if user:
-                invitations.accept_invitation(actor=user, digest=invitation.digest)
+                invitations.accept_invitation(actor=Actor(user), digest=invitation.digest)
             else:
                 name, password = form.cleaned_data["username"], form.cleaned_data["password"]
                 joined = invitations.accept_with_new_account(digest=invitation.digest, username=name, password=password)
@@ -98,7 +99,7 @@ def _offer(request: HttpRequest, invitation: Invitation) -> HttpResponse:
             request.session.pop(HELD, None)
             messages.success(request, f"You joined {invitation.organization.slug} as {invitation.role}.")
             return redirect(link(invitation.organization))
-    member = user and role_in_organization(actor=user, organization=invitation.organization) != Role.NONE
+    member = user and role_in_organization(actor=Actor(user), organization=invitation.organization) != Role.NONE
     return render(request, "access/account/join.html", {"invitation": invitation, "form": form, "member": member})
 
 

@@ -3,9 +3,10 @@
 from django import forms
 from django.http import HttpResponse
 
+from console.common.scope import ORG
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, ORG, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from units.access.queries.organizations import get_member, list_members, with_overrides
 from units.access.services import members
 from units.models import Membership, Role
@@ -54,13 +55,13 @@ def change_role(visit: Visit) -> HttpResponse:
 def remove(visit: Visit) -> HttpResponse:
     member = visited_member(visit)
     members.remove_member(actor=visit.actor, membership=member)
-    if member.user == visit.actor:
+    if member.user == visit.actor.user:
         return visit.redirect("/", f"You left {visit.organization.slug}.")
     return _back(visit, f"Removed {member.user.username}.")
 
 
 def visited_member(visit: Visit) -> Membership:
-    return get_member(actor=visit.actor, organization=visit.organization, username=visit.keys["username"])
+    return get_member(actor=visit.actor, organization=visit.organization, username=visit.kwargs["username"])
 
 
 def _back(visit: Visit, message: str) -> HttpResponse:

@@ -2,9 +2,10 @@
 
 from django.http import HttpResponse
 
+from console.common.scope import ORG
 from console.web.core.addresses import link
 from console.web.core.fields import NamesForm, refusals_in
-from console.web.core.visit import FORM, ORG, Visit, route
+from console.web.core.visit import FORM, Visit, route
 from units.access.services.organizations import create_organization, update_organization
 from units.store.queries.spaces import list_spaces
 

@@ -42,7 +42,7 @@ def password(visit: Visit) -> HttpResponse:
         with refusals_in(form):
             current, new = form.cleaned_data["current_password"], form.cleaned_data["new_password"]
             change_password(actor=visit.actor, current_password=current, new_password=new)
-            update_session_auth_hash(visit.request, visit.actor)
+            update_session_auth_hash(visit.request, visit.actor.person)
             return visit.redirect(visit.request.path, "Changed your password, and signed you out everywhere else.")
     return visit.render("access/account/password.html", form=form)
 

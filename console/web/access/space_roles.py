@@ -3,10 +3,11 @@
 from django import forms
 from django.http import HttpResponse
 
+from console.common.scope import SPACE
 from console.web.access.members import visited_member
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, SPACE, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from units.access.queries.organizations import get_member, list_members
 from units.access.queries.roles import role_in_space
 from units.access.services import members

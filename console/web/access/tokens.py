@@ -42,7 +42,7 @@ def token_list(visit: Visit) -> HttpResponse:
 
 
 def revoke(visit: Visit) -> HttpResponse:
-    token = revoke_token(actor=visit.actor, token=get_token(actor=visit.actor, token_id=visit.keys["id"]))
+    token = revoke_token(actor=visit.actor, token=get_token(actor=visit.actor, token_id=visit.kwargs["id"]))
     return visit.redirect(reverse("web:tokens"), f"Revoked {token.name}.")
 
 

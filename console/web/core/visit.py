@@ -13,25 +13,14 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django_htmx.http import HttpResponseClientRedirect
 
+from console.common.scope import Scope
 from console.web.core import errors
 from console.web.core.addresses import link
 from console.web.core.paging import paginate
-from units.access.queries.organizations import get_organization, list_organizations
+from units.access.queries.organizations import list_organizations
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common.errors import DomainError, Forbidden, NotFound
-from units.delivery.queries.targets import get_target
-from units.models import Organization, Revision, Role, Run, Space, Target, Unit, User
-from units.runs.queries.runs import get_run
-from units.store.queries.revisions import get_revision
-from units.store.queries.spaces import get_space
-from units.store.queries.units import get_unit
-
-ORG = "orgs/<str:org>"
-SPACE = f"{ORG}/spaces/<str:space>"
-UNIT = f"{SPACE}/units/<str:unit>"
-REVISION = f"{UNIT}/revisions/<int:number>"
-RUN = f"{ORG}/runs/<uuid:id>"
-TARGET = f"{SPACE}/targets/<str:target>"
+from units.models import Actor, Organization, Role, User
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
 # By the part of the address after the organization. Any other part is under Settings.
@@ -47,13 +36,13 @@ PAGE_SIZE = 50
 LAST_ORGANIZATION = "organization"
 
 
-class Visit:
-    """One request by a signed-in user. Each record is fetched once, and only if the user may see it."""
+class Visit(Scope):
+    """One request by a signed-in user."""
 
-    def __init__(self, request: HttpRequest, actor: User, keys: dict[str, Any]) -> None:
+    def __init__(self, request: HttpRequest, actor: Actor, kwargs: dict[str, Any]) -> None:
         self.request = request
         self.actor = actor
-        self.keys = keys
+        self.kwargs = kwargs
         self.posted = request.POST if request.method == "POST" else None
         self.in_background = bool(getattr(request, "htmx", False))
 
@@ -67,39 +56,6 @@ class Visit:
         last = self.request.session.get(LAST_ORGANIZATION)
         return min(self.organizations, key=lambda each: each.slug != last, default=None)
 
-    @cached_property
-    def organization(self) -> Organization:
-        return get_organization(actor=self.actor, slug=self.keys["org"])
-
-    @cached_property
-    def space(self) -> Space:
-        return get_space(actor=self.actor, organization=self.organization, slug=self.keys["space"])
-
-    @cached_property
-    def unit(self) -> Unit:
-        return get_unit(actor=self.actor, space=self.space, slug=self.keys["unit"])
-
-    @cached_property
-    def revision(self) -> Revision:
-        return get_revision(actor=self.actor, unit=self.unit, number=self.keys["number"])
-
-    @cached_property
-    def run(self) -> Run:
-        return get_run(actor=self.actor, organization=self.organization, run_id=self.keys["id"])
-
-    @cached_property
-    def target(self) -> Target:
-        return get_target(actor=self.actor, space=self.space, slug=self.keys["target"])
-
-    @property
-    def space_if_named(self) -> Space | None:
-        """For views that serve several scopes."""
-        return self.space if "space" in self.keys else None
-
-    @property
-    def unit_if_named(self) -> Unit | None:
-        return self.unit if "unit" in self.keys else None
-
     @property
     def role(self) -> Role:
         """The role held in the space, or in the organization where the address names no space."""
@@ -108,14 +64,14 @@ class Visit:
     @property
     def section(self) -> str:
         """The tab of the top bar that this page belongs under."""
-        if "org" not in self.keys:
+        if "org" not in self.kwargs:
             return "functions" if self.request.path_info.startswith(("/functions", "/paths")) else ""
         below_organization = self.request.path_info.split("/")[3:4]
         return SECTIONS.get("".join(below_organization), "settings")
 
     def require(self, role: Role) -> None:
         """Refuse a form that the user could not send. The services check again when it is sent."""
-        if "space" in self.keys:
+        if "space" in self.kwargs:
             require_in_space(self.actor, self.space, role)
         else:
             require_in_organization(self.actor, self.organization, role)
@@ -130,7 +86,7 @@ class Visit:
     def render(self, template: str, *, crumbs: Sequence[tuple[str, str]] = (), **context: object) -> HttpResponse:
         """The page, with the records of its address. `crumbs` continue their breadcrumb trail: label, then link."""
         named = {"org": "organization", "space": "space", "unit": "unit"}
-        records = {name: getattr(self, name) for key, name in named.items() if key in self.keys}
+        records = {name: getattr(self, name) for key, name in named.items() if key in self.kwargs}
         frame: dict[str, object] = {"visit": self, **records}
         if records:
             frame["can"] = {role.value: self.role.covers(role) for role in Role}
@@ -156,13 +112,13 @@ def route(
     """A route for signed-in users. A refusal that the view does not show in place becomes an error page."""
 
     @wraps(view, assigned=["__module__", "__name__", "__qualname__"])
-    def respond(request: HttpRequest, **keys: object) -> HttpResponseBase:
+    def respond(request: HttpRequest, **kwargs: object) -> HttpResponseBase:
         if request.method not in methods:
             return HttpResponseNotAllowed(methods)
         if not isinstance(request.user, User):
             return _ask_to_sign_in(request, methods)
         try:
-            return view(Visit(request, request.user, keys))
+            return view(Visit(request, Actor(request.user), kwargs))
         except NotFound:
             return errors.not_found(request)
         except Forbidden as refusal:

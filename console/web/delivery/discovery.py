@@ -3,22 +3,23 @@
 from django.http import HttpResponse
 from django.urls import reverse
 
+from console.common.scope import TARGET
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, TARGET, Visit, route
+from console.web.core.visit import FORM, Visit, route
 from console.web.delivery.discovery_forms import DiscoveryForm, IdentityForm, ResultsForm
 from units.common.errors import NotFound
 from units.delivery.drivers import installed_drivers
 from units.delivery.queries.discovery import list_discovered, mark_managed, was_cut_short
-from units.delivery.services.discovery import MOST_IMPORTED, start_discovery, start_import
+from units.delivery.services.discovery import DISCOVER_RUN, IMPORT_RUN, MOST_IMPORTED, start_discovery, start_import
 from units.delivery.services.targets import read_schemas
-from units.models import Role, Run, RunKind, Target
+from units.models import Role, Run, Target
 from units.runs.queries.runs import get_run
 
 
 def discover(visit: Visit) -> HttpResponse:
     target = visit.target
-    run = _earlier(visit, target, RunKind.DISCOVER)
+    run = _earlier(visit, target, DISCOVER_RUN)
     if run is None:
         visit.require(Role.EDITOR)
     importing = "import" in visit.request.POST
@@ -48,7 +49,7 @@ def import_by_identity(visit: Visit) -> HttpResponse:
     target = visit.target
     if not any(each.name == target.provider and each.can_import() for each in installed_drivers()):
         raise NotFound("This target cannot import.")
-    earlier = _earlier(visit, target, RunKind.IMPORT)
+    earlier = _earlier(visit, target, IMPORT_RUN)
     asked = visit.query("type") or (earlier.parameters["Identities"][0]["ResourceType"] if earlier else "")
     schemas = {each["ResourceType"]: each for each in read_schemas(actor=visit.actor, target=target)[0]}
     schema = next(iter(schemas.values())) if len(schemas) == 1 else schemas.get(asked)
@@ -69,7 +70,7 @@ def form_link(run: Run) -> str:
     return f"{reverse(f'web:target-{run.kind.lower()}', args=keys)}?run={run.pk}" if keys else ""
 
 
-def _earlier(visit: Visit, target: Target, kind: RunKind) -> Run | None:
+def _earlier(visit: Visit, target: Target, kind: str) -> Run | None:
     """The run that the address names."""
     if not visit.query("run"):
         return None

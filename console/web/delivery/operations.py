@@ -6,14 +6,15 @@ from functools import partial
 from django.db.models import F
 from django.http import HttpResponse
 
+from console.common.scope import RUN, SPACE, UNIT
 from console.web.core.addresses import link
-from console.web.core.visit import RUN, SPACE, UNIT, WRITE, Visit, route
+from console.web.core.visit import WRITE, Visit, route
 from units.common.errors import Invalid
 from units.delivery.queries.targets import get_state, list_operations, list_targets, pending_operations, waiting_reason
 from units.delivery.services import live
 from units.delivery.services.operations import start_operation
 from units.delivery.services.targets import set_target
-from units.models import Role, Run, RunKind, RunStatus, Unit, UnitState
+from units.models import Ground, OperationKind, Run, RunStatus, Unit, UnitState
 from units.policy.queries.gates import gates_for
 from units.providers.driver import destructive
 from units.runs.queries.runs import list_results
@@ -25,7 +26,7 @@ OPERATIONS_PER_PAGE = 20
 
 def live_tab(visit: Visit) -> HttpResponse:
     unit, state = visit.unit, get_state(visit.unit)
-    pending, waiting = pending_operations(unit).exclude(run__needed_role=Role.NONE).first(), waiting_reason(state)
+    pending, waiting = pending_operations(unit).exclude(run__ground=Ground.SCHEDULE).first(), waiting_reason(state)
     return visit.render(
         "delivery/operations/live.html",
         state=state,
@@ -51,7 +52,7 @@ def run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -> HttpR
     page = visit.paginate(operations, OPERATIONS_PER_PAGE)
     shown = list_results(actor=visit.actor, run=run).filter(unit__in=[each.unit_id for each in page])
     results = {result.unit_id: result for result in shown.defer("outputs")}
-    planned = run.kind == RunKind.PLAN and run.status != RunStatus.CANCELLED and run.is_finished
+    planned = run.kind == OperationKind.PLAN and run.status != RunStatus.CANCELLED and run.is_finished
     plans = operations.prefetch_related(None).values_list("plan", flat=True) if planned else []
     steps = [step for plan in plans for step in plan.get("Steps", [])]
     return visit.render(
@@ -71,7 +72,7 @@ def run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -> HttpR
     )
 
 
-def start(kind: RunKind, visit: Visit) -> HttpResponse:
+def start(kind: OperationKind, visit: Visit) -> HttpResponse:
     posted = visit.request.POST
     number = posted.get("revision", "")
     if number and not (number.isdecimal() and len(number) < 10):
@@ -83,7 +84,7 @@ def start(kind: RunKind, visit: Visit) -> HttpResponse:
         space=visit.space,
         unit=visit.unit_if_named,
         number=int(number) if number else None,
-        allow_destructive=kind == RunKind.DESTROY,
+        allow_destructive=kind == OperationKind.DESTROY,
         force_conflicts="force" in posted,
     )
     return visit.redirect(link(run))
@@ -94,7 +95,7 @@ def apply_plan(visit: Visit) -> HttpResponse:
     run = start_operation(
         actor=visit.actor,
         organization=visit.organization,
-        kind=RunKind.APPLY,
+        kind=OperationKind.APPLY,
         space=plan.space,
         unit=plan.unit,
         selection=Selection.from_json(plan.parameters),
@@ -126,10 +127,10 @@ urlpatterns = [
     route(f"{UNIT}/adopt", adopt, "unit-adopt", WRITE),
     route(f"{UNIT}/abandon", partial(decide, live.abandon, "Its resources stay, unmanaged."), "unit-abandon", WRITE),
     route(f"{UNIT}/resume", partial(decide, live.resume, "Applies can go on."), "unit-resume", WRITE),
-    route(f"{UNIT}/plan", partial(start, RunKind.PLAN), "unit-plan", WRITE),
-    route(f"{UNIT}/refresh", partial(start, RunKind.REFRESH), "unit-refresh", WRITE),
-    route(f"{UNIT}/destroy", partial(start, RunKind.DESTROY), "unit-destroy", WRITE),
-    route(f"{SPACE}/plan", partial(start, RunKind.PLAN), "space-plan", WRITE),
-    route(f"{SPACE}/refresh", partial(start, RunKind.REFRESH), "space-refresh", WRITE),
+    route(f"{UNIT}/plan", partial(start, OperationKind.PLAN), "unit-plan", WRITE),
+    route(f"{UNIT}/refresh", partial(start, OperationKind.REFRESH), "unit-refresh", WRITE),
+    route(f"{UNIT}/destroy", partial(start, OperationKind.DESTROY), "unit-destroy", WRITE),
+    route(f"{SPACE}/plan", partial(start, OperationKind.PLAN), "space-plan", WRITE),
+    route(f"{SPACE}/refresh", partial(start, OperationKind.REFRESH), "space-refresh", WRITE),
     route(f"{RUN}/apply", apply_plan, "run-apply", WRITE),
 ]

@@ -6,9 +6,10 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 
+from console.common.scope import SPACE, TARGET
 from console.web.core.addresses import link
 from console.web.core.fields import LabelsField, LinesField, TextField, refusals_in
-from console.web.core.visit import FORM, SPACE, TARGET, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from units.common.errors import Invalid, NotFound
 from units.delivery.drivers import installed_drivers
 from units.delivery.queries.targets import list_targets
@@ -94,8 +95,8 @@ def target_list(visit: Visit) -> HttpResponse:
 def edit(visit: Visit) -> HttpResponse:
     """The form for a new target of the provider that the address names, or for the target that it names."""
     visit.require(Role.ADMIN)
-    target = visit.target if "target" in visit.keys else None
-    provider = target.provider if target else visit.keys["provider"]
+    target = visit.target if "target" in visit.kwargs else None
+    provider = target.provider if target else visit.kwargs["provider"]
     driver = next((each for each in installed_drivers() if each.name == provider), None)
     if driver is None:
         raise NotFound("No such provider.")

@@ -3,13 +3,17 @@
 from django import forms
 from django.http import HttpResponse
 
+from console.common.scope import ORG
 from console.web.core.fields import MomentField
-from console.web.core.visit import ORG, PAGE_SIZE, Visit, route
+from console.web.core.visit import PAGE_SIZE, Visit, route
 from units.events.queries import list_events, narrow_events
+from units.models import Ground
 
 
 class AuditFilter(forms.Form):
     actor = forms.CharField(label="Who", required=False, widget=forms.TextInput({"placeholder": "A user name"}))
+    token = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Its prefix, or its ID"}))
+    ground = forms.ChoiceField(label="Acting by itself", required=False, choices=[("", "Any"), *Ground.choices])
     action = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "member, or member.add"}))
     space = forms.CharField(required=False)
     unit = forms.CharField(required=False)

@@ -54,7 +54,7 @@ def _described(signature: FunctionSignature) -> dict[str, Any]:
 
 
 def show(visit: Visit) -> HttpResponse:
-    signature = catalog.signature(visit.keys["name"])
+    signature = catalog.signature(visit.kwargs["name"])
     if signature is None:
         raise NotFound("No such function.")
     data = _examples(signature) if visit.posted is None else visit.posted.copy()

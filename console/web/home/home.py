@@ -5,8 +5,9 @@ from urllib.parse import urlencode
 
 from django.http import HttpResponse
 
+from console.common.scope import ORG
 from console.web.core.addresses import link
-from console.web.core.visit import ORG, Visit, route
+from console.web.core.visit import Visit, route
 from units.common.counting import Tally
 from units.home.queries import FAILED_LATELY, UNIT_CONCERNS, recent_activity, summarize
 from units.models import AuditEvent

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from django.http import HttpResponse
 from django.urls import reverse
 
+from console.common.scope import ORG
 from console.web.core.addresses import link
-from console.web.core.visit import ORG, Visit, route
+from console.web.core.visit import Visit, route
 from functions import catalog
 from units.models import Role
 from units.store.queries.names import spaces_named, units_named

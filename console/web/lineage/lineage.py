@@ -5,9 +5,10 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
+from console.common.scope import SPACE, UNIT
 from console.web.core.addresses import link
 from console.web.core.fields import NamingForm, refusals_in
-from console.web.core.visit import FORM, SPACE, UNIT, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.lineage.picture import picture
 from functions.linking.value_links import Location
 from units.access.queries.roles import role_in_organization
@@ -74,11 +75,11 @@ def overview(visit: Visit) -> HttpResponse:
             made = links.create_link(
                 actor=actor,
                 unit=unit,
-                provider=_named_unit(visit, form.cleaned_data["to_unit"]),
+                to_unit=_named_unit(visit, form.cleaned_data["to_unit"]),
                 source=form.location("source"),
                 destination=form.location("destination"),
             )
-            return _back(visit, f"Linked to {made.provider.full_name}.")
+            return _back(visit, f"Linked to {made.to_unit.full_name}.")
     try:
         needs, fault = list_needs(actor=actor, unit=unit), ""
     except Conflict as refusal:
@@ -134,7 +135,7 @@ def preview_upgrade(visit: Visit) -> HttpResponse:
 
 
 def settle(visit: Visit) -> HttpResponse:
-    conflict = get_conflict(actor=visit.actor, unit=visit.unit, conflict_id=visit.keys["id"])
+    conflict = get_conflict(actor=visit.actor, unit=visit.unit, conflict_id=visit.kwargs["id"])
     choice = visit.request.POST.get("choice", "")
     conflicts.settle_conflict(actor=visit.actor, unit=visit.unit, conflict=conflict, choice=choice)
     return _back(visit, "Took upstream's side." if choice == conflicts.Choice.UPSTREAM else "Kept the local side.")
@@ -146,7 +147,7 @@ def detach(visit: Visit) -> HttpResponse:
 
 
 def unlink(visit: Visit) -> HttpResponse:
-    links.delete_link(actor=visit.actor, link=get_link(actor=visit.actor, unit=visit.unit, link_id=visit.keys["id"]))
+    links.delete_link(actor=visit.actor, link=get_link(actor=visit.actor, unit=visit.unit, link_id=visit.kwargs["id"]))
     return _back(visit, "Removed the link. The values that it wrote stay.")
 
 

@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from console.web.core.addresses import link
 from units.lineage.queries.clones import list_clones
 from units.lineage.queries.links import list_incoming_links, list_links
-from units.models import Unit, User
+from units.models import Actor, Unit
 
 MOST_OF_A_KIND = 6
 HEIGHT, PITCH = 46, 56
@@ -49,21 +49,21 @@ class Picture:
     drawings: list[Drawing]
 
 
-def picture(actor: User, unit: Unit) -> Picture | None:
+def picture(actor: Actor, unit: Unit) -> Picture | None:
     """None for a unit without neighbours. Units that the actor cannot see are neither named nor counted."""
     readable = Unit.objects.undeleted().open_to(actor)
     named = readable.select_related("space__organization").order_by("space__slug", "slug")
-    providers = named.filter(pk__in=list_links(actor=actor, unit=unit).values("provider"))
+    linked = named.filter(pk__in=list_links(actor=actor, unit=unit).values("to_unit"))
     dependents = named.filter(pk__in=list_incoming_links(actor=actor, unit=unit).values("unit"))
     clones, is_behind = list_clones(actor=actor, unit=unit), Q(upstream_revision_number__lt=unit.head_number)
     counts = clones.aggregate(all=Count("pk"), behind=Count("pk", filter=is_behind))
-    provider_count, dependent_count = providers.count(), dependents.count()
+    linked_count, dependent_count = linked.count(), dependents.count()
 
     upstream = unit.visible_upstream
     sources = [_node(upstream, "Upstream", "clone")] if upstream else []
     sources += _bounded(
-        [_node(each, "This unit links to it", "link") for each in providers[:MOST_OF_A_KIND]],
-        provider_count,
+        [_node(each, "This unit links to it", "link") for each in linked[:MOST_OF_A_KIND]],
+        linked_count,
         "linked unit",
     )
     # Those furthest behind come first, as they are the ones to act on.
@@ -82,7 +82,7 @@ def picture(actor: User, unit: Unit) -> Picture | None:
     description = (
         f"{unit.full_name} {f'is a clone of {upstream.full_name}, ' if upstream else ''}"
         f"has {_counted(counts['all'], 'clone')} ({counts['behind']} behind), "
-        f"links to {_counted(provider_count, 'unit')}, and is linked from {_counted(dependent_count, 'unit')}."
+        f"links to {_counted(linked_count, 'unit')}, and is linked from {_counted(dependent_count, 'unit')}."
     )
     return Picture(description, [_wide(sources, own, takers), _narrow(sources, own, takers)])
 

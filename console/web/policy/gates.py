@@ -6,8 +6,9 @@ from uuid import UUID
 from django import template
 from django.http import HttpResponse
 
+from console.common.scope import REVISION
 from console.web.core.addresses import link
-from console.web.core.visit import REVISION, WRITE, Visit, route
+from console.web.core.visit import WRITE, Visit, route
 from functions.text.diff import split_lines
 from units.models import Revision, Unit
 from units.policy.queries.gates import Gates, gates_for, load_gates
@@ -35,7 +36,7 @@ def panel(visit: Visit) -> HttpResponse:
 
 
 def line(visit: Visit) -> HttpResponse:
-    revision, number = visit.revision, visit.keys["line"]
+    revision, number = visit.revision, visit.kwargs["line"]
     first = max(number - LINES_AROUND, 1)
     lines = split_lines(revision.text)[first - 1 : number + LINES_AROUND]
     rows = [(position, text.rstrip("\r\n")) for position, text in enumerate(lines, first)]

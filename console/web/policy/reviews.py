@@ -5,13 +5,15 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpResponse
 
+from console.common.scope import ORG, REVISION
 from console.web.core.addresses import link
 from console.web.core.paging import page_number
-from console.web.core.visit import FORM, ORG, PAGE_SIZE, REVISION, Visit, route
+from console.web.core.visit import FORM, PAGE_SIZE, Visit, route
 from units.common.counting import tally
+from units.delivery.queries.targets import latest_plan
 from units.delivery.services.operations import start_operation
-from units.models import Revision, RunKind
-from units.policy.queries.reviews import ReviewState, first_reviews, latest_plan, list_reviews, next_review
+from units.models import OperationKind, Revision
+from units.policy.queries.reviews import ReviewState, first_reviews, list_reviews, next_review
 from units.runs.queries.runs import list_results
 
 REMARKS = {
@@ -64,7 +66,7 @@ def plan(visit: Visit) -> HttpResponse:
         start_operation(
             actor=visit.actor,
             organization=visit.organization,
-            kind=RunKind.PLAN,
+            kind=OperationKind.PLAN,
             space=visit.space,
             unit=visit.unit,
             number=revision.number,

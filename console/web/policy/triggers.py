@@ -5,9 +5,10 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 
+from console.common.scope import ORG, SPACE
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, ORG, SPACE, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.functions.invocation_forms import InvocationForm, fill_step, hide_errors
 from functions.catalog import FUNCTIONS
 from functions.toolchains.table import TOOLCHAINS
@@ -41,7 +42,7 @@ def trigger_list(visit: Visit) -> HttpResponse:
 def edit(visit: Visit) -> HttpResponse:
     """The form for a new trigger, or for the one that the address names."""
     visit.require(Role.ADMIN)
-    trigger = _trigger(visit) if "trigger" in visit.keys else None
+    trigger = _trigger(visit) if "trigger" in visit.kwargs else None
     data = _first_values(trigger) if visit.posted is None else visit.posted
     saving = "save" in data
     form = TriggerForm(data)
@@ -75,7 +76,7 @@ def _owner(visit: Visit) -> dict[str, Any]:
 
 
 def _trigger(visit: Visit) -> Trigger:
-    return get_trigger(**_owner(visit), slug=visit.keys["trigger"])
+    return get_trigger(**_owner(visit), slug=visit.kwargs["trigger"])
 
 
 def _render(visit: Visit, template: str, **context: Any) -> HttpResponse:

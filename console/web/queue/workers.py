@@ -2,7 +2,8 @@
 
 from django.http import HttpResponse
 
-from console.web.core.visit import ORG, Visit, route
+from console.common.scope import ORG
+from console.web.core.visit import Visit, route
 from units.queue.queries import organization_workload
 
 

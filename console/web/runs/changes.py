@@ -5,14 +5,16 @@ from urllib.parse import urlencode
 from django.http import HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import pluralize
 
+from console.common.scope import RUN
 from console.web.core.addresses import link
-from console.web.core.visit import RUN, WRITE, Visit, route
+from console.web.core.visit import WRITE, Visit, route
 from console.web.runs.next_steps import LeftOut
 from console.web.runs.runs import run_crumbs
 from units.common.errors import StalePreview
+from units.common.outcomes import BulkOutcome
 from units.models import Run
 from units.runs.queries.changes import list_changes, list_groups, unit_names
-from units.runs.services.approvals import BulkOutcome, approve_run, withdraw_run_approvals
+from units.runs.services.approvals import approve_run, withdraw_run_approvals
 from units.runs.services.changes import commit_preview, revert_run
 
 PLACE_ON_PAGE = ("show", "group", "page", "groups")

@@ -6,9 +6,10 @@ import shlex
 from django import template
 
 from console.web.core.visit import Visit
-from console.web.runs.requests import RunRequest, request_for
 from units.common.errors import Conflict
 from units.models import Run
+from units.queue.kinds import RunRequest
+from units.runs.queries.requests import request_for
 
 register = template.Library()
 

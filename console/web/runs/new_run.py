@@ -10,9 +10,10 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 
+from console.common.scope import ORG, SPACE, UNIT
 from console.web.core.addresses import link
-from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, ORG, SPACE, UNIT, Visit, route
+from console.web.core.fields import MomentField, refusals_in
+from console.web.core.visit import FORM, Visit, route
 from console.web.functions.invocation_forms import InvocationForm, fill_step, hide_errors
 from console.web.runs.reuse import reuse_context, save_list, saved_list, selection_in
 from functions.limits import LIMITS
@@ -38,6 +39,9 @@ class OptionsForm(forms.Form):
         widget=forms.NumberInput({"placeholder": "0"}),
         help_text="The first this many checks select units: one that does not pass skips the later steps.",
     )
+    at = MomentField(
+        label="Start at (UTC, optional)", required=False, help_text="Until then the run waits, and can be cancelled."
+    )
     preview_offered = forms.BooleanField(widget=forms.HiddenInput, required=False)
     where = forms.CharField(widget=forms.HiddenInput, required=False)
     where_data = forms.CharField(widget=forms.HiddenInput, required=False)
@@ -50,7 +54,7 @@ def new_run(visit: Visit) -> HttpResponse:
     data = _first_values(visit) if visit.posted is None else visit.posted
     saving, saved_as = "save_as" in data, ""
     sending = saving or "start" in data
-    toolchain = visit.unit.toolchain if "unit" in visit.keys else None
+    toolchain = visit.unit.toolchain if "unit" in visit.kwargs else None
     steps = [InvocationForm(data, key, toolchain, validate=sending) for key in _step_keys(data)]
     if not (sending or toolchain):
         data = _offering_preview(data, steps)
@@ -124,7 +128,7 @@ def _start(visit: Visit, form: OptionsForm, steps: list[InvocationForm]) -> Run:
     options = form.cleaned_data
     invocations = [step.invocation() for step in steps]
     # The same form with the same values is the same run, however often it is sent.
-    key = hashlib.sha256(json.dumps([visit.request.path, options, invocations]).encode()).hexdigest()
+    key = hashlib.sha256(json.dumps([visit.request.path, options, invocations], default=str).encode()).hexdigest()
     return start_function_run(
         actor=visit.actor,
         organization=visit.organization,
@@ -135,6 +139,7 @@ def _start(visit: Visit, form: OptionsForm, steps: list[InvocationForm]) -> Run:
         num_filters=options["num_filters"] or 0,
         stop_on_error=options["stop_on_error"],
         dry_run=options["dry_run"],
+        not_before=options["at"],
         description=options["description"],
         idempotency_key=key if options["nonce"] else "",
     )

@@ -7,7 +7,8 @@ from django.db.models import Count, Exists, OuterRef, Q
 
 from console.web.core.visit import Visit
 from units.common.errors import UnitRefusal
-from units.models import Approval, Role, Run, RunKind, RunStatus, Space
+from units.models import Approval, Role, Run, RunStatus, Space
+from units.policy.queries.approvals import is_own_work
 from units.runs.queries.changes import commit_of, final_revisions, list_changes, without
 from units.runs.queries.staleness import survey
 
@@ -56,7 +57,7 @@ def commit_step(visit: Visit, run: Run) -> CommitStep | None:
     if not run.dry_run or run.status not in (RunStatus.SUCCEEDED, RunStatus.FAILED) or commit_of(run):
         return None
     changes, left_out = list_changes(actor=visit.actor, run=run), LeftOut.load(visit, run)
-    chosen = survey(without(changes, set(left_out.units), left_out.groups), visit.actor)
+    chosen = survey(run, without(changes, set(left_out.units), left_out.groups), visit.actor)
     if not (total := changes.count() if left_out.units or left_out.groups else chosen.units):
         return None
     locked = Space.objects.filter(pk__in=chosen.space_ids.difference(_spaces(visit, Role.EDITOR)))
@@ -75,11 +76,8 @@ def review_step(visit: Visit, run: Run) -> ReviewStep | None:
     if run.dry_run or not run.is_finished or not run.changed or run.pruned_at:
         return None
     approvals = Approval.objects.filter(revision=OuterRef("pk"))
-    own = Q(Exists(approvals.filter(user=visit.actor)))
-    approvable = ~own & Q(unit__space__in=_spaces(visit, Role.APPROVER))
-    previewer = run.origin.actor_id if run.origin and run.kind == RunKind.COMMIT else None
-    if visit.actor.pk in (run.actor_id, previewer):
-        approvable &= Q(unit__space__allow_self_approval=True)
+    own = Q(Exists(approvals.filter(user=visit.actor.person)))
+    approvable = ~own & Q(unit__space__in=_spaces(visit, Role.APPROVER)) & ~is_own_work(visit.actor)
     counts = final_revisions(actor=visit.actor, run=run).aggregate(
         revisions=Count("pk"),
         approved=Count("pk", filter=Q(Exists(approvals))),

@@ -30,7 +30,7 @@ def reuse_context(visit: Visit, selection: Selection) -> dict[str, Any]:
     if selection:
         space = visit.space_if_named
         units = list_units(actor=visit.actor, organization=visit.organization, space=space)
-        units = units.filter(pk=visit.unit.pk) if "unit" in visit.keys else units
+        units = units.filter(pk=visit.unit.pk) if "unit" in visit.kwargs else units
         context["search_url"] = link(space) if space else link(visit.organization, "search")
         try:
             context["matching"] = selection.apply(units, visit.actor).count()

@@ -5,22 +5,25 @@ from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
+from console.common.scope import ORG, RUN, SPACE, UNIT
 from console.web.core.addresses import link
 from console.web.core.diff_rows import PAGE_ROWS, read_diff
 from console.web.core.findings import findings
 from console.web.core.sorting import Sort
-from console.web.core.visit import ORG, RUN, SPACE, UNIT, WRITE, Visit, route
+from console.web.core.visit import WRITE, Visit, route
 from console.web.delivery.discovery import form_link
 from console.web.delivery.operations import run_page
 from console.web.runs.next_steps import commit_step, review_step
 from units.common.lookup import find
 from units.common.sorting import RUN_SORTS
-from units.models import Run, RunKind, RunResult, RunStatus
-from units.models.run import OPERATION_KINDS
+from units.delivery.services.discovery import DISCOVER_RUN, IMPORT_RUN
+from units.models import OperationKind, Run, RunResult, RunStatus
+from units.queue.kinds import KINDS
 from units.runs.queries.changes import list_groups, related_runs
 from units.runs.queries.counts import narrow_counts
 from units.runs.queries.runs import RunFilter, list_results, list_runs
-from units.runs.services.runs import cancel_run, may_cancel
+from units.runs.services.changes import REVERT_RUN
+from units.runs.services.runs import FUNCTIONS_RUN, cancel_run, may_cancel
 
 RESULTS_PER_PAGE = 20
 GROUPS_PER_PAGE = 10
@@ -45,7 +48,7 @@ def run_list(visit: Visit) -> HttpResponse:
         "runs/list.html",
         chosen=chosen,
         sort=sort,
-        kinds=RunKind.values,
+        kinds=list(KINDS),
         statuses=RunStatus.values,
         periods=PERIOD_DAYS,
         page=page,
@@ -67,10 +70,10 @@ def _run_filter(visit: Visit) -> RunFilter:
 
 def detail(visit: Visit) -> HttpResponse:
     run = visit.run
-    if run.kind == RunKind.DISCOVER and (address := form_link(run)):
+    if run.kind == DISCOVER_RUN and (address := form_link(run)):
         return visit.redirect(address)
     narrow_counts(visit.actor, [run])
-    if run.kind in OPERATION_KINDS:
+    if run.kind in OperationKind.values:
         return run_page(visit, run, crumbs=run_crumbs(run))
     related = related_runs(actor=visit.actor, run=run)
     narrow_counts(visit.actor, related)
@@ -88,12 +91,12 @@ def detail(visit: Visit) -> HttpResponse:
         may_cancel=not run.is_finished and may_cancel(actor=visit.actor, run=run),
         selection=[(label, run.parameters[key]) for key, label in SELECTION_LABELS.items() if run.parameters.get(key)],
         related=related,
-        undoes=run.work_kind == RunKind.REVERT,
+        undoes=run.work_kind == REVERT_RUN,
         commit=commit_step(visit, run),
         review=review_step(visit, run),
         groups=Paginator(list_groups(actor=visit.actor, run=run), GROUPS_PER_PAGE).get_page(visit.query("groups")),
         group=group,
-        remarks=run.discovered.filter(identity={}) if run.kind == RunKind.IMPORT else (),
+        remarks=run.discovered.filter(identity={}) if run.kind == IMPORT_RUN else (),
         retry=_is_failed_single_import(run) and form_link(run),
         show=show,
         counts=_counts(run, results, whole=not group),
@@ -104,12 +107,12 @@ def detail(visit: Visit) -> HttpResponse:
 
 
 def _is_failed_single_import(run: Run) -> bool:
-    return run.kind == RunKind.IMPORT and run.status == RunStatus.FAILED and len(run.parameters["Identities"]) == 1
+    return run.kind == IMPORT_RUN and run.status == RunStatus.FAILED and len(run.parameters["Identities"]) == 1
 
 
 def _counts(run: Run, results: QuerySet[RunResult], *, whole: bool) -> dict[str, int]:
     """For the tabs. A run counts all but conflicts as it goes, which spares reading every result."""
-    if whole and run.work_kind == RunKind.FUNCTIONS and not run.pruned_at:
+    if whole and run.work_kind == FUNCTIONS_RUN and not run.pruned_at:
         kept = {"all": run.done, "changed": run.changed, "failed": run.failed_validations, "errors": run.errors}
         return {f"{name}_count": count for name, count in kept.items()}
     return results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()})
@@ -123,7 +126,7 @@ def progress(visit: Visit) -> HttpResponse:
 
 def result_diff(visit: Visit) -> HttpResponse:
     run = visit.run
-    result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.keys["unit_id"])
+    result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.kwargs["unit_id"])
     diff = read_diff(result.shown_diff)
     name = f"{result.unit.space.slug}/{result.unit.slug}"
     page = visit.paginate(diff.rows, PAGE_ROWS)

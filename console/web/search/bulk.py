@@ -14,20 +14,22 @@ from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from console.common.scope import ORG, SPACE
 from console.web.core.addresses import link
 from console.web.core.fields import LabelsField, LinesField, TextField, refusals_in
-from console.web.core.visit import FORM, ORG, SPACE, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.runs.reuse import selection_in
 from console.web.search.filter_bar import selection_query
 from units.common.errors import Invalid, NotFound
-from units.delivery.services.operations import start_operation
-from units.lineage.queries.clones import upgrade_available
+from units.common.outcomes import BulkOutcome
+from units.delivery.services.operations import start_operation, takes_part
 from units.lineage.services.upgrades import start_upgrade
-from units.models import Role, RunKind, Space, User
-from units.runs.services.approvals import BulkOutcome
+from units.models import Actor, OperationKind, Role, Space
+from units.policy.services.approvals import approve_matched
 from units.search.queries.selection import Selection
 from units.search.services import bulk
 from units.store.queries.units import list_units
+from units.store.queries.upstreams import upgrade_available
 
 MOST_LISTED = 50
 MOST_REFUSALS_NAMED = 5
@@ -95,7 +97,7 @@ def _label(asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> 
 
 
 def _approve(asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> HttpResponse:
-    return _report(asked.visit, asked.back, "Approved", bulk.approve(matched, **form.cleaned_data))
+    return _report(asked.visit, asked.back, "Approved", approve_matched(matched, **form.cleaned_data))
 
 
 def _delete(asked: BulkRequest, matched: bulk.MatchedUnits, _: forms.Form) -> HttpResponse:
@@ -116,7 +118,7 @@ def _upgrade(asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -
     return asked.visit.redirect(link(run))
 
 
-def _operate(kind: RunKind, asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> HttpResponse:
+def _operate(kind: OperationKind, asked: BulkRequest, matched: bulk.MatchedUnits, form: forms.Form) -> HttpResponse:
     run = start_operation(
         actor=matched.actor,
         organization=matched.organization,
@@ -136,7 +138,7 @@ class Action:
     form: type[forms.Form] = forms.Form
     role: Role = Role.EDITOR
     style: str = "primary"
-    takes: Callable[[User], Q] | None = None  # for an action that starts a run
+    takes: Callable[[Actor], Q] | None = None  # for an action that starts a run
 
 
 ACTIONS = {
@@ -152,25 +154,25 @@ ACTIONS = {
     "plan": Action(
         "Plan",
         "Only units with a target take part. You can apply the plan from its page.",
-        partial(_operate, RunKind.PLAN),
+        partial(_operate, OperationKind.PLAN),
         PlanForm,
-        takes=lambda _: ~Q(target=None),
+        takes=lambda _: takes_part(OperationKind.PLAN),
     ),
     "refresh": Action(
         "Refresh",
         "Only live units take part. This reads them from their targets, to find drift.",
-        partial(_operate, RunKind.REFRESH),
+        partial(_operate, OperationKind.REFRESH),
         RunForm,
-        takes=lambda _: Q(is_live=True),
+        takes=lambda _: takes_part(OperationKind.REFRESH),
     ),
     "destroy": Action(
         "Destroy",
         "Only live units take part. This deletes their resources, and cannot be undone.",
-        partial(_operate, RunKind.DESTROY),
+        partial(_operate, OperationKind.DESTROY),
         DestroyForm,
         Role.APPROVER,
         "danger",
-        takes=lambda _: Q(is_live=True),
+        takes=lambda _: takes_part(OperationKind.DESTROY),
     ),
     "delete": Action("Delete", "Live units are left alone. You can undo this.", _delete, style="danger"),
 }
@@ -206,9 +208,9 @@ def confirm(visit: Visit) -> HttpResponse:
 
 
 def undelete(visit: Visit) -> HttpResponse:
-    back = link(visit.space) if "space" in visit.keys else link(visit.organization, "search")
+    back = link(visit.space) if "space" in visit.kwargs else link(visit.organization, "search")
     try:
-        moment = EPOCH + visit.keys["moment"] * MICROSECOND
+        moment = EPOCH + visit.kwargs["moment"] * MICROSECOND
     except OverflowError:
         raise NotFound("No such deletion.") from None
     outcome = bulk.undelete(actor=visit.actor, organization=visit.organization, deleted_at=moment)

@@ -74,7 +74,7 @@ class FilterBar:
         return Selection(by_name, _contains(f"{ATTRIBUTE}container-image", self.image) if self.image else "")
 
     def _fault(self, error: Invalid) -> Fault:
-        text = self.typed.to_json().get(error.field or "", "")
+        text = str(self.typed.to_json().get(error.field or "", ""))
         cut = (text[: error.column - 1], text[error.column - 1 :] or " ") if error.column else ()
         return Fault(error.field or "", str(error), *cut)
 
@@ -103,7 +103,7 @@ class FilterBar:
         """Whether the user holds each role somewhere in the list's scope."""
         visit = self.visit
         spaces: QuerySet[Any] = visit.organization.spaces.undeleted().open_to(visit.actor).order_by()
-        held = {visit.role} if "space" in visit.keys else set(spaces.values_list("actor_role", flat=True).distinct())
+        held = {visit.role} if "space" in visit.kwargs else set(spaces.values_list("actor_role", flat=True).distinct())
         return {role.value: any(Role(each).covers(role) for each in held) for role in Role}
 
     @property

@@ -7,8 +7,9 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 
 from console.common.fleet_csv import csv_response
+from console.common.scope import ORG
 from console.web.core.addresses import link
-from console.web.core.visit import ORG, Visit, route
+from console.web.core.visit import Visit, route
 from console.web.search.filter_bar import Fault, FilterBar
 from functions.engine.attribute_reader import FoundValue
 from functions.languages.where.operands import attribute_names

@@ -4,9 +4,10 @@ from functools import partial
 
 from django.http import HttpResponse
 
+from console.common.scope import ORG
 from console.web.core.addresses import link
 from console.web.core.fields import NamesForm, refusals_in
-from console.web.core.visit import FORM, ORG, Visit, route
+from console.web.core.visit import FORM, Visit, route
 from units.models import Filter, InvocationList, Role
 from units.models.saved import SavedRecord
 from units.search.queries.saved import get_saved
@@ -15,7 +16,7 @@ from units.search.services.saved import update_saved
 
 def rename(kind: type[SavedRecord], visit: Visit) -> HttpResponse:
     visit.require(Role.EDITOR)
-    record = get_saved(kind, actor=visit.actor, organization=visit.organization, slug=visit.keys["slug"])
+    record = get_saved(kind, actor=visit.actor, organization=visit.organization, slug=visit.kwargs["slug"])
     form, back = NamesForm.of(record, visit.posted), link(visit.organization, "saved")
     if form.is_valid():
         with refusals_in(form):

@@ -5,8 +5,9 @@ from functools import partial
 
 from django.http import HttpResponse
 
+from console.common.scope import ORG
 from console.web.core.addresses import link
-from console.web.core.visit import FORM, ORG, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.search.filter_bar import FilterBar
 from units.common.errors import Conflict, Invalid
 from units.common.sorting import is_by_time
@@ -50,7 +51,7 @@ def saved(visit: Visit) -> HttpResponse:
 
 
 def delete(kind: type[SavedRecord], visit: Visit) -> HttpResponse:
-    record = get_saved(kind, actor=visit.actor, organization=visit.organization, slug=visit.keys["slug"])
+    record = get_saved(kind, actor=visit.actor, organization=visit.organization, slug=visit.kwargs["slug"])
     delete_saved(actor=visit.actor, record=record)
     return visit.redirect(link(visit.organization, "saved"), f"Deleted the {kind.noun()} {record.slug}.")
 

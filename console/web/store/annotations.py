@@ -3,9 +3,10 @@
 from django import forms
 from django.http import HttpResponse
 
+from console.common.scope import UNIT
 from console.web.core.addresses import link
 from console.web.core.fields import TextField, refusals_in
-from console.web.core.visit import FORM, UNIT, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from units.models import Role
 from units.store.services.units import update_unit
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from django.http import HttpResponse
 
-from console.web.core.visit import REVISION, UNIT, Visit, route
-from functions.text.encoding import split_lines
+from console.common.scope import REVISION, UNIT
+from console.web.core.visit import Visit, route
+from functions.text.lines import bare_lines
 from units.store.queries.blame import Attribution, attributions
 from units.store.queries.revisions import get_revision
 
@@ -22,7 +23,7 @@ class Line:
 
 def blamed_lines(text: str, found: list[Attribution]) -> list[Line]:
     """A line with several values goes to the newest of them."""
-    lines = [Line(number, line) for number, line in enumerate(split_lines(text.rstrip("\r\n")), 1)]
+    lines = [Line(number, line) for number, line in enumerate(bare_lines(text.rstrip("\r\n")), 1)]
     for attribution in sorted(found, key=lambda each: each.revision.number):
         lines[min(attribution.value.line, len(lines)) - 1].attribution = attribution
     previous = None
@@ -34,7 +35,7 @@ def blamed_lines(text: str, found: list[Attribution]) -> list[Line]:
 
 
 def blame(visit: Visit) -> HttpResponse:
-    number = visit.keys.get("number", visit.unit.head_number)
+    number = visit.kwargs.get("number", visit.unit.head_number)
     revision = get_revision(actor=visit.actor, unit=visit.unit, number=number)
     lines = blamed_lines(revision.text, attributions(actor=visit.actor, revision=revision))
     page = visit.paginate(lines, PAGE_LINES)

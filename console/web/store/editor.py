@@ -9,12 +9,13 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
+from console.common.scope import SPACE, UNIT
 from console.web.core.addresses import link
 from console.web.core.diff_rows import compare
 from console.web.core.fields import LabelsField, NamingForm, TextField, refusals_in
-from console.web.core.visit import FORM, SPACE, UNIT, Visit, route
+from console.web.core.visit import FORM, Visit, route
 from functions.limits import LIMITS
-from functions.text.encoding import restore_layout
+from functions.text.lines import restore_layout
 from functions.toolchains.table import TOOLCHAINS
 from units.common.errors import Invalid, StaleHead
 from units.models import Revision, Role

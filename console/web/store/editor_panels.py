@@ -6,8 +6,9 @@ from typing import Any
 
 from django.http import HttpResponse, QueryDict
 
+from console.common.scope import SPACE, UNIT
 from console.web.core.diff_rows import compare
-from console.web.core.visit import SPACE, UNIT, WRITE, Visit, route
+from console.web.core.visit import WRITE, Visit, route
 from console.web.functions.functions import STEP, what_came_of
 from console.web.functions.invocation_forms import InvocationForm
 from console.web.store.blame import blamed_lines
@@ -35,7 +36,7 @@ class EditorContent:
     @classmethod
     def of(cls, visit: Visit) -> "EditorContent":
         fields = visit.request.POST
-        if "unit" in visit.keys:
+        if "unit" in visit.kwargs:
             base, text = edited_text(visit, EditForm(fields))
             return cls(visit.unit, text, base, fields)
         visit.require(Role.EDITOR)

@@ -4,9 +4,10 @@ from django import forms
 from django.conf import settings
 from django.http import FileResponse, HttpResponse
 
+from console.common.scope import SPACE
 from console.common.uploads import uploaded_files
 from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, SPACE, Visit, route
+from console.web.core.visit import FORM, Visit, route
 from functions.toolchains.table import TOOLCHAINS
 from units.models import Role
 from units.store.files.export import export_space

@@ -4,9 +4,10 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.cache import add_never_cache_headers
 
+from console.common.scope import ORG
 from console.web.core.addresses import link
 from console.web.core.fields import TextField, refusals_in
-from console.web.core.visit import FORM, ORG, Visit, route
+from console.web.core.visit import FORM, Visit, route
 from units.models import Role
 from units.store.services.redactions import redact
 

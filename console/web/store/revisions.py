@@ -6,18 +6,20 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
+from console.common.scope import REVISION, UNIT
 from console.web.core.addresses import link
 from console.web.core.fields import TextField, refusals_in
 from console.web.core.findings import changes
-from console.web.core.visit import FORM, REVISION, UNIT, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.policy.reviews import next_address, plan_context
 from console.web.store.comparisons import comparison, field_summary
 from functions.text.encoding import encode
 from functions.toolchains.table import TOOLCHAINS
 from units.models import Revision, Role
+from units.policy.queries.approvals import self_approval_refusal
 from units.policy.queries.reviews import Bases, bases_of
 from units.policy.services import approvals
-from units.store.queries.revisions import get_revision, list_revisions, self_approval_refusal
+from units.store.queries.revisions import get_revision, list_revisions
 from units.store.services.revisions import restore_revision
 
 VERDICTS: dict[str, tuple[Callable[..., object], str]] = {

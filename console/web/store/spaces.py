@@ -4,10 +4,11 @@ from django import forms
 from django.db.models import Q
 from django.http import HttpResponse
 
+from console.common.scope import ORG, SPACE
 from console.web.core.addresses import link
 from console.web.core.fields import NamingForm, refusals_in
 from console.web.core.sorting import Sort
-from console.web.core.visit import FORM, ORG, SPACE, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from units.common.errors import Invalid
 from units.common.sorting import RECORD_SORTS
 from units.models import Role

@@ -6,9 +6,10 @@ from functools import partial
 from django import forms
 from django.http import HttpResponse
 
+from console.common.scope import ORG, SPACE
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
-from console.web.core.visit import FORM, ORG, SPACE, Visit, route
+from console.web.core.visit import FORM, Visit, route
 from units.access.queries.roles import require_in_space
 from units.models import Role, Space, Unit
 from units.store.queries.spaces import get_deleted_space
@@ -22,14 +23,14 @@ class UndeletionForm(forms.Form):
 
 
 def space(visit: Visit) -> HttpResponse:
-    deleted = get_deleted_space(actor=visit.actor, organization=visit.organization, space_id=visit.keys["id"])
+    deleted = get_deleted_space(actor=visit.actor, organization=visit.organization, space_id=visit.kwargs["id"])
     require_in_space(visit.actor, deleted, Role.ADMIN, deleted_too=True)
     return _bring_back(visit, deleted, partial(undelete_space, actor=visit.actor, space=deleted))
 
 
 def unit(visit: Visit) -> HttpResponse:
     visit.require(Role.EDITOR)
-    deleted = get_deleted_unit(actor=visit.actor, space=visit.space, unit_id=visit.keys["id"])
+    deleted = get_deleted_unit(actor=visit.actor, space=visit.space, unit_id=visit.kwargs["id"])
     return _bring_back(visit, deleted, partial(undelete_unit, actor=visit.actor, unit=deleted))
 
 

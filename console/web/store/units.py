@@ -2,13 +2,14 @@
 
 from django.http import HttpResponse
 
+from console.common.scope import SPACE, UNIT
 from console.web.core.addresses import link
 from console.web.core.fields import NamingForm, refusals_in
-from console.web.core.visit import FORM, SPACE, UNIT, WRITE, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.search.filter_bar import FilterBar
-from units.lineage.queries.clones import upgrade_available
 from units.models import Role
 from units.store.queries.units import list_units
+from units.store.queries.upstreams import upgrade_available
 from units.store.services import units
 
 

@@ -4,7 +4,7 @@ import jsonschema_rs
 
 from functions.errors import EngineError
 from functions.languages.regexps import compile_regexp
-from functions.languages.schemas.json_schema import MASK, RE2_PATTERN, schema_faults
+from functions.languages.schema_faults import MASK, RE2_PATTERN, schema_faults
 from functions.values import Fault, Value
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from functions.languages.schemas.json_schema import RE2_PATTERN
+from functions.languages.schema_faults import RE2_PATTERN
 from functions.model.resource import Resource
 from functions.toolchains.kubernetes.types import CRD
 from functions.values import Place, Value, lookup

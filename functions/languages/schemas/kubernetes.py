@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from functions.errors import EngineError
-from functions.languages.schemas.json_schema import MASK, schema_faults
+from functions.languages.schema_faults import MASK, schema_faults
 from functions.toolchains.kubernetes.quantity import parse_quantity
 from functions.values import Fault, Value, is_placeholder
 

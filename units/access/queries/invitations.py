@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from units.access.queries.roles import require_in_organization
 from units.common.errors import Conflict, Invalid
 from units.common.lookup import find
-from units.models import Invitation, InvitationStatus, Organization, Role, Token, User
+from units.models import Actor, Invitation, InvitationStatus, Organization, Role, Token
 
 _ENDINGS = {
     InvitationStatus.ACCEPTED: "has already been used",
@@ -17,13 +17,13 @@ _ENDINGS = {
 }
 
 
-def list_invitations(*, actor: User, organization: Organization) -> QuerySet[Invitation]:
+def list_invitations(*, actor: Actor, organization: Organization) -> QuerySet[Invitation]:
     require_in_organization(actor, organization, Role.ADMIN)
     invitations = Invitation.objects.filter(organization=organization)
     return invitations.select_related("maker", "accepted_by").order_by("-created_at", "id")
 
 
-def get_invitation(*, actor: User, organization: Organization, invitation_id: UUID | str) -> Invitation:
+def get_invitation(*, actor: Actor, organization: Organization, invitation_id: UUID | str) -> Invitation:
     return find(list_invitations(actor=actor, organization=organization), "invitation", pk=invitation_id)
 
 

@@ -3,30 +3,30 @@
 from django.db.models import F, Prefetch, QuerySet
 
 from units.common.lookup import find
-from units.models import Membership, Organization, Space, SpaceRole, User
+from units.models import Actor, Membership, Organization, Space, SpaceRole
 
 
-def list_organizations(*, actor: User) -> QuerySet[Organization]:
+def list_organizations(*, actor: Actor) -> QuerySet[Organization]:
     """The actor's organizations, each with `actor_role`."""
-    joined = Organization.objects.filter(memberships__user=actor, memberships__user__is_active=True)
+    joined = Organization.objects.filter(memberships__user=actor.person, memberships__user__is_active=True)
     return joined.annotate(actor_role=F("memberships__role")).order_by("slug")
 
 
-def get_organization(*, actor: User, slug: str) -> Organization:
+def get_organization(*, actor: Actor, slug: str) -> Organization:
     return find(list_organizations(actor=actor), "organization", slug=slug)
 
 
-def list_members(*, actor: User, organization: Organization) -> QuerySet[Membership]:
-    members = Membership.objects.filter(organization=organization, organization__memberships__user=actor)
+def list_members(*, actor: Actor, organization: Organization) -> QuerySet[Membership]:
+    members = Membership.objects.filter(organization=organization, organization__memberships__user=actor.person)
     return members.select_related("user", "organization").order_by("user__username")
 
 
-def with_overrides(actor: User, members: QuerySet[Membership]) -> QuerySet[Membership]:
+def with_overrides(actor: Actor, members: QuerySet[Membership]) -> QuerySet[Membership]:
     """Gives each member `shown_overrides`: those in the spaces that the actor can see."""
     visible = SpaceRole.objects.filter(space__in=Space.objects.undeleted().open_to(actor).values("pk"))
     shown = visible.select_related("space").order_by("space__slug")
     return members.prefetch_related(Prefetch("role_overrides", shown, to_attr="shown_overrides"))
 
 
-def get_member(*, actor: User, organization: Organization, username: str) -> Membership:
+def get_member(*, actor: Actor, organization: Organization, username: str) -> Membership:
     return find(list_members(actor=actor, organization=organization), "member", user__username=username)

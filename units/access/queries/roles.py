@@ -1,25 +1,25 @@
 """Which role an actor holds, and the checks built on that."""
 
 from units.common.errors import Forbidden, NotFound
-from units.models import Membership, Organization, Role, Space, User
+from units.models import Actor, Membership, Organization, Role, Space
 
 
-def role_in_organization(*, actor: User, organization: Organization) -> Role:
-    held = Membership.objects.filter(organization=organization, user=actor, user__is_active=True)
+def role_in_organization(*, actor: Actor, organization: Organization) -> Role:
+    held = Membership.objects.filter(organization=organization, user=actor.user, user__is_active=True)
     return Role(held.values_list("role", flat=True).first() or Role.NONE)
 
 
-def role_in_space(*, actor: User, space: Space, deleted_too: bool = False) -> Role:
+def role_in_space(*, actor: Actor, space: Space, deleted_too: bool = False) -> Role:
     spaces = Space.objects.all() if deleted_too else Space.objects.undeleted()
     held = spaces.filter(pk=space.pk).open_to(actor).first()
     return Role(getattr(held, "actor_role", Role.NONE))
 
 
-def require_in_organization(actor: User, organization: Organization, needed: Role) -> None:
+def require_in_organization(actor: Actor, organization: Organization, needed: Role) -> None:
     _require(role_in_organization(actor=actor, organization=organization), needed, "organization", organization.slug)
 
 
-def require_in_space(actor: User, space: Space, needed: Role, *, deleted_too: bool = False) -> None:
+def require_in_space(actor: Actor, space: Space, needed: Role, *, deleted_too: bool = False) -> None:
     _require(role_in_space(actor=actor, space=space, deleted_too=deleted_too), needed, "space", space.slug)
 
 

@@ -5,14 +5,14 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from units.common.lookup import find
-from units.models import Token, User
+from units.models import Actor, Token
 
 
-def list_tokens(*, actor: User) -> QuerySet[Token]:
-    return Token.objects.filter(user=actor).order_by("-created_at")
+def list_tokens(*, actor: Actor) -> QuerySet[Token]:
+    return Token.objects.filter(user=actor.person).order_by("-created_at")
 
 
-def get_token(*, actor: User, token_id: UUID | str) -> Token:
+def get_token(*, actor: Actor, token_id: UUID | str) -> Token:
     return find(list_tokens(actor=actor), "token", pk=token_id)
 
 

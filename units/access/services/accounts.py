@@ -8,7 +8,7 @@ from units.access import audit
 from units.access.services import attempts
 from units.common import clean
 from units.common.errors import Conflict, Invalid
-from units.models import User
+from units.models import Actor, User
 
 USERNAME_LENGTH = 150
 PASSWORD_LENGTH = 1024
@@ -39,17 +39,18 @@ def set_password(user: User, password: str, field: str = "Password") -> None:
     user.set_password(password)
 
 
-def change_password(*, actor: User, current_password: str, new_password: str) -> None:
+def change_password(*, actor: Actor, current_password: str, new_password: str) -> None:
     """Sessions are bound to the password's hash, so all of them end unless the caller renews one. Tokens go on."""
-    if not actor.has_usable_password():
+    user = actor.person
+    if not user.has_usable_password():
         raise Conflict("This account has no password. An operator can give it one with add_user --password-stdin.")
     counted = attempts.count_password_check(actor=actor)
-    if not actor.check_password(clean.line(current_password, "CurrentPassword", PASSWORD_LENGTH)):
+    if not user.check_password(clean.line(current_password, "CurrentPassword", PASSWORD_LENGTH)):
         raise Invalid("That is not your current password.", field="CurrentPassword")
     attempts.forgive(counted)
-    checked = actor.password
-    set_password(actor, new_password, "NewPassword")  # hashing is slow, so it stays out of the transaction
+    checked = user.password
+    set_password(user, new_password, "NewPassword")  # hashing is slow, so it stays out of the transaction
     with transaction.atomic():
-        if not User.objects.filter(pk=actor.pk, password=checked).update(password=actor.password):
+        if not User.objects.filter(pk=user.pk, password=checked).update(password=user.password):
             raise Conflict("The password has just been changed by another request.")
         audit.record_everywhere(actor, "account.change_password")

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from units.common.errors import Invalid, TooManyAttempts
-from units.models import Attempt, User
+from units.models import Actor, Attempt
 
 # In multiples of what one address may try on one account, so that no single address can lock an account.
 ACCOUNT_SHARE = 4
@@ -29,8 +29,8 @@ def count_sign_in(*, username: str, address: str, known_browser: str | None) -> 
     )
 
 
-def count_password_check(*, actor: User) -> list[int]:
-    return _count({("password", str(actor.pk)): 1})
+def count_password_check(*, actor: Actor) -> list[int]:
+    return _count({("password", str(actor.person.pk)): 1})
 
 
 def count_unknown_secret(*, address: str) -> None:

@@ -13,9 +13,9 @@ from units.access.services.accounts import account_named, set_password
 from units.access.services.organizations import lock_organization
 from units.common import clean
 from units.common.errors import Conflict, Invalid
-from units.models import Invitation, InvitationStatus, Membership, Organization, Role, User
+from units.common.records import unique
+from units.models import Actor, Invitation, InvitationStatus, Membership, Organization, Role
 from units.models.role import MEMBER_ROLES
-from units.store.services.records import unique
 
 SECRET_PREFIX = "hgi_"
 USUAL_LIFE = timedelta(days=7)
@@ -24,7 +24,7 @@ LONGEST_LIFE = timedelta(days=30)
 
 @transaction.atomic
 def create_invitation(
-    *, actor: User, organization: Organization, role: str, note: str = "", expires_at: datetime | None = None
+    *, actor: Actor, organization: Organization, role: str, note: str = "", expires_at: datetime | None = None
 ) -> tuple[Invitation, str]:
     """The invitation and its secret, which cannot be had again."""
     lock_organization(organization.pk)
@@ -36,7 +36,7 @@ def create_invitation(
     secret = SECRET_PREFIX + secrets.token_hex(32)
     invitation = Invitation.objects.create(
         organization=organization,
-        maker=actor,
+        maker=actor.person,
         role=clean.role(role, MEMBER_ROLES),
         note=clean.line(note, "Note"),
         digest=digest_of_link(secret),
@@ -47,7 +47,7 @@ def create_invitation(
 
 
 @transaction.atomic
-def revoke_invitation(*, actor: User, invitation: Invitation) -> None:
+def revoke_invitation(*, actor: Actor, invitation: Invitation) -> None:
     lock_organization(invitation.organization_id)
     require_in_organization(actor, invitation.organization, Role.ADMIN)
     invitation.refresh_from_db(fields=["outcome"])
@@ -60,17 +60,17 @@ def revoke_invitation(*, actor: User, invitation: Invitation) -> None:
 
 
 @transaction.atomic
-def accept_invitation(*, actor: User, digest: str) -> Membership:
+def accept_invitation(*, actor: Actor, digest: str) -> Membership:
     """Join with an account that exists. A member's role never changes this way, and the invitation stays open."""
     lock_organization(get_open_invitation(digest).organization_id)
     invitation = get_open_invitation(digest)  # again, now that nobody else can use or end it
     organization = invitation.organization
     with unique(f"You are already a member of {organization.slug}."):
-        membership = Membership.objects.create(organization=organization, user=actor, role=invitation.role)
-    invitation.outcome, invitation.accepted_by = InvitationStatus.ACCEPTED, actor
+        membership = Membership.objects.create(organization=organization, user=actor.person, role=invitation.role)
+    invitation.outcome, invitation.accepted_by = InvitationStatus.ACCEPTED, actor.person
     invitation.save(update_fields=["outcome", "accepted_by"])
     _audit(actor, "invitation.accept", invitation)
-    audit.record(actor, "member.add", organization, Username=actor.username, Role=invitation.role)
+    audit.record(actor, "member.add", organization, Username=str(actor), Role=invitation.role)
     return membership
 
 
@@ -83,8 +83,8 @@ def accept_with_new_account(*, digest: str, username: str, password: str) -> Mem
     set_password(user, password)
     with unique(taken):
         user.save()
-        return accept_invitation(actor=user, digest=digest)
+        return accept_invitation(actor=Actor(user), digest=digest)
 
 
-def _audit(actor: User, action: str, invitation: Invitation) -> None:
+def _audit(actor: Actor, action: str, invitation: Invitation) -> None:
     audit.record(actor, action, invitation.organization, InvitationID=str(invitation.pk), Role=invitation.role)

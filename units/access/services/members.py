@@ -9,13 +9,24 @@ from units.access.services.accounts import account_named, set_password
 from units.access.services.organizations import lock_organization
 from units.common import clean
 from units.common.errors import Conflict, Invalid, NotFound
-from units.models import Invitation, InvitationStatus, Membership, Organization, Role, Space, SpaceRole, User
+from units.common.records import unique
+from units.models import (
+    Actor,
+    Ground,
+    Invitation,
+    InvitationStatus,
+    Membership,
+    Organization,
+    Role,
+    Space,
+    SpaceRole,
+    User,
+)
 from units.models.role import MEMBER_ROLES
-from units.store.services.records import unique
 
 
 def add_member(
-    *, actor: User, organization: Organization, username: str, role: str, password: str | None = None
+    *, actor: Actor, organization: Organization, username: str, role: str, password: str | None = None
 ) -> Membership:
     """Add an account to the organization. `password` is for a new account; an existing one keeps its own."""
     require_in_organization(actor, organization, Role.ADMIN)
@@ -34,7 +45,7 @@ def add_member(
 
 
 @transaction.atomic
-def change_role(*, actor: User, membership: Membership, role: str) -> Membership:
+def change_role(*, actor: Actor, membership: Membership, role: str) -> Membership:
     _lock(membership)
     require_in_organization(actor, membership.organization, Role.ADMIN)
     _set_role(actor, membership, clean.role(role, MEMBER_ROLES))
@@ -42,10 +53,12 @@ def change_role(*, actor: User, membership: Membership, role: str) -> Membership
 
 
 @transaction.atomic
-def remove_member(*, actor: User, membership: Membership) -> None:
+def remove_member(*, actor: Actor, membership: Membership) -> None:
     """Admins can remove anyone, and anyone can leave."""
     _lock(membership)
-    require_in_organization(actor, membership.organization, Role.VIEWER if membership.user == actor else Role.ADMIN)
+    require_in_organization(
+        actor, membership.organization, Role.VIEWER if membership.user == actor.user else Role.ADMIN
+    )
     _keep_an_admin(membership)
     _void_invitations(membership)
     audit.record(actor, "member.remove", membership.organization, Username=membership.user.username)
@@ -53,7 +66,7 @@ def remove_member(*, actor: User, membership: Membership) -> None:
 
 
 @transaction.atomic
-def set_space_role(*, actor: User, space: Space, membership: Membership, role: str) -> SpaceRole:
+def set_space_role(*, actor: Actor, space: Space, membership: Membership, role: str) -> SpaceRole:
     """Override a member's role in one space; `none` hides the space from them."""
     _require_override_rights(actor, space, membership)
     role = clean.role(role, list(Role))
@@ -63,7 +76,7 @@ def set_space_role(*, actor: User, space: Space, membership: Membership, role: s
 
 
 @transaction.atomic
-def clear_space_role(*, actor: User, space: Space, membership: Membership) -> None:
+def clear_space_role(*, actor: Actor, space: Space, membership: Membership) -> None:
     _require_override_rights(actor, space, membership)
     removed, _ = SpaceRole.objects.filter(space=space, membership=membership).delete()
     if removed:
@@ -72,26 +85,26 @@ def clear_space_role(*, actor: User, space: Space, membership: Membership) -> No
 
 @transaction.atomic
 def bootstrap_user(*, username: str, org_slug: str, role: str, password: str | None = None) -> User:
-    """For server commands, which have no actor: make the account, organization and role exist.
+    """For server commands, which need no role: make the account, organization and role exist.
 
     A password, if given, replaces the account's own. A new account without one can only use tokens.
     """
     role = clean.role(role, MEMBER_ROLES)
-    user = account_named(username)
+    command, user = Actor(ground=Ground.COMMAND), account_named(username)
     if password:
         set_password(user, password)
     user.save()
     organization, created = Organization.objects.get_or_create(slug=clean.slug(org_slug))
     if created:
-        audit.record(None, "organization.create", organization, Slug=org_slug)
+        audit.record(command, "organization.create", organization, Slug=org_slug)
     membership, created = Membership.objects.get_or_create(
         organization=organization, user=user, defaults={"role": role}
     )
     if created:
-        audit.record(None, "member.add", organization, Username=user.username, Role=role)
+        audit.record(command, "member.add", organization, Username=user.username, Role=role)
     else:
         _lock(membership)
-        _set_role(None, membership, role)
+        _set_role(command, membership, role)
     return user
 
 
@@ -104,7 +117,7 @@ def _lock(membership: Membership) -> None:
         raise NotFound("No such member.") from error
 
 
-def _set_role(actor: User | None, membership: Membership, role: Role) -> None:
+def _set_role(actor: Actor, membership: Membership, role: Role) -> None:
     if role == membership.role:
         return
     _keep_an_admin(membership)
@@ -127,7 +140,7 @@ def _void_invitations(leaving: Membership) -> None:
     made.filter(outcome="", expires_at__gt=timezone.now()).update(outcome=InvitationStatus.VOID)
 
 
-def _require_override_rights(actor: User, space: Space, membership: Membership) -> None:
+def _require_override_rights(actor: Actor, space: Space, membership: Membership) -> None:
     require_in_space(actor, space, Role.ADMIN)
     if membership.organization_id != space.organization_id:
         raise NotFound("No such member.")

@@ -5,22 +5,22 @@ from uuid import UUID
 from units.access import audit
 from units.access.queries.roles import require_in_organization
 from units.common import clean
-from units.models import Membership, Organization, Role, User
-from units.store.services.records import naming, unique
+from units.common.records import naming, unique
+from units.models import Actor, Membership, Organization, Role
 
 
-def create_organization(*, actor: User, slug: str, display_name: str = "") -> Organization:
+def create_organization(*, actor: Actor, slug: str, display_name: str = "") -> Organization:
     """Any account may start an organization, and becomes its admin."""
     organization = Organization(slug=clean.slug(slug), display_name=clean.line(display_name, "DisplayName"))
     with unique(f"An organization named {slug} already exists."):
         organization.save()
-        Membership.objects.create(organization=organization, user=actor, role=Role.ADMIN)
+        Membership.objects.create(organization=organization, user=actor.person, role=Role.ADMIN)
         audit.record(actor, "organization.create", organization, Slug=slug)
     return organization
 
 
 def update_organization(
-    *, actor: User, organization: Organization, slug: str | None = None, display_name: str | None = None
+    *, actor: Actor, organization: Organization, slug: str | None = None, display_name: str | None = None
 ) -> Organization:
     """Change the names that are given. Nothing answers at an old slug."""
     require_in_organization(actor, organization, Role.ADMIN)

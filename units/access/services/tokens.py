@@ -10,15 +10,15 @@ from django.utils import timezone
 from units.access import audit
 from units.common import clean
 from units.common.errors import Invalid, NotFound
-from units.models import Token, User
+from units.models import Actor, Token
+from units.models.token import PREFIX_LENGTH
 
 SECRET_PREFIX = "hgr_"  # lets secret scanners spot a token
-VISIBLE_CHARACTERS = 10
 LAST_USED_PRECISION = timedelta(minutes=5)
 
 
 @transaction.atomic
-def create_token(*, actor: User, name: str, expires_at: datetime | None = None) -> tuple[Token, str]:
+def create_token(*, actor: Actor, name: str, expires_at: datetime | None = None) -> tuple[Token, str]:
     """The token and its secret, which cannot be had again."""
     if not clean.line(name, "Name").strip():
         raise Invalid("Give the token a name.", field="Name")
@@ -26,15 +26,19 @@ def create_token(*, actor: User, name: str, expires_at: datetime | None = None) 
         raise Invalid("ExpiresAt must be in the future.", field="ExpiresAt")
     secret = SECRET_PREFIX + secrets.token_hex(32)
     token = Token.objects.create(
-        user=actor, name=name, prefix=secret[:VISIBLE_CHARACTERS], digest=Token.digest_of(secret), expires_at=expires_at
+        user=actor.person,
+        name=name,
+        prefix=secret[:PREFIX_LENGTH],
+        digest=Token.digest_of(secret),
+        expires_at=expires_at,
     )
     audit.record_everywhere(actor, "token.create", Prefix=token.prefix)
     return token, secret
 
 
 @transaction.atomic
-def revoke_token(*, actor: User, token: Token) -> Token:
-    if token.user_id != actor.pk:
+def revoke_token(*, actor: Actor, token: Token) -> Token:
+    if token.user_id != actor.person.pk:
         raise NotFound("No such token.")
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
         audit.record_everywhere(actor, "token.revoke", Prefix=token.prefix)

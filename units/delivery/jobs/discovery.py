@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from django.db import transaction
 from django.db.models import F
@@ -12,49 +13,54 @@ from units.access.queries.roles import require_in_space
 from units.common.errors import Conflict, DomainError
 from units.delivery.drivers import open_driver
 from units.delivery.services import states
-from units.models import Batch, Discovered, Role, Run, RunKind, RunResult, RunStatus, Target, Unit
+from units.delivery.services.discovery import DiscoverParameters, ImportParameters
+from units.models import Batch, Discovered, Role, Run, RunResult, RunStatus, Target, Unit
 from units.providers.driver import Driver
 from units.providers.errors import ProviderError
 from units.providers.records import Diagnostic, Found, Imported
 from units.queue.failures import gave_up, out_of_attempts
 from units.queue.leases import Lease
-from units.runs.jobs.slices import new_result
+from units.queue.services import begin_work
+from units.runs.services.results import new_result
 from units.store.services.units import NewUnit, create_units
 
-KINDS = (RunKind.DISCOVER, RunKind.IMPORT)
 STORE_EVERY_SECONDS = 0.2
 NAME_LENGTH = 100  # leaves room in a slug for a number
 
 
-def work_on_target(lease: Lease, batch: Batch) -> None:
+def discover(lease: Lease, batch: Batch, parameters: DiscoverParameters) -> None:
+    _on_target(lease, batch, parameters["TargetID"], partial(_discover, lease, batch.run, parameters))
+
+
+def import_resources(lease: Lease, batch: Batch, parameters: ImportParameters) -> None:
+    _on_target(lease, batch, parameters["TargetID"], partial(_import, lease, batch.run, parameters))
+
+
+def _on_target(lease: Lease, batch: Batch, target_id: str, work: Callable[[Target, Driver], None]) -> None:
     """Neither kind changes the target, so an attempt after a crash starts afresh."""
     run = batch.run
+    begin_work(lease, run)
     try:
         if out_of_attempts(batch):
             raise Conflict(gave_up("the run").message)
-        target = _target(run)
+        target = Target.objects.filter(pk=target_id).select_related("space").first()
+        if target is None:
+            raise Conflict("The target has been deleted.")
+        require_in_space(run.actor, target.space, Role(run.needed_role))
         with open_driver(target) as driver:
-            (_discover if run.kind == RunKind.DISCOVER else _import)(lease, run, target, driver)
+            work(target, driver)
     except (ProviderError, DomainError) as error:
         with transaction.atomic():
             _store(lease, run, [_remark(run, {"Severity": "Error", "Message": str(error)})])
             _finish(lease, run)
 
 
-def _target(run: Run) -> Target:
-    target = Target.objects.filter(pk=run.parameters["TargetID"]).select_related("space").first()
-    if target is None:
-        raise Conflict("The target has been deleted.")
-    require_in_space(run.actor, target.space, Role(run.needed_role))
-    return target
-
-
-def _discover(lease: Lease, run: Run, target: Target, driver: Driver) -> None:
+def _discover(lease: Lease, run: Run, parameters: DiscoverParameters, _: Target, driver: Driver) -> None:
     with transaction.atomic():
         lease.hold()
         run.discovered.all().delete()
         Run.objects.filter(pk=run.pk).update(total=0, done=0, errors=0)
-    for found in _in_groups(driver.discover(run.parameters["Query"])):
+    for found in _in_groups(driver.discover(parameters["Query"])):
         _store(lease, run, [_row(run, each) for each in found])
     _finish(lease, run)
 
@@ -108,12 +114,12 @@ def _finish(lease: Lease, run: Run) -> None:
     stored.update(status=RunStatus.FAILED if failed else RunStatus.SUCCEEDED, finished_at=timezone.now())
 
 
-def _import(lease: Lease, run: Run, target: Target, driver: Driver) -> None:
-    identities, slug = run.parameters["Identities"], run.parameters["Slug"]
+def _import(lease: Lease, run: Run, parameters: ImportParameters, target: Target, driver: Driver) -> None:
+    identities, slug = parameters["Identities"], parameters["Slug"]
     imports = []
     for group in [identities] if slug else [[identity] for identity in identities]:
         lease.hold()
-        imports.append(driver.import_(group, include_secrets=run.parameters["IncludeSecrets"]))
+        imports.append(driver.import_(group, include_secrets=parameters["IncludeSecrets"]))
     slugs = [slug] if slug else _free_slugs(target, imports, driver)
     new = [
         NewUnit(slug=name, toolchain=each["Toolchain"], text=each["Text"], description=run.description)

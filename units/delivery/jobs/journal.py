@@ -7,7 +7,7 @@ from django.db import transaction
 
 from units.common.errors import Conflict
 from units.delivery.services import states
-from units.models import Operation, Run, RunKind, RunStatus, Unit
+from units.models import Operation, OperationKind, Run, RunStatus, Unit
 from units.providers.errors import scrub
 from units.providers.records import Action, Identity, State, Status
 from units.queue.leases import Lease
@@ -34,16 +34,16 @@ class RunJournal:
     def outdated(self) -> bool:
         """A refresh, unlike an apply, does not keep its unit from being abandoned or retargeted meanwhile."""
         same = Unit.objects.filter(pk=self.unit.pk, state_serial=self.operation.state_serial or 0)
-        return self.operation.run.kind == RunKind.REFRESH and not same.exists()
+        return self.operation.run.kind == OperationKind.REFRESH and not same.exists()
 
     def save(self, state: State) -> None:
         kind = self.operation.run.kind
-        attempted = {"attempted_number": self.operation.revision_number} if kind == RunKind.APPLY else {}
+        attempted = {"attempted_number": self.operation.revision_number} if kind == OperationKind.APPLY else {}
         with self.fenced():
             if self.outdated():
                 raise Conflict(f"The state or target of {self.unit.slug} changed during the refresh.")
             states.save_state(self.unit, state, **attempted)
-            if kind != RunKind.REFRESH:
+            if kind != OperationKind.REFRESH:
                 states.outdate_plans(self.unit)
 
     def check(self) -> None:

@@ -17,27 +17,40 @@ from units.delivery.jobs.journal import Cancelled, RunJournal
 from units.delivery.queries.operations import planned_steps, require_open_gates
 from units.delivery.queries.targets import get_state
 from units.delivery.services import states
-from units.models import Batch, Operation, Role, Run, RunKind, RunResult, RunStatus, Target, Unit, UnitState
-from units.policy.queries.gates import APPROVALS, CHANGES_REQUESTED, gates_for
+from units.delivery.services.operations import OperationParameters
+from units.models import (
+    Batch,
+    Operation,
+    OperationKind,
+    Role,
+    Run,
+    RunResult,
+    Target,
+    Unit,
+    UnitState,
+)
+from units.policy.queries.gate_rules import APPROVALS, CHANGES_REQUESTED
+from units.policy.queries.gates import gates_for
 from units.providers.driver import Driver, Options
 from units.providers.errors import CheckError, ProviderError, scrub
 from units.queue.batches import announce
 from units.queue.failures import DATABASE_TROUBLE, gave_up, internal_failure, out_of_attempts, role_failure
 from units.queue.leases import Lease, LeaseLost
-from units.runs.jobs.slices import new_result
-from units.runs.services.results import count_results, permitted_ids
+from units.queue.services import mark_running
+from units.runs.services.results import count_results, new_result, permitted_ids
 
 
-def operate(lease: Lease, batch: Batch, operation: Operation) -> None:
+def operate(lease: Lease, batch: Batch, parameters: OperationParameters) -> None:
+    operation = batch.operation
+    assert operation is not None  # see `operation_batches`
     if _ahead_of(operation).exists():
         lease.release(count_attempt=False)
         if not _ahead_of(operation).exists():  # Its wake-up may have come while it was held here.
             announce([batch])
         return
-    queued = Run.objects.filter(pk=batch.run_id, status=RunStatus.QUEUED)
-    queued.update(status=RunStatus.RUNNING, started_at=timezone.now())
+    mark_running(batch.run)
     operation.run = batch.run
-    turn = _Turn(RunJournal(lease, operation))
+    turn = _Turn(RunJournal(lease, operation), parameters)
     error = gave_up(operation.unit.slug).message if out_of_attempts(batch) else turn.attempt()
     turn.finish([scrub(error, [])] if error else [])
     behind = Batch.objects.filter(operation__unit=operation.unit_id).order_by("operation")[:1]
@@ -52,8 +65,8 @@ def _ahead_of(operation: Operation) -> QuerySet[Batch]:
 class _Turn:
     """No other operation on the unit is under way, and none will be until `finish`."""
 
-    def __init__(self, journal: RunJournal) -> None:
-        self.journal, self.operation = journal, journal.operation
+    def __init__(self, journal: RunJournal, parameters: OperationParameters) -> None:
+        self.journal, self.operation, self.parameters = journal, journal.operation, parameters
         self.run, self.unit = self.operation.run, journal.unit
 
     def attempt(self) -> str:
@@ -80,7 +93,7 @@ class _Turn:
         result = new_result(run, unit, errors)
         result.base_number = result.revision_number = operation.revision_number or unit.head_number
         result.changed = bool(operation.plan.get("Steps")) or operation.progress.filter(status="Done").exists()
-        if run.kind == RunKind.REFRESH:
+        if run.kind == OperationKind.REFRESH:
             result.outputs = {"Drift": operation.drift}
         elif operation.plan:
             result.outputs = {"Plan": operation.plan}
@@ -101,24 +114,24 @@ class _Turn:
         if not permitted_ids(run, [unit]):
             raise Conflict(role_failure(run).message)
         if RunResult.objects.filter(run=run, success=False, unit__in=operation.after.values("unit")).exists():
-            relation = "depends on it" if run.kind == RunKind.DESTROY else "it depends on"
+            relation = "depends on it" if run.kind == OperationKind.DESTROY else "it depends on"
             raise Conflict(f"{unit.slug} was left as it is, because a unit that {relation} failed.")
         steps, read_only = [], False
-        if run.kind == RunKind.APPLY:
+        if run.kind == OperationKind.APPLY:
             require_open_gates(unit.revisions.get(number=operation.revision_number))
-            if plan_id := run.parameters.get("Plan"):
+            if plan_id := self.parameters.get("Plan"):
                 retrying = operation.state_serial is not None
                 steps = planned_steps(plan_id, unit, operation.revision_number, retrying=retrying)
-        elif run.kind == RunKind.PLAN:
+        elif run.kind == OperationKind.PLAN:
             closed = gates_for(unit.revisions.get(number=operation.revision_number)).closed
             trusted = role_in_space(actor=run.actor, space=unit.space).covers(Role.APPROVER)
             read_only = not trusted and (APPROVALS in closed or CHANGES_REQUESTED in closed)
         operation.state_serial = unit.state_serial
         operation.save(update_fields=["state_serial"])
         return unit.target, Options(
-            allow_destructive=run.parameters.get("AllowDestructive", False),
+            allow_destructive=self.parameters.get("AllowDestructive", False),
             approved_steps=steps,
-            force_conflicts=run.parameters.get("ForceConflicts", False),
+            force_conflicts=self.parameters.get("ForceConflicts", False),
             read_only=read_only,
         )
 
@@ -130,25 +143,25 @@ class _Turn:
             self._call(driver, options)
             succeeded = True
         finally:
-            if self.run.kind != RunKind.PLAN:
+            if self.run.kind != OperationKind.PLAN:
                 with self.journal.fenced():
                     self._publish(driver, succeeded=succeeded)
 
     def _call(self, driver: Driver, options: Options) -> None:
         unit, operation, kind = self.unit, self.operation, self.run.kind
-        state, acts_on_text = states.load_state(unit), kind in (RunKind.PLAN, RunKind.APPLY)
+        state, acts_on_text = states.load_state(unit), kind in (OperationKind.PLAN, OperationKind.APPLY)
         number = operation.revision_number if acts_on_text else get_state(unit).attempted_number
         if not (acts_on_text or unit.is_live):
             return
         wanted = desired(unit.revisions.get(number=number))
-        if kind == RunKind.PLAN:
+        if kind == OperationKind.PLAN:
             plan = driver.plan(wanted, state, options)
             operation.plan = plan
             if plan["Failures"]:
                 raise CheckError(plan["Failures"])
-        elif kind == RunKind.APPLY:
+        elif kind == OperationKind.APPLY:
             operation.plan = driver.apply(wanted, state, self.journal, options)
-        elif kind == RunKind.DESTROY:
+        elif kind == OperationKind.DESTROY:
             operation.plan = driver.destroy(wanted, state, self.journal, options)
         else:
             operation.drift = driver.refresh(wanted, state, self.journal)
@@ -158,11 +171,11 @@ class _Turn:
         if self.journal.outdated():
             return
         state, now = states.load_state(unit), timezone.now()
-        if succeeded and kind == RunKind.DESTROY:
+        if succeeded and kind == OperationKind.DESTROY:
             states.forget(unit)
             audit.record(self.run.actor, "unit.destroy", unit, RunID=str(self.run.pk))
             return
-        if succeeded and kind == RunKind.APPLY:
+        if succeeded and kind == OperationKind.APPLY:
             states.save_state(unit, state, attempted_number=number, applied_at=now, refreshed_at=now, drift=[])
             states.update_unit(unit, live_revision_number=number, drifted=False)
             states.outdate_plans(unit)

@@ -3,8 +3,9 @@
 from django.db import transaction
 from django.utils import timezone
 
-from units.delivery.services.operations import queue_operations
-from units.models import Role, Run, RunKind, Target, Unit, UnitState
+from units.models import Actor, Ground, OperationKind, Role, Run, Target, Unit, UnitState
+from units.queue.batches import as_queued
+from units.queue.services import store_run
 
 MOST_AT_ONCE = 1000
 
@@ -12,7 +13,7 @@ MOST_AT_ONCE = 1000
 def queue_due_refreshes() -> None:
     """One run for each target. Any number of sweepers may call this at once."""
     due = Unit.objects.undeleted().filter(is_live=True, state__refresh_due_at__lte=timezone.now())
-    for target in Target.objects.filter(units__in=due).distinct().select_related("space__organization", "author"):
+    for target in Target.objects.filter(units__in=due).distinct().select_related("space__organization"):
         with transaction.atomic():
             chosen = Unit.objects.filter(
                 pk__in=list(due.filter(target=target).values_list("pk", flat=True)[:MOST_AT_ONCE])
@@ -20,7 +21,14 @@ def queue_due_refreshes() -> None:
             taken = list(due.filter(pk__in=chosen.lock()).values_list("pk", flat=True))
             # The refresh schedules the next one when it ends, so none pile up behind a slow target.
             if UnitState.objects.filter(unit__in=taken).update(refresh_due_at=None):
-                queue_operations(_run_for(target), Unit.objects.filter(pk__in=taken))
+                store_run(_run_for(target), as_queued(Unit.objects.among(taken), "slug"))
+
+
+def reschedule_cancelled(run: Run) -> None:
+    """Nothing else would schedule the next refresh after a scheduled one that never began."""
+    if run.ground == Ground.SCHEDULE:
+        unscheduled = UnitState.objects.filter(unit__operations__run=run, refresh_due_at=None)
+        transaction.on_commit(lambda: unscheduled.update(refresh_due_at=timezone.now()))
 
 
 def _run_for(target: Target) -> Run:
@@ -28,8 +36,8 @@ def _run_for(target: Target) -> Run:
     return Run(
         organization=target.space.organization,
         space=target.space,
-        actor=target.author,
+        **Actor(ground=Ground.SCHEDULE).as_fields(),
         needed_role=Role.NONE,
-        kind=RunKind.REFRESH,
+        kind=OperationKind.REFRESH,
         description=f"Scheduled refresh of {target.slug}",
     )

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from units.models import Claim, Discovered, Run, RunStatus, Unit, User
+from units.models import Actor, Claim, Discovered, Run, RunStatus, Unit
 from units.providers.driver import identity_key
 from units.providers.filters import translate_where
 from units.providers.records import Identity, ImportFilter
@@ -31,7 +31,7 @@ def claim_key(identity: Identity) -> str:
     return hashlib.sha256(identity_key(identity).encode(errors="surrogatepass")).hexdigest()
 
 
-def managers(actor: User, target_id: str, identities: Sequence[Identity]) -> dict[str, str | None]:
+def managers(actor: Actor, target_id: str, identities: Sequence[Identity]) -> dict[str, str | None]:
     """By `identity_key`, the unit that has each of those identities that are taken; None if the actor cannot see it."""
     keys = {claim_key(identity): identity_key(identity) for identity in identities}
     claims = Claim.objects.filter(target=UUID(target_id), key__in=keys).select_related("unit__space")
@@ -39,7 +39,7 @@ def managers(actor: User, target_id: str, identities: Sequence[Identity]) -> dic
     return {keys[claim.key]: claim.unit.full_name if claim.unit_id in visible else None for claim in claims}
 
 
-def mark_managed(actor: User, run: Run, rows: Sequence[Discovered]) -> None:
+def mark_managed(actor: Actor, run: Run, rows: Sequence[Discovered]) -> None:
     if found := [row for row in rows if row.identity]:
         taken = managers(actor, run.parameters["TargetID"], [row.identity for row in found])
         for row in found:

@@ -3,11 +3,11 @@
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from units.common.lookup import find
-from units.models import Batch, Operation, Run, Space, Target, Unit, UnitState, User
-from units.models.run import WRITING_KINDS
+from units.models import Actor, Batch, Operation, OperationKind, Revision, Run, Space, Target, Unit, UnitState
+from units.models.operation import WRITING_KINDS
 
 
-def list_targets(*, actor: User, space: Space) -> QuerySet[Target]:
+def list_targets(*, actor: Actor, space: Space) -> QuerySet[Target]:
     present = Q(units__deleted_at=None)
     return (
         Target.objects.filter(space=space, space__in=Space.objects.open_to(actor).values("pk"))
@@ -21,7 +21,7 @@ def list_targets(*, actor: User, space: Space) -> QuerySet[Target]:
     )
 
 
-def get_target(*, actor: User, space: Space, slug: str) -> Target:
+def get_target(*, actor: Actor, space: Space, slug: str) -> Target:
     return find(list_targets(actor=actor, space=space), "target", slug=slug)
 
 
@@ -42,7 +42,7 @@ def waiting_reason(state: UnitState) -> str:
     return "" if state.needs_person and writing.exists() else state.needs_person
 
 
-def list_operations(*, actor: User, run: Run) -> QuerySet[Operation]:
+def list_operations(*, actor: Actor, run: Run) -> QuerySet[Operation]:
     """Those in spaces that the actor can see, each with `pending` and its progress."""
     operations = run.operations.none() if run.pruned_at else run.operations.all()
     return (
@@ -52,3 +52,10 @@ def list_operations(*, actor: User, run: Run) -> QuerySet[Operation]:
         .prefetch_related("progress")
         .order_by("pk")
     )
+
+
+def latest_plan(*, actor: Actor, revision: Revision) -> Operation | None:
+    """The unit's part in the newest plan of this very revision, finished or not."""
+    plans = revision.unit.operations.filter(run__kind=OperationKind.PLAN, revision_number=revision.number)
+    newest = plans.select_related("run").order_by("pk").last()
+    return list_operations(actor=actor, run=newest.run).filter(pk=newest.pk).first() if newest else None

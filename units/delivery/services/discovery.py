@@ -1,29 +1,40 @@
 """Queueing discoveries and imports. `units.delivery.jobs.discovery` carries them out."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from django.db import transaction
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 from functions.errors import EngineError
-from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid
 from units.delivery.queries.discovery import managers
-from units.models import Batch, Discovered, Role, Run, RunKind, Target, Unit, User
+from units.models import Actor, Discovered, Role, Run, Target, Unit
 from units.providers.driver import identity_key
 from units.providers.errors import SettingError
 from units.providers.filters import check_filters, translate_where
 from units.providers.records import Identity, ImportFilter, Json, Query
-from units.queue.batches import TARGETS_QUEUE, add_batches
+from units.runs.services.runs import start_run
 
+DISCOVER_RUN, IMPORT_RUN = "Discover", "Import"
 DEFAULT_LIMIT, MOST_RESULTS, MOST_IMPORTED = 1000, 10_000, 200
+
+
+class DiscoverParameters(TypedDict):
+    TargetID: str
+    Query: Query
+    Expression: str  # the where expression as it was typed; Query holds its translation
+
+
+class ImportParameters(TypedDict):
+    TargetID: str
+    Identities: list[Identity]
+    Slug: str
+    IncludeSecrets: bool
 
 
 def start_discovery(
     *,
-    actor: User,
+    actor: Actor,
     target: Target,
     resource_types: Sequence[str] = (),
     where: str = "",
@@ -51,12 +62,13 @@ def start_discovery(
         "IncludeResource": include_resource,
         "Limit": limit,
     }
-    return _start(actor, target, RunKind.DISCOVER, f"Discover {target.slug}", {"Query": query, "Expression": where})
+    parameters = DiscoverParameters(TargetID=str(target.pk), Query=query, Expression=where)
+    return _start(actor, target, DISCOVER_RUN, f"Discover {target.slug}", parameters)
 
 
 def start_import(
     *,
-    actor: User,
+    actor: Actor,
     target: Target,
     results: Sequence[int] = (),
     identities: Sequence[Identity] = (),
@@ -71,11 +83,11 @@ def start_import(
     _refuse_managed(actor, target, chosen)
     if slug and Unit.objects.undeleted().filter(space=target.space, slug=clean.slug(slug)).exists():
         raise Conflict(f"Space {target.space.slug} already has a unit named {slug}.")
-    parameters = {"Identities": chosen, "Slug": slug, "IncludeSecrets": include_secrets}
-    return _start(actor, target, RunKind.IMPORT, f"Import from {target.slug}", parameters)
+    parameters = ImportParameters(TargetID=str(target.pk), Identities=chosen, Slug=slug, IncludeSecrets=include_secrets)
+    return _start(actor, target, IMPORT_RUN, f"Import from {target.slug}", parameters)
 
 
-def _refuse_managed(actor: User, target: Target, identities: Sequence[Identity]) -> None:
+def _refuse_managed(actor: Actor, target: Target, identities: Sequence[Identity]) -> None:
     taken = managers(actor, str(target.pk), identities)
     for identity in identities:
         if (key := identity_key(identity)) in taken:
@@ -92,19 +104,14 @@ def _of_results(target: Target, ids: Sequence[int]) -> list[Identity]:
     return [rows[pk].identity for pk in ids]
 
 
-@transaction.atomic
-def _start(actor: User, target: Target, kind: RunKind, description: str, parameters: dict[str, Any]) -> Run:
-    """The run has no units to begin with, so its one batch is empty."""
-    run = Run.objects.create(
+def _start(actor: Actor, target: Target, kind: str, description: str, parameters: Mapping[str, object]) -> Run:
+    run = Run(
         organization_id=target.space.organization_id,
         space=target.space,
-        actor=actor,
+        **actor.as_fields(),
         needed_role=Role.ADMIN if parameters.get("IncludeSecrets") else Role.EDITOR,
         kind=kind,
         description=description,
-        parameters={"TargetID": str(target.pk), **parameters},
+        parameters=parameters,
     )
-    run.reached_spaces.add(target.space)
-    add_batches([Batch(run=run, queue=TARGETS_QUEUE, unit_ids=[])])
-    audit.record(actor, "run.start", target.space, RunID=str(run.pk), Kind=kind, Target=target.slug)
-    return run
+    return start_run(run, Unit.objects.none(), Target=target.slug)

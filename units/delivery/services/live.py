@@ -11,13 +11,13 @@ from units.common.errors import Conflict
 from units.delivery.drivers import desired, open_driver
 from units.delivery.queries.targets import get_state
 from units.delivery.services import states
-from units.models import RevisionSource, Role, Unit, User
+from units.models import Actor, RevisionSource, Role, Unit
 from units.providers.errors import ProviderError
 from units.store.services.orphans import require_at_rest
 from units.store.services.revisions import Change, Saved, append_revisions
 
 
-def adopt_drift(*, actor: User, unit: Unit) -> Saved:
+def adopt_drift(*, actor: Actor, unit: Unit) -> Saved:
     """Write the drift that the last refresh found on top of the head."""
     require_in_space(actor, unit.space, Role.EDITOR)
     stored, head = get_state(unit), unit.head
@@ -41,7 +41,7 @@ def adopt_drift(*, actor: User, unit: Unit) -> Saved:
 
 
 @transaction.atomic
-def abandon(*, actor: User, unit: Unit) -> None:
+def abandon(*, actor: Actor, unit: Unit) -> None:
     """Stop managing what is live, and leave it on the target. It needs neither the target nor the encryption key."""
     require_in_space(actor, unit.space, Role.APPROVER)
     require_at_rest(Unit.objects.filter(pk=unit.pk), f"abandon {unit.slug}")
@@ -50,7 +50,7 @@ def abandon(*, actor: User, unit: Unit) -> None:
 
 
 @transaction.atomic
-def resume(*, actor: User, unit: Unit) -> None:
+def resume(*, actor: Actor, unit: Unit) -> None:
     """Record that someone has looked at what an interrupted run left, so that applies and destroys may go on."""
     require_in_space(actor, unit.space, Role.APPROVER)
     require_at_rest(Unit.objects.filter(pk=unit.pk), f"resume {unit.slug}")

@@ -1,7 +1,6 @@
 """Managing targets, and choosing a unit's."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F
@@ -10,27 +9,29 @@ from django.utils import timezone
 from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
+from units.common.clean import provider_refusals, target_for
 from units.common.errors import Conflict, Invalid
 from units.common.lookup import find
+from units.common.records import naming, unique
 from units.common.sealing import seal, unseal
 from units.delivery.drivers import enabled_driver, open_driver
 from units.delivery.services import states
-from units.models import Approval, Role, Space, Target, Unit, UnitState, User
+from units.models import Actor, Approval, Role, Space, Target, Unit, UnitState
 from units.models.bulk import insert_rows
 from units.models.unit import UnitQuerySet
-from units.policy.services.checks import context_changed
-from units.providers.errors import ProviderError, SettingError
+from units.providers.errors import ProviderError
 from units.providers.records import IdentitySchema, Json, ListSchema
 from units.providers.registry import get_driver
-from units.store.services import records
+from units.store.services.after_write import Write, follow
 from units.store.services.orphans import require_not_live
+from units.store.services.units import update_unit
 
 LONGEST_DRIFT_INTERVAL = 366 * 24 * 3600
 
 
 def create_target(
     *,
-    actor: User,
+    actor: Actor,
     space: Space,
     slug: str,
     provider: str,
@@ -40,10 +41,10 @@ def create_target(
     drift_check_seconds: int = 0,
 ) -> Target:
     require_in_space(actor, space, Role.ADMIN)
-    target = Target(space=space, provider=provider, author=actor)
+    target = Target(space=space, provider=provider, author=actor.person)
     _describe(target, slug, display_name, drift_check_seconds)
     _connect(target, {} if config is None else config, {} if credentials is None else credentials)
-    with records.unique(f"Space {space.slug} already has a target named {slug}."):
+    with unique(f"Space {space.slug} already has a target named {slug}."):
         target.save(force_insert=True)
         audit.record(actor, "target.create", space, Slug=slug, Provider=provider)
     return target
@@ -51,7 +52,7 @@ def create_target(
 
 def update_target(
     *,
-    actor: User,
+    actor: Actor,
     target: Target,
     slug: str | None = None,
     config: Json | None = None,
@@ -61,7 +62,7 @@ def update_target(
 ) -> Target:
     """Change the fields that are given. Config and credentials are each replaced as a whole."""
     require_in_space(actor, target.space, Role.ADMIN)
-    with records.unique(f"Space {target.space.slug} already has a target named {slug}."):
+    with unique(f"Space {target.space.slug} already has a target named {slug}."):
         target = _locked(target.space, pk=target.pk)
         units, old_config, old_interval = Unit.objects.filter(target=target), target.config, target.drift_check_seconds
         _describe(target, slug, display_name, drift_check_seconds)
@@ -72,7 +73,7 @@ def update_target(
             units.update(state_serial=F("state_serial") + 1)
         if target.drift_check_seconds != old_interval:
             UnitState.objects.filter(unit__in=units.filter(is_live=True)).update(refresh_due_at=timezone.now())
-        target.author, target.updated_at = actor, timezone.now()
+        target.author, target.updated_at = actor.person, timezone.now()
         target.save()
         changed = sorted(name for name in old_config | target.config if old_config.get(name) != target.config.get(name))
         details = {"Slug": target.slug, "Config": changed, "Credentials": credentials is not None}
@@ -81,7 +82,7 @@ def update_target(
 
 
 @transaction.atomic
-def delete_target(*, actor: User, target: Target) -> None:
+def delete_target(*, actor: Actor, target: Target) -> None:
     """Its units stay, without a target."""
     require_in_space(actor, target.space, Role.ADMIN)
     _locked(target.space, pk=target.pk)
@@ -92,7 +93,7 @@ def delete_target(*, actor: User, target: Target) -> None:
     target.delete()
 
 
-def try_connection(*, actor: User, target: Target) -> tuple[bool, str]:
+def try_connection(*, actor: Actor, target: Target) -> tuple[bool, str]:
     """Whether the target answers and accepts its credentials, and a line that says what happened."""
     require_in_space(actor, target.space, Role.ADMIN)
     try:
@@ -102,7 +103,7 @@ def try_connection(*, actor: User, target: Target) -> tuple[bool, str]:
         return False, str(error)
 
 
-def read_schemas(*, actor: User, target: Target) -> tuple[list[IdentitySchema], list[ListSchema]]:
+def read_schemas(*, actor: Actor, target: Target) -> tuple[list[IdentitySchema], list[ListSchema]]:
     """It may run the target's program, so it takes the role that discovery does."""
     require_in_space(actor, target.space, Role.EDITOR)
     try:
@@ -113,7 +114,7 @@ def read_schemas(*, actor: User, target: Target) -> tuple[list[IdentitySchema], 
 
 
 @transaction.atomic
-def set_target(*, actor: User, unit: Unit, slug: str) -> None:
+def set_target(*, actor: Actor, unit: Unit, slug: str) -> None:
     """An empty slug leaves the unit without a target."""
     require_in_space(actor, unit.space, Role.EDITOR)
     target = target_for(unit, slug) if slug else None
@@ -130,19 +131,15 @@ def set_target(*, actor: User, unit: Unit, slug: str) -> None:
     unit.refresh_from_db()
 
 
-def target_for(unit: Unit, slug: str) -> Target:
-    """The target of that name in the unit's space, if it takes the unit's toolchain."""
-    target = unit.space.targets.filter(slug=clean.line(slug, "Target")).first()
-    if target is None:
-        raise Invalid(f"Space {unit.space.slug} has no target named {slug}.", field="Target")
-    with _refusals("Target"):
-        toolchains = get_driver(target.provider).toolchains
-    if toolchains and unit.toolchain not in toolchains:
-        raise Invalid(f"Target {slug} takes {', '.join(toolchains)}, not {unit.toolchain}.", field="Target")
-    return target
+@transaction.atomic
+def update_unit_and_target(*, actor: Actor, unit: Unit, target: str | None = None, **fields: Any) -> Unit:
+    """`set_target` and `update_unit`, both or neither."""
+    if target is not None:
+        set_target(actor=actor, unit=unit, slug=target)
+    return update_unit(actor=actor, unit=unit, **fields)
 
 
-def _move(actor: User, units: UnitQuerySet, target: Target | None) -> None:
+def _move(actor: Actor, units: UnitQuerySet, target: Target | None) -> None:
     """An approval was given for the target that its unit had, so leaving a target voids it."""
     events = []
     for unit in units.select_related("space", "target"):
@@ -154,7 +151,7 @@ def _move(actor: User, units: UnitQuerySet, target: Target | None) -> None:
         events.append(audit.event(actor, "unit.retarget", unit, From=old, To=new, VoidedApprovals=voided))
     insert_rows(events)
     units.update(target=target, updated_at=timezone.now())
-    context_changed(actor, units)
+    follow(Write(actor, updated=units))
 
 
 def _locked(space: Space, **key: object) -> Target:
@@ -163,14 +160,14 @@ def _locked(space: Space, **key: object) -> Target:
 
 
 def _describe(target: Target, slug: str | None, display_name: str | None, interval: int | None) -> None:
-    for name, value in records.naming(slug, display_name, None).items():
+    for name, value in naming(slug, display_name, None).items():
         setattr(target, name, value)
     if interval is not None:
         target.drift_check_seconds = clean.count(interval, "DriftCheckSeconds", LONGEST_DRIFT_INTERVAL)
 
 
 def _connect(target: Target, config: Json, credentials: Json) -> None:
-    with _refusals("Provider"):
+    with provider_refusals("Provider"):
         target.config, credentials = enabled_driver(target.provider).validate(config, credentials)
     target.sealed_credentials = seal(credentials)
     target.credential_names = sorted(name for name, value in credentials.items() if value)
@@ -186,13 +183,3 @@ def _reconnect(target: Target, config: Json | None, credentials: Json | None) ->
         if kept and target.credential_names:
             message = f"Changing {moved} points the target elsewhere, so give its Credentials again."
             raise Invalid(message, field="Credentials")
-
-
-@contextmanager
-def _refusals(field: str) -> Iterator[None]:
-    try:
-        yield
-    except SettingError as error:
-        raise Invalid(str(error), field=error.field) from None
-    except ProviderError as error:
-        raise Invalid(str(error), field=field) from None

@@ -15,8 +15,9 @@ from functions.values import Place
 from units.lineage.queries.links import LinkInputs
 from units.lineage.services.links import queue_links
 from units.models import Fill, Link, RevisionSource, Run, RunResult, Unit
-from units.runs.jobs.slices import new_result
+from units.queue.kinds import NoParameters
 from units.runs.services.proposals import Proposal, Proposer, fill_result, write_proposals
+from units.runs.services.results import new_result
 
 
 @dataclass
@@ -28,13 +29,13 @@ class Filled:
 
 
 class LinksHandler:
-    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+    def __init__(self, run: Run, _: NoParameters, units: Sequence[Unit]) -> None:
         self.run = run
         self.proposer = Proposer(units)
         self.inputs = LinkInputs(units)
 
     def work(self, unit: Unit) -> Filled:
-        own = {str(link.pk): link for link in self.inputs.links[unit.pk] if link.maker_id == self.run.actor_id}
+        own = {str(link.pk): link for link in self.inputs.links[unit.pk] if link.maker_id == self.run.user_id}
         try:
             head = parse_config(unit.toolchain, unit.head.text)
             opened = draft.Unit(head, {})
@@ -72,7 +73,7 @@ class LinksHandler:
         return filled
 
     def store(self, done: Sequence[tuple[Unit, Filled]]) -> list[RunResult]:
-        # A provider, a link or a role may have changed while the unit's own head did not.
+        # A linked unit, a link or a role may have changed while the unit's own head did not.
         present = LinkInputs([unit for unit, _ in done])
         stale = {unit.pk for unit, _ in done if present.state(unit) != self.inputs.state(unit)}
         sound = [(unit, filled) for unit, filled in done if unit.pk not in stale]
@@ -93,7 +94,7 @@ class LinksHandler:
 def _attribute(mutations: Sequence[ResourceMutation], due: Sequence[tuple[Resource, Place, Link]]) -> dict[str, object]:
     """The revision's details. Where several links wrote, each mutation's Index is set to its link's position there."""
     links = list(dict.fromkeys(link for *_, link in due))
-    named = [{"Link": link.provider.full_name, "OriginSpaceID": str(link.provider.space_id)} for link in links]
+    named = [{"Link": link.to_unit.full_name, "OriginSpaceID": str(link.to_unit.space_id)} for link in links]
     if len(links) == 1:
         return {**named[0]}
     positions = {(each.type, each.short_name, format_path(place)): links.index(link) for each, place, link in due}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 from uuid import UUID, uuid4
 
 from functions.errors import EngineError
@@ -12,17 +12,20 @@ from functions.merge.three_way import Merged, merge
 from functions.model.config import Config
 from functions.mutations.diff import diff
 from functions.toolchains.table import parse_config
-from units.lineage.queries.clones import NO_UPSTREAM, upstream_readable
+from units.lineage.queries.clones import NO_UPSTREAM
 from units.lineage.services.upstreams import Move, StoredConflict, apply_moves, movable, obstacles, origin
 from units.models import Fill, RevisionSource, Run, RunResult, Unit, UpgradeConflict
-from units.runs.jobs.slices import new_result
-from units.runs.services.proposals import Proposal, Proposer, fill_result, write_proposals
+from units.queue.kinds import Extras
+from units.runs.services.proposals import Proposal, Proposer, extras_of, fill_result, write_proposals
+from units.runs.services.results import new_result
+from units.search.queries.selection import SelectionParameters
+from units.store.queries.upstreams import upstream_readable
 
 Upgraded = tuple[RunResult, Proposal]
 
 
 class UpgradeHandler:
-    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+    def __init__(self, run: Run, _: SelectionParameters, units: Sequence[Unit]) -> None:
         self.run = run
         self.proposer = Proposer(units)
         clones = Unit.objects.filter(upstream_readable(run.actor), pk__in=[unit.pk for unit in units])
@@ -69,7 +72,7 @@ class UpgradeHandler:
         barred = obstacles(self.run.actor, {unit.pk: cast("Move", p.extra) for unit, (_, p) in done if p.extra})
         pairs = [(unit, proposal) for unit, (_, proposal) in done if unit.pk not in barred]
         write_proposals(actor=self.run.actor, run=self.run, proposals=pairs)
-        self.committed(self.run, pairs)
+        move_bases(self.run, extras_of(pairs))
         for unit, (result, _) in done:
             result.revision_number = unit.head_number
         return [
@@ -78,20 +81,6 @@ class UpgradeHandler:
             else result
             for unit, (result, _) in done
         ]
-
-    @staticmethod
-    def committed(run: Run, pairs: Sequence[tuple[Unit, Proposal]]) -> None:
-        apply_moves(run.actor, [(unit, cast("Move", proposal.extra)) for unit, proposal in pairs if proposal.extra])
-
-    @staticmethod
-    def reverted(run: Run, pairs: Sequence[tuple[Unit, Any]], *, redo: bool) -> None:
-        """Move the bases back, so that the upgrade is on offer again. One that has moved on since stays."""
-        moves: list[tuple[Unit, Move]] = [
-            (unit, move if redo else {**move, "Old": move["New"], "New": move["Old"], "Fills": []})
-            for unit, move in pairs
-        ]
-        still = movable({unit.pk: move for unit, move in moves})
-        apply_moves(run.actor, [(unit, move) for unit, move in moves if unit.pk in still])
 
     def _move(self, unit: Unit, upstream: Unit, base: Config, theirs: Config, merged: Merged) -> Move:
         places = {_place(conflict) for conflict in merged.conflicts}
@@ -110,6 +99,19 @@ class UpgradeHandler:
             "New": {"Base": number, "Pins": merged.pins, "Conflicts": new},
             "Fills": [written for written in self.fills[upstream.pk] if _spot(written) not in known],
         }
+
+
+def move_bases(run: Run, moves: Extras) -> None:
+    apply_moves(run.actor, moves)
+
+
+def move_bases_back(run: Run, stored: Extras, redo: bool) -> None:
+    """Put the upgrade on offer again. A base that has moved on since stays where it is."""
+    moves: list[tuple[Unit, Move]] = [
+        (unit, move if redo else {**move, "Old": move["New"], "New": move["Old"], "Fills": []}) for unit, move in stored
+    ]
+    still = movable({unit.pk: move for unit, move in moves})
+    apply_moves(run.actor, [(unit, move) for unit, move in moves if unit.pk in still])
 
 
 def _place(conflict: Conflict) -> tuple[str, str, str]:

@@ -15,26 +15,26 @@ from functions.model.attributes import Attribute
 from functions.toolchains.table import parse_config
 from units.common.errors import Conflict
 from units.common.lookup import find
-from units.models import Fill, Link, Revision, Space, Unit, User
+from units.models import Actor, Fill, Link, Revision, Space, Unit
 from units.store.queries.live_states import live_states
 
 
-def list_links(*, actor: User, unit: Unit) -> QuerySet[Link]:
-    """The links from a unit, oldest first, each with `visible_provider`."""
+def list_links(*, actor: Actor, unit: Unit) -> QuerySet[Link]:
+    """The links from a unit, oldest first, each with `visible_to_unit`."""
     readable = Space.objects.open_to(actor)
     links = Link.objects.filter(unit=unit, unit__space__in=readable.values("pk")).with_maker_rights()
-    reads = Exists(readable.filter(pk=OuterRef("provider__space")))
-    return links.annotate(reads_provider=reads).order_by("created_at", "id")
+    reads = Exists(readable.filter(pk=OuterRef("to_unit__space")))
+    return links.annotate(reads_to_unit=reads).order_by("created_at", "id")
 
 
-def list_incoming_links(*, actor: User, unit: Unit) -> QuerySet[Link]:
+def list_incoming_links(*, actor: Actor, unit: Unit) -> QuerySet[Link]:
     """The links to a unit from the live units that the actor can see."""
-    links = Link.objects.filter(provider=unit, unit__in=Unit.objects.undeleted().open_to(actor).values("pk"))
-    reads = Exists(Space.objects.open_to(actor).filter(pk=OuterRef("provider__space")))
-    return links.with_maker_rights().annotate(reads_provider=reads).order_by("created_at", "id")
+    links = Link.objects.filter(to_unit=unit, unit__in=Unit.objects.undeleted().open_to(actor).values("pk"))
+    reads = Exists(Space.objects.open_to(actor).filter(pk=OuterRef("to_unit__space")))
+    return links.with_maker_rights().annotate(reads_to_unit=reads).order_by("created_at", "id")
 
 
-def get_link(*, actor: User, unit: Unit, link_id: UUID | str) -> Link:
+def get_link(*, actor: Actor, unit: Unit, link_id: UUID | str) -> Link:
     return find(list_links(actor=actor, unit=unit), "link", pk=link_id)
 
 
@@ -49,20 +49,20 @@ class LinkInputs:
                 self.links[link.unit_id].append(link)
         for row in Fill.objects.filter(unit__in=units).order_by("id"):
             self.fills[row.unit_id].append(row)
-        self.live = live_states([link.provider for links in self.links.values() for link in links])
+        self.live = live_states([link.to_unit for links in self.links.values() for link in links])
         self._opened: dict[UUID, draft.Unit] = {}
         self._provided: dict[UUID, list[Attribute]] = {}
 
     def state(self, unit: Unit) -> object:
         """Differs whenever anything that `assess` read for the unit has changed."""
         links = [
-            (link.pk, link.provider.head_number, link.written, self.live.get(str(link.provider_id)))
+            (link.pk, link.to_unit.head_number, link.written, self.live.get(str(link.to_unit_id)))
             for link in self.links[unit.pk]
         ]
         return links, [row.pk for row in self.fills[unit.pk]]
 
     def assess(self, unit: Unit, opened: draft.Unit) -> list[need_links.Need]:
-        offers = {str(link.pk): self._offers(link.provider) for link in self.links[unit.pk] if not link.carries_value}
+        offers = {str(link.pk): self._offers(link.to_unit) for link in self.links[unit.pk] if not link.carries_value}
         return need_links.assess(opened, offers, self.memory(unit))
 
     def carry(
@@ -73,7 +73,7 @@ class LinkInputs:
             link: value_links.carry(
                 opened,
                 link.destination,
-                value_links.offer(self._open(link.provider), link.source),
+                value_links.offer(self._open(link.to_unit), link.source),
                 link.written.get("Value"),
             )
             for link in self.links[unit.pk]
@@ -83,21 +83,21 @@ class LinkInputs:
     def memory(self, unit: Unit) -> list[tuple[str | None, need_links.Written]]:
         return [(str(row.link_id) if row.link_id else None, row.written) for row in self.fills[unit.pk]]
 
-    def _offers(self, provider: Unit) -> list[Attribute]:
-        if provider.pk not in self._provided:
-            self._provided[provider.pk] = provided(self._open(provider))
-        return self._provided[provider.pk]
+    def _offers(self, to_unit: Unit) -> list[Attribute]:
+        if to_unit.pk not in self._provided:
+            self._provided[to_unit.pk] = provided(self._open(to_unit))
+        return self._provided[to_unit.pk]
 
-    def _open(self, provider: Unit) -> draft.Unit:
-        if provider.pk not in self._opened:
-            text = Revision.objects.values_list("text", flat=True).get(unit=provider, number=provider.head_number)
+    def _open(self, to_unit: Unit) -> draft.Unit:
+        if to_unit.pk not in self._opened:
+            text = Revision.objects.values_list("text", flat=True).get(unit=to_unit, number=to_unit.head_number)
             try:
-                config = parse_config(provider.toolchain, text)
+                config = parse_config(to_unit.toolchain, text)
             except EngineError:
                 # The reason could quote a text that the reader of this unit may not see.
                 raise EngineError("the text of a linked unit cannot be read within the present limits") from None
-            self._opened[provider.pk] = draft.Unit(config, {}, self.live.get(str(provider.pk), ""))
-        return self._opened[provider.pk]
+            self._opened[to_unit.pk] = draft.Unit(config, {}, self.live.get(str(to_unit.pk), ""))
+        return self._opened[to_unit.pk]
 
 
 @dataclass(frozen=True)
@@ -106,12 +106,12 @@ class ShownNeed:
 
     need: need_links.Need
     candidates: list[str]
-    provider: Unit | None
+    to_unit: Unit | None
 
 
-def list_needs(*, actor: User, unit: Unit) -> list[ShownNeed]:
+def list_needs(*, actor: Actor, unit: Unit) -> list[ShownNeed]:
     """The head's placeholders that a link could fill, and the values that links have filled."""
-    visible = {str(link.pk): link.visible_provider for link in list_links(actor=actor, unit=unit)}
+    visible = {str(link.pk): link.visible_to_unit for link in list_links(actor=actor, unit=unit)}
     try:
         found = LinkInputs([unit]).assess(unit, draft.Unit(parse_config(unit.toolchain, unit.head.text), {}))
     except EngineError as error:

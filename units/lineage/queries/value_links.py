@@ -11,7 +11,7 @@ from units.models import Link, Unit
 
 
 def with_carried_values(unit: Unit, links: list[Link]) -> list[Link]:
-    """The links of one unit, each value link with its `carried`. A hidden provider's value is left out."""
+    """The links of one unit, each value link with its `carried`. A hidden linked unit's value is left out."""
     carriers = [link for link in links if link.carries_value]
     if not carriers:
         return links
@@ -23,6 +23,6 @@ def with_carried_values(unit: Unit, links: list[Link]) -> list[Link]:
         found, fault = {}, f"The link cannot be worked out: {error}"
     for link in carriers:
         link.carried = found.get(link) or value_links.CarriedValue(value_links.BLOCKED, link.stopped or fault)
-        if not link.visible_provider:
+        if not link.visible_to_unit:
             link.carried = replace(link.carried, value=None)
     return links

@@ -20,9 +20,11 @@ from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid, NotFound
+from units.common.records import naming, unique
 from units.lineage.services.links import queue_links
 from units.lineage.services.upstreams import origin
 from units.models import (
+    Actor,
     AuditEvent,
     Fill,
     Link,
@@ -33,7 +35,6 @@ from units.models import (
     Trigger,
     TriggerEvent,
     Unit,
-    User,
 )
 from units.models.base import Record
 from units.models.unit import UnitQuerySet
@@ -41,7 +42,6 @@ from units.policy.queries.context import function_contexts, unwritten_context
 from units.policy.queries.trigger_runner import Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.store.queries.live_states import live_states
-from units.store.services import records
 from units.store.services.revisions import Change, append_revisions, of_changed_resources
 from units.store.services.units import store_new_units
 
@@ -61,7 +61,7 @@ class _Clone:
         return self.first.unit
 
 
-def clone_unit(*, actor: User, unit: Unit, space: Space, slug: str) -> Unit:
+def clone_unit(*, actor: Actor, unit: Unit, space: Space, slug: str) -> Unit:
     _require_rights(actor, unit.space, space)
     slug = clean.slug(slug)
     clones = _prepare(Unit.objects.filter(pk=unit.pk), space, triggers_of=space, slug=slug)
@@ -70,7 +70,7 @@ def clone_unit(*, actor: User, unit: Unit, space: Space, slug: str) -> Unit:
     return _store(actor, space, clones)[0]
 
 
-def clone_units(*, actor: User, source: Space, space: Space) -> list[Unit]:
+def clone_units(*, actor: Actor, source: Space, space: Space) -> list[Unit]:
     """Clone every unit of `source` into an existing space, whose policy, triggers and roles stay as they are."""
     _require_rights(actor, source, space)
     if source == space:
@@ -79,14 +79,14 @@ def clone_units(*, actor: User, source: Space, space: Space) -> list[Unit]:
 
 
 def clone_space(
-    *, actor: User, source: Space, slug: str, display_name: str = "", labels: Mapping[str, str] | None = None
+    *, actor: Actor, source: Space, slug: str, display_name: str = "", labels: Mapping[str, str] | None = None
 ) -> Space:
     """Make a space with the policy, triggers and role overrides of `source`, and a clone of each of its units."""
     require_in_space(actor, source, Role.VIEWER)
     require_in_organization(actor, source.organization, Role.ADMIN)
-    space = _copied(source, **records.naming(clean.slug(slug), display_name, labels))
+    space = _copied(source, **naming(clean.slug(slug), display_name, labels))
     clones = _prepare(Unit.objects.filter(space=source), space, triggers_of=source)
-    with records.unique(f"A space named {slug} already exists."):
+    with unique(f"A space named {slug} already exists."):
         space.save(force_insert=True)
         Trigger.objects.bulk_create(_copied(trigger, space=space) for trigger in source.triggers.all())
         SpaceRole.objects.bulk_create(
@@ -98,7 +98,7 @@ def clone_space(
     return space
 
 
-def _require_rights(actor: User, source: Space, space: Space) -> None:
+def _require_rights(actor: Actor, source: Space, space: Space) -> None:
     require_in_space(actor, source, Role.VIEWER)
     require_in_space(actor, space, Role.EDITOR)
     if source.organization_id != space.organization_id:
@@ -186,7 +186,7 @@ def _follow_up(clone: _Clone, event: str, outcome: Triggered) -> Change:
 
 
 @transaction.atomic
-def _store(actor: User, space: Space, clones: Sequence[_Clone]) -> list[Unit]:
+def _store(actor: Actor, space: Space, clones: Sequence[_Clone]) -> list[Unit]:
     units = store_new_units(actor, space, [clone.first for clone in clones], RevisionSource.CLONE)
     for position in range(max((len(clone.follow_ups) for clone in clones), default=0)):
         changes = [replace(c, base=c.unit.head) for clone in clones for c in clone.follow_ups[position : position + 1]]
@@ -195,39 +195,39 @@ def _store(actor: User, space: Space, clones: Sequence[_Clone]) -> list[Unit]:
     return units
 
 
-def _copy_links(actor: User, space: Space, clones: Mapping[UUID, Unit]) -> None:
+def _copy_links(actor: Actor, space: Space, clones: Mapping[UUID, Unit]) -> None:
     """Give the clones their sources' links, made by the actor, and the record of what those wrote.
 
     No cycle can result, since nothing older links to a clone.
     """
     readable = Unit.objects.undeleted().open_to(actor).values("pk")
-    links = list(Link.objects.filter(unit__in=clones, provider__in=readable).select_related("unit", "provider"))
+    links = list(Link.objects.filter(unit__in=clones, to_unit__in=readable).select_related("unit", "to_unit"))
     counterparts = defaultdict(list)
-    neighbours = Unit.objects.undeleted().filter(space=space, upstream__in={link.provider_id for link in links})
+    neighbours = Unit.objects.undeleted().filter(space=space, upstream__in={link.to_unit_id for link in links})
     for upstream_id, unit_id in neighbours.values_list("upstream", "pk"):
         counterparts[upstream_id].append(unit_id)
     copies: dict[UUID | None, Link] = {}
     for link in sorted(links, key=lambda each: each.created_at):
-        if link.provider_id in clones:
-            providers = [clones[link.provider_id].pk]
-        elif link.provider.space_id == link.unit.space_id != space.pk:
+        if link.to_unit_id in clones:
+            linked = [clones[link.to_unit_id].pk]
+        elif link.to_unit.space_id == link.unit.space_id != space.pk:
             # A link back into the source's space would let its changes skip the upgrade.
-            providers = counterparts[link.provider_id]
+            linked = counterparts[link.to_unit_id]
         else:
-            providers = [link.provider_id]
-        if len(providers) == 1:
+            linked = [link.to_unit_id]
+        if len(linked) == 1:
             copies[link.pk] = Link(
                 unit=clones[link.unit_id],
-                provider_id=providers[0],
-                maker=actor,
+                to_unit_id=linked[0],
+                maker=actor.person,
                 kind=link.kind,
                 source=link.source,
                 destination=link.destination,
                 written=link.written,
             )
-    # Two links of a source can come to the same provider here; both then stand for one copy.
-    distinct = {(made.unit_id, made.provider_id, str(made.destination)): made for made in copies.values()}
-    copies = {pk: distinct[made.unit_id, made.provider_id, str(made.destination)] for pk, made in copies.items()}
+    # Two links of a source can come to the same linked unit here; both then stand for one copy.
+    distinct = {(made.unit_id, made.to_unit_id, str(made.destination)): made for made in copies.values()}
+    copies = {pk: distinct[made.unit_id, made.to_unit_id, str(made.destination)] for pk, made in copies.items()}
     Link.objects.bulk_create(distinct.values())
     AuditEvent.objects.bulk_create(
         audit.event(actor, "link.create", made.unit, LinkID=str(made.pk)) for made in distinct.values()

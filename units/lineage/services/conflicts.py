@@ -10,9 +10,9 @@ from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Forbidden, Invalid, NotFound
-from units.lineage.queries.clones import upstream_readable
 from units.lineage.services.upstreams import origin
-from units.models import RevisionSource, Role, Unit, UpgradeConflict, User
+from units.models import Actor, RevisionSource, Role, Unit, UpgradeConflict
+from units.store.queries.upstreams import upstream_readable
 from units.store.services.revisions import Change, append_revisions
 
 
@@ -21,7 +21,7 @@ class Choice(models.TextChoices):
     LOCAL = "Local"
 
 
-def settle_conflict(*, actor: User, unit: Unit, conflict: UpgradeConflict, choice: str) -> None:
+def settle_conflict(*, actor: Actor, unit: Unit, conflict: UpgradeConflict, choice: str) -> None:
     """Keep the local side, or write a revision that takes upstream's."""
     require_in_space(actor, unit.space, Role.EDITOR)
     if choice not in Choice.values:
@@ -35,7 +35,7 @@ def settle_conflict(*, actor: User, unit: Unit, conflict: UpgradeConflict, choic
         audit.record(actor, "conflict.settle", unit, ConflictID=str(conflict.pk), Choice=choice)
 
 
-def _taking(actor: User, unit: Unit, conflict: UpgradeConflict) -> Change:
+def _taking(actor: Actor, unit: Unit, conflict: UpgradeConflict) -> Change:
     if not (unit.upstream and Unit.objects.filter(upstream_readable(actor), pk=unit.pk).exists()):
         raise Forbidden("Taking upstream's side needs an upstream that you can read.")
     before = clean.config(unit.toolchain, unit.head.text)

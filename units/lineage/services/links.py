@@ -18,47 +18,51 @@ from units.access.queries.roles import require_in_space
 from units.access.services.organizations import lock_organization
 from units.common import clean
 from units.common.errors import Conflict, Invalid, NotFound
-from units.models import Link, Revision, RevisionSource, Role, Run, RunKind, Unit, User
+from units.common.records import unique
+from units.models import Actor, Ground, Link, Revision, RevisionSource, Role, Run, Unit, User
 from units.models.link import LinkKind
 from units.models.sql import AmongIds
-from units.queue.batches import enqueue_follow_up
-from units.store.services import records
+from units.queue.batches import QueuedUnit
+from units.queue.services import store_follow_up
+from units.store.services.after_write import Write
+
+LINKS_RUN = "Links"
 
 
 def create_link(
-    *, actor: User, unit: Unit, provider: Unit, source: Location | None = None, destination: Location | None = None
+    *, actor: Actor, unit: Unit, to_unit: Unit, source: Location | None = None, destination: Location | None = None
 ) -> Link:
     """Link `unit` to a unit that the actor can read, and queue the filling.
 
     With a source and a destination the link carries that one value; without them it fills the unit's needs.
     """
     require_in_space(actor, unit.space, Role.EDITOR)
-    require_in_space(actor, provider.space, Role.VIEWER)
-    if provider.space.organization_id != unit.space.organization_id:
+    require_in_space(actor, to_unit.space, Role.VIEWER)
+    if to_unit.space.organization_id != unit.space.organization_id:
         raise NotFound("No such unit.")
-    if provider.pk == unit.pk:
+    if to_unit.pk == unit.pk:
         raise Invalid("A unit cannot be linked to itself.", field="ToUnit")
-    ends = _checked_ends(unit, provider, source, destination) if source or destination else {}
-    with records.unique(f"{unit.slug} is already linked to {provider.full_name}."):
+    ends = _checked_ends(unit, to_unit, source, destination) if source or destination else {}
+    with unique(f"{unit.slug} is already linked to {to_unit.full_name}."):
         # One link at a time in an organization, or two of them could each close half of a cycle.
         lock_organization(unit.space.organization_id)
         # With both ends locked, a write to either comes before the first filling or else sees the link.
-        if len(Unit.objects.undeleted().filter(pk__in=[unit.pk, provider.pk]).lock()) != 2:
+        if len(Unit.objects.undeleted().filter(pk__in=[unit.pk, to_unit.pk]).lock()) != 2:
             raise NotFound("No such unit.")
-        if way_back := _way(provider, unit):
+        if way_back := _way(to_unit, unit):
             raise Conflict(f"This link would make a cycle: {_named(actor, [unit.pk, *way_back])}.")
         if ends and unit.links.filter(destination=ends["destination"]).exists():
             raise Conflict("Another link already writes to that place.")
-        link = Link.objects.create(unit=unit, provider=provider, maker=actor, **ends)
+        link = Link.objects.create(unit=unit, to_unit=to_unit, maker=actor.person, **ends)
         audit.record(actor, "link.create", unit, LinkID=str(link.pk))
         queue_links([unit.pk])
     return link
 
 
-def _checked_ends(unit: Unit, provider: Unit, source: Location | None, destination: Location | None) -> dict[str, Any]:
+def _checked_ends(unit: Unit, to_unit: Unit, source: Location | None, destination: Location | None) -> dict[str, Any]:
     return {
         "kind": LinkKind.VALUE,
-        "source": _checked_location(provider, source, "Source"),
+        "source": _checked_location(to_unit, source, "Source"),
         "destination": _checked_location(unit, destination, "Destination"),
     }
 
@@ -79,7 +83,7 @@ def _checked_location(unit: Unit, given: Location | None, field: str) -> Locatio
 
 
 @transaction.atomic
-def delete_link(*, actor: User, link: Link) -> None:
+def delete_link(*, actor: Actor, link: Link) -> None:
     """The values that it wrote stay, as the unit's own."""
     require_in_space(actor, link.unit.space, Role.EDITOR)
     Unit.objects.filter(pk=link.unit_id).lock()
@@ -90,20 +94,20 @@ def delete_link(*, actor: User, link: Link) -> None:
 
 
 @transaction.atomic
-def refill(*, actor: User, unit: Unit) -> list[Run]:
+def refill(*, actor: Actor, unit: Unit) -> list[Run]:
     """Have the unit's links look again, as after a stopped one can work once more."""
     require_in_space(actor, unit.space, Role.EDITOR)
     return queue_links([unit.pk])
 
 
-def after_write(revisions: Sequence[Revision]) -> None:
+def queue_links_after(write: Write) -> None:
     """Queue the filling that these new heads may call for. Where no link touches them, that costs one query."""
-    later = [revision for revision in revisions if revision.number > 1]  # a new unit has no links yet
+    later = [revision for revision in write.revisions if revision.number > 1]  # a new unit has no links yet
     if not later:
         return
     own = [revision for revision in later if revision.source != RevisionSource.LINK and _may_need_filling(revision)]
     touched = Link.objects.filter(
-        Q(AmongIds("provider", (r.unit_id for r in later))) | Q(unit__in=[r.unit_id for r in own])
+        Q(AmongIds("to_unit", (r.unit_id for r in later))) | Q(unit__in=[r.unit_id for r in own])
     )
     if consumers := set(touched.values_list("unit", flat=True)):
         queue_links(consumers)
@@ -111,7 +115,7 @@ def after_write(revisions: Sequence[Revision]) -> None:
 
 def after_live_change(unit_ids: Iterable[UUID]) -> None:
     """These units' live state changed, so what they offer through links may have."""
-    if consumers := set(Link.objects.filter(provider__in=list(unit_ids)).values_list("unit", flat=True)):
+    if consumers := set(Link.objects.filter(to_unit__in=list(unit_ids)).values_list("unit", flat=True)):
         queue_links(consumers)
 
 
@@ -137,35 +141,35 @@ def queue_links(unit_ids: Iterable[UUID]) -> list[Run]:
         units = list(by_id.values())
         run = Run(
             organization_id=units[0].space.organization_id,
-            actor=maker,
+            **Actor(maker, ground=Ground.LINK).as_fields(),
             needed_role=Role.EDITOR,
-            kind=RunKind.LINKS,
+            kind=LINKS_RUN,
             description="Fill needs from links",
         )
-        runs.append(enqueue_follow_up(run, [(unit.pk, sizes[unit.pk], unit.space_id) for unit in units]))
+        runs.append(store_follow_up(run, [QueuedUnit(unit.pk, sizes[unit.pk], unit.space_id) for unit in units]))
     return runs
 
 
 def _way(start: Unit, goal: Unit) -> list[UUID]:
     """The shortest chain of links from one unit to another, if any. Deleted units count: they can be brought back."""
-    providers = defaultdict(list)
+    linked = defaultdict(list)
     links = Link.objects.filter(unit__space__organization=start.space.organization_id)
-    for unit_id, provider_id in links.values_list("unit", "provider"):
-        providers[unit_id].append(provider_id)
+    for unit_id, to_unit_id in links.values_list("unit", "to_unit"):
+        linked[unit_id].append(to_unit_id)
     came_from, frontier = {start.pk: start.pk}, deque([start.pk])
     while frontier and goal.pk not in came_from:
         here = frontier.popleft()
-        for provider_id in providers[here]:
-            if provider_id not in came_from:
-                came_from[provider_id] = here
-                frontier.append(provider_id)
+        for to_unit_id in linked[here]:
+            if to_unit_id not in came_from:
+                came_from[to_unit_id] = here
+                frontier.append(to_unit_id)
     way = [goal.pk] if goal.pk in came_from else []
     while way and way[-1] != start.pk:
         way.append(came_from[way[-1]])
     return way[::-1]
 
 
-def _named(actor: User, unit_ids: Sequence[UUID]) -> str:
+def _named(actor: Actor, unit_ids: Sequence[UUID]) -> str:
     names = {
         unit.pk: f"{unit.full_name}{' (deleted)' if unit.deleted_at or unit.space.deleted_at else ''}"
         for unit in Unit.objects.filter(pk__in=unit_ids).open_to(actor).select_related("space")

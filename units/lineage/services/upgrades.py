@@ -3,15 +3,18 @@
 from units.access.queries.roles import require_in_organization
 from units.common import clean
 from units.common.errors import Conflict
-from units.lineage.queries.clones import NO_UPSTREAM, upgrade_available, upstream_readable
-from units.models import Organization, Role, Run, RunKind, Space, Unit, User
+from units.lineage.queries.clones import NO_UPSTREAM
+from units.models import Actor, Organization, Role, Run, Space, Unit
 from units.runs.services.runs import start_run, units_in_scope
 from units.search.queries.selection import EVERYTHING, Selection
+from units.store.queries.upstreams import upgrade_available, upstream_readable
+
+UPGRADE_RUN = "Upgrade"
 
 
 def start_upgrade(
     *,
-    actor: User,
+    actor: Actor,
     organization: Organization,
     space: Space | None = None,
     unit: Unit | None = None,
@@ -26,9 +29,9 @@ def start_upgrade(
         organization=organization,
         space=unit.space if unit else space,
         unit=unit,
-        actor=actor,
+        **actor.as_fields(),
         needed_role=Role.EDITOR,
-        kind=RunKind.UPGRADE,
+        kind=UPGRADE_RUN,
         parameters=selection.to_json(),
         dry_run=dry_run,
         description=clean.note(description, "Description") or "Upgrade from upstream",

@@ -16,9 +16,10 @@ from functions.toolchains.table import parse_config
 from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common.errors import Conflict
-from units.lineage.queries.clones import upstream_readable
 from units.lineage.services import links
-from units.models import AuditEvent, Fill, Revision, Role, Unit, UpgradeConflict, User
+from units.models import Actor, AuditEvent, Fill, Revision, Role, Unit, UpgradeConflict
+from units.store.queries.upstreams import upstream_readable
+from units.store.services.after_write import Write
 
 
 class StoredConflict(TypedDict):
@@ -55,16 +56,16 @@ def movable(moves: Mapping[UUID, Move]) -> set[UUID]:
     return {pk for pk, up, base in rows if (str(up), base) == (moves[pk]["UpstreamID"], moves[pk]["Old"]["Base"])}
 
 
-def obstacles(actor: User, moves: Mapping[UUID, Move]) -> dict[UUID, str]:
+def obstacles(actor: Actor, moves: Mapping[UUID, Move]) -> dict[UUID, str]:
     """Why the actor cannot make a move that was worked out earlier, for each unit where that is so."""
     readable = Unit.objects.filter(upstream_readable(actor), pk__in=moves).values_list("pk", flat=True)
     return {
-        **dict.fromkeys(moves.keys() - set(readable), f"{actor.username} cannot read its upstream"),
+        **dict.fromkeys(moves.keys() - set(readable), f"{actor} cannot read its upstream"),
         **dict.fromkeys(moves.keys() - movable(moves), "it was upgraded or detached meanwhile"),
     }
 
 
-def apply_moves(actor: User, moves: Sequence[tuple[Unit, Move]]) -> None:
+def apply_moves(actor: Actor, moves: Sequence[tuple[Unit, Move]]) -> None:
     """Move the bases of locked units, in a fixed number of queries."""
     if not moves:
         return
@@ -91,7 +92,7 @@ def apply_moves(actor: User, moves: Sequence[tuple[Unit, Move]]) -> None:
 
 
 @transaction.atomic
-def detach(*, actor: User, unit: Unit) -> None:
+def detach(*, actor: Actor, unit: Unit) -> None:
     """Make a clone an ordinary unit. Its text stays as it is, and its conflicts go."""
     require_in_space(actor, unit.space, Role.EDITOR)
     clone = Unit.objects.filter(pk=unit.pk).exclude(upstream=None)
@@ -101,9 +102,9 @@ def detach(*, actor: User, unit: Unit) -> None:
     audit.record(actor, "unit.detach", unit)
 
 
-def drop_moot_conflicts(revisions: Sequence[Revision]) -> None:
+def drop_moot_conflicts(write: Write) -> None:
     """Remove the conflicts at whose place these new heads agree with upstream."""
-    heads = {head.unit_id: head for head in revisions if head.number > 1 and head.unit.upstream_id}
+    heads = {head.unit_id: head for head in write.revisions if head.number > 1 and head.unit.upstream_id}
     configs: dict[Revision, Config] = {}
     moot = []
     for conflict in UpgradeConflict.objects.filter(unit__in=heads):

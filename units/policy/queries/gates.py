@@ -1,4 +1,4 @@
-"""What keeps a revision from being applied. Gates are derived, and closed unless known to be open."""
+"""The gates of given revisions, with their reasons. `gate_rules` alone decides which are closed."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -6,18 +6,27 @@ from dataclasses import dataclass, field
 from typing import Literal
 from uuid import UUID
 
-from django.db.models import Case, Count, Exists, Expression, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.functions import Coalesce
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 
 from functions.toolchains.redaction import REDACTED
-from units.models import Approval, Comment, Revision, RevisionSource, Trigger, TriggerResult
+from units.models import Comment, Revision, Trigger, TriggerResult
 from units.models.comment import OPEN_REQUEST
-from units.models.trigger import ORGANIZATION_GATE, SPACE_GATE
-from units.policy.queries.triggers import TriggersInForce
+from units.policy.queries.approvals import approval_count
+from units.policy.queries.gate_rules import (
+    APPROVALS,
+    CHANGES_REQUESTED,
+    REDACTION,
+    REVISIONS,
+    SUPERSEDED,
+    review_rules,
+    superseded,
+    unmet_triggers,
+)
+from units.policy.queries.triggers import running_order
 
-APPROVALS, CHANGES_REQUESTED, SUPERSEDED = "required-approvals", "changes-requested", "superseded"
-REDACTION = "redacted"
 PENDING = "The check is pending: it has no result for this revision yet."
+
+GateState = Literal["pending", "failed", "broken", "review", "superseded", "redacted"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,7 @@ class Gate:
     """A closed gate or, with `warn`, a warning."""
 
     name: str
-    state: Literal["pending", "failed", "broken", "review", "superseded", "redacted"]
+    state: GateState
     reason: str
     warn: bool = False
     path: str = ""
@@ -70,100 +79,53 @@ def gates_for(revision: Revision) -> Gates:
 
 
 def load_gates(revision_ids: Collection[UUID]) -> dict[UUID, Gates]:
-    """The gates of any revisions, in at most four queries."""
-    follow_up = Revision.objects.filter(
-        unit=OuterRef("unit"), number=OuterRef("number") + 1, source=RevisionSource.TRIGGER
+    """The gates of any revisions, in a fixed number of queries."""
+    revisions = Revision.objects.filter(pk__in=revision_ids)
+    rules = {SUPERSEDED: superseded(), **review_rules(REVISIONS)}
+    rows = revisions.values_list(
+        "pk", "number", approval_count("pk"), "unit__space__required_approvals", *map(_as_flag, rules.values())
     )
-    rows = list(
-        Revision.objects.filter(pk__in=revision_ids)
-        .annotate(given=approval_count("pk"), superseded=Exists(follow_up))
-        .values_list(
-            *("pk", "number", "given", "superseded", "redacted", "unit__space__required_approvals"),
-            *("unit__space__organization", "unit__space", "unit__toolchain"),
-        )
-    )
-    in_force = TriggersInForce({(organization, space) for *_, organization, space, _ in rows})
-    triggers = {pk: in_force.at(organization, space, toolchain) for pk, *_, organization, space, toolchain in rows}
-    checked = TriggerResult.objects.filter(revision__in=[pk for pk, some in triggers.items() if some])
-    results = {(each.revision_id, each.trigger_id, each.version): each for each in checked.select_related(None)}
-    requests = _change_requests(revision_ids)
+    by_triggers, requests = _trigger_gates(revisions), _change_requests(revision_ids)
     found = {}
-    for pk, number, given, superseded, redacted, required, *_ in rows:
-        if superseded:
-            gates = [Gate(SUPERSEDED, "superseded", f"A trigger replaced this text with revision {number + 1}.")]
-        else:
-            each = (_trigger_gate(trigger, results.get((pk, trigger.pk, trigger.version))) for trigger in triggers[pk])
-            gates = [gate for gate in each if gate]
-        if redacted:
-            gates.append(Gate(REDACTION, "redacted", f"The text holds {REDACTED} in place of a real value."))
-        if given < required:
-            gates.append(Gate(APPROVALS, "review", f"Has {given} of {required} required approvals."))
-        if pk in requests:
-            gates.append(Gate(CHANGES_REQUESTED, "review", " ".join(requests[pk])))
-        found[pk] = Gates(gates)
+    for pk, number, given, required, *flags in rows:
+        closed = [name for name, flag in zip(rules, flags, strict=True) if flag]
+        worded: dict[str, tuple[GateState, str]] = {
+            SUPERSEDED: ("superseded", f"A trigger replaced this text with revision {number + 1}."),
+            REDACTION: ("redacted", f"The text holds {REDACTED} in place of a real value."),
+            APPROVALS: ("review", f"Has {given} of {required} required approvals."),
+            CHANGES_REQUESTED: ("review", " ".join(requests[pk])),
+        }
+        # No trigger is ever run on a superseded text, so listing them as pending would mislead.
+        triggers = [] if SUPERSEDED in closed else by_triggers[pk]
+        found[pk] = Gates([*triggers, *(Gate(name, *worded[name]) for name in closed)])
     return found
 
 
-def approval_count(revision_field: str) -> Coalesce:
-    counts = Approval.objects.filter(revision=OuterRef(revision_field)).order_by().values("revision")
-    return Coalesce(Subquery(counts.annotate(n=Count("*")).values("n")), 0)
+def _as_flag(condition: Q) -> Case:
+    return Case(When(condition, then=True), default=False)
 
 
-def with_trigger(*conditions: Q) -> Q:
-    """Selects the units on which a Mutation trigger that meets the conditions is in force."""
-    return Q(Exists(_unit_triggers().filter(*conditions)))
-
-
-def gate_closed(name: str | None = None, *, warning: bool = False) -> Q:
-    """Selects the units whose head has this gate closed, or any gate without a name. With `warning`, the warnings."""
-    reviews = {} if warning else _review_gates()
-    if name is None:
-        return Q(with_trigger(_unmet(warning)), *reviews.values(), _connector=Q.OR)
-    scope, _, slug = name.partition("/")
-    if scope in {SPACE_GATE, ORGANIZATION_GATE}:
-        return with_trigger(_unmet(warning), Q(slug=slug, space__isnull=scope == ORGANIZATION_GATE))
-    return reviews.get(name, Q(pk__in=[]))
-
-
-def gate_count(*, warning: bool = False) -> Expression:
-    """How many gates a unit's head has closed, or how many warnings."""
-    unmet = _unit_triggers().filter(_unmet(warning)).values("organization").annotate(n=Count("*"))
-    count: Expression = Coalesce(Subquery(unmet.values("n")), 0)
-    for closed in () if warning else _review_gates().values():
-        count += Case(When(closed, then=1), default=0)
-    return count
-
-
-def _unit_triggers() -> QuerySet[Trigger]:
-    return Trigger.objects.in_force().filter(
-        Q(space=None) | Q(space=OuterRef("space")),
-        organization=OuterRef("space__organization"),
-        toolchain=OuterRef("toolchain"),
+def _trigger_gates(revisions: QuerySet[Revision]) -> defaultdict[UUID, list[Gate]]:
+    """A gate for each trigger that has not passed, in running order."""
+    paired = revisions.annotate(trigger=F("unit__space__organization__triggers"))
+    unmet = list(
+        paired.filter(Exists(unmet_triggers(REVISIONS).filter(pk=OuterRef("trigger")))).values_list("pk", "trigger")
     )
+    triggers = Trigger.objects.in_bulk({trigger_id for _, trigger_id in unmet})
+    failed = TriggerResult.objects.filter(revision__in={pk for pk, _ in unmet}, passed=False).select_related(None)
+    results = {(each.revision_id, each.trigger_id): each for each in failed}
+    pairs = [(pk, triggers[trigger_id]) for pk, trigger_id in unmet if trigger_id in triggers]  # unless just deleted
+    gates = defaultdict(list)
+    for pk, trigger in sorted(pairs, key=lambda pair: running_order(pair[1])):
+        gates[pk].append(_trigger_gate(trigger, results.get((pk, trigger.pk))))
+    return gates
 
 
-def _unmet(warning: bool) -> Q:
-    head = OuterRef(OuterRef("head_revision"))
-    return Q(~Exists(TriggerResult.objects.filter(trigger=OuterRef("pk"), revision=head, passed=True)), warn=warning)
-
-
-def _review_gates() -> dict[str, Q]:
-    """Redactions and open requests are rare, so they are listed once instead of being looked up for each unit."""
-    required = "space__required_approvals__gt"
-    return {
-        REDACTION: Q(head_revision__in=Revision.objects.filter(redacted=True).values("pk")),
-        APPROVALS: Q((required, 0), (required, approval_count("head_revision"))),
-        CHANGES_REQUESTED: Q(head_revision__in=Comment.objects.filter(OPEN_REQUEST).values("revision")),
-    }
-
-
-def _trigger_gate(trigger: Trigger, result: TriggerResult | None) -> Gate | None:
-    if result is None:
+def _trigger_gate(trigger: Trigger, failure: TriggerResult | None) -> Gate:
+    if failure is None:
         return Gate(trigger.gate_name, "pending", PENDING, trigger.warn)
-    if result.passed:
-        return None
-    finding = result.finding
-    state: Literal["broken", "failed"] = "broken" if finding["Broken"] else "failed"
+    finding = failure.finding
+    state: GateState = "broken" if finding["Broken"] else "failed"
     return Gate(trigger.gate_name, state, finding["Reason"], trigger.warn, finding["Path"], finding["Line"])
 
 

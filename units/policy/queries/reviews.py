@@ -11,12 +11,11 @@ from functions.mutations.keyed import FieldChange, field_changes
 from functions.toolchains.table import parse_config
 from units.common.counting import pinned_if_few
 from units.common.errors import Conflict
-from units.delivery.queries.targets import list_operations
-from units.models import Approval, Comment, Operation, Organization, Revision, Role, RunKind, Space, Unit, User
+from units.models import Actor, Approval, Comment, Organization, Revision, Role, Space, Unit
 from units.models.comment import OPEN_REQUEST
 from units.models.sql import AmongIds
-from units.policy.queries.gates import APPROVALS, CHANGES_REQUESTED, gate_closed
-from units.store.queries.revisions import last_approved_number, own_work_among
+from units.policy.queries.approvals import is_own_work, last_approved_number, wrote_it
+from units.policy.queries.gate_rules import APPROVALS, CHANGES_REQUESTED, gate_closed
 from units.store.queries.units import list_units
 
 OLDEST_FIRST = ("updated_at", "id")
@@ -33,19 +32,20 @@ class ReviewState(IntegerChoices):
     OTHERS = 4, "WaitingForOthers"
 
 
-def list_reviews(*, actor: User, organization: Organization) -> QuerySet[Unit]:
+def list_reviews(*, actor: Actor, organization: Organization) -> QuerySet[Unit]:
     """The units whose head lacks approvals or has changes requested, each with its `standing`; the actor's first."""
     head = OuterRef("head_revision")
     standing = Case(
         When(~Q(space__in=Space.objects.open_to(actor, Role.APPROVER).values("pk")), then=ReviewState.OTHERS),
         # The commonest kind of own work is far cheaper to find than the rest.
-        When(head_revision__author=actor, space__allow_self_approval=False, then=ReviewState.OWN_WORK),
-        When(Exists(Approval.objects.filter(revision=head, user=actor)), then=ReviewState.APPROVED),
+        When(wrote_it(actor, "head_revision__", ""), then=ReviewState.OWN_WORK),
+        When(Exists(Approval.objects.filter(revision=head, user=actor.person)), then=ReviewState.APPROVED),
         When(
-            Exists(Comment.objects.filter(OPEN_REQUEST, revision=head, user=actor)), then=ReviewState.REQUESTED_CHANGES
+            Exists(Comment.objects.filter(OPEN_REQUEST, revision=head, user=actor.person)),
+            then=ReviewState.REQUESTED_CHANGES,
         ),
         When(~gate_closed(APPROVALS), then=ReviewState.OTHERS),
-        When(Exists(own_work_among(Revision.objects.filter(pk=head), actor)), then=ReviewState.OWN_WORK),
+        When(Exists(Revision.objects.filter(is_own_work(actor), pk=head)), then=ReviewState.OWN_WORK),
         default=ReviewState.YOURS,
     )
     units = list_units(actor=actor, organization=organization, by_time=True)
@@ -61,7 +61,7 @@ def first_reviews(reviews: QuerySet[Unit], count: int) -> QuerySet[Unit]:
     return reviews.filter(AmongIds("pk", found))
 
 
-def next_review(*, actor: User, organization: Organization, after: Revision) -> Unit | None:
+def next_review(*, actor: Actor, organization: Organization, after: Revision) -> Unit | None:
     """The next other unit that waits for the actor. The first follows the last, so that none skipped is forgotten."""
     reviews = list_reviews(actor=actor, organization=organization)
     mine = reviews.filter(Q(standing=ReviewState.YOURS)).exclude(head_revision=after).order_by(*OLDEST_FIRST)
@@ -103,10 +103,3 @@ def _parsed(revision: Revision) -> Config:
         return parse_config(revision.unit.toolchain, revision.text)
     except EngineError as error:
         raise Conflict(f"Revision {revision.number} cannot be compared by field: {error}") from error
-
-
-def latest_plan(*, actor: User, revision: Revision) -> Operation | None:
-    """The unit's part in the newest plan of this very revision, finished or not."""
-    plans = revision.unit.operations.filter(run__kind=RunKind.PLAN, revision_number=revision.number)
-    newest = plans.select_related("run").order_by("pk").last()
-    return list_operations(actor=actor, run=newest.run).filter(pk=newest.pk).first() if newest else None

@@ -9,10 +9,10 @@ from django.db.models import Q, QuerySet
 
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common.lookup import find
-from units.models import Organization, Role, Space, Trigger, TriggerEvent, Unit, User
+from units.models import Actor, Organization, Role, Space, Trigger, TriggerEvent, Unit
 
 
-def list_triggers(*, actor: User, organization: Organization, space: Space | None = None) -> QuerySet[Trigger]:
+def list_triggers(*, actor: Actor, organization: Organization, space: Space | None = None) -> QuerySet[Trigger]:
     """A space's own triggers, or else the organization's. Whoever is held to them may read them."""
     if space:
         require_in_space(actor, space, Role.VIEWER)
@@ -21,8 +21,16 @@ def list_triggers(*, actor: User, organization: Organization, space: Space | Non
     return organization.triggers.filter(space=space).select_related("space__organization").order_by("slug")
 
 
-def get_trigger(*, actor: User, organization: Organization, space: Space | None = None, slug: str) -> Trigger:
+def get_trigger(*, actor: Actor, organization: Organization, space: Space | None = None, slug: str) -> Trigger:
     return find(list_triggers(actor=actor, organization=organization, space=space), "trigger", slug=slug)
+
+
+def running_order(trigger: Trigger) -> tuple[bool, bool, str]:
+    """Mutating before validating, the organization's before the space's, then by slug.
+
+    This is a key for Python's sort, because databases disagree on the order of text.
+    """
+    return not trigger.mutating, trigger.space_id is not None, trigger.slug
 
 
 class TriggersInForce:
@@ -34,8 +42,7 @@ class TriggersInForce:
             Q(space=None) | Q(space__in={space for _, space in spaces}), organization__in={org for org, _ in spaces}
         )
         self._by_owner: defaultdict[tuple[UUID, str], list[Trigger]] = defaultdict(list)
-        # Sorted here, because databases disagree on the order of text.
-        for trigger in sorted(found, key=lambda each: each.slug):
+        for trigger in found:
             self._by_owner[trigger.space_id or trigger.organization_id, trigger.toolchain].append(trigger)
 
     @classmethod
@@ -43,9 +50,9 @@ class TriggersInForce:
         return cls({(unit.space.organization_id, unit.space_id) for unit in units}, event)
 
     def at(self, organization_id: UUID, space_id: UUID, toolchain: str) -> list[Trigger]:
-        """In running order: mutating before validating, then the organization's before the space's, then by slug."""
+        """In running order."""
         triggers = self._by_owner[organization_id, toolchain] + self._by_owner[space_id, toolchain]
-        return sorted(triggers, key=lambda each: not each.mutating)
+        return sorted(triggers, key=running_order)
 
     def of(self, unit: Unit) -> list[Trigger]:
         return self.at(unit.space.organization_id, unit.space_id, unit.toolchain)

@@ -12,10 +12,10 @@ from functions.engine.executor import Outcome, Pipeline
 from functions.engine.locating import Locator, Objection
 from functions.model.config import Config
 from functions.text.diff import line_opcodes, split_lines
-from functions.toolchains.kubernetes.secret_data import secret_warnings
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
+from functions.toolchains.secret_data import secret_warnings
 from units.access.queries.roles import require_in_space
-from units.models import Role, Trigger, Unit, User
+from units.models import Actor, Role, Trigger, Unit
 from units.policy.queries.context import function_contexts, unwritten_context
 from units.policy.queries.trigger_runner import REASON_LENGTH, Finding, Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
@@ -63,7 +63,7 @@ class Checked:
             self.passed.append(check)
 
 
-def check_unsaved(*, actor: User, unit: Unit, config: Config) -> Checked:
+def check_unsaved(*, actor: Actor, unit: Unit, config: Config) -> Checked:
     """Run the triggers as a save would, then the schema on their result. The unit may be one that is not stored."""
     require_in_space(actor, unit.space, Role.VIEWER)
     triggers, context = TriggersInForce.on([unit]).of(unit), _context(unit, config)
@@ -85,7 +85,7 @@ def check_unsaved(*, actor: User, unit: Unit, config: Config) -> Checked:
     return checked
 
 
-def try_unsaved(*, actor: User, unit: Unit, config: Config, invocation: FunctionInvocation) -> Outcome:
+def try_unsaved(*, actor: Actor, unit: Unit, config: Config, invocation: FunctionInvocation) -> Outcome:
     """Run one function with the unit's context and live state."""
     signature = catalog.signature(invocation["FunctionName"])
     require_in_space(actor, unit.space, Role.EDITOR if signature and signature["Mutating"] else Role.VIEWER)

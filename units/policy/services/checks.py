@@ -1,44 +1,60 @@
 """Queueing runs of kind Triggers, and forgetting the results that they replace. Callers are inside a transaction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from typing import TypedDict
 from uuid import UUID
 
 from django.db.models import Q
 
-from units.models import Revision, Role, Run, RunKind, Trigger, TriggerResult, Unit, User
+from units.models import Actor, Revision, Role, Run, Space, Trigger, TriggerResult, Unit
 from units.models.unit import UnitQuerySet
-from units.policy.queries.gates import with_trigger
+from units.policy.queries.gate_rules import with_trigger
 from units.policy.queries.triggers import TriggersInForce
-from units.queue.batches import enqueue_follow_up
+from units.queue.batches import as_queued
+from units.queue.services import store_follow_up
+from units.store.services.after_write import Write
+
+TRIGGERS_RUN = "Triggers"
 
 
-def queue_check(actor: User, units: UnitQuerySet, *, number: int | None = None) -> Run | None:
+class TriggersParameters(TypedDict, total=False):
+    RevisionNum: int  # without it, each unit's head
+
+
+def queue_check(actor: Actor, units: UnitQuerySet, *, number: int | None = None) -> Run | None:
     """Have workers run the triggers that have no result on these units' heads, or on revision `number` of one unit.
 
     The run needs no role: it carries out the admins' rules, whatever becomes of the user who set it off.
     """
-    selected = units.undeleted().filter(with_trigger()).order_by("space", "slug")
-    rows = list(selected.values_list("pk", "head_revision__size", "space", "space__organization"))
-    if not rows:
+    selected = as_queued(units.undeleted().filter(with_trigger()), "space", "slug")
+    if not selected:
         return None
     run = Run(
-        organization_id=rows[0][-1],
-        actor=actor,
+        organization_id=Space.objects.values_list("organization", flat=True).get(pk=selected[0].space_id),
+        **actor.as_fields(),
         needed_role=Role.NONE,
-        kind=RunKind.TRIGGERS,
-        parameters={"RevisionNum": number} if number else {},
+        kind=TRIGGERS_RUN,
+        parameters=TriggersParameters(RevisionNum=number) if number else {},
         description=f"Check revision {number}" if number else "Run triggers",
     )
-    return enqueue_follow_up(run, [(unit_id, size, space) for unit_id, size, space, _ in rows])
+    return store_follow_up(run, selected)
 
 
-def check_heads(actor: User, units: Sequence[Unit]) -> None:
-    """Queue a check of these units. It costs one small query if none of them has a trigger."""
-    in_force = TriggersInForce.on(units)
-    queue_check(actor, Unit.objects.filter(pk__in=[unit.pk for unit in units if in_force.of(unit)]))
+def recheck_after(write: Write) -> None:
+    """Queue the checks that a write calls for. New heads cost one small query if none of them has a trigger."""
+    if write.revisions and not write.checked:
+        units = [revision.unit for revision in write.revisions]
+        in_force = TriggersInForce.on(units)
+        queue_check(write.actor, Unit.objects.filter(pk__in=[unit.pk for unit in units if in_force.of(unit)]))
+    if write.updated is not None:
+        queue_check(write.actor, _forget_contextual(write.updated))
+    if write.undeleted is not None:
+        # No check ran on them while they were deleted, and they may have come back under new names.
+        _forget_contextual(write.undeleted)
+        queue_check(write.actor, write.undeleted)
 
 
-def approvals_changed(actor: User, revisions: Collection[Revision]) -> None:
+def approvals_changed(actor: Actor, revisions: Collection[Revision]) -> None:
     """Check again what can depend on who approves. The caller holds the units' locks.
 
     Mutating triggers stay out of it: a follow-up would leave the approval behind on a superseded revision.
@@ -56,18 +72,8 @@ def approvals_changed(actor: User, revisions: Collection[Revision]) -> None:
         queue_check(actor, Unit.objects.filter(pk=revision.unit_id), number=revision.number)
 
 
-def context_changed(actor: User, units: UnitQuerySet) -> None:
-    """These units' names, labels or annotations changed. What can depend on them is pending on all their revisions."""
-    queue_check(actor, _forget_contextual(units))
-
-
-def came_back(actor: User, units: UnitQuerySet) -> None:
-    """These units were undeleted. Checks have passed them by meanwhile, and they may have new names."""
-    _forget_contextual(units)
-    queue_check(actor, units)
-
-
 def _forget_contextual(units: UnitQuerySet) -> UnitQuerySet:
+    """Drop, on all their revisions, the results that can depend on the units' records. Returns the units affected."""
     exposed = units.filter(with_trigger(Q(contextual=True)))
     if not exposed.lock():
         return exposed.none()

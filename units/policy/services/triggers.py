@@ -1,6 +1,5 @@
 """Setting up triggers, and asking for checks."""
 
-import json
 from collections.abc import Sequence
 from copy import copy
 from typing import Any
@@ -19,23 +18,22 @@ from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid, NotFound
-from units.models import Organization, Revision, Role, Run, Space, Trigger, TriggerEvent, Unit, User
+from units.common.records import unique
+from units.models import Actor, Organization, Revision, Role, Run, Space, Trigger, TriggerEvent, Unit
 from units.models.space import SpaceQuerySet
 from units.models.unit import UnitQuerySet
-from units.policy.queries.gates import SUPERSEDED, gates_for
+from units.policy.queries.gate_rules import SUPERSEDED
+from units.policy.queries.gates import gates_for
 from units.policy.services.checks import queue_check
-from units.store.services import records
 
 # Changing one of these makes a new version, for which no revision has a result.
 DEFINITION = ("event", "toolchain", "function_name", "arguments", "where_resource")
 DERIVED = ("mutating", "contextual")
-# The modules of the built-in functions that read a unit's context without being told to by an argument.
-CONTEXT_READERS = {"functions.catalog.approvals", "functions.catalog.configmaps", "functions.catalog.context"}
 
 
 def create_trigger(
     *,
-    actor: User,
+    actor: Actor,
     organization: Organization,
     space: Space | None = None,
     slug: str,
@@ -64,7 +62,7 @@ def create_trigger(
     )
     _require_admin(actor, trigger)
     _clean(trigger)
-    with records.unique(f"A trigger named {slug} already exists here."):
+    with unique(f"A trigger named {slug} already exists here."):
         if trigger.organization.triggers.filter(space=space).count() >= LIMITS.invocations:
             raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
         trigger.save(force_insert=True)
@@ -73,7 +71,7 @@ def create_trigger(
     return trigger
 
 
-def update_trigger(*, actor: User, trigger: Trigger, **values: Any) -> Trigger:
+def update_trigger(*, actor: Actor, trigger: Trigger, **values: Any) -> Trigger:
     """Change the fields that are given, which are those of `create_trigger`."""
     _require_admin(actor, trigger)
     wanted = copy(trigger)
@@ -84,7 +82,7 @@ def update_trigger(*, actor: User, trigger: Trigger, **values: Any) -> Trigger:
     _clean(wanted, definition=redefining)
     # The definition was checked as a whole, so it is stored as a whole.
     names = {*values, *DEFINITION, *DERIVED} if redefining else values.keys() - DEFINITION
-    with records.unique(f"A trigger named {wanted.slug} already exists here."):
+    with unique(f"A trigger named {wanted.slug} already exists here."):
         stored = _lock(trigger)
         changed = sorted(name for name in names if getattr(stored, name) != getattr(wanted, name))
         if not changed:
@@ -102,7 +100,7 @@ def update_trigger(*, actor: User, trigger: Trigger, **values: Any) -> Trigger:
 
 
 @transaction.atomic
-def delete_trigger(*, actor: User, trigger: Trigger) -> None:
+def delete_trigger(*, actor: Actor, trigger: Trigger) -> None:
     """Remove the trigger with its results, which opens its gates."""
     _require_admin(actor, trigger)
     _lock(trigger).delete()
@@ -110,7 +108,7 @@ def delete_trigger(*, actor: User, trigger: Trigger) -> None:
 
 
 @transaction.atomic
-def check_trigger(*, actor: User, trigger: Trigger) -> Run:
+def check_trigger(*, actor: Actor, trigger: Trigger) -> Run:
     """Run the trigger again on every head where it has not passed, as after a check that was cancelled."""
     _require_admin(actor, trigger)
     trigger = _lock(trigger)
@@ -123,7 +121,7 @@ def check_trigger(*, actor: User, trigger: Trigger) -> Run:
 
 
 @transaction.atomic
-def check_revision(*, actor: User, revision: Revision) -> Run:
+def check_revision(*, actor: Actor, revision: Revision) -> Run:
     """Run each trigger that has not passed on this revision, be it the head or an earlier one."""
     unit = Unit.objects.undeleted().filter(pk=revision.unit_id)
     require_in_space(actor, revision.unit.space, Role.EDITOR)
@@ -139,7 +137,7 @@ def check_revision(*, actor: User, revision: Revision) -> Run:
     return run
 
 
-def _require_admin(actor: User, trigger: Trigger) -> None:
+def _require_admin(actor: Actor, trigger: Trigger) -> None:
     if trigger.space:
         require_in_space(actor, trigger.space, Role.ADMIN)
     else:
@@ -167,7 +165,7 @@ def _clean(trigger: Trigger, *, definition: bool = True) -> None:
         raise Invalid(str(error), field="ToolchainType") from error
     function = _checked_function(trigger)
     trigger.mutating = function.signature["Mutating"]
-    trigger.contextual = _is_contextual(function, trigger.arguments)
+    trigger.contextual = function.depends_on_context(trigger.arguments)
 
 
 def _checked_function(trigger: Trigger) -> Function:
@@ -183,16 +181,6 @@ def _checked_function(trigger: Trigger) -> Function:
     return function
 
 
-def _is_contextual(function: Function, arguments: Sequence[FunctionArgument]) -> bool:
-    module = function.run.__module__
-    return (
-        module in CONTEXT_READERS
-        or not module.startswith("functions.")  # a plug-in may read anything
-        or any(argument.get("Evaluator") for argument in arguments)
-        or "functionContext" in json.dumps(arguments)  # CEL has no other way to name it
-    )
-
-
 def _spaces(trigger: Trigger) -> SpaceQuerySet:
     spaces = Space.objects.filter(organization=trigger.organization_id)
     return spaces.filter(pk=trigger.space_id) if trigger.space_id else spaces
@@ -202,12 +190,12 @@ def _covered(trigger: Trigger) -> UnitQuerySet:
     return Unit.objects.filter(space__in=_spaces(trigger).values("pk"), toolchain=trigger.toolchain)
 
 
-def _check_units(actor: User, trigger: Trigger) -> Run | None:
+def _check_units(actor: Actor, trigger: Trigger) -> Run | None:
     if trigger.disabled or trigger.event != TriggerEvent.MUTATION:
         return None
     _spaces(trigger).lock()  # waits for units that are being created
     return queue_check(actor, _covered(trigger))
 
 
-def _audit(actor: User, verb: str, trigger: Trigger, **details: object) -> None:
+def _audit(actor: Actor, verb: str, trigger: Trigger, **details: object) -> None:
     audit.record(actor, f"trigger.{verb}", trigger.space or trigger.organization, Slug=trigger.slug, **details)

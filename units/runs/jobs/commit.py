@@ -11,20 +11,25 @@ from django.db import transaction
 
 from units.models import Batch, Run, RunResult, Unit
 from units.models.bulk import insert_rows
-from units.queue.batches import group_units
+from units.queue.batches import as_queued, group_units
 from units.queue.failures import gave_up, out_of_attempts, role_failure
+from units.queue.kinds import KINDS
 from units.queue.leases import Lease
-from units.runs.jobs.slices import new_result
+from units.queue.services import begin_work
 from units.runs.queries.staleness import survey
-from units.runs.services.proposals import Proposal, write_proposals
-from units.runs.services.results import count_results, permitted_ids
-from units.wiring import HANDLERS
+from units.runs.services.proposals import Proposal, extras_of, write_proposals
+from units.runs.services.results import count_results, new_result, permitted_ids
 
 CHUNK_UNITS = 1000
 
 
+def commit_batch(lease: Lease, batch: Batch, _: object) -> None:
+    begin_work(lease, batch.run)
+    _commit(lease, batch, preview=Run.objects.get(sequels=batch.run))
+
+
 @transaction.atomic
-def commit_batch(lease: Lease, batch: Batch, preview: Run) -> None:
+def _commit(lease: Lease, batch: Batch, preview: Run) -> None:
     """Locks are taken in the order batch, units, run: every unit is locked and checked before any is written."""
     lease.hold()
     run = batch.run
@@ -39,8 +44,7 @@ def commit_batch(lease: Lease, batch: Batch, preview: Run) -> None:
             results = [new_result(run, unit, [obstacles[unit.pk]] if unit.pk in obstacles else []) for unit in units]
             _store(run, results)
         else:
-            sizes = Unit.objects.among(chunk).order_by("slug").values_list("pk", "head_revision__size")
-            for group in group_units(list(sizes)):
+            for group in group_units(as_queued(Unit.objects.among(chunk), "slug")):
                 _store(run, _write(run, preview, [UUID(pk) for pk in group]))
     lease.batch.delete()
 
@@ -54,7 +58,7 @@ def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[UUID]) -> dict[UUI
         return dict.fromkeys(unit_ids, gave_up("the commit").message)
     units = list(Unit.objects.among(unit_ids).only("space"))
     barred = {unit.pk for unit in units} - permitted_ids(batch.run, units)
-    stale = survey(preview.results.filter(unit__in=unit_ids), batch.run.actor).stale
+    stale = survey(preview, preview.results.filter(unit__in=unit_ids), batch.run.actor).stale
     reasons = {pk: f"The preview of {each.name} is out of date: {each.reason}." for pk, each in stale.items()}
     return reasons | dict.fromkeys(barred, role_failure(batch.run).message)
 
@@ -68,8 +72,8 @@ def _write(run: Run, preview: Run, unit_ids: Sequence[UUID]) -> list[RunResult]:
         for _, proposal in pairs:
             proposal.steps[:1] = [replace(step, description=run.description) for step in proposal.steps[:1]]
     write_proposals(actor=run.actor, run=run, proposals=pairs)
-    if committed := getattr(HANDLERS[preview.kind], "committed", None):
-        committed(run, pairs)
+    if on_commit := KINDS[preview.kind].on_commit:
+        on_commit(run, extras_of(pairs))
     for result in results:
         result.run, result.revision_number, result.proposal = run, result.unit.head_number, {}
     return results

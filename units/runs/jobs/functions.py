@@ -13,8 +13,9 @@ from functions.toolchains.table import parse_config
 from units.models import Revision, RevisionSource, Run, RunResult, Unit
 from units.policy.queries.context import function_contexts
 from units.policy.services.validations import Verdict, record_verdicts
-from units.runs.jobs.slices import new_result
 from units.runs.services.proposals import Proposal, Proposer, fill_result, write_proposals
+from units.runs.services.results import new_result
+from units.runs.services.runs import FunctionsParameters
 from units.search.queries.content import lacking_all
 
 VALIDATION_OUTPUTS = ("ValidationResult", "ValidationResultList")
@@ -33,16 +34,16 @@ class UnitOutcome:
 
 
 class FunctionsHandler:
-    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+    def __init__(self, run: Run, parameters: FunctionsParameters, units: Sequence[Unit]) -> None:
         self.run = run
         self.contexts = function_contexts(units)
         self.proposer = Proposer(units)
-        self.invocations = run.parameters["FunctionInvocations"]
+        self.invocations = parameters["FunctionInvocations"]
         self.pipeline = Pipeline(
             FUNCTIONS,
             self.invocations,
-            num_filters=run.parameters["NumFilters"],
-            stop_on_error=run.parameters["StopOnError"],
+            num_filters=parameters["NumFilters"],
+            stop_on_error=parameters["StopOnError"],
         )
         clues = self.pipeline.clues()
         self.ruled_out = lacking_all(units, clues) if clues else set()

@@ -8,15 +8,17 @@ from functions.errors import EngineError
 from functions.merge.three_way import merge
 from functions.mutations.diff import diff
 from functions.toolchains.table import parse_config
-from units.models import RevisionSource, Run, RunKind, RunResult, Unit
-from units.runs.jobs.slices import new_result
-from units.runs.services.proposals import Proposal, Proposer, fill_result, write_proposals
+from units.models import RevisionSource, Run, RunResult, Unit
+from units.queue.kinds import KINDS, Extras, NoParameters
+from units.runs.services.changes import REVERT_RUN
+from units.runs.services.proposals import Proposal, Proposer, extras_of, fill_result, write_proposals
+from units.runs.services.results import new_result
 
 Reverted = tuple[RunResult, Proposal]
 
 
 class RevertHandler:
-    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+    def __init__(self, run: Run, _: NoParameters, units: Sequence[Unit]) -> None:
         self.run = run
         self.proposer = Proposer(units)
         origin = Run.objects.select_related("origin").get(sequels=run)
@@ -54,27 +56,24 @@ class RevertHandler:
         if not self.run.dry_run:
             pairs = [(unit, proposal) for unit, (_, proposal) in done]
             write_proposals(actor=self.run.actor, run=self.run, proposals=pairs)
-            self.committed(self.run, pairs)
+            revert_extras(self.run, extras_of(pairs))
             for unit, (result, _) in done:
                 result.revision_number = unit.head_number
         return [result for _, (result, _) in done]
 
-    @staticmethod
-    def committed(run: Run, pairs: Sequence[tuple[Unit, Proposal]]) -> None:
-        """Have the kind of run that is undone put back what it changed besides text, such as a clone's base."""
-        from units.wiring import HANDLERS  # noqa: PLC0415 (the table lists this class)
-
-        by_hook = defaultdict(list)
-        for unit, proposal in pairs:
-            if extra := proposal.extra:
-                by_hook[extra["Kind"], extra["Redo"]].append((unit, extra["Extra"]))
-        for (kind, redo), extras in by_hook.items():
-            if reverted := getattr(HANDLERS[kind], "reverted", None):
-                reverted(run, extras, redo=redo)
-
     def _reversed(self, extra: dict[str, Any]) -> dict[str, Any]:
         if not extra:
             return {}
-        if self.undone_kind == RunKind.REVERT:
+        if self.undone_kind == REVERT_RUN:
             return {**extra, "Redo": not extra["Redo"]}
         return {"Kind": self.undone_kind, "Extra": extra, "Redo": False}
+
+
+def revert_extras(run: Run, extras: Extras) -> None:
+    """Have the kind of run that is undone put back what it changed besides text, such as a clone's base."""
+    by_hook = defaultdict(list)
+    for unit, extra in extras:
+        by_hook[extra["Kind"], extra["Redo"]].append((unit, extra["Extra"]))
+    for (kind, redo), stored in by_hook.items():
+        if on_revert := KINDS[kind].on_revert:
+            on_revert(run, stored, redo)

@@ -1,15 +1,32 @@
-"""What the worker asks of a kind of run."""
+"""Working through a batch unit by unit, and storing what is done every few seconds. Most kinds of run do so."""
 
-from collections.abc import Sequence
-from typing import Protocol, TypeVar
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+from uuid import UUID
 
-from units.models import Run, RunResult, Unit
+from django.conf import settings
+from django.db import transaction
 
+from units.models import Batch, Run, RunResult, Unit
+from units.models.bulk import insert_rows
+from units.queue.batches import add_batches
+from units.queue.failures import DATABASE_TROUBLE, Failure, gave_up, internal_failure, out_of_attempts, role_failure
+from units.queue.kinds import Parameters
+from units.queue.leases import Lease, LeaseLost
+from units.queue.services import begin_work
+from units.queue.watchdog import exiting_after
+from units.runs.services.results import count_results, new_result, permitted_ids
+from units.search.queries.selection import Selection
+
+MOST_PARTS = 16  # Two splits take a full batch down to single units.
 Product = TypeVar("Product")
 
 
 class Handler(Protocol[Product]):
-    """Made for each slice from the run and its units, so that it can read what it needs in bulk.
+    """Made for each slice from the run, its parameters and its units, so that it can read what it needs in bulk.
 
     Leases, roles, moved heads, retries and progress are not its concern.
     """
@@ -24,13 +41,126 @@ class Handler(Protocol[Product]):
         """
 
 
-def new_result(run: Run, unit: Unit, errors: Sequence[str] = ()) -> RunResult:
-    """A result that leaves the unit as it is."""
-    return RunResult(
-        run=run,
-        unit=unit,
-        base_number=unit.head_number,
-        revision_number=unit.head_number,
-        success=not errors,
-        error_messages=list(errors),
+@dataclass
+class Slice:
+    """What a worker got through in one go."""
+
+    done: list[tuple[Unit, Any]]
+    unreached: list[str]
+    gone: int  # units that were deleted, or left the selection, since the run was queued
+
+
+def in_slices(
+    make_handler: Callable[[Run, Parameters, Sequence[Unit]], Handler[Any]],
+) -> Callable[[Lease, Batch, Parameters], None]:
+    """The executor of a kind that has a handler."""
+
+    def execute(lease: Lease, batch: Batch, parameters: Parameters) -> None:
+        run, remaining = batch.run, batch.unit_ids
+        begin_work(lease, run)
+        if batch.attempts > 1 and len(remaining) > 1:
+            _split(lease, batch)
+            return
+        while remaining:
+            units = _still_selected(run, _load(remaining))
+            handler: Handler[Any] = _GiveUp() if out_of_attempts(batch) else make_handler(run, parameters, units)
+            with exiting_after(settings.HEDGEROW_BATCH_SECONDS + settings.HEDGEROW_STALL_SECONDS):
+                done = _work_until_time_is_up(run, handler, units)
+            unreached = [str(unit.pk) for unit in units[len(done) :]]
+            remaining = finish_slice(lease, run, handler, Slice(done, unreached, gone=len(remaining) - len(units)))
+
+    return execute
+
+
+@transaction.atomic
+def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> list[str]:
+    """Store the slice, and return the units that the batch still holds: those not reached, and those that moved.
+
+    Locks are taken in the order batch, units, run.
+    """
+    lease.hold()
+    units = [unit for unit, _ in work.done]
+    heads = Unit.objects.undeleted().among(unit.pk for unit in units).lock()
+    permitted = permitted_ids(run, units)
+    remaining = list(work.unreached)
+    results, sound = [], []
+    for unit, product in work.done:
+        if heads.get(unit.pk) != unit.head_number:
+            remaining.append(str(unit.pk))
+        elif isinstance(product, Failure):
+            results.append(new_result(run, unit, [product.message]))
+        elif unit.pk not in permitted:
+            results.append(new_result(run, unit, [role_failure(run).message]))
+        else:
+            sound.append((unit, product))
+    results += handler.store(sound)
+    insert_rows(results)
+    if remaining:
+        lease.batch.update(unit_ids=remaining)
+    else:
+        lease.batch.delete()
+    count_results(run, results, work.gone)
+    return remaining
+
+
+@transaction.atomic
+def _split(lease: Lease, batch: Batch) -> None:
+    """An earlier attempt died. Narrow the search for a unit at fault, in parts that stay cheap if none was."""
+    lease.hold()
+    lease.batch.delete()
+    size = math.ceil(len(batch.unit_ids) / MOST_PARTS)
+    parts = (batch.unit_ids[start : start + size] for start in range(0, len(batch.unit_ids), size))
+    add_batches([Batch(run=batch.run, queue=batch.queue, unit_ids=part) for part in parts])
+
+
+def _load(unit_ids: Sequence[str]) -> list[Unit]:
+    """The units that still exist, with their present heads."""
+    return list(
+        Unit.objects.undeleted()
+        .among(map(UUID, unit_ids))
+        .select_related("head_revision")
+        .defer("head_revision__mutations")
+        .prefetch_related("space")
+        .order_by("slug")
     )
+
+
+def _still_selected(run: Run, units: list[Unit]) -> list[Unit]:
+    """Asked after the heads were loaded. One that moves later is caught when the slice is stored, and comes back."""
+    selection = Selection.from_json(run.parameters)
+    if not selection:
+        return units
+    loaded = Unit.objects.among(unit.pk for unit in units)
+    selected = set(selection.apply(loaded, run.actor).values_list("pk", flat=True))
+    return [unit for unit in units if unit.pk in selected]
+
+
+def _work_until_time_is_up(run: Run, handler: Handler[Any], units: Sequence[Unit]) -> list[tuple[Unit, Any]]:
+    """Always works on at least one unit."""
+    permitted = permitted_ids(run, units)
+    deadline = time.monotonic() + settings.HEDGEROW_BATCH_SECONDS
+    done = []
+    for unit in units:
+        done.append((unit, _guarded(handler, unit) if unit.pk in permitted else role_failure(run)))
+        if time.monotonic() >= deadline:
+            break
+    return done
+
+
+def _guarded(handler: Handler[Any], unit: Unit) -> object:
+    try:
+        return handler.work(unit)
+    except (LeaseLost, *DATABASE_TROUBLE):
+        raise
+    except Exception as error:
+        return internal_failure(unit, error)
+
+
+class _GiveUp:
+    """The handler for a unit that is out of attempts. It runs none of the code that may have killed the workers."""
+
+    def work(self, unit: Unit) -> Failure:
+        return gave_up(unit.slug)
+
+    def store(self, done: Sequence[tuple[Unit, Failure]]) -> list[RunResult]:
+        return []

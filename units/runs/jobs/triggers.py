@@ -12,21 +12,21 @@ from units.models import Run, RunResult, Trigger, TriggerResult, Unit
 from units.policy.queries.context import context_digest, function_contexts, present_digests
 from units.policy.queries.trigger_runner import Finding, finding
 from units.policy.queries.triggers import TriggersInForce
-from units.policy.services.checks import queue_check
-from units.runs.jobs.slices import new_result
+from units.policy.services.checks import TriggersParameters, queue_check
 from units.runs.services.proposals import Proposal, Proposer, append_steps, fill_result, result_rows
+from units.runs.services.results import new_result
 
 
 @dataclass
-class Checked:
+class UnitChecks:
     result: RunResult
     proposal: Proposal
 
 
 class TriggersHandler:
-    def __init__(self, run: Run, units: Sequence[Unit]) -> None:
+    def __init__(self, run: Run, parameters: TriggersParameters, units: Sequence[Unit]) -> None:
         self.run = run
-        self.number: int | None = run.parameters.get("RevisionNum")
+        self.number = parameters.get("RevisionNum")
         self.proposer = Proposer(units)
         self.revisions = {
             unit.pk: unit.revisions.get(number=self.number) if self.number else unit.head for unit in units
@@ -36,7 +36,7 @@ class TriggersHandler:
         for row in TriggerResult.objects.filter(revision__in=self.revisions.values()).select_related(None):
             self.known[row.revision_id][row.trigger_id, row.version] = row.finding
 
-    def work(self, unit: Unit) -> Checked:
+    def work(self, unit: Unit) -> UnitChecks:
         revision, triggers = self.revisions[unit.pk], self.proposer.triggers.of(unit)
         known = self.known[revision.pk]
         done = {each: known[each.pk, each.version] for each in triggers if (each.pk, each.version) in known}
@@ -53,9 +53,9 @@ class TriggersHandler:
                     self._check_head(unit, config, done, proposal)
                 else:
                     proposal.trigger_results = self._check_earlier(unit, config, missing)
-        return Checked(self._result(unit, proposal), proposal)
+        return UnitChecks(self._result(unit, proposal), proposal)
 
-    def store(self, done: Sequence[tuple[Unit, Checked]]) -> list[RunResult]:
+    def store(self, done: Sequence[tuple[Unit, UnitChecks]]) -> list[RunResult]:
         outdated = self._outdated(done)
         sound = [(unit, checked.proposal) for unit, checked in done if unit not in outdated]
         append_steps(actor=self.run.actor, run=self.run, proposals=sound)
@@ -99,7 +99,7 @@ class TriggersHandler:
         result.passed = all(each["Passed"] for each in findings) if findings else None
         return result
 
-    def _outdated(self, done: Sequence[tuple[Unit, Checked]]) -> set[Unit]:
+    def _outdated(self, done: Sequence[tuple[Unit, UnitChecks]]) -> set[Unit]:
         """The units whose triggers, labels or approvals have changed since they were read. Their locks are held."""
         units = [unit for unit, _ in done]
         in_force = TriggersInForce.on(units)

@@ -6,26 +6,28 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from units.common.errors import Conflict
-from units.models import Revision, Run, RunKind, RunResult, RunStatus, Space, User
-from units.models.run import OPERATION_KINDS, UNFAILED_STATUSES
+from units.models import Actor, Revision, Run, RunResult, RunStatus, Space
+from units.models.actor import ACTOR_RELATIONS
+from units.models.run import COMMIT_RUN, UNFAILED_STATUSES
+from units.queue.kinds import KINDS
 from units.runs.queries.runs import list_results, list_runs, require_results
 
 # An upgrade can move a clone's base and leave its text as it is.
 HAS_EFFECT = Q(success=True) & (Q(changed=True) | ~Q(extra={}))
 
 
-def list_changes(*, actor: User, run: Run) -> QuerySet[RunResult]:
+def list_changes(*, actor: Actor, run: Run) -> QuerySet[RunResult]:
     """The visible results that wrote something, or would if committed."""
     results = list_results(actor=actor, run=run)
-    return results.none() if run.kind in OPERATION_KINDS else results.filter(HAS_EFFECT)
+    return results.filter(HAS_EFFECT) if KINDS[run.kind].writes_revisions else results.none()
 
 
-def list_groups(*, actor: User, run: Run) -> QuerySet[RunResult, Any]:
+def list_groups(*, actor: Actor, run: Run) -> QuerySet[RunResult, Any]:
     """Each distinct change in the spaces that the actor can see, the most common first."""
     visible = {str(pk) for pk in Space.objects.open_to(actor).values_list("pk", flat=True)}
     # With nothing to hide, one index holds all that is counted.
     sees_all = visible.issuperset(run.space_totals) and not run.pruned_at
-    if run.dry_run and run.kind == RunKind.UPGRADE:
+    if run.dry_run and KINDS[run.kind].quotes_upstream:
         results = list_results(actor=actor, run=run).filter(Q(reads_upstream=True))
     else:
         results = run.results.all() if sees_all else list_results(actor=actor, run=run)
@@ -48,18 +50,18 @@ def without(results: QuerySet[RunResult], names: Collection[str], groups: Collec
 
 def commit_of(preview: Run) -> Run | None:
     """The commit that has written this preview, or is about to."""
-    commits = preview.sequels.filter(kind=RunKind.COMMIT, status__in=UNFAILED_STATUSES, total__gt=0)
-    return commits.select_related("organization", "actor").first()
+    commits = preview.sequels.filter(kind=COMMIT_RUN, status__in=UNFAILED_STATUSES, total__gt=0)
+    return commits.select_related("organization", *ACTOR_RELATIONS).first()
 
 
-def related_runs(*, actor: User, run: Run) -> list[Run]:
+def related_runs(*, actor: Actor, run: Run) -> list[Run]:
     """The run's origin, then its commits and reverts, as far as the actor can see them."""
     runs = list_runs(actor=actor, organization=run.organization).filter(Q(origin=run) | Q(pk=run.origin_id))
-    commits = Run.objects.filter(origin=OuterRef("pk"), kind=RunKind.COMMIT, status=RunStatus.SUCCEEDED, total__gt=0)
+    commits = Run.objects.filter(origin=OuterRef("pk"), kind=COMMIT_RUN, status=RunStatus.SUCCEEDED, total__gt=0)
     return list(runs.annotate(is_committed=Exists(commits)).order_by("created_at"))
 
 
-def writing_run(*, actor: User, run: Run) -> Run:
+def writing_run(*, actor: Actor, run: Run) -> Run:
     """The finished run that wrote this one's changes: itself, or for a preview its commit."""
     if run.dry_run:
         commit = commit_of(run)
@@ -73,7 +75,7 @@ def writing_run(*, actor: User, run: Run) -> Run:
     return run
 
 
-def final_revisions(*, actor: User, run: Run) -> QuerySet[Revision]:
+def final_revisions(*, actor: Actor, run: Run) -> QuerySet[Revision]:
     """The last revision that the run wrote in each live unit that the actor can see."""
     last = list_results(actor=actor, run=run).filter(unit=OuterRef("unit"), changed=True).values("revision_number")
     revisions = run.revisions.filter(number=Subquery(last), unit__deleted_at=None, unit__space__deleted_at=None)

@@ -6,7 +6,8 @@ from uuid import UUID
 
 from django.db.models import Count, Q
 
-from units.models import Run, RunKind, RunResult, RunStatus, Space, User
+from units.models import Actor, Run, RunResult, RunStatus, Space
+from units.models.run import COMMIT_RUN
 
 _COUNTS = {
     "done": Q(),
@@ -16,7 +17,7 @@ _COUNTS = {
 }
 
 
-def narrow_counts(actor: User, runs: Sequence[Run]) -> None:
+def narrow_counts(actor: Actor, runs: Sequence[Run]) -> None:
     """Take hidden spaces out of these runs' counts and status, in memory. At most two queries."""
     space_ids = list(Space.objects.open_to(actor).values_list("pk", flat=True))
     visible = set(map(str, space_ids))
@@ -34,5 +35,5 @@ def narrow_counts(actor: User, runs: Sequence[Run]) -> None:
             continue
         run.total = run.done if complete else sum(n for space, n in run.space_totals.items() if space in visible)
         # A commit fails as a whole, so that is true of the visible units too.
-        if run.status == RunStatus.FAILED and not run.errors and run.kind != RunKind.COMMIT:
+        if run.status == RunStatus.FAILED and not run.errors and run.kind != COMMIT_RUN:
             run.status = RunStatus.SUCCEEDED

@@ -11,31 +11,36 @@ from django.utils import timezone
 
 from units.common.errors import Conflict
 from units.common.lookup import find
-from units.models import Organization, Role, Run, RunKind, RunResult, RunStatus, Space, Unit, User
+from units.models import Actor, Ground, Organization, Run, RunResult, RunStatus, Space, Unit
+from units.models.actor import ACTOR_RELATIONS
+from units.models.run import COMMIT_RUN
+from units.queue.kinds import KINDS
 
 POLL_SECONDS = 0.05
 SLOWEST_POLL_SECONDS = 0.25
 
 
 def list_runs(
-    *, actor: User, organization: Organization, space: Space | None = None, unit: Unit | None = None
+    *, actor: Actor, organization: Organization, space: Space | None = None, unit: Unit | None = None
 ) -> QuerySet[Run]:
     """Newest first: the runs that reached a space the actor can see, and the actor's own organization-wide ones."""
     reached = Run.reached_spaces.through.objects.filter(run=OuterRef("pk"))
     visible = Exists(reached.filter(space__in=Space.objects.open_to(actor).values("pk")))
-    runs = Run.objects.filter(organization=organization, organization__memberships__user=actor)
-    runs = runs.filter(Q(visible) | Q(actor=actor, space=None))
+    runs = Run.objects.filter(organization=organization, organization__memberships__user=actor.person)
+    runs = runs.filter(Q(visible) | Q(user=actor.person, space=None))
     if space is not None:
         runs = runs.filter(Exists(reached.filter(space=space)))
     if unit is not None:
         runs = runs.filter(Q(unit=unit) | Q(pk__in=unit.run_results.values("run")))
-    return runs.select_related("organization", "actor", "space", "unit", "origin").order_by("-created_at", "pk")
+    return runs.select_related("organization", *ACTOR_RELATIONS, "space", "unit", "origin").order_by(
+        "-created_at", "pk"
+    )
 
 
 def of_kind(runs: QuerySet[Run], kind: str) -> QuerySet[Run]:
-    """Without a kind, all but the triggers' runs and scheduled refreshes, which would bury people's own."""
-    routine = Q(kind=RunKind.TRIGGERS) | Q(kind=RunKind.REFRESH, needed_role=Role.NONE)
-    return runs.filter(kind=kind) if kind in RunKind.values else runs.exclude(routine)
+    """Without a kind, all but the housekeeping runs, which would bury people's own."""
+    routine = Q(kind__in=[each.name for each in KINDS.values() if each.housekeeping]) | Q(ground=Ground.SCHEDULE)
+    return runs.filter(kind=kind) if kind in KINDS else runs.exclude(routine)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,34 +56,34 @@ class RunFilter:
     def __bool__(self) -> bool:
         return any(vars(self).values())
 
-    def apply(self, runs: QuerySet[Run], actor: User) -> QuerySet[Run]:
+    def apply(self, runs: QuerySet[Run], actor: Actor) -> QuerySet[Run]:
         runs = of_kind(runs, self.kind)
         if self.status:
             runs = runs.filter(_seen_as(self.status, actor))
         if self.author:
-            runs = runs.filter(actor__username=self.author)
+            runs = runs.filter(user__username=self.author)
         if self.text:
             calls = Q(parameters__iregex=f'"FunctionName":"[^"]*{re.escape(self.text)}')
             runs = runs.filter(Q(description__icontains=self.text) | calls)
         return runs.filter(created_at__gte=timezone.now() - timedelta(days=self.days)) if self.days else runs
 
 
-def _seen_as(status: str, actor: User) -> Q:
+def _seen_as(status: str, actor: Actor) -> Q:
     """As in `narrow_counts`, a run that failed only in hidden spaces has succeeded."""
     visible = Space.objects.open_to(actor).values("pk")
     hidden = Run.reached_spaces.through.objects.filter(run=OuterRef("pk")).exclude(space__in=visible)
     errors = RunResult.objects.filter(run=OuterRef("pk"), success=False, unit__space__in=visible)
-    shown = Q(kind=RunKind.COMMIT) | ~Q(Exists(hidden)) | Q(Exists(errors))
+    shown = Q(kind=COMMIT_RUN) | ~Q(Exists(hidden)) | Q(Exists(errors))
     if status == RunStatus.SUCCEEDED:
         return Q(status=status) | Q(~shown, status=RunStatus.FAILED)
     return Q(status=status) & shown if status == RunStatus.FAILED else Q(status=status)
 
 
-def get_run(*, actor: User, organization: Organization, run_id: UUID | str) -> Run:
+def get_run(*, actor: Actor, organization: Organization, run_id: UUID | str) -> Run:
     return find(list_runs(actor=actor, organization=organization), "run", pk=run_id)
 
 
-def list_results(*, actor: User, run: Run) -> QuerySet[RunResult]:
+def list_results(*, actor: Actor, run: Run) -> QuerySet[RunResult]:
     """The results in spaces that the actor can see, in the order they were stored."""
     results = run.results.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
     results = results.none() if run.pruned_at else results
@@ -86,7 +91,7 @@ def list_results(*, actor: User, run: Run) -> QuerySet[RunResult]:
     return results.select_related("unit__space").defer("proposal").order_by("id")
 
 
-def _reads_upstream(actor: User, run: Run) -> Q:
+def _reads_upstream(actor: Actor, run: Run) -> Q:
     """A clone that was detached since has no upstream to ask about, but who can read every space could read that."""
     spaces = Space.objects.filter(organization=run.organization_id)
     readable = spaces.open_to(actor).values("pk")

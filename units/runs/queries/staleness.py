@@ -8,11 +8,11 @@ from uuid import UUID
 from django.db.models import Count, F, Q, QuerySet
 
 from units.common.errors import UnitRefusal
-from units.lineage.services.upstreams import obstacles
-from units.models import RunResult, User
+from units.models import Actor, Run, RunResult
 from units.policy.queries.triggers import TriggersInForce
+from units.queue.kinds import KINDS
 
-CHUNK_UPGRADES = 500
+CHUNK_RESULTS = 500
 _MOVED = ~Q(base_number=F("unit__head_number"))
 _DELETED = ~Q(unit__deleted_at=None, unit__space__deleted_at=None)
 # The units of one space and toolchain share their triggers.
@@ -29,7 +29,7 @@ class Survey:
     stale: dict[UUID, UnitRefusal]  # those that were deleted, or whose head, triggers or base changed
 
 
-def survey(previewed: QuerySet[RunResult], actor: User) -> Survey:
+def survey(preview: Run, previewed: QuerySet[RunResult], actor: Actor) -> Survey:
     """A preview's page asks this on each visit, so the results are read once unless some are stale."""
     previewed = previewed.order_by()
     counts = {"all": Q(), "failing": Q(passed=False), "moved": _MOVED, "deleted": _DELETED, "extra": ~Q(extra={})}
@@ -42,7 +42,7 @@ def survey(previewed: QuerySet[RunResult], actor: User) -> Survey:
     }
     columns = ("unit", "unit__space__slug", "unit__slug", "base_number", "unit__head_number")
     # Where several reasons hold, the last one stands.
-    stale = (_blocked_upgrades(previewed, actor) if totals["extra"] else {}) | {
+    stale = (_blocked(preview, previewed, actor) if totals["extra"] else {}) | {
         pk: UnitRefusal(space, slug, reason.format(base=base, head=head))
         for reason, conditions in outdated.items()
         for condition in conditions
@@ -52,11 +52,15 @@ def survey(previewed: QuerySet[RunResult], actor: User) -> Survey:
     return Survey(totals["all"], totals["failing"], {lot["unit__space"] for lot in lots}, by_name)
 
 
-def _blocked_upgrades(previewed: QuerySet[RunResult], actor: User) -> dict[UUID, UnitRefusal]:
+def _blocked(preview: Run, previewed: QuerySet[RunResult], actor: Actor) -> dict[UUID, UnitRefusal]:
+    """The units whose effects besides text can no longer be stored, by the judgment of the preview's kind."""
+    obstacles = KINDS[preview.kind].commit_obstacles
+    if obstacles is None:
+        return {}
     rows = previewed.exclude(extra={}).order_by("pk").values("pk", "unit", "unit__space__slug", "unit__slug", "extra")
     blocked, last = {}, 0
-    while chunk := list(rows.filter(pk__gt=last)[:CHUNK_UPGRADES]):
-        reasons = obstacles(actor, {row["unit"]: row["extra"] for row in chunk if "UpstreamID" in row["extra"]})
+    while chunk := list(rows.filter(pk__gt=last)[:CHUNK_RESULTS]):
+        reasons = obstacles(actor, {row["unit"]: row["extra"] for row in chunk})
         for row in chunk:
             if reason := reasons.get(row["unit"]):
                 blocked[row["unit"]] = UnitRefusal(row["unit__space__slug"], row["unit__slug"], reason)

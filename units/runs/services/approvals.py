@@ -1,37 +1,29 @@
 """Approving the revisions of a run together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from units.common import clean
 from units.common.errors import UnitRefusal
-from units.models import Run, User
+from units.common.outcomes import BulkOutcome
+from units.models import Actor, Run
 from units.policy.services.approvals import Refusals, approve_all, withdraw_all
 from units.runs.queries.changes import final_revisions, writing_run
 
 CHUNK_REVISIONS = 500
 
 
-@dataclass
-class BulkOutcome:
-    """How many revisions went through, and why each of the others did not."""
-
-    done: int
-    refused: list[UnitRefusal]
-
-
-def approve_run(*, actor: User, run: Run, comment: str = "") -> BulkOutcome:
+def approve_run(*, actor: Actor, run: Run, comment: str = "") -> BulkOutcome:
     """Approve the last revision that the run wrote in each unit, never a later head. One refusal stops no other."""
     comment = clean.note(comment, "Comment")
     return _in_chunks(actor, run, partial(approve_all, comment=comment))
 
 
-def withdraw_run_approvals(*, actor: User, run: Run) -> BulkOutcome:
+def withdraw_run_approvals(*, actor: Actor, run: Run) -> BulkOutcome:
     return _in_chunks(actor, run, withdraw_all)
 
 
-def _in_chunks(actor: User, run: Run, act: Callable[..., Refusals]) -> BulkOutcome:
+def _in_chunks(actor: Actor, run: Run, act: Callable[..., Refusals]) -> BulkOutcome:
     """Each chunk is a transaction of its own, so that a large run holds up other writers only briefly."""
     revisions = list(final_revisions(actor=actor, run=writing_run(actor=actor, run=run)))
     refusals: Refusals = {}

@@ -8,16 +8,19 @@ from django.db.models import QuerySet
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid, StalePreview
-from units.models import Role, Run, RunKind, RunResult, RunStatus, Space, Unit, User
+from units.models import Actor, Role, Run, RunResult, RunStatus, Space, Unit
+from units.models.run import COMMIT_RUN
 from units.runs.queries.changes import commit_of, list_changes, unit_names, without, writing_run
 from units.runs.queries.runs import get_run, list_results, require_results
 from units.runs.queries.staleness import survey
 from units.runs.services.runs import start_run, units_in_scope
 
+REVERT_RUN = "Revert"
+
 
 def commit_preview(
     *,
-    actor: User,
+    actor: Actor,
     preview: Run,
     exclude: Sequence[str] = (),
     exclude_groups: Sequence[str] = (),
@@ -33,10 +36,10 @@ def commit_preview(
     _require_known(list_results(actor=actor, run=preview), exclude, exclude_groups)
     chosen = without(list_changes(actor=actor, run=preview), set(exclude), set(exclude_groups))
     description = clean.note(description, "Description") or preview.description
-    run = _sequel(actor, preview, RunKind.COMMIT, chosen, description)
+    run = _sequel(actor, preview, COMMIT_RUN, chosen, description)
     run.parameters = preview.parameters
     # Checked outside the transaction, where it holds up no writer. The worker checks again under the locks.
-    stale = survey(chosen, actor).stale
+    stale = survey(preview, chosen, actor).stale
     with transaction.atomic():
         # Commits of one preview take turns here.
         Run.objects.select_for_update(no_key=True).filter(pk=preview.pk).values("pk").get()
@@ -44,10 +47,10 @@ def commit_preview(
             return _repeated(earlier, actor, chosen)
         if stale:
             raise StalePreview(list(stale.values()))
-        return start_run(run, Unit.objects.filter(pk__in=chosen.values("unit")), together=True)
+        return start_run(run, Unit.objects.filter(pk__in=chosen.values("unit")))
 
 
-def revert_run(*, actor: User, run: Run, dry_run: bool = False, description: str = "") -> Run:
+def revert_run(*, actor: Actor, run: Run, dry_run: bool = False, description: str = "") -> Run:
     """Queue the undoing of a run's changes in the units that the actor can see. A preview stands for its commit."""
     get_run(actor=actor, organization=run.organization, run_id=run.pk)
     origin = writing_run(actor=actor, run=run)
@@ -55,19 +58,19 @@ def revert_run(*, actor: User, run: Run, dry_run: bool = False, description: str
         base_number__gt=0, unit__deleted_at=None, unit__space__deleted_at=None
     )
     description = clean.note(description, "Description") or f"Revert “{origin.title}”"
-    revert = _sequel(actor, origin, RunKind.REVERT, changes, description)
+    revert = _sequel(actor, origin, REVERT_RUN, changes, description)
     revert.dry_run = dry_run
     return start_run(revert, Unit.objects.filter(pk__in=changes.values("unit")))
 
 
-def _sequel(actor: User, origin: Run, kind: RunKind, results: QuerySet[RunResult], description: str) -> Run:
+def _sequel(actor: Actor, origin: Run, kind: str, results: QuerySet[RunResult], description: str) -> Run:
     """An unsaved run that follows up on these results, if the actor may edit all of their units."""
     run = Run(
         organization=origin.organization,
         space=origin.space,
         unit=origin.unit,
         origin=origin,
-        actor=actor,
+        **actor.as_fields(),
         needed_role=Role.EDITOR,
         kind=kind,
         description=description,
@@ -99,10 +102,10 @@ def _require_known(results: QuerySet[RunResult], names: Collection[str], groups:
         raise Invalid(f"This preview has no group {min(unknown)[:300]!r}.", field="ExcludeGroups")
 
 
-def _repeated(earlier: Run, actor: User, chosen: QuerySet[RunResult]) -> Run:
+def _repeated(earlier: Run, actor: Actor, chosen: QuerySet[RunResult]) -> Run:
     # The batch is read first: it goes in the transaction that stores the results.
     queued = {unit_id for batch in earlier.batches.all() for unit_id in batch.unit_ids}
     taken = queued | {str(pk) for pk in earlier.results.values_list("unit", flat=True)}
-    if earlier.actor_id != actor.pk or taken != {str(pk) for pk in chosen.values_list("unit", flat=True)}:
+    if earlier.user != actor.person or taken != {str(pk) for pk in chosen.values_list("unit", flat=True)}:
         raise Conflict("This preview has already been committed. To change more units, preview the change again.")
     return earlier

@@ -15,7 +15,7 @@ from functions.model.projection import project
 from functions.mutations.accumulate import accumulate
 from functions.text.diff import unified_diff
 from functions.toolchains.table import parse_config
-from units.models import Revision, RevisionSource, Run, RunResult, Trigger, TriggerResult, Unit, User
+from units.models import Actor, Revision, RevisionSource, Run, RunResult, Trigger, TriggerResult, Unit
 from units.models.base import ordered_id
 from units.models.bulk import insert_rows
 from units.policy.queries.context import context_digest, present_digests, unwritten_context
@@ -23,7 +23,8 @@ from units.policy.queries.trigger_runner import Finding, Triggered, TriggerRunne
 from units.policy.queries.triggers import TriggersInForce
 from units.policy.services.checks import queue_check
 from units.policy.services.validations import Verdict, record_verdicts
-from units.runs.queries.grouping import set_group
+from units.queue.kinds import Extras
+from units.runs.services.grouping import set_group
 from units.store.queries.live_states import live_states
 from units.store.services.revisions import Change, append_revisions, of_changed_resources
 
@@ -113,7 +114,7 @@ class Proposer:
         proposal.trigger_results += mutated.findings + self.runner.validate(triggers, mutated.config, context)
 
 
-def write_proposals(*, actor: User, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
+def write_proposals(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
     """Write the steps and the triggers' results, inside the caller's transaction, in a fixed number of queries.
 
     A result whose trigger or context has changed since is dropped: its gate is pending, and a check is queued.
@@ -141,7 +142,11 @@ def write_proposals(*, actor: User, run: Run, proposals: Sequence[tuple[Unit, Pr
     queue_check(actor, Unit.objects.filter(pk__in=unchecked))
 
 
-def append_steps(*, actor: User, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
+def extras_of(proposals: Sequence[tuple[Unit, Proposal]]) -> Extras:
+    return [(unit, proposal.extra) for unit, proposal in proposals if proposal.extra]
+
+
+def append_steps(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
     """Append every first step, then every follow-up. The caller sees to the triggers' results."""
     rounds = defaultdict(list)
     for unit, proposal in proposals:

@@ -1,36 +1,45 @@
-"""Queueing and cancelling runs. Workers carry them out in `units.work`."""
+"""Starting and cancelling runs."""
 
 import hashlib
 import json
 import logging
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from datetime import datetime
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from functions.api import FunctionInvocation
-from functions.catalog import FUNCTIONS
-from functions.engine.executor import Pipeline
-from functions.errors import EngineError, InvocationError
 from functions.limits import LIMITS
 from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
+from units.common.clean import checked_pipeline
 from units.common.errors import Conflict, Forbidden, Invalid, NotFound
-from units.models import Batch, Organization, Role, Run, RunKind, RunStatus, Space, Unit, UnitState, User
+from units.models import Actor, Batch, Organization, Role, Run, RunStatus, Space, Unit
 from units.models.run import ACTIVE_STATUSES
 from units.models.unit import UnitQuerySet
-from units.queue.batches import enqueue
+from units.queue.batches import as_queued
+from units.queue.kinds import KINDS
+from units.queue.services import store_run
 from units.runs.queries.runs import get_run
-from units.search.queries.selection import EVERYTHING, Selection
+from units.search.queries.selection import EVERYTHING, Selection, SelectionParameters
 
 logger = logging.getLogger(__name__)
+
+FUNCTIONS_RUN = "Functions"
+
+
+class FunctionsParameters(SelectionParameters):
+    FunctionInvocations: list[FunctionInvocation]
+    NumFilters: int
+    StopOnError: bool
 
 
 def start_function_run(
     *,
-    actor: User,
+    actor: Actor,
     organization: Organization,
     invocations: Sequence[FunctionInvocation],
     space: Space | None = None,
@@ -40,6 +49,7 @@ def start_function_run(
     stop_on_error: bool = False,
     dry_run: bool = False,
     description: str = "",
+    not_before: datetime | None = None,
     idempotency_key: str = "",
 ) -> Run:
     """Queue the invocations on one unit, a space, or else the whole organization.
@@ -49,34 +59,36 @@ def start_function_run(
     require_in_organization(actor, organization, Role.VIEWER)
     num_filters = clean.count(num_filters, "NumFilters", LIMITS.invocations)
     pipeline = checked_pipeline(invocations, num_filters, unit)
+    parameters: FunctionsParameters = {
+        "FunctionInvocations": list(invocations),
+        "NumFilters": num_filters,
+        "StopOnError": stop_on_error,
+        **selection.to_json(),
+    }
     run = Run(
         organization=organization,
         space=unit.space if unit else space,
         unit=unit,
-        actor=actor,
+        **actor.as_fields(),
         needed_role=Role.EDITOR if pipeline.mutating else Role.VIEWER,
-        kind=RunKind.FUNCTIONS,
-        parameters={
-            "FunctionInvocations": list(invocations),
-            "NumFilters": num_filters,
-            "StopOnError": stop_on_error,
-            **selection.to_json(),
-        },
+        kind=FUNCTIONS_RUN,
+        parameters=parameters,
         dry_run=dry_run,
+        not_before=not_before,
         description=clean.note(description, "Description"),
         idempotency_key=clean.line(idempotency_key, "Idempotency-Key"),
     )
     return start_run(run, selection.apply(units_in_scope(run).filter(toolchain__in=pipeline.toolchains()), actor))
 
 
-def may_cancel(*, actor: User, run: Run) -> bool:
+def may_cancel(*, actor: Actor, run: Run) -> bool:
     """Whoever started a run may cancel it, and so may anyone who can edit every space that it reaches."""
     editable = Space.objects.open_to(actor, Role.EDITOR).values("pk")
-    return run.actor_id == actor.pk or not run.reached_spaces.exclude(pk__in=editable).exists()
+    return run.user == actor.person or not run.reached_spaces.exclude(pk__in=editable).exists()
 
 
 @transaction.atomic
-def cancel_run(*, actor: User, run: Run) -> Run:
+def cancel_run(*, actor: Actor, run: Run) -> Run:
     """Stop the run at once. Units that are done stay done; no other is written. A finished run is left as it is."""
     get_run(actor=actor, organization=run.organization, run_id=run.pk)
     if not may_cancel(actor=actor, run=run):
@@ -88,25 +100,11 @@ def cancel_run(*, actor: User, run: Run) -> Run:
     batches.exclude(operation__state_serial__isnull=False).delete()
     active = Run.objects.filter(pk=run.pk, status__in=ACTIVE_STATUSES)
     if active.update(status=RunStatus.CANCELLED, finished_at=timezone.now()):
-        # Nothing else would schedule the refresh after one that never began.
-        unscheduled = UnitState.objects.filter(unit__operations__run=run, refresh_due_at=None)
-        if run.kind == RunKind.REFRESH and run.needed_role == Role.NONE:
-            transaction.on_commit(lambda: unscheduled.update(refresh_due_at=timezone.now()))
+        if on_cancel := KINDS[run.kind].on_cancel:
+            on_cancel(run)
         audit.record(actor, "run.cancel", run.unit or run.space or run.organization, RunID=str(run.pk))
     run.refresh_from_db()
     return run
-
-
-def checked_pipeline(invocations: Sequence[FunctionInvocation], num_filters: int, unit: Unit | None) -> Pipeline:
-    if not invocations:
-        raise Invalid("Give at least one function to run.", field="FunctionInvocations")
-    try:
-        pipeline = Pipeline(FUNCTIONS, invocations, num_filters=num_filters)
-        pipeline.check(unit.toolchain if unit else None)
-    except EngineError as error:
-        index = error.position if isinstance(error, InvocationError) else None
-        raise Invalid(str(error), field="FunctionInvocations", index=index) from error
-    return pipeline
 
 
 def units_in_scope(run: Run) -> UnitQuerySet:
@@ -124,29 +122,22 @@ def units_in_scope(run: Run) -> UnitQuerySet:
     return units.filter(pk=run.unit.pk) if run.unit else units
 
 
-def start_run(run: Run, units: UnitQuerySet, *, together: bool = False, queue: Callable[[], None] | None = None) -> Run:
-    """Store a run of any kind and its batches, unless its idempotency key names an earlier one.
-
-    `queue` makes the batches of a kind that has its own way of doing so.
-    """
+def start_run(run: Run, units: UnitQuerySet, **audit_details: object) -> Run:
+    """Store and audit a run of any kind that someone asked for, unless its idempotency key names an earlier one."""
+    if run.not_before and run.not_before <= timezone.now() and not is_repeat(run):
+        raise Invalid("That time has passed. Give one in the future, or none to start now.", field="At")
     request = [run.kind, str(run.space_id), str(run.unit_id), run.parameters, run.dry_run, run.description]
     request += [str(run.origin_id)] if run.origin_id else []
+    request += [run.not_before.timestamp()] if run.not_before else []
     run.request_digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
-    selected = list(units.order_by("slug", "space").values_list("pk", "head_revision__size", "space"))
-    run.total = len(selected)
-    run.space_totals = Counter(str(space) for _, _, space in selected)
-    if not selected:
-        run.status, run.finished_at = RunStatus.SUCCEEDED, timezone.now()
+    selected = as_queued(units, "slug", "space")
     try:
         with transaction.atomic():
-            run.save(force_insert=True)
-            run.reached_spaces.add(*([run.space] if run.space else {space for _, _, space in selected}))
-            if queue:
-                queue()
-            else:
-                enqueue(run, [(unit_id, size) for unit_id, size, _ in selected], together=together)
+            store_run(run, selected)
             subject = run.unit or run.space or run.organization
-            audit.record(run.actor, "run.start", subject, RunID=str(run.pk), Kind=run.kind, DryRun=run.dry_run)
+            audit.record(
+                run.actor, "run.start", subject, RunID=str(run.pk), Kind=run.kind, DryRun=run.dry_run, **audit_details
+            )
     except IntegrityError:
         if not run.idempotency_key:
             raise
@@ -155,8 +146,17 @@ def start_run(run: Run, units: UnitQuerySet, *, together: bool = False, queue: C
     return run
 
 
+def is_repeat(run: Run) -> bool:
+    """Whether an unsaved run's idempotency key has been used. It then needs no checks: nothing will be stored."""
+    return bool(run.idempotency_key) and _with_same_key(run).exists()
+
+
+def _with_same_key(run: Run) -> QuerySet[Run]:
+    return Run.objects.filter(organization=run.organization, user=run.user, idempotency_key=run.idempotency_key)
+
+
 def _earlier_run(run: Run) -> Run:
-    earlier = Run.objects.get(organization=run.organization, actor=run.actor, idempotency_key=run.idempotency_key)
+    earlier = _with_same_key(run).get()
     if earlier.request_digest != run.request_digest:
         raise Conflict(f"This Idempotency-Key was already used for a different request, run {earlier.pk}.")
     return earlier

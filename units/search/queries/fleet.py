@@ -15,11 +15,11 @@ from functions.languages.where.operands import ATTRIBUTE
 from functions.languages.where.syntax import WhereError
 from functions.values import canonical
 from units.common.errors import Invalid
-from units.lineage.queries.clones import upgrade_available
-from units.models import Organization, Space, Unit, User
+from units.models import Actor, Organization, Space, Unit
 from units.models.sql import ByCodePoint
 from units.search.queries.selection import Selection
 from units.store.queries.projections import CHUNK_UNITS, KEY, in_chunks, read_each
+from units.store.queries.upstreams import upgrade_available
 
 DEFAULT_ATTRIBUTE = "container-image"
 GENERATIONS = 5
@@ -74,7 +74,7 @@ class Fleet:
     """A `path` takes the place of the `attribute`. A fault in either, or in the selection, raises Invalid."""
 
     def __init__(
-        self, *, actor: User, organization: Organization, selection: Selection, attribute: str = "", path: str = ""
+        self, *, actor: Actor, organization: Organization, selection: Selection, attribute: str = "", path: str = ""
     ) -> None:
         try:
             self.reader = AttributeReader(

@@ -6,23 +6,23 @@ from django.db.models import QuerySet
 
 from units.access.queries.roles import require_in_organization
 from units.common.lookup import find
-from units.models import Filter, Organization, Role, User
+from units.models import Actor, Filter, Organization, Role
 from units.models.saved import SavedRecord
 from units.search.queries.selection import Selection
 
 S = TypeVar("S", bound=SavedRecord)
 
 
-def list_saved(kind: type[S], *, actor: User, organization: Organization) -> QuerySet[S]:
+def list_saved(kind: type[S], *, actor: Actor, organization: Organization) -> QuerySet[S]:
     require_in_organization(actor, organization, Role.VIEWER)
     return kind._default_manager.filter(organization=organization).select_related("author").order_by("slug")
 
 
-def get_saved(kind: type[S], *, actor: User, organization: Organization, slug: str) -> S:
+def get_saved(kind: type[S], *, actor: Actor, organization: Organization, slug: str) -> S:
     return find(list_saved(kind, actor=actor, organization=organization), kind.noun(), slug=slug)
 
 
-def with_filter(selection: Selection, *, actor: User, organization: Organization, slug: str | None) -> Selection:
+def with_filter(selection: Selection, *, actor: Actor, organization: Organization, slug: str | None) -> Selection:
     """The selection within a saved filter. An empty slug is not found, so that an unset variable widens nothing."""
     if slug is None:
         return selection

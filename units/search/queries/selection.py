@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypedDict, TypeVar, cast
 
 from django.db.models import QuerySet
 
 from functions.errors import EngineError
 from functions.languages.where.syntax import WhereError, parse_where
 from units.common.errors import Invalid
-from units.models import Filter, Space, Unit, User
+from units.models import Actor, Filter, Space, Unit
 from units.models.sql import AmongIds
 from units.search.queries.content import ContentSearch
 from units.search.queries.where import Fields, condition
@@ -19,6 +19,14 @@ from units.search.queries.where_fields import SPACE_FIELDS, unit_fields
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 REST_NAMES = ("Where", "WhereData", "ResourceType")
+
+
+class SelectionParameters(TypedDict, total=False):
+    """A selection as a run stores it."""
+
+    Where: str
+    WhereData: str
+    ResourceType: str
 
 
 @dataclass(frozen=True)
@@ -37,17 +45,18 @@ class Selection:
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         return cls(*(values.get(name, "") for name in REST_NAMES))
 
-    def to_json(self) -> dict[str, str]:
-        return {name: text for name, text in zip(REST_NAMES, astuple(self), strict=True) if text}
+    def to_json(self) -> SelectionParameters:
+        parts = zip(REST_NAMES, astuple(self), strict=True)
+        return cast("SelectionParameters", {name: text for name, text in parts if text})
 
     def __bool__(self) -> bool:
         return any(text.strip() for text in astuple(self))
 
-    def check(self, actor: User) -> None:
+    def check(self, actor: Actor) -> None:
         self.on_records(Unit.objects.none(), actor)
         self.content_search()
 
-    def narrowed(self, other: "Selection", actor: User) -> "Selection":
+    def narrowed(self, other: "Selection", actor: Actor) -> "Selection":
         """Both selections at once."""
         other.check(actor)  # By itself, so that a fault's column is in the text that the user wrote.
         if self.resource_type and other.resource_type not in ("", self.resource_type):
@@ -55,7 +64,7 @@ class Selection:
         where, where_data = _both(self.where, other.where), _both(self.where_data, other.where_data)
         return Selection(where, where_data, self.resource_type or other.resource_type)
 
-    def on_records(self, units: Rows, actor: User) -> Rows:
+    def on_records(self, units: Rows, actor: Actor) -> Rows:
         return _filtered(units, self.where, unit_fields(actor)) if self.where else units
 
     def content_search(self) -> ContentSearch | None:
@@ -65,7 +74,7 @@ class Selection:
         with _faults_in("WhereData"):
             return ContentSearch(self.where_data, self.resource_type.strip())
 
-    def apply(self, units: Rows, actor: User) -> Rows:
+    def apply(self, units: Rows, actor: Actor) -> Rows:
         """Content is searched now, and not when the result is read."""
         search, units = self.content_search(), self.on_records(units, actor)
         return units.filter(AmongIds("pk", search.matching_ids(units.order_by()))) if search else units

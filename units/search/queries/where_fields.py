@@ -1,13 +1,10 @@
 """The fields of units and spaces that a where expression can name."""
 
-from functools import partial
-
 from django.db.models import Case, Exists, F, OuterRef, When
 
-from units.lineage.queries.clones import upgrade_available, upstream_readable
-from units.models import Approval, UpgradeConflict, User
-from units.policy.queries.gates import approval_count, gate_closed, gate_count
+from units.models import Actor, UpgradeConflict
 from units.search.queries.where import Collection, Fields, Kind, Single, text_map
+from units.store.queries.upstreams import upgrade_available, upstream_readable
 
 
 def _record_fields(prefix: str = "") -> dict[str, Single | Collection]:
@@ -32,16 +29,16 @@ def _space_fields(prefix: str = "") -> dict[str, Single | Collection]:
 
 
 SPACE_FIELDS: Fields = _space_fields()
+ADDED_UNIT_FIELDS: dict[str, Single | Collection] = {}  # of the features above search; `units.wiring` fills it
 
 
-def unit_fields(actor: User) -> Fields:
+def unit_fields(actor: Actor) -> Fields:
     """An upstream that the actor may not see counts as none."""
 
     def upstream(kind: Kind, column: str) -> Single:
         return Single(kind, Case(When(upstream_readable(actor), then=F(column))))
 
     space = _space_fields("space__")
-    approvals = Approval.objects.filter(revision=OuterRef("head_revision"))
     return {
         **_record_fields(),
         "UnitID": Single("uuid", F("id")),
@@ -56,12 +53,7 @@ def unit_fields(actor: User) -> Fields:
         "Target.Slug": Single("string", F("target__slug")),
         "Target.Provider": Single("string", F("target__provider")),
         "LastChangeDescription": Single("string", F("head_revision__description")),
-        "ApprovedBy": Collection(
-            has=lambda name: Exists(approvals.filter(user__username=name)),
-            size=lambda: approval_count("head_revision"),
-        ),
-        "ApplyGates": _gates(warning=False),
-        "ApplyWarnings": _gates(warning=True),
+        **ADDED_UNIT_FIELDS,
         "UpgradeAvailable": Single("bool", Case(When(upgrade_available(actor), then=True), default=False)),
         "HasConflicts": Single("bool", Exists(UpgradeConflict.objects.filter(unit=OuterRef("pk")))),
         "UpstreamUnitID": upstream("uuid", "upstream"),
@@ -76,8 +68,3 @@ def unit_fields(actor: User) -> Fields:
         "SpaceID": space["ID"],
         "OrganizationID": space["OrganizationID"],
     }
-
-
-def _gates(*, warning: bool) -> Collection:
-    closed = partial(gate_closed, warning=warning)
-    return Collection(has=closed, size=partial(gate_count, warning=warning), is_filled=closed)

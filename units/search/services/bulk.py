@@ -1,4 +1,4 @@
-"""Labelling, approving, deleting and bringing back many units. One unit's refusal stops no other."""
+"""Labelling, deleting and bringing back many units. One unit's refusal stops no other."""
 
 import hashlib
 from collections.abc import Callable, Collection, Mapping
@@ -14,14 +14,13 @@ from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid, UnitRefusal
-from units.models import Organization, Revision, Role, Space, Unit, User
+from units.common.outcomes import BulkOutcome
+from units.common.records import unique
+from units.models import Actor, Organization, Role, Space, Unit
 from units.models.bulk import insert_rows
 from units.models.unit import UnitQuerySet
-from units.policy.services.approvals import approve_all
-from units.policy.services.checks import came_back, context_changed
-from units.runs.services.approvals import BulkOutcome
 from units.search.queries.selection import Selection
-from units.store.services import records
+from units.store.services.after_write import Write, follow
 from units.store.services.orphans import being_written
 
 CHUNK_UNITS = 500
@@ -33,7 +32,7 @@ Reasons = dict[UUID, str]  # why not, by unit ID
 class MatchedUnits:
     """The units that a selection matched at one moment, each with its head revision's ID."""
 
-    actor: User
+    actor: Actor
     organization: Organization
     space: Space | None
     heads: dict[UUID, UUID]
@@ -49,7 +48,7 @@ class MatchedUnits:
 
 
 def choose(
-    *, actor: User, organization: Organization, space: Space | None, selection: Selection, among: Q | None = None
+    *, actor: Actor, organization: Organization, space: Space | None, selection: Selection, among: Q | None = None
 ) -> MatchedUnits:
     """`among` narrows it to the units that can take part."""
     units = _visible(actor, organization).undeleted().filter(among or Q(), Q(space=space) if space else Q())
@@ -84,23 +83,10 @@ def relabel(
         insert_rows(events)
         relabelled = Unit.objects.among([unit.pk for unit in changed])
         relabelled.update(updated_at=timezone.now())
-        context_changed(matched.actor, relabelled)
+        follow(Write(matched.actor, updated=relabelled))
         return reasons
 
-    return _in_chunks(matched, Role.EDITOR, act)
-
-
-def approve(matched: MatchedUnits, *, comment: str = "") -> BulkOutcome:
-    """Approve the heads as they were when matched, never a later one."""
-    comment = clean.note(comment, "Comment")
-
-    def act(units: UnitQuerySet) -> Reasons:
-        heads = Revision.objects.filter(pk__in=[matched.heads[pk] for pk in units.values_list("pk", flat=True)])
-        revisions = list(heads.select_related("unit__space").defer("text", "mutations"))
-        refusals = approve_all(actor=matched.actor, revisions=revisions, comment=comment)
-        return {each.unit_id: str(refusals[each.pk]) for each in revisions if each.pk in refusals}
-
-    return _in_chunks(matched, Role.APPROVER, act)
+    return act_in_chunks(matched, Role.EDITOR, act)
 
 
 def delete(matched: MatchedUnits) -> tuple[BulkOutcome, datetime]:
@@ -113,21 +99,21 @@ def delete(matched: MatchedUnits) -> tuple[BulkOutcome, datetime]:
         _mark(matched.actor, units.exclude(pk__in=reasons), "unit.delete", moment)
         return reasons
 
-    return _in_chunks(matched, Role.EDITOR, act), moment
+    return act_in_chunks(matched, Role.EDITOR, act), moment
 
 
-def undelete(*, actor: User, organization: Organization, deleted_at: datetime) -> BulkOutcome:
+def undelete(*, actor: Actor, organization: Organization, deleted_at: datetime) -> BulkOutcome:
     gone = _visible(actor, organization).filter(deleted_at=deleted_at, space__deleted_at=None)
     namesake = Unit.objects.filter(space=OuterRef("space"), slug=OuterRef("slug"), deleted_at=None)
 
     def act(units: UnitQuerySet) -> Reasons:
         reasons = _each(units.filter(Exists(namesake)), "Another unit has its name now.")
-        with records.unique("A unit with one of these slugs has just been created. Try again."):
-            came_back(actor, _mark(actor, units.exclude(pk__in=reasons), "unit.undelete", None))
+        with unique("A unit with one of these slugs has just been created. Try again."):
+            follow(Write(actor, undeleted=_mark(actor, units.exclude(pk__in=reasons), "unit.undelete", None)))
         return reasons
 
     matched = MatchedUnits(actor, organization, None, dict(gone.values_list("pk", "head_revision")))
-    return _in_chunks(matched, Role.EDITOR, act, deleted_at=deleted_at)
+    return act_in_chunks(matched, Role.EDITOR, act, deleted_at=deleted_at)
 
 
 def require_role(matched: MatchedUnits, role: Role) -> None:
@@ -138,7 +124,7 @@ def require_role(matched: MatchedUnits, role: Role) -> None:
         require_in_organization(matched.actor, matched.organization, role)
 
 
-def _in_chunks(
+def act_in_chunks(
     matched: MatchedUnits, role: Role, act: Callable[[UnitQuerySet], Reasons], deleted_at: datetime | None = None
 ) -> BulkOutcome:
     """Each chunk is a transaction of its own, so that a large selection holds up other writers only briefly."""
@@ -157,7 +143,7 @@ def _in_chunks(
     return BulkOutcome(len(ids) - len(reasons), [UnitRefusal(space, slug, reasons[pk]) for pk, space, slug in names])
 
 
-def _mark(actor: User, units: UnitQuerySet, action: str, deleted_at: datetime | None) -> UnitQuerySet:
+def _mark(actor: Actor, units: UnitQuerySet, action: str, deleted_at: datetime | None) -> UnitQuerySet:
     found = list(units.select_related("space"))
     marked = Unit.objects.among([unit.pk for unit in found])
     marked.update(deleted_at=deleted_at, updated_at=timezone.now())
@@ -165,7 +151,7 @@ def _mark(actor: User, units: UnitQuerySet, action: str, deleted_at: datetime | 
     return marked
 
 
-def _visible(actor: User, organization: Organization) -> UnitQuerySet:
+def _visible(actor: Actor, organization: Organization) -> UnitQuerySet:
     return Unit.objects.filter(space__organization=organization).open_to(actor)
 
 

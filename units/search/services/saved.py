@@ -9,16 +9,16 @@ from functions.limits import LIMITS
 from units.access import audit
 from units.access.queries.roles import require_in_organization
 from units.common import clean
+from units.common.clean import checked_pipeline
 from units.common.errors import NotFound
-from units.models import Filter, InvocationList, Organization, Role, User
+from units.common.records import unique
+from units.models import Actor, Filter, InvocationList, Organization, Role
 from units.models.saved import SavedRecord
-from units.runs.services.runs import checked_pipeline
 from units.search.queries.saved import S
 from units.search.queries.selection import Selection
-from units.store.services.records import unique
 
 
-def create_saved(kind: type[S], *, actor: User, organization: Organization, **values: Any) -> S:
+def create_saved(kind: type[S], *, actor: Actor, organization: Organization, **values: Any) -> S:
     require_in_organization(actor, organization, Role.EDITOR)
     record = kind(organization=organization, **values)
     with unique(_taken(kind, values.get("slug"))):
@@ -26,7 +26,7 @@ def create_saved(kind: type[S], *, actor: User, organization: Organization, **va
     return record
 
 
-def update_saved(*, actor: User, record: S, **values: Any) -> S:
+def update_saved(*, actor: Actor, record: S, **values: Any) -> S:
     require_in_organization(actor, record.organization, Role.EDITOR)
     with unique(_taken(type(record), values.get("slug"))):
         stored = _lock(record)
@@ -37,7 +37,7 @@ def update_saved(*, actor: User, record: S, **values: Any) -> S:
 
 
 @transaction.atomic
-def delete_saved(*, actor: User, record: SavedRecord) -> None:
+def delete_saved(*, actor: Actor, record: SavedRecord) -> None:
     """Runs that used it keep their own copy."""
     require_in_organization(actor, record.organization, Role.EDITOR)
     _lock(record).delete()
@@ -55,7 +55,7 @@ def _lock(record: S) -> S:
     return stored
 
 
-def _store(actor: User, record: SavedRecord, verb: str) -> None:
+def _store(actor: Actor, record: SavedRecord, verb: str) -> None:
     clean.slug(record.slug)
     clean.line(record.display_name, "DisplayName")
     if isinstance(record, Filter):
@@ -63,10 +63,10 @@ def _store(actor: User, record: SavedRecord, verb: str) -> None:
         clean.line(record.resource_type, "ResourceType")
     elif isinstance(record, InvocationList):
         checked_pipeline(record.invocations, clean.count(record.num_filters, "NumFilters", LIMITS.invocations), None)
-    record.author, record.updated_at = actor, timezone.now()
+    record.author, record.updated_at = actor.person, timezone.now()
     record.save()
     _audit(actor, record, verb)
 
 
-def _audit(actor: User, record: SavedRecord, verb: str) -> None:
+def _audit(actor: Actor, record: SavedRecord, verb: str) -> None:
     audit.record(actor, f"{record.noun().replace(' ', '-')}.{verb}", record.organization, Slug=record.slug)

@@ -11,13 +11,13 @@ from uuid import UUID
 from functions.limits import MIB
 from functions.text.encoding import encode
 from units.access.queries.roles import require_in_space
-from units.models import Revision, Role, Space, Unit, User
+from units.models import Actor, Revision, Role, Space, Unit
 from units.store.files.names import default_path, known_path
 
 _UNITS_PER_QUERY = 50
 
 
-def export_space(*, actor: User, space: Space) -> IO[bytes]:
+def export_space(*, actor: Actor, space: Space) -> IO[bytes]:
     """A temporary file with each unit's head, in the bytes that it came in. The caller closes it."""
     require_in_space(actor, space, Role.VIEWER)
     # One query fixes every head, so the zip shows a single moment even while a run is writing.

@@ -8,7 +8,7 @@ from functions.model.config import Config
 from functions.mutations.blame import Blamed, Writers, blame
 from functions.toolchains.table import parse_config
 from units.common.errors import Conflict
-from units.models import Revision, RevisionSource, Space, User
+from units.models import Actor, Revision, RevisionSource, Space
 from units.store.queries.revisions import list_revisions
 
 REVISIONS_AT_ONCE = 20
@@ -21,7 +21,7 @@ class Attribution:
     means: str  # the function or trigger; for a clone, upgrade or link the other unit, if the actor may see it
 
 
-def attributions(*, actor: User, revision: Revision) -> list[Attribution]:
+def attributions(*, actor: Actor, revision: Revision) -> list[Attribution]:
     """One for each value, in the order of the text."""
     try:
         newest = parse_config(revision.unit.toolchain, revision.text)

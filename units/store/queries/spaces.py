@@ -6,10 +6,10 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from units.common.lookup import find
-from units.models import Organization, Space, SpaceRole, Unit, User
+from units.models import Actor, Organization, Space, SpaceRole, Unit
 
 
-def list_spaces(*, actor: User, organization: Organization, deleted: bool = False) -> QuerySet[Space]:
+def list_spaces(*, actor: Actor, organization: Organization, deleted: bool = False) -> QuerySet[Space]:
     """The live spaces, or else the deleted ones, each with `actor_role` and `unit_count`."""
     counts = Unit.objects.filter(space=OuterRef("pk"), deleted_at=None).values("space").annotate(n=Count("*"))
     return (
@@ -21,15 +21,15 @@ def list_spaces(*, actor: User, organization: Organization, deleted: bool = Fals
     )
 
 
-def get_space(*, actor: User, organization: Organization, slug: str, deleted: bool = False) -> Space:
+def get_space(*, actor: Actor, organization: Organization, slug: str, deleted: bool = False) -> Space:
     """With `deleted`, the space of that slug that was deleted last."""
     return find(list_spaces(actor=actor, organization=organization, deleted=deleted), "space", slug=slug)
 
 
-def get_deleted_space(*, actor: User, organization: Organization, space_id: UUID | str) -> Space:
+def get_deleted_space(*, actor: Actor, organization: Organization, space_id: UUID | str) -> Space:
     return find(list_spaces(actor=actor, organization=organization, deleted=True), "deleted space", pk=space_id)
 
 
-def list_space_roles(*, actor: User, space: Space) -> QuerySet[SpaceRole]:
+def list_space_roles(*, actor: Actor, space: Space) -> QuerySet[SpaceRole]:
     overrides = SpaceRole.objects.filter(space=space, space__in=Space.objects.open_to(actor).values("pk"))
     return overrides.select_related("membership__user", "space").order_by("membership__user__username")

@@ -5,13 +5,18 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from units.common.lookup import find
-from units.lineage.queries.clones import with_upstream
-from units.models import Organization, Space, Unit, User
+from units.models import Actor, Organization, Space, Unit
 from units.models.sql import Unindexed
+from units.store.queries.upstreams import with_upstream
 
 
 def list_units(
-    *, actor: User, organization: Organization, space: Space | None = None, deleted: bool = False, by_time: bool = False
+    *,
+    actor: Actor,
+    organization: Organization,
+    space: Space | None = None,
+    deleted: bool = False,
+    by_time: bool = False,
 ) -> QuerySet[Unit]:
     """The live units, or else the deleted ones, with their heads and approvals. `head.text` loads on first use.
 
@@ -33,12 +38,12 @@ def list_units(
     )
 
 
-def get_unit(*, actor: User, space: Space, slug: str, deleted: bool = False) -> Unit:
+def get_unit(*, actor: Actor, space: Space, slug: str, deleted: bool = False) -> Unit:
     """With `deleted`, the unit of that slug that was deleted last."""
     units = list_units(actor=actor, organization=space.organization, space=space, deleted=deleted)
     return find(units, "unit", slug=slug)
 
 
-def get_deleted_unit(*, actor: User, space: Space, unit_id: UUID | str) -> Unit:
+def get_deleted_unit(*, actor: Actor, space: Space, unit_id: UUID | str) -> Unit:
     units = list_units(actor=actor, organization=space.organization, space=space, deleted=True)
     return find(units, "deleted unit", pk=unit_id)

@@ -17,7 +17,7 @@ from functions.toolchains.table import parse_config
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid, StaleHead
-from units.models import RevisionSource, Role, Space, Unit, User
+from units.models import Actor, RevisionSource, Role, Space, Unit
 from units.store.files.names import PATH_ANNOTATION, default_path, free_slug, known_path
 from units.store.files.upload import Upload
 from units.store.services.revisions import Change, append_revisions, parse_stored
@@ -58,7 +58,7 @@ class Import:
 
 
 def import_files(
-    *, actor: User, space: Space, upload: Upload, toolchain: str = "", description: str = "", dry_run: bool = False
+    *, actor: Actor, space: Space, upload: Upload, toolchain: str = "", description: str = "", dry_run: bool = False
 ) -> Import:
     """Write every file that is not skipped, or none. Without a toolchain, each file's is detected."""
     require_in_space(actor, space, Role.EDITOR)
@@ -144,7 +144,7 @@ def _text(data: bytes) -> tuple[str, str]:
 
 
 @transaction.atomic
-def _write(actor: User, space: Space, changes: Sequence[Change]) -> None:
+def _write(actor: Actor, space: Space, changes: Sequence[Change]) -> None:
     # Each list is in the order in which all writers take their locks.
     updates = sorted((change for change in changes if change.base), key=lambda change: change.unit.pk)
     new = sorted((change for change in changes if not change.base), key=lambda change: change.unit.slug)

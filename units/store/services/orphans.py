@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from units.common.errors import Conflict
 from units.models import Batch
-from units.models.run import WRITING_KINDS
+from units.models.operation import WRITING_KINDS
 from units.models.unit import UnitQuerySet
 
 MOST_NAMED = 10

@@ -1,40 +1,18 @@
 """Updating, deleting and undeleting, which work alike for spaces and units."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from units.access import audit
 from units.common import clean
-from units.common.errors import Conflict, NotFound
-from units.models import Space, Unit, User
+from units.common.errors import NotFound
+from units.common.records import unique
+from units.models import Actor, Space, Unit
 
 
-@contextmanager
-def unique(message: str) -> Iterator[None]:
-    """A transaction in which breaking a unique constraint is a Conflict."""
-    try:
-        with transaction.atomic():
-            yield
-    except IntegrityError as error:
-        raise Conflict(message) from error
-
-
-def naming(slug: str | None, display_name: str | None, labels: Mapping[str, str] | None) -> dict[str, object]:
-    """The fields that spaces and units share, checked. Those not given are left out."""
-    values: dict[str, object] = {}
-    if slug is not None:
-        values["slug"] = clean.slug(slug)
-    if display_name is not None:
-        values["display_name"] = clean.line(display_name, "DisplayName")
-    if labels is not None:
-        values["labels"] = clean.labels(labels)
-    return values
-
-
-def update(actor: User, record: Space | Unit, values: Mapping[str, object]) -> set[str]:
+def update(actor: Actor, record: Space | Unit, values: Mapping[str, object]) -> set[str]:
     """Store the values that differ, audit each with what it was, and return their names."""
     noun = _noun(record)
     with unique(f"A {noun} named {values.get('slug')} already exists."):
@@ -47,13 +25,13 @@ def update(actor: User, record: Space | Unit, values: Mapping[str, object]) -> s
 
 
 @transaction.atomic
-def delete(actor: User, record: Space | Unit) -> None:
+def delete(actor: Actor, record: Space | Unit) -> None:
     _lock(record, deleted=False)
     _store(record, {"deleted_at": timezone.now()})
     audit.record(actor, f"{_noun(record)}.delete", record, Slug=record.slug)
 
 
-def undelete(actor: User, record: Space | Unit, slug: str | None) -> None:
+def undelete(actor: Actor, record: Space | Unit, slug: str | None) -> None:
     noun = _noun(record)
     slug = record.slug if slug is None else clean.slug(slug)
     with unique(f"Another {noun} is now named {slug}. Rename or delete it, or bring this one back under a new slug."):

@@ -17,23 +17,21 @@ from units.access import audit
 from units.access.queries.roles import require_in_organization
 from units.common.errors import Conflict, Invalid
 from units.models import (
+    Actor,
     Batch,
     Organization,
     Projection,
     Revision,
     Role,
-    RunKind,
     RunResult,
     Target,
     Unit,
     UnitState,
-    User,
 )
 from units.models.base import JSONTextField
+from units.queue.kinds import KINDS
 from units.store.services import projections
 
-# Runs that only compute, and so can start again from the redacted text at no cost.
-REPEATABLE = (RunKind.FUNCTIONS, RunKind.TRIGGERS, RunKind.COMMIT, RunKind.REVERT, RunKind.UPGRADE, RunKind.LINKS)
 NAMES = ("display_name",)  # the only short texts that users write and that identify nothing
 # Changing these would cut live resources off from their units.
 KEPT: dict[type[models.Model], tuple[str, ...]] = {
@@ -65,7 +63,7 @@ class Redaction:
         return sorted(self.by_unit.values(), key=lambda each: each.unit.full_name)
 
 
-def redact(*, actor: User, organization: Organization, value: str, dry_run: bool = False) -> Redaction:
+def redact(*, actor: Actor, organization: Organization, value: str, dry_run: bool = False) -> Redaction:
     """Replace the value everywhere or nowhere. A text that then holds the marker has a closed gate for good."""
     require_in_organization(actor, organization, Role.ADMIN)
     try:
@@ -87,7 +85,8 @@ def redact(*, actor: User, organization: Organization, value: str, dry_run: bool
 
 def _stop_writers(organization: Organization) -> None:
     """A worker that read a text before must not store what it made of it after."""
-    held = Batch.objects.filter(run__organization=organization, run__kind__in=REPEATABLE).exclude(lease_token=None)
+    repeatable = [kind.name for kind in KINDS.values() if kind.repeatable]
+    held = Batch.objects.filter(run__organization=organization, run__kind__in=repeatable).exclude(lease_token=None)
     held.update(lease_token=None, lease_expires_at=Now(), attempts=F("attempts") - 1)
     Unit.objects.filter(space__organization=organization).lock()
     if connection.vendor == "sqlite":

@@ -21,13 +21,12 @@ from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Invalid, NotFound, StaleHead
-from units.lineage.services import links, upstreams
-from units.models import AuditEvent, Revision, RevisionSource, Role, Run, Space, Unit, User
+from units.models import Actor, AuditEvent, Ground, Revision, RevisionSource, Role, Run, Space, Unit
 from units.models.base import ordered_id
 from units.models.bulk import insert_rows
-from units.policy.services.checks import check_heads
 from units.store.queries.revisions import get_revision
 from units.store.services import projections
+from units.store.services.after_write import Write, follow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +53,13 @@ class Saved(NamedTuple):
 
 @transaction.atomic
 def append_revisions(
-    *, actor: User, changes: Sequence[Change], source: RevisionSource, run: Run | None = None, checked: bool = False
+    *, actor: Actor, changes: Sequence[Change], source: RevisionSource, run: Run | None = None, checked: bool = False
 ) -> list[Saved]:
     """Write every change or none, with heads and audit rows, in a fixed number of queries.
 
     A base that is not the head raises StaleHead. Unchanged text makes no revision. A check by the units' triggers is
     queued, unless the caller has `checked` the text and stores the results itself. A trigger's follow-up keeps the
-    author of its base, whatever role they hold by now.
+    author of its base, whatever role they hold by now, and is audited as the trigger's doing.
     """
     if not changes:
         return []
@@ -78,26 +77,24 @@ def append_revisions(
     Unit.objects.among(revision.unit_id for revision in revisions).update(
         head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
     )
-    insert_rows([_audit_event(revision) for revision in revisions])
+    writer = Actor(ground=Ground.TRIGGER) if source == RevisionSource.TRIGGER else actor
+    insert_rows([_audit_event(writer, revision) for revision in revisions])
     for revision in revisions:
         unit = revision.unit
         unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
-    if not checked:
-        check_heads(actor, [revision.unit for revision in revisions])
-    upstreams.drop_moot_conflicts(revisions)
-    links.after_write(revisions)
+    follow(Write(actor, revisions, checked))
     return saved
 
 
 def save_text(
-    *, actor: User, unit: Unit, text: str, base_number: int | None, description: str = "", encoding: str | None = None
+    *, actor: Actor, unit: Unit, text: str, base_number: int | None, description: str = "", encoding: str | None = None
 ) -> Saved:
     """Save an edit of revision `base_number`; None overwrites whatever the head is. The encoding stays unless given."""
     return _save(actor, unit, text, encoding, base_number, description, RevisionSource.EDIT)
 
 
 def restore_revision(
-    *, actor: User, unit: Unit, number: int, base_number: int | None = None, description: str = ""
+    *, actor: Actor, unit: Unit, number: int, base_number: int | None = None, description: str = ""
 ) -> Saved:
     """Make a new head with an earlier revision's text."""
     require_in_space(actor, unit.space, Role.EDITOR)
@@ -110,7 +107,7 @@ def restore_revision(
 
 
 def _save(
-    actor: User,
+    actor: Actor,
     unit: Unit,
     text: str,
     encoding: str | None,
@@ -161,7 +158,7 @@ def _current_head(unit: Unit) -> Revision:
     return unit.revisions.select_related("author").latest("number")
 
 
-def _require_editor(actor: User, changes: Sequence[Change]) -> None:
+def _require_editor(actor: Actor, changes: Sequence[Change]) -> None:
     spaces = Space.objects.filter(pk__in={change.unit.space_id for change in changes})
     editable = set(spaces.open_to(actor, Role.EDITOR).values_list("pk", flat=True))
     for change in changes:
@@ -180,7 +177,7 @@ def _lock_and_check(changes: Sequence[Change]) -> None:
             raise StaleHead(_current_head(change.unit))
 
 
-def _next_revision(actor: User, change: Change, source: RevisionSource, run: Run | None) -> Saved:
+def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Run | None) -> Saved:
     if change.base and _same_bytes(change.base, change):
         return Saved(change.base, created=False)
     revision = Revision(
@@ -193,14 +190,12 @@ def _next_revision(actor: User, change: Change, source: RevisionSource, run: Run
         size=len(change.text.encode()),
         content_hash=content_hash(change.text),
         redacted=REDACTED in change.text,
-        author=actor,
+        author_id=change.base.author_id if source == RevisionSource.TRIGGER and change.base else actor.person.pk,
         source=source,
         description=change.description,
         mutations=list(change.mutations),
         run=run,
     )
-    if source == RevisionSource.TRIGGER and change.base:
-        revision.author_id = change.base.author_id
     return Saved(revision, created=True)
 
 
@@ -210,9 +205,7 @@ def _same_bytes(base: Revision, change: Change) -> bool:
     return base.encoding == change.encoding or encode(base.text, base.encoding) == encode(base.text, change.encoding)
 
 
-def _audit_event(revision: Revision) -> AuditEvent:
+def _audit_event(actor: Actor, revision: Revision) -> AuditEvent:
     action = "unit.create" if revision.number == 1 else "revision.create"
     run = {"RunID": str(revision.run_id)} if revision.run_id else {}
-    event = audit.event(None, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **run)
-    event.actor_id = revision.author_id
-    return event
+    return audit.event(actor, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **run)

@@ -7,9 +7,10 @@ from django.db import transaction
 from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
-from units.models import Organization, Role, Space, Unit, User
-from units.policy.services.checks import came_back, context_changed
+from units.common.records import naming, unique
+from units.models import Actor, Organization, Role, Space, Unit
 from units.store.services import records
+from units.store.services.after_write import Write, follow
 from units.store.services.orphans import require_not_live
 
 MOST_REQUIRED_APPROVALS = 100
@@ -17,7 +18,7 @@ MOST_REQUIRED_APPROVALS = 100
 
 def create_space(
     *,
-    actor: User,
+    actor: Actor,
     organization: Organization,
     slug: str,
     display_name: str = "",
@@ -26,8 +27,8 @@ def create_space(
     allow_self_approval: bool = False,
 ) -> Space:
     require_in_organization(actor, organization, Role.ADMIN)
-    values = records.naming(clean.slug(slug), display_name, labels) | _policy(required_approvals, allow_self_approval)
-    with records.unique(f"A space named {slug} already exists."):
+    values = naming(clean.slug(slug), display_name, labels) | _policy(required_approvals, allow_self_approval)
+    with unique(f"A space named {slug} already exists."):
         space = Space.objects.create(organization=organization, **values)
         audit.record(
             actor,
@@ -42,7 +43,7 @@ def create_space(
 
 def update_space(
     *,
-    actor: User,
+    actor: Actor,
     space: Space,
     slug: str | None = None,
     display_name: str | None = None,
@@ -52,14 +53,14 @@ def update_space(
 ) -> Space:
     """Change the fields that are given. Labels are replaced as a whole."""
     require_in_space(actor, space, Role.ADMIN)
-    values = records.naming(slug, display_name, labels) | _policy(required_approvals, allow_self_approval)
+    values = naming(slug, display_name, labels) | _policy(required_approvals, allow_self_approval)
     with transaction.atomic():
         if "slug" in records.update(actor, space, values):
-            context_changed(actor, Unit.objects.filter(space=space))
+            follow(Write(actor, updated=Unit.objects.filter(space=space)))
     return space
 
 
-def delete_space(*, actor: User, space: Space) -> None:
+def delete_space(*, actor: Actor, space: Space) -> None:
     """Hide the space and its units, and free its slug."""
     require_in_space(actor, space, Role.ADMIN)
     with transaction.atomic():
@@ -67,12 +68,12 @@ def delete_space(*, actor: User, space: Space) -> None:
         require_not_live(Unit.objects.filter(space=space), f"delete space {space.slug}")
 
 
-def undelete_space(*, actor: User, space: Space, slug: str | None = None) -> Space:
+def undelete_space(*, actor: Actor, space: Space, slug: str | None = None) -> Space:
     """Bring the space back with the units it had, under a new slug if one is given."""
     require_in_space(actor, space, Role.ADMIN, deleted_too=True)
     with transaction.atomic():
         records.undelete(actor, space, slug)
-        came_back(actor, Unit.objects.filter(space=space))
+        follow(Write(actor, undeleted=Unit.objects.filter(space=space)))
     return space
 
 

@@ -9,11 +9,12 @@ from functions.model.projection import project
 from functions.mutations.diff import diff
 from units.access.queries.roles import require_in_space
 from units.common import clean
+from units.common.clean import target_for
 from units.common.errors import Conflict, Invalid
-from units.delivery.services.targets import set_target, target_for
-from units.models import RevisionSource, Role, Space, Unit, User
-from units.policy.services.checks import came_back, context_changed
+from units.common.records import naming, unique
+from units.models import Actor, RevisionSource, Role, Space, Unit
 from units.store.services import records
+from units.store.services.after_write import Write, follow
 from units.store.services.orphans import require_not_live
 from units.store.services.revisions import Change, append_revisions
 
@@ -33,12 +34,12 @@ class NewUnit:
     annotations: Mapping[str, str] = field(default_factory=dict)
 
 
-def create_unit(*, actor: User, space: Space, new: NewUnit) -> Unit:
+def create_unit(*, actor: Actor, space: Space, new: NewUnit) -> Unit:
     require_in_space(actor, space, Role.EDITOR)
     return store_new_units(actor, space, [_first_change(space, new)])[0]
 
 
-def create_units(*, actor: User, space: Space, new: Sequence[NewUnit]) -> list[Unit]:
+def create_units(*, actor: Actor, space: Space, new: Sequence[NewUnit]) -> list[Unit]:
     """Create all of the units or none. An Invalid has the `index` of the one at fault."""
     require_in_space(actor, space, Role.EDITOR)
     if not 1 <= len(new) <= MOST_UNITS_AT_ONCE:
@@ -57,28 +58,25 @@ def create_units(*, actor: User, space: Space, new: Sequence[NewUnit]) -> list[U
 
 def update_unit(
     *,
-    actor: User,
+    actor: Actor,
     unit: Unit,
     slug: str | None = None,
     display_name: str | None = None,
     labels: Mapping[str, str] | None = None,
     annotations: Mapping[str, str] | None = None,
-    target: str | None = None,
 ) -> Unit:
     """Change the fields that are given. Labels and annotations are replaced as a whole."""
     require_in_space(actor, unit.space, Role.EDITOR)
-    values = records.naming(slug, display_name, labels)
+    values = naming(slug, display_name, labels)
     if annotations is not None:
         values["annotations"] = clean.annotations(annotations)
     with transaction.atomic():
-        if target is not None:
-            set_target(actor=actor, unit=unit, slug=target)
         if records.update(actor, unit, values):
-            context_changed(actor, Unit.objects.filter(pk=unit.pk))
+            follow(Write(actor, updated=Unit.objects.filter(pk=unit.pk)))
     return unit
 
 
-def delete_unit(*, actor: User, unit: Unit) -> None:
+def delete_unit(*, actor: Actor, unit: Unit) -> None:
     """Hide the unit and free its slug. Its history is kept."""
     require_in_space(actor, unit.space, Role.EDITOR)
     with transaction.atomic():
@@ -86,12 +84,12 @@ def delete_unit(*, actor: User, unit: Unit) -> None:
         records.delete(actor, unit)
 
 
-def undelete_unit(*, actor: User, unit: Unit, slug: str | None = None) -> Unit:
+def undelete_unit(*, actor: Actor, unit: Unit, slug: str | None = None) -> Unit:
     """Bring the unit back, under a new slug if one is given."""
     require_in_space(actor, unit.space, Role.EDITOR)
     with transaction.atomic():
         records.undelete(actor, unit, slug)
-        came_back(actor, Unit.objects.filter(pk=unit.pk))
+        follow(Write(actor, undeleted=Unit.objects.filter(pk=unit.pk)))
     return unit
 
 
@@ -100,7 +98,7 @@ def _first_change(space: Space, new: NewUnit) -> Change:
         space=space,
         toolchain=new.toolchain,
         annotations=clean.annotations(new.annotations),
-        **records.naming(clean.slug(new.slug), new.display_name, new.labels),
+        **naming(clean.slug(new.slug), new.display_name, new.labels),
     )
     config = clean.config(new.toolchain, new.text)
     if new.target:
@@ -117,11 +115,11 @@ def _first_change(space: Space, new: NewUnit) -> Change:
 
 
 def store_new_units(
-    actor: User, space: Space, changes: Sequence[Change], source: RevisionSource = RevisionSource.CREATE
+    actor: Actor, space: Space, changes: Sequence[Change], source: RevisionSource = RevisionSource.CREATE
 ) -> list[Unit]:
     """Store the unsaved units of these changes, each with its first revision."""
     units = [change.unit for change in changes]
-    with records.unique(f"A unit with one of these slugs has just been created in {space.slug}."):
+    with unique(f"A unit with one of these slugs has just been created in {space.slug}."):
         taken = Unit.objects.undeleted().filter(space=space, slug__in=[unit.slug for unit in units])
         if slugs := sorted(taken.values_list("slug", flat=True)):
             more = f" and {len(slugs) - 10} more" if len(slugs) > 10 else ""

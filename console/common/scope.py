@@ -1,10 +1,11 @@
-"""The records that a route's path names, looked up as the caller sees them."""
+"""The addresses of records, and the records that an address names. REST and the pages share both."""
 
 from functools import cached_property
+from typing import Any
 
-from console.api.core.endpoint import Endpoint
 from units.access.queries.organizations import get_organization
-from units.models import Organization, Revision, Run, Space, Unit
+from units.delivery.queries.targets import get_target
+from units.models import Actor, Organization, Revision, Run, Space, Target, Unit
 from units.runs.queries.runs import get_run
 from units.store.queries.revisions import get_revision
 from units.store.queries.spaces import get_space
@@ -15,10 +16,14 @@ SPACE = f"{ORG}/spaces/<str:space>"
 UNIT = f"{SPACE}/units/<str:unit>"
 REVISION = f"{UNIT}/revisions/<int:number>"
 RUN = f"{ORG}/runs/<str:run>"
+TARGET = f"{SPACE}/targets/<str:target>"
 
 
-class Scoped(Endpoint):
-    # Each property is a 404 if the caller may not see its record.
+class Scope:
+    """Each record is fetched once. One that the actor may not see raises NotFound."""
+
+    actor: Actor
+    kwargs: dict[str, Any]  # the parts of the address, as Django's views call them
 
     @cached_property
     def organization(self) -> Organization:
@@ -40,10 +45,18 @@ class Scoped(Endpoint):
     def run(self) -> Run:
         return get_run(actor=self.actor, organization=self.organization, run_id=self.kwargs["run"])
 
+    @cached_property
+    def target(self) -> Target:
+        return get_target(actor=self.actor, space=self.space, slug=self.kwargs["target"])
+
+    @property
+    def space_if_named(self) -> Space | None:
+        """For views that serve several addresses."""
+        return self.space if "space" in self.kwargs else None
+
+    @property
+    def unit_if_named(self) -> Unit | None:
+        return self.unit if "unit" in self.kwargs else None
+
     def space_named(self, slug: str) -> Space:
         return get_space(actor=self.actor, organization=self.organization, slug=slug)
-
-    def take_space(self) -> Space | None:
-        """Remove `Space` from the body. An empty slug is not found, so that an unset variable widens nothing."""
-        slug = self.body.pop("Space", None)
-        return None if slug is None else self.space_named(slug)

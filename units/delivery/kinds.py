@@ -1,0 +1,78 @@
+"""The kinds of run that talk to a target."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from units.common.errors import Conflict
+from units.delivery.jobs.discovery import discover, import_resources
+from units.delivery.jobs.operations import operate
+from units.delivery.jobs.schedule import reschedule_cancelled
+from units.delivery.queries.discovery import given_filters
+from units.delivery.services.discovery import DISCOVER_RUN, IMPORT_RUN, DiscoverParameters, ImportParameters
+from units.delivery.services.operations import OperationParameters, operation_batches
+from units.models import Actor, Batch, Ground, OperationKind, Run, Target
+from units.queue.batches import TARGETS_QUEUE
+from units.queue.kinds import RunKind, RunRequest
+from units.runs.queries.requests import on_each_unit, on_scope, post
+
+
+def _operation_request(actor: Actor, run: Run) -> RunRequest:
+    verb = run.kind.lower()
+    return on_each_unit(actor, run, verb) if run.ground == Ground.SCHEDULE else on_scope(run, verb, verb)
+
+
+def _on_target(run: Run, verb: str, body: Mapping[str, object]) -> RunRequest:
+    target = Target.objects.filter(pk=run.parameters["TargetID"]).select_related("space").first()
+    if target is None:
+        raise Conflict("Its target has been deleted.")
+    return post(f"spaces/{target.space.slug}/targets/{target.slug}/{verb}", body)
+
+
+def _discover_request(_actor: Actor, run: Run) -> RunRequest:
+    asked = {"Filters": given_filters(run), "Where": run.parameters["Expression"]}
+    return _on_target(run, "discover", run.parameters["Query"] | asked)
+
+
+def _import_request(_actor: Actor, run: Run) -> RunRequest:
+    return _on_target(run, "import", {name: run.parameters[name] for name in ("Identities", "Slug", "IncludeSecrets")})
+
+
+def _one_empty_batch(run: Run, _: object) -> list[Batch]:
+    """For a run on a target, which has no units to begin with."""
+    return [Batch(run=run, unit_ids=[])]
+
+
+RUN_KINDS: list[RunKind[Any]] = [
+    *(
+        RunKind(
+            name=name,
+            parameters=OperationParameters,
+            execute=operate,
+            queue=TARGETS_QUEUE,
+            batches=operation_batches,
+            request=_operation_request,
+            repeatable=False,
+            writes_revisions=False,
+            on_cancel=reschedule_cancelled,
+        )
+        for name in OperationKind.values
+    ),
+    RunKind(
+        name=DISCOVER_RUN,
+        parameters=DiscoverParameters,
+        execute=discover,
+        queue=TARGETS_QUEUE,
+        batches=_one_empty_batch,
+        request=_discover_request,
+        repeatable=False,
+    ),
+    RunKind(
+        name=IMPORT_RUN,
+        parameters=ImportParameters,
+        execute=import_resources,
+        queue=TARGETS_QUEUE,
+        batches=_one_empty_batch,
+        request=_import_request,
+        repeatable=False,
+    ),
+]

@@ -1,0 +1,68 @@
+"""Who acts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import models
+
+from units.models.token import Token
+from units.models.user import User
+
+
+class Ground(models.TextChoices):
+    """Why Hedgerow acted when no person's request told it to."""
+
+    COMMAND = "Command", "a server command"
+    SCHEDULE = "Schedule", "a schedule"
+    TRIGGER = "Trigger", "a trigger"
+    LINK = "Link", "a link"
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A person, with the token that they used if any, or Hedgerow itself on a stated ground.
+
+    With both a user and a ground, Hedgerow acts with that user's rights, as a link does with its maker's.
+    Without a user, an actor holds no role anywhere.
+    """
+
+    user: User | None = None
+    token: Token | None = None
+    ground: str = ""
+
+    def __str__(self) -> str:
+        return self.user.username if self.user else Ground(self.ground).label
+
+    def as_fields(self) -> dict[str, Any]:
+        """For making an `Attributed` row."""
+        return {"user": self.user, "token": self.token, "ground": self.ground}
+
+    @property
+    def person(self) -> User:
+        """The user, for what only a person can do."""
+        if self.user is None:
+            raise LookupError(f"This takes a person, and the actor is {self}.")
+        return self.user
+
+    @property
+    def through(self) -> str:
+        """What acted in the user's name, such as "a link"; empty if the user did, or if there is none."""
+        return Ground(self.ground).label if self.user and self.ground else ""
+
+
+class Attributed(models.Model):
+    """A row that records an actor. Load it with `select_related(*ACTOR_RELATIONS)`."""
+
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False, db_column="actor_id")
+    token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+", db_index=False)
+    ground = models.CharField(max_length=16, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.user, self.token, self.ground)
+
+
+ACTOR_RELATIONS = ("user", "token")

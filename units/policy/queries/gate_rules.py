@@ -1,0 +1,86 @@
+"""What keeps a revision from being applied, as conditions for the database. Lists, searches and applies all ask these.
+
+Gates are derived, never stored, and are closed unless known to be open.
+"""
+
+from typing import NamedTuple
+
+from django.db.models import Case, Count, Exists, Expression, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
+
+from units.models import Comment, Revision, RevisionSource, Trigger, TriggerResult
+from units.models.comment import OPEN_REQUEST
+from units.models.trigger import ORGANIZATION_GATE, SPACE_GATE
+from units.policy.queries.approvals import approval_count
+
+APPROVALS, CHANGES_REQUESTED = "required-approvals", "changes-requested"
+SUPERSEDED, REDACTION = "superseded", "redacted"
+
+
+class Rows(NamedTuple):
+    """The rows that a condition is put to: the lookups from one of them to its revision and to its unit's fields."""
+
+    revision: str
+    unit: str
+
+
+HEADS = Rows(revision="head_revision", unit="")  # units, each standing for its head
+REVISIONS = Rows(revision="pk", unit="unit__")
+
+
+def unmet_triggers(rows: Rows) -> QuerySet[Trigger]:
+    """As a subquery: the triggers in force on a row that have not passed on its revision."""
+    passes = TriggerResult.objects.filter(
+        trigger=OuterRef("pk"), revision=OuterRef(OuterRef(rows.revision)), passed=True
+    )
+    return _triggers_on(rows).filter(~Exists(passes))
+
+
+def review_rules(rows: Rows) -> dict[str, Q]:
+    """When each gate that is no trigger's is closed, by its name."""
+    required = f"{rows.unit}space__required_approvals__gt"
+    # Redactions and open requests are rare, so they are listed once instead of being looked up for each row.
+    return {
+        REDACTION: Q((f"{rows.revision}__in", Revision.objects.filter(redacted=True).values("pk"))),
+        APPROVALS: Q((required, 0), (required, approval_count(rows.revision))),
+        CHANGES_REQUESTED: Q((f"{rows.revision}__in", Comment.objects.filter(OPEN_REQUEST).values("revision"))),
+    }
+
+
+def superseded() -> Q:
+    """Selects the revisions that a trigger's follow-up replaced. A head is never one."""
+    successor = Revision.objects.filter(unit=OuterRef("unit"), number=OuterRef("number") + 1)
+    return Q(Exists(successor.filter(source=RevisionSource.TRIGGER)))
+
+
+def with_trigger(*conditions: Q) -> Q:
+    """Selects the units on which a Mutation trigger that meets the conditions is in force."""
+    return Q(Exists(_triggers_on(HEADS).filter(*conditions)))
+
+
+def gate_closed(name: str | None = None, *, warning: bool = False) -> Q:
+    """Selects the units whose head has this gate closed, or any gate without a name. With `warning`, the warnings."""
+    unmet, reviews = unmet_triggers(HEADS).filter(warn=warning), {} if warning else review_rules(HEADS)
+    if name is None:
+        return Q(Exists(unmet), *reviews.values(), _connector=Q.OR)
+    scope, _, slug = name.partition("/")
+    if scope in {SPACE_GATE, ORGANIZATION_GATE}:
+        return Q(Exists(unmet.filter(slug=slug, space__isnull=scope == ORGANIZATION_GATE)))
+    return reviews.get(name, Q(pk__in=[]))
+
+
+def gate_count(*, warning: bool = False) -> Expression:
+    """How many gates a unit's head has closed, or how many warnings."""
+    unmet = unmet_triggers(HEADS).filter(warn=warning).values("organization").annotate(n=Count("*"))
+    count: Expression = Coalesce(Subquery(unmet.values("n")), 0)
+    for closed in () if warning else review_rules(HEADS).values():
+        count += Case(When(closed, then=1), default=0)
+    return count
+
+
+def _triggers_on(rows: Rows) -> QuerySet[Trigger]:
+    return Trigger.objects.in_force().filter(
+        Q(space=None) | Q(space=OuterRef(f"{rows.unit}space")),
+        organization=OuterRef(f"{rows.unit}space__organization"),
+        toolchain=OuterRef(f"{rows.unit}toolchain"),
+    )

@@ -1,0 +1,26 @@
+"""The fields about approvals and gates that a where expression on units can name."""
+
+from functools import partial
+
+from django.db.models import Exists, OuterRef
+
+from units.models import Approval
+from units.policy.queries.approvals import approval_count
+from units.policy.queries.gate_rules import gate_closed, gate_count
+from units.search.queries.where import Collection
+
+
+def _gates(*, warning: bool) -> Collection:
+    closed = partial(gate_closed, warning=warning)
+    return Collection(has=closed, size=partial(gate_count, warning=warning), is_filled=closed)
+
+
+def _approved_by(username: str) -> Exists:
+    return Exists(Approval.objects.filter(revision=OuterRef("head_revision"), user__username=username))
+
+
+UNIT_FIELDS = {
+    "ApprovedBy": Collection(has=_approved_by, size=partial(approval_count, "head_revision")),
+    "ApplyGates": _gates(warning=False),
+    "ApplyWarnings": _gates(warning=True),
+}

@@ -1,0 +1,26 @@
+"""What follows a write to units, in the same transaction. `units.wiring` lists the steps in their order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from units.models import Actor, Revision
+from units.models.unit import UnitQuerySet
+
+
+@dataclass(frozen=True)
+class Write:
+    """What was just stored. Each step looks at the parts that concern it."""
+
+    actor: Actor
+    revisions: Sequence[Revision] = ()  # new heads
+    checked: bool = False  # the writer ran the triggers on those, and stores the results itself
+    updated: UnitQuerySet | None = None  # their names, labels, annotations or target changed
+    undeleted: UnitQuerySet | None = None
+
+
+AFTER_WRITE: list[Callable[[Write], None]] = []
+
+
+def follow(write: Write) -> None:
+    for step in AFTER_WRITE:
+        step(write)
