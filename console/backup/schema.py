@@ -8,7 +8,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from console.backup.archive import Migration
 
-# Whoever reads a session's key is signed in. The others describe only the last few minutes.
+# Sessions would let a reader of the backup sign in. Attempts and heartbeats matter for only a few minutes.
 NOT_BACKED_UP = {"sessions.session", "units.attempt", "units.heartbeat"}
 
 

@@ -26,7 +26,7 @@ def csv_response(fleet: Fleet, *, only_different: bool) -> StreamingHttpResponse
 
 
 def as_plain_text(text: str) -> str:
-    """With an apostrophe before whatever a spreadsheet would take for a formula. It would drop a NUL, and then look."""
+    """Put an apostrophe before whatever a spreadsheet would run as a formula, even behind a NUL, which it drops."""
     return text if NUMBER.fullmatch(text) else FORMULA_START.sub("'", text.replace("\0", "\ufffd"))
 
 

@@ -26,7 +26,7 @@ class _Parser(MultiPartParser):
 
 
 class _Handler(MemoryFileUploadHandler):
-    """Thousands of temporary files would use up the process's descriptors."""
+    """Keeps uploads in memory: thousands of temporary files would use up the process's descriptors."""
 
     def file_complete(self, file_size: int) -> _FileWithPath:
         self.file.seek(0)

@@ -19,7 +19,7 @@ class TrustedProxyMiddleware:
         if _is_trusted(sender):
             if meta.get("HTTP_X_FORWARDED_PROTO", "").rpartition(",")[2].strip().lower() == "https":
                 meta["wsgi.url_scheme"] = "https"
-            # Each proxy appends whom it heard from. What stands left of the first stranger is the stranger's own claim.
+            # Each proxy appends its client's address. Entries left of the last untrusted address can be forged.
             hops = meta.get("HTTP_X_FORWARDED_FOR", "").split(",")
             while hops and _is_trusted(sender):
                 sender = _parse(hops.pop())

@@ -89,7 +89,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "timeout": 120,
             "graceful_timeout": 3,
             "limit_request_line": 8190,
-            "forwarded_allow_ips": "",  # console.proxy decides whose forwarded headers count.
+            "forwarded_allow_ips": "",  # console.runtime.proxy decides whose forwarded headers count.
             "logger_class": SharedLog,
             "control_socket_disable": True,
             # Ctrl+C reaches every process, and a second signal would interrupt the exit that the first began.

@@ -49,7 +49,7 @@ def test_an_identity_gets_the_types_of_its_schema():
     assert form.is_valid(), form.errors
     values = {"slug": "a", "port": 0, "size": 5, "open": False, "zones": [1, 2]}
     identity = {"ResourceType": "box", "Version": 2, "Values": values}
-    assert form.order() == {"identities": [identity], "slug": "unit", "include_secrets": False}
+    assert form.import_options() == {"identities": [identity], "slug": "unit", "include_secrets": False}
     assert list(IdentityForm(QueryDict(typed.replace("=0", "=x")), schema, None, offer_secrets=True).errors) == [
         "identity-port"
     ]

@@ -22,7 +22,7 @@ def put(acme, slug, text):
     return acme.admin.ok("PUT", f"{UNITS}/{slug}/data", text.encode(), if_match="*")
 
 
-def standing(acme, slug="app"):
+def link_state(acme, slug="app"):
     drain()
     [link] = acme.admin.ok("GET", f"{UNITS}/{slug}/links")["Results"]
     return link["State"], acme.space.units.get(slug=slug).head.text.split()[-1]
@@ -31,15 +31,15 @@ def standing(acme, slug="app"):
 def test_a_value_follows_its_source_until_someone_overrides_it(acme):
     create(acme, "app", SETTINGS)
     assert acme.admin.ok("POST", f"{UNITS}/app/links", LINK)["State"] == "Pending"
-    assert standing(acme) == ("Filled", '"2"')
+    assert link_state(acme) == ("Filled", '"2"')
     acme.admin.ok("POST", f"{UNITS}/app/clone", {"Slug": "copy"})
     put(acme, "web", MANIFEST.replace("replicas: 2", "replicas: 5"))
-    assert standing(acme) == standing(acme, "copy") == ("Filled", '"5"')
+    assert link_state(acme) == link_state(acme, "copy") == ("Filled", '"5"')
     put(acme, "app", SETTINGS.replace("confighubplaceholder", "mine"))
     put(acme, "web", MANIFEST)
-    assert standing(acme) == ("Overridden", "mine")
+    assert link_state(acme) == ("Overridden", "mine")
     put(acme, "app", SETTINGS)
-    assert standing(acme) == ("Filled", '"2"')
+    assert link_state(acme) == ("Filled", '"2"')
 
 
 @pytest.mark.parametrize(
@@ -63,4 +63,4 @@ def test_a_secrets_data_warns_and_is_not_carried(acme):
         assert "Secret db (line 4)" in warning
     source = {"ResourceType": "v1/Secret", "Path": "stringData.password"}
     acme.admin.ok("POST", f"{UNITS}/app/links", LINK | {"Source": source})
-    assert standing(acme) == ("Blocked", "confighubplaceholder")
+    assert link_state(acme) == ("Blocked", "confighubplaceholder")

@@ -23,7 +23,7 @@ def record(actor: Actor, action: str, subject: Organization | Space | Unit, **de
 
 
 def record_everywhere(actor: Actor, action: str, **details: object) -> None:
-    """An account's credentials open every organization that it is in, so each of them is told."""
+    """Log a change of credentials in each of the account's organizations, since they give access to all."""
     for organization in list_organizations(actor=actor):
         record(actor, action, organization, **details)
 

@@ -35,7 +35,7 @@ class Summary:
 def summarize(*, actor: Actor, organization: Organization) -> Summary:
     units = Unit.objects.undeleted().filter(space__organization=organization).open_to(actor)
     return Summary(
-        reviews=tally(list_reviews(actor=actor, organization=organization).filter(Q(standing=ReviewState.YOURS))),
+        reviews=tally(list_reviews(actor=actor, organization=organization).filter(Q(review_state=ReviewState.YOURS))),
         failed_runs=tally(FAILED_LATELY.apply(list_runs(actor=actor, organization=organization), actor)),
         **{name: tally(Selection(where).apply(units, actor)) for name, where in UNIT_CONCERNS.items()},
     )

@@ -20,7 +20,7 @@ class UpgradeConflict(Record):
 
     @property
     def shown(self) -> dict[str, Any]:
-        """For the actor that `units.lineage.queries.clones.list_conflicts` loaded it for."""
+        """The change, without upstream's values if the viewer cannot read them. `list_conflicts` sets the viewer."""
         return self.change if getattr(self, "reads_upstream", False) else without_upstream(self.change)
 
 

@@ -62,7 +62,7 @@ class Link(Record):
 
     @property
     def visible_to_unit(self) -> Unit | None:
-        """For the actor that `units.lineage.queries.links` loaded the link for."""
+        """The linked unit, or None if the viewer cannot read it. `list_links` sets the viewer."""
         return self.to_unit if getattr(self, "reads_to_unit", False) else None
 
     @property
@@ -92,7 +92,7 @@ class Link(Record):
 class Fill(models.Model):
     """A value that a link wrote into a unit.
 
-    One without a link came from the unit's upstream, and goes to the first link that can supply such a value.
+    A row without a link was inherited from the unit's upstream. The first link that can supply the value adopts it.
     """
 
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="fills")

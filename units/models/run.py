@@ -142,12 +142,12 @@ class RunResult(models.Model):
 
     @property
     def hides_upstream(self) -> bool:
-        """Whether this is an upgrade whose upstream cannot be read by the actor that `list_results` loaded it for."""
+        """Whether this is an upgrade from an upstream that the viewer cannot read. `list_results` sets the viewer."""
         return "UpstreamID" in self.extra and not getattr(self, "reads_upstream", False)
 
     @property
     def withheld(self) -> bool:
-        """What such an upgrade would change is still upstream's alone, until it is written to the clone."""
+        """Whether to hide the diff: it is only a preview, and would reveal an upstream that this viewer cannot read."""
         return self.hides_upstream and self.changed and self.revision_number == self.base_number
 
     @property

@@ -78,7 +78,7 @@ class Unit(LabelledRecord):
 
     @property
     def visible_upstream(self) -> "Unit | None":
-        """For the actor that `units.lineage.queries.clones.with_upstream` loaded the unit for."""
+        """The upstream, or None if the viewer cannot read it. `with_upstream` sets the viewer."""
         return self.upstream if getattr(self, "reads_upstream", False) else None
 
     @property

@@ -52,7 +52,7 @@ def unheld_batches() -> QuerySet[Batch]:
 
 
 def claim(batch_id: int) -> Lease | None:
-    """Take the batch with one conditional UPDATE. None if it is done, or held by a live worker."""
+    """Take the batch with one conditional UPDATE. None if it is done, or held under a lease that has not run out."""
     lease = Lease(batch_id, uuid.uuid4())
     free = unheld_batches().filter(pk=batch_id)
     taken = free.update(lease_token=lease.token, lease_expires_at=_expiry(), attempts=F("attempts") + 1)

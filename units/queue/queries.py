@@ -47,7 +47,7 @@ def organization_workload(*, actor: Actor, organization: Organization) -> Worklo
 
 def workload(batches: QuerySet[Batch]) -> Workload:
     processes = Heartbeat.objects.annotate(alive=_recent()).order_by("-kind", "created_at")
-    live = [each for each in processes if each.alive]
+    alive = [each for each in processes if each.alive]
     held = Q(lease_expires_at__gt=Now())
     rows = batches.values("queue").annotate(
         waiting=Count("pk", filter=~held),
@@ -62,17 +62,17 @@ def workload(batches: QuerySet[Batch]) -> Workload:
         queues.append(
             QueueLoad(
                 name=name,
-                workers=sum(name in process.queues for process in live),
+                workers=sum(name in process.queues for process in alive),
                 waiting=row["waiting"] if row else 0,
                 running=row["running"] if row else 0,
                 oldest_wait_seconds=max(0, (now - since).total_seconds()) if since else 0,
             )
         )
-    return Workload(list(processes), queues, sweepers=sum(each.kind == ProcessKind.SWEEPER for each in live))
+    return Workload(list(processes), queues, sweepers=sum(each.kind == ProcessKind.SWEEPER for each in alive))
 
 
 def unserved_queues(run: Run) -> list[str]:
-    """The queues in which the run has work, and from which no live worker takes any."""
+    """The queues in which the run has work, and from which no running worker takes any."""
     if run.is_finished:
         return []
     served = {queue for queues in recent_heartbeats().values_list("queues", flat=True) for queue in queues}

@@ -25,7 +25,10 @@ def sweep() -> int:
 
 
 def _due(queue: str) -> list[int]:
-    """A queue is first in, first out: if it holds n messages, all but the n latest announcements have left it."""
+    """The batches to announce again: those whose worker died, and those whose message is lost.
+
+    A queue is first in, first out. So if it holds n messages, those of all but the n newest batches are lost.
+    """
     unheld = unheld_batches().filter(queue=queue).order_by("announced_at", "pk")
     abandoned = Q(announced_at__lte=F("lease_expires_at"))
     due = list(unheld.filter(abandoned).values_list("pk", flat=True)[:MOST_PER_QUEUE])

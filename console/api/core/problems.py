@@ -119,7 +119,7 @@ def _as_problem(error: Exception) -> Problem | None:
 def _field_of(error: errors.Invalid) -> str:
     if error.index is None:
         return error.field or ""
-    # Either the field is the list, or the whole body is.
+    # The index is into the named field, or into the body where that is a list.
     if error.field in ("FunctionInvocations", "Results"):
         return f"{error.field}[{error.index}]"
     return f"[{error.index}].{error.field}"

@@ -44,7 +44,7 @@ def count_call(caller: str, now: float) -> float:
 class CallerThrottle(BaseThrottle):
     def allow_request(self, request: Request, view: "APIView") -> bool:
         if not request.user.is_authenticated:
-            return True  # One count for all strangers would let any of them keep the others from joining.
+            return True  # A count shared by all anonymous callers would let one block everyone's invitations.
         caller = f"token-{request.auth.pk}" if request.auth else f"user-{request.user.pk}"
         with contextlib.suppress(OSError):  # A full disk should not stop reads.
             if seconds := math.ceil(count_call(caller, time.time())):

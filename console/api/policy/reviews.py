@@ -36,10 +36,10 @@ class Review(Shape):
     RequiredApprovals = Integer(source="space.required_approvals")
     ApprovedBy = serializers.ListField(source="head.approved_by", child=Text())
     ApplyGates = GateMap(source="head_revision_id")
-    Standing = serializers.SerializerMethodField("standing_name", help_text=f"One of {', '.join(ReviewState.labels)}.")
+    Standing = serializers.SerializerMethodField("state_name", help_text=f"One of {', '.join(ReviewState.labels)}.")
 
-    def standing_name(self, unit: Any) -> str:
-        return str(ReviewState(unit.standing).label)
+    def state_name(self, unit: Any) -> str:
+        return str(ReviewState(unit.review_state).label)
 
 
 class FieldChangesQuery(Shape):
@@ -82,7 +82,7 @@ class Reviews(Scoped):
         """The heads that lack approvals or have changes requested: the caller's to review first, oldest first."""
         rows = list_reviews(actor=self.actor, organization=self.organization)
         if self.query["mine"]:
-            rows = rows.filter(Q(standing=ReviewState.YOURS))
+            rows = rows.filter(Q(review_state=ReviewState.YOURS))
         return page(request, self.query, rows, Review, *INBOX_ORDER, first=first_reviews)
 
 

@@ -42,14 +42,14 @@ class Row:
 
     @property
     def pieces(self) -> Sequence[tuple[str, bool | None]]:
-        """The parts. If the row `folds`, a note marked None stands for the middle of each long, unchanged one."""
+        """The parts to show. If the row `folds`, the middle of a long, unchanged part becomes a note, marked None."""
         parts = self.parts
         if not self.folds or len(self.text) <= LONG_STRETCH or not self._unmarked_is_unchanged(parts):
             return parts
         return [piece for text, changed in parts for piece in ([(text, True)] if changed else _folded(text))]
 
     def _unmarked_is_unchanged(self, parts: Parts) -> bool:
-        """A line that is new throughout has no marks either, and a reviewer must see all of it."""
+        """Whether unmarked text may be folded. A wholly new line has no marks, yet a reviewer must see all of it."""
         if self.counterpart is None:
             return self.kind == "same"
         return len(parts) > 1 or len(mark_changes(self.counterpart, self.text)) > 1

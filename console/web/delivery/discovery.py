@@ -56,7 +56,7 @@ def import_by_identity(visit: Visit) -> HttpResponse:
     form = schema and IdentityForm(visit.posted, schema, earlier, offer_secrets=visit.role.covers(Role.ADMIN))
     if form and form.is_valid():
         with refusals_in(form):
-            return visit.redirect(link(start_import(actor=visit.actor, target=target, **form.order())))
+            return visit.redirect(link(start_import(actor=visit.actor, target=target, **form.import_options())))
     crumbs = [("Targets", link(visit.space, "targets")), (f"Import from {target.slug}", "")]
     return visit.render(
         "delivery/discovery/identity.html", target=target, types=list(schemas), asked=asked, form=form, crumbs=crumbs

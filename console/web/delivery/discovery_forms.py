@@ -69,7 +69,7 @@ def _values(operator: str, text: str) -> list[str]:
         compile_regexp(text)
         return [text]
     [values] = csv.reader([text], skipinitialspace=True, strict=True)
-    if not all(values):  # Every text contains the empty one.
+    if not all(values):  # An empty value is contained in every text, so it would match everything.
         raise EngineError("a value is empty; remove the stray comma")
     return [value.rstrip() for value in values]
 
@@ -193,7 +193,7 @@ class IdentityForm(forms.Form):
         if not offer_secrets:
             del self.fields["include_secrets"]
 
-    def order(self) -> dict[str, Any]:
+    def import_options(self) -> dict[str, Any]:
         """What `start_import` takes."""
         typed = ((each["Name"], self.cleaned_data[_input_name(each["Name"])]) for each in self.schema["Fields"])
         identity = Identity(

@@ -26,14 +26,14 @@ REMARKS = {
 def inbox(visit: Visit) -> HttpResponse:
     reviews = list_reviews(actor=visit.actor, organization=visit.organization)
     page = visit.paginate(first_reviews(reviews, page_number(visit.query("page")) * PAGE_SIZE + 1))
-    mine = [(unit, "") for unit in page if unit.standing == ReviewState.YOURS]
-    others = [(unit, REMARKS.get(unit.standing, "")) for unit in page if unit.standing != ReviewState.YOURS]
+    mine = [(unit, "") for unit in page if unit.review_state == ReviewState.YOURS]
+    others = [(unit, REMARKS.get(unit.review_state, "")) for unit in page if unit.review_state != ReviewState.YOURS]
     return visit.render(
         "policy/reviews/inbox.html",
         page=page,
         mine=mine,
         others=others,
-        mine_count=tally(reviews.filter(Q(standing=ReviewState.YOURS))),
+        mine_count=tally(reviews.filter(Q(review_state=ReviewState.YOURS))),
         crumbs=[("Reviews", "")],
     )
 

@@ -119,7 +119,7 @@ def _save(visit: Visit, trigger: Trigger | None, form: TriggerForm, step: Invoca
     }
     if trigger is None:
         return triggers.create_trigger(**_owner(visit), **values)
-    # The form spells arguments its own way. Left as they were shown, they are no new version.
+    # The form respells arguments. Keep the stored ones if the user changed none, or all units are rechecked.
     shown = _step(_first_values(trigger), validate=True)
     if shown.is_valid() and shown.invocation() == invocation:
         del values["arguments"]

@@ -46,7 +46,7 @@ def saved_list(visit: Visit, slug: str) -> InvocationList:
 def save_list(
     visit: Visit, data: Mapping[str, Any], invocations: Sequence[FunctionInvocation], options: Mapping[str, Any]
 ) -> str:
-    """Return its slug. Only the list that was loaded is replaced, so that none is lost to a name chosen by chance."""
+    """Save the steps and return the slug. A name that is taken is refused, unless that list was the one loaded."""
     slug = data["save_as"].strip()
     values = {
         "invocations": invocations,

@@ -56,7 +56,7 @@ def _only_different(visit: Visit) -> bool:
 
 
 def _fleet(visit: Visit, bar: FilterBar) -> Fleet | None:
-    """None if the question has a fault, which the bar then holds."""
+    """None if the filter or path is invalid. The error is then put on the filter bar."""
     if bar.fault:
         return None
     try:

@@ -33,7 +33,7 @@ def search(visit: Visit) -> HttpResponse:
 
 
 def _save_filter(visit: Visit, bar: FilterBar, slug: str) -> None:
-    """Only the filter that was opened is replaced, so that none is lost to a name chosen by chance."""
+    """A name that is taken is refused, unless that filter was the one opened."""
     values = asdict(bar.selection)
     if bar.opened and bar.opened.slug == slug:
         update_saved(actor=visit.actor, record=bar.opened, **values)

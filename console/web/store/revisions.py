@@ -123,7 +123,7 @@ def restore(visit: Visit) -> HttpResponse:
     number, form = visit.revision.number, RestoreForm(visit.posted)
     if form.is_valid():
         with refusals_in(form):
-            # Without the head that the user saw, the base is one that no unit has, and the restore is refused as stale.
+            # A form that does not say which head the user saw gets base 0, so it is refused as stale.
             base, description = form.cleaned_data["base"] or 0, form.cleaned_data["description"]
             head, created = restore_revision(
                 actor=visit.actor, unit=visit.unit, number=number, base_number=base, description=description

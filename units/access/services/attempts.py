@@ -12,11 +12,11 @@ from django.utils.crypto import salted_hmac
 from units.common.errors import Invalid, TooManyAttempts
 from units.models import Actor, Attempt
 
-# In multiples of what one address may try on one account, so that no single address can lock an account.
+# Multiples of the failures allowed to one address on one account. Above 1, so no one address can lock an account.
 ACCOUNT_SHARE = 4
 ADDRESS_SHARE = 10
 
-# What is counted, and its share.
+# For each thing that failures are counted against, its multiple of HEDGEROW_FAILED_ATTEMPTS.
 Counters = Mapping[tuple[str, ...], int]
 
 
@@ -54,7 +54,7 @@ def forgive(attempt_ids: list[int]) -> None:
 
 
 def _count(counters: Counters) -> list[int]:
-    """Count an attempt as failed before it is checked, so that guesses sent all at once get no more turns."""
+    """Count an attempt as failed before it is checked, so that parallel guesses cannot get past the limit."""
     allowed = {
         salted_hmac(__name__, ascii(counted), algorithm="sha256").hexdigest(): share * settings.HEDGEROW_FAILED_ATTEMPTS
         for counted, share in counters.items()

@@ -135,7 +135,7 @@ def _keep_an_admin(leaving: Membership) -> None:
 
 
 def _void_invitations(leaving: Membership) -> None:
-    """For good: becoming an admin again does not revive them."""
+    """Void the open invitations that this member made. They stay void if the member becomes an admin again."""
     made = Invitation.objects.filter(organization=leaving.organization, maker=leaving.user)
     made.filter(outcome="", expires_at__gt=timezone.now()).update(outcome=InvitationStatus.VOID)
 

@@ -32,7 +32,7 @@ class RunJournal:
             yield
 
     def outdated(self) -> bool:
-        """A refresh, unlike an apply, does not keep its unit from being abandoned or retargeted meanwhile."""
+        """Whether the unit was abandoned or retargeted during this refresh. Only an apply blocks those."""
         same = Unit.objects.filter(pk=self.unit.pk, state_serial=self.operation.state_serial or 0)
         return self.operation.run.kind == OperationKind.REFRESH and not same.exists()
 

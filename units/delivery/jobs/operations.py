@@ -45,7 +45,7 @@ def operate(lease: Lease, batch: Batch, parameters: OperationParameters) -> None
     assert operation is not None  # see `operation_batches`
     if _ahead_of(operation).exists():
         lease.release(count_attempt=False)
-        if not _ahead_of(operation).exists():  # Its wake-up may have come while it was held here.
+        if not _ahead_of(operation).exists():  # The one ahead has just ended, and its message may have been dropped.
             announce([batch])
         return
     mark_running(batch.run)

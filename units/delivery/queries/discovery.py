@@ -18,7 +18,7 @@ def list_discovered(run: Run) -> QuerySet[Discovered]:
 
 
 def given_filters(run: Run) -> list[ImportFilter]:
-    """Those that were given as such. The ones that its where expression made come after them."""
+    """The filters that the user gave, without those translated from the where expression, which follow them."""
     filters: list[ImportFilter] = run.parameters["Query"]["Filters"]
     return filters[: len(filters) - len(translate_where(run.parameters["Expression"])[0])]
 

@@ -37,7 +37,7 @@ def pending_operations(unit: Unit) -> QuerySet[Operation]:
 
 
 def waiting_reason(state: UnitState) -> str:
-    """A driver notes that it needs a person before it starts, so the note only counts once the run has ended."""
+    """Why applies wait for a person. Drivers write the note in advance, so ignore it while their run goes on."""
     writing = pending_operations(state.unit).filter(run__kind__in=WRITING_KINDS)
     return "" if state.needs_person and writing.exists() else state.needs_person
 

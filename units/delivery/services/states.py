@@ -45,7 +45,7 @@ def load_state(unit: Unit) -> State:
 
 
 def save_state(unit: Unit, state: State, **fields: object) -> None:
-    """Store the state, and other `fields` of its row. It never fails over ownership: what exists must be recorded."""
+    """Store the state, and other `fields` of its row. A resource claimed by another unit is still recorded."""
     update_unit(unit, is_live=bool(state.get("Live") or state.get("NeedsPerson")))
     values = {"sealed_state": seal(state), "needs_person": state.get("NeedsPerson", ""), **fields}
     UnitState.objects.update_or_create(unit_id=unit.pk, defaults=values)
@@ -66,7 +66,7 @@ def publish(unit: Unit, driver: Driver, state: State) -> None:
 
 
 def schedule_refresh(unit: Unit) -> None:
-    """At the target's interval; sooner during a rollout, though ever more rarely if that drags on."""
+    """Set the next refresh: at the target's interval, or sooner during a rollout, backing off as that goes on."""
     stored, now = get_state(unit), timezone.now()
     intervals = Target.objects.filter(units=unit, drift_check_seconds__gt=0).values_list("drift_check_seconds")
     waits = [timedelta(seconds=seconds) for (seconds,) in intervals]

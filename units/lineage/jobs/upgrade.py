@@ -87,7 +87,7 @@ class UpgradeHandler:
         outdated = [
             StoredConflict(ID=str(old.pk), UpstreamRevisionNum=old.upstream_revision_number, Change=old.change)
             for old in self.conflicts[unit.pk]
-            # Upstream no longer wants what it wanted there, whether or not that makes a new conflict.
+            # Drop an open conflict if a new one replaces it, or upstream has since changed that value again.
             if _place(old.change) in places or (is_moot(base, old.change) and not is_moot(theirs, old.change))
         ]
         number = upstream.head_number

@@ -28,7 +28,7 @@ def list_links(*, actor: Actor, unit: Unit) -> QuerySet[Link]:
 
 
 def list_incoming_links(*, actor: Actor, unit: Unit) -> QuerySet[Link]:
-    """The links to a unit from the live units that the actor can see."""
+    """The links to a unit from the undeleted units that the actor can see."""
     links = Link.objects.filter(to_unit=unit, unit__in=Unit.objects.undeleted().open_to(actor).values("pk"))
     reads = Exists(Space.objects.open_to(actor).filter(pk=OuterRef("to_unit__space")))
     return links.with_maker_rights().annotate(reads_to_unit=reads).order_by("created_at", "id")

@@ -1,4 +1,4 @@
-"""How a unit's value links stand."""
+"""The present state of a unit's value links."""
 
 from dataclasses import replace
 

@@ -172,7 +172,7 @@ def _first_change(source: Unit, config: Config, space: Space, slug: str) -> Chan
 
 
 def _follow_up(clone: _Clone, event: str, outcome: Triggered) -> Change:
-    """Its base is set when the revision before it has been written."""
+    """The revision that clone triggers add. Its base is set once the revision before it has been written."""
     return Change(
         unit=clone.unit,
         base=None,
@@ -211,7 +211,7 @@ def _copy_links(actor: Actor, space: Space, clones: Mapping[UUID, Unit]) -> None
         if link.to_unit_id in clones:
             linked = [clones[link.to_unit_id].pk]
         elif link.to_unit.space_id == link.unit.space_id != space.pk:
-            # A link back into the source's space would let its changes skip the upgrade.
+            # Link to the clone of the linked unit. A link to the original would bring its changes in unreviewed.
             linked = counterparts[link.to_unit_id]
         else:
             linked = [link.to_unit_id]
@@ -225,7 +225,7 @@ def _copy_links(actor: Actor, space: Space, clones: Mapping[UUID, Unit]) -> None
                 destination=link.destination,
                 written=link.written,
             )
-    # Two links of a source can come to the same linked unit here; both then stand for one copy.
+    # Two of a source's links can end at the same clone. Store one link for both.
     distinct = {(made.unit_id, made.to_unit_id, str(made.destination)): made for made in copies.values()}
     copies = {pk: distinct[made.unit_id, made.to_unit_id, str(made.destination)] for pk, made in copies.items()}
     Link.objects.bulk_create(distinct.values())

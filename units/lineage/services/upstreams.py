@@ -51,7 +51,7 @@ def origin(upstream: Unit, number: int) -> dict[str, object]:
 
 
 def movable(moves: Mapping[UUID, Move]) -> set[UUID]:
-    """Those of the units that still stand where their move starts. A base can move while the head does not."""
+    """The units whose upstream and base are still those that their move expects. Checking heads would miss this."""
     rows = Unit.objects.filter(pk__in=moves).values_list("pk", "upstream", "upstream_revision_number")
     return {pk for pk, up, base in rows if (str(up), base) == (moves[pk]["UpstreamID"], moves[pk]["Old"]["Base"])}
 
@@ -103,7 +103,7 @@ def detach(*, actor: Actor, unit: Unit) -> None:
 
 
 def drop_moot_conflicts(write: Write) -> None:
-    """Remove the conflicts at whose place these new heads agree with upstream."""
+    """Remove each conflict where the new head now has upstream's value."""
     heads = {head.unit_id: head for head in write.revisions if head.number > 1 and head.unit.upstream_id}
     configs: dict[Revision, Config] = {}
     moot = []

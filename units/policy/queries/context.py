@@ -45,12 +45,12 @@ def unwritten_context(unit: Unit, text: str, number: int, revision_id: str) -> F
 
 
 def context_digest(unit: Unit) -> str:
-    """Of the part of the context that comes from the unit's record, as it was loaded."""
+    """A digest of the part of the context that comes from the unit's record, as it was loaded."""
     return hashlib.sha256(json.dumps(_unit_context(unit), sort_keys=True).encode()).hexdigest()
 
 
 def present_digests(units: Sequence[Unit]) -> dict[UUID, str]:
-    """The same of each unit as it is stored now, in one query."""
+    """The `context_digest` of each unit as it is stored now, in one query."""
     stored = Unit.objects.filter(pk__in=[unit.pk for unit in units]).select_related("space")
     return {unit.pk: context_digest(unit) for unit in stored}
 

@@ -47,7 +47,7 @@ class Gate:
 
 @dataclass
 class Gates:
-    """All that stands against one revision."""
+    """One revision's closed gates and warnings."""
 
     entries: list[Gate] = field(default_factory=list)
 

@@ -33,9 +33,9 @@ class ReviewState(IntegerChoices):
 
 
 def list_reviews(*, actor: Actor, organization: Organization) -> QuerySet[Unit]:
-    """The units whose head lacks approvals or has changes requested, each with its `standing`; the actor's first."""
+    """The units whose head lacks approvals or has changes requested, with `review_state`; the actor's first."""
     head = OuterRef("head_revision")
-    standing = Case(
+    review_state = Case(
         When(~Q(space__in=Space.objects.open_to(actor, Role.APPROVER).values("pk")), then=ReviewState.OTHERS),
         # The commonest kind of own work is far cheaper to find than the rest.
         When(wrote_it(actor, "head_revision__", ""), then=ReviewState.OWN_WORK),
@@ -50,21 +50,21 @@ def list_reviews(*, actor: Actor, organization: Organization) -> QuerySet[Unit]:
     )
     units = list_units(actor=actor, organization=organization, by_time=True)
     waiting = pinned_if_few(units.filter(gate_closed(APPROVALS) | gate_closed(CHANGES_REQUESTED)))
-    return waiting.annotate(standing=standing, turn=Least(standing, 1)).order_by(*INBOX_ORDER)
+    return waiting.annotate(review_state=review_state, turn=Least(review_state, 1)).order_by(*INBOX_ORDER)
 
 
 def first_reviews(reviews: QuerySet[Unit], count: int) -> QuerySet[Unit]:
-    """Narrow the list to its first rows, found by index. Sorting it whole would work out every unit's standing."""
-    ids, mine = reviews.order_by(*OLDEST_FIRST).values_list("pk", flat=True), Q(standing=ReviewState.YOURS)
+    """Narrow the list to its first rows, found by index. Sorting it whole would work out every unit's state."""
+    ids, mine = reviews.order_by(*OLDEST_FIRST).values_list("pk", flat=True), Q(review_state=ReviewState.YOURS)
     found = list(ids.filter(mine)[:count])
     found += ids.exclude(mine)[: count - len(found)]
     return reviews.filter(AmongIds("pk", found))
 
 
 def next_review(*, actor: Actor, organization: Organization, after: Revision) -> Unit | None:
-    """The next other unit that waits for the actor. The first follows the last, so that none skipped is forgotten."""
+    """The next other unit that waits for the actor. It wraps around, so that skipped ones come up again."""
     reviews = list_reviews(actor=actor, organization=organization)
-    mine = reviews.filter(Q(standing=ReviewState.YOURS)).exclude(head_revision=after).order_by(*OLDEST_FIRST)
+    mine = reviews.filter(Q(review_state=ReviewState.YOURS)).exclude(head_revision=after).order_by(*OLDEST_FIRST)
     since, tied = after.unit.updated_at, Q(updated_at=after.unit.updated_at, id__gt=after.unit_id)
     return mine.filter(Q(updated_at__gt=since) | tied, updated_at__gte=since).first() or mine.first()
 

@@ -89,8 +89,8 @@ def add_comment(*, actor: Actor, revision: Revision, comment: str) -> Comment:
 
 
 def _lock(actor: Actor, revisions: Sequence[Revision], needed: Role) -> Refusals:
-    """Take turns with edits, checks and other reviews of the units. Refuses those gone or beyond the actor's role."""
-    live = Unit.objects.undeleted().filter(pk__in={each.unit_id for each in revisions}).lock()
+    """Lock the revisions' units. Returns a refusal where the unit is deleted or the actor lacks the role."""
+    present = Unit.objects.undeleted().filter(pk__in={each.unit_id for each in revisions}).lock()
     spaces = {each.unit.space_id: each.unit.space for each in revisions}
     permitted = set(Space.objects.filter(pk__in=spaces).open_to(actor, needed).values_list("pk", flat=True))
     barred: dict[UUID, DomainError] = {}
@@ -100,7 +100,7 @@ def _lock(actor: Actor, revisions: Sequence[Revision], needed: Role) -> Refusals
         except DomainError as refusal:
             barred[space_id] = refusal
     refusals = {each.pk: barred[each.unit.space_id] for each in revisions if each.unit.space_id in barred}
-    return refusals | {each.pk: NotFound("No such unit.") for each in revisions if each.unit_id not in live}
+    return refusals | {each.pk: NotFound("No such unit.") for each in revisions if each.unit_id not in present}
 
 
 def _raise_any(refusals: Refusals) -> None:

@@ -57,7 +57,7 @@ def recheck_after(write: Write) -> None:
 def approvals_changed(actor: Actor, revisions: Collection[Revision]) -> None:
     """Check again what can depend on who approves. The caller holds the units' locks.
 
-    Mutating triggers stay out of it: a follow-up would leave the approval behind on a superseded revision.
+    Mutating triggers are not run again: a new revision by one would leave the approval on a superseded revision.
     """
     sensitive = Q(contextual=True, mutating=False)
     exposed = Unit.objects.filter(with_trigger(sensitive), pk__in={revision.unit_id for revision in revisions})

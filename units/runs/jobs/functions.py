@@ -50,7 +50,7 @@ class FunctionsHandler:
         self._parsed: Config | None = None
 
     def _parse(self, unit: Unit) -> Config:
-        """Namesakes come one after another. Where their texts are the same too, one parse and one outcome serve all."""
+        """Reuse the last parse if the text is the same. Units are sorted by slug, so identical clones are adjacent."""
         last = self._parsed
         if not (last and last.text == unit.head.text and last.toolchain.name == unit.toolchain):
             self._parsed = last = parse_config(unit.toolchain, unit.head.text)
@@ -98,7 +98,7 @@ class FunctionsHandler:
 
 
 def _sort_checks(outcome: Outcome, made: UnitOutcome) -> None:
-    """Tell which text each validation saw. One between two edits saw a text that no revision has."""
+    """Assign each validation to the text before or after the edits. One between two edits fits no revision."""
     checks: Checks = defaultdict(list)
     for output_type in VALIDATION_OUTPUTS:
         for result in outcome.outputs.get(output_type, []):

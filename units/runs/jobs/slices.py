@@ -105,7 +105,7 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
 
 @transaction.atomic
 def _split(lease: Lease, batch: Batch) -> None:
-    """An earlier attempt died. Narrow the search for a unit at fault, in parts that stay cheap if none was."""
+    """After a worker died on this batch, split it, so that a unit which kills workers ends up in a batch alone."""
     lease.hold()
     lease.batch.delete()
     size = math.ceil(len(batch.unit_ids) / MOST_PARTS)
@@ -126,7 +126,7 @@ def _load(unit_ids: Sequence[str]) -> list[Unit]:
 
 
 def _still_selected(run: Run, units: list[Unit]) -> list[Unit]:
-    """Asked after the heads were loaded. One that moves later is caught when the slice is stored, and comes back."""
+    """Drop the units that no longer match. A head that moves after this is noticed on storing, and worked again."""
     selection = Selection.from_json(run.parameters)
     if not selection:
         return units

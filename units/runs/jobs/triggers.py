@@ -72,7 +72,7 @@ class TriggersHandler:
         triggers, context = self.proposer.triggers.of(unit), self.contexts[unit.pk]
         mutated = self.proposer.runner.mutate(triggers, config, context, done)
         if mutated.mutators:
-            # The follow-up sets off no trigger: it inherits the results of the mutating ones that came earlier.
+            # Mutating triggers are not run again on the follow-up, so carry over their earlier results.
             ran = {each["TriggerID"] for each in mutated.findings}
             proposal.trigger_results = [done[each] for each in done if each.mutating and str(each.pk) not in ran]
         else:

@@ -25,7 +25,7 @@ def list_changes(*, actor: Actor, run: Run) -> QuerySet[RunResult]:
 def list_groups(*, actor: Actor, run: Run) -> QuerySet[RunResult, Any]:
     """Each distinct change in the spaces that the actor can see, the most common first."""
     visible = {str(pk) for pk in Space.objects.open_to(actor).values_list("pk", flat=True)}
-    # With nothing to hide, one index holds all that is counted.
+    # If the actor sees every space of the run, skip the permission filter: the counts then come from one index.
     sees_all = visible.issuperset(run.space_totals) and not run.pruned_at
     if run.dry_run and KINDS[run.kind].quotes_upstream:
         results = list_results(actor=actor, run=run).filter(Q(reads_upstream=True))
@@ -76,7 +76,7 @@ def writing_run(*, actor: Actor, run: Run) -> Run:
 
 
 def final_revisions(*, actor: Actor, run: Run) -> QuerySet[Revision]:
-    """The last revision that the run wrote in each live unit that the actor can see."""
+    """The last revision that the run wrote in each undeleted unit that the actor can see."""
     last = list_results(actor=actor, run=run).filter(unit=OuterRef("unit"), changed=True).values("revision_number")
     revisions = run.revisions.filter(number=Subquery(last), unit__deleted_at=None, unit__space__deleted_at=None)
     return revisions.select_related("unit").prefetch_related("unit__space").defer("text", "mutations").order_by("unit")

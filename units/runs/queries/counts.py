@@ -30,10 +30,10 @@ def narrow_counts(actor: Actor, runs: Sequence[Run]) -> None:
             setattr(run, name, counts.get(run.pk, {}).get(f"n_{name}", 0))
         complete = run.status in (RunStatus.SUCCEEDED, RunStatus.FAILED)
         if complete and run.pruned_at:
-            # Nothing says any longer in which spaces the changes and errors were.
+            # The results are pruned, so changes and errors can no longer be counted by space.
             run.total = run.done = sum(n for space, n in run.space_totals.items() if space in visible)
             continue
         run.total = run.done if complete else sum(n for space, n in run.space_totals.items() if space in visible)
-        # A commit fails as a whole, so that is true of the visible units too.
+        # Errors in hidden spaces alone show as success, except for a commit, which writes nothing if any unit fails.
         if run.status == RunStatus.FAILED and not run.errors and run.kind != COMMIT_RUN:
             run.status = RunStatus.SUCCEEDED

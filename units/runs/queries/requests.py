@@ -15,7 +15,7 @@ MOST_UNITS = 500
 def request_for(actor: Actor, run: Run) -> RunRequest:
     """It names only what the actor can see. A Conflict says why there is none."""
     if (run.space and run.space.deleted_at) or (run.unit and run.unit.deleted_at):
-        raise Conflict("What it ran on has been deleted.")  # and the slug may now be another's
+        raise Conflict("What it ran on has been deleted.")  # its slug may now name another
     if request := KINDS[run.kind].request:
         return request(actor, run)
     raise Conflict("REST has no route that starts one.")
@@ -51,7 +51,7 @@ def on_each_unit(actor: Actor, run: Run, action: str) -> RunRequest:
 
 
 def units_of(actor: Actor, run: Run) -> UnitQuerySet:
-    # The batches are read first: each goes in the transaction that stores its results.
+    # Read the batches before the results. One transaction swaps them, so the other order could miss both.
     queued = [pk for unit_ids in run.batches.values_list("unit_ids", flat=True) for pk in unit_ids]
     taken = Q(pk__in=queued) | Q(pk__in=run.results.values("unit"))
     return Unit.objects.filter(taken, space__in=Space.objects.open_to(actor).values("pk"))

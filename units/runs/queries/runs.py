@@ -92,7 +92,7 @@ def list_results(*, actor: Actor, run: Run) -> QuerySet[RunResult]:
 
 
 def _reads_upstream(actor: Actor, run: Run) -> Q:
-    """A clone that was detached since has no upstream to ask about, but who can read every space could read that."""
+    """A detached clone no longer names its upstream, so only someone who can read every space is known to read it."""
     spaces = Space.objects.filter(organization=run.organization_id)
     readable = spaces.open_to(actor).values("pk")
     return Q(unit__upstream__space__in=readable) | ~Q(Exists(spaces.exclude(pk__in=readable)))

@@ -21,7 +21,7 @@ _LOT = ("unit__space__organization", "unit__space", "unit__toolchain", "triggers
 
 @dataclass(frozen=True)
 class Survey:
-    """How some results of a dry run stand now."""
+    """Counts of some results of a dry run, and which of them are out of date."""
 
     units: int
     failing: int  # a validation

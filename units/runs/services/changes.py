@@ -103,7 +103,7 @@ def _require_known(results: QuerySet[RunResult], names: Collection[str], groups:
 
 
 def _repeated(earlier: Run, actor: Actor, chosen: QuerySet[RunResult]) -> Run:
-    # The batch is read first: it goes in the transaction that stores the results.
+    # Read the batch before the results. One transaction swaps them, so the other order could miss both.
     queued = {unit_id for batch in earlier.batches.all() for unit_id in batch.unit_ids}
     taken = queued | {str(pk) for pk in earlier.results.values_list("unit", flat=True)}
     if earlier.user != actor.person or taken != {str(pk) for pk in chosen.values_list("unit", flat=True)}:

@@ -108,7 +108,7 @@ def cancel_run(*, actor: Actor, run: Run) -> Run:
 
 
 def units_in_scope(run: Run) -> UnitQuerySet:
-    """The live units of an unsaved run's organization, space or unit on which its actor has the role it needs."""
+    """The undeleted units of an unsaved run's organization, space or unit on which its actor has the role it needs."""
     role = Role(run.needed_role)
     spaces = Space.objects.undeleted().filter(organization=run.organization).open_to(run.actor, role)
     if run.space:

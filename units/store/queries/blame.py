@@ -46,7 +46,7 @@ def _earlier_configs(revision: Revision) -> Iterator[Config]:
     for text in earlier.values_list("text", flat=True).iterator(REVISIONS_AT_ONCE):
         try:
             yield parse_config(revision.unit.toolchain, text)
-        except ParseError:  # a limit was lowered since, so what came before is out of sight
+        except ParseError:  # a limit was lowered since, so blame stops at this revision
             return
 
 

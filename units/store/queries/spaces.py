@@ -10,7 +10,7 @@ from units.models import Actor, Organization, Space, SpaceRole, Unit
 
 
 def list_spaces(*, actor: Actor, organization: Organization, deleted: bool = False) -> QuerySet[Space]:
-    """The live spaces, or else the deleted ones, each with `actor_role` and `unit_count`."""
+    """The undeleted spaces, or else the deleted ones, each with `actor_role` and `unit_count`."""
     counts = Unit.objects.filter(space=OuterRef("pk"), deleted_at=None).values("space").annotate(n=Count("*"))
     return (
         Space.objects.filter(organization=organization, deleted_at__isnull=not deleted)

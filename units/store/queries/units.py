@@ -18,7 +18,7 @@ def list_units(
     deleted: bool = False,
     by_time: bool = False,
 ) -> QuerySet[Unit]:
-    """The live units, or else the deleted ones, with their heads and approvals. `head.text` loads on first use.
+    """The undeleted units, or else the deleted ones, with heads and approvals. `head.text` loads on first use.
 
     Pass `by_time` to read the first few in order of `updated_at` or `created_at` without sorting them all.
     """

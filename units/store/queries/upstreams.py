@@ -7,7 +7,7 @@ from units.models.unit import UnitQuerySet
 
 
 def upstream_readable(actor: Actor, unit: str = "") -> Q:
-    """Whether a unit has a live upstream that the actor can read. `unit` is the way to it, such as `unit__`."""
+    """Whether a unit has an undeleted upstream that the actor can read. `unit` is the lookup, such as `unit__`."""
     spaces = Space.objects.undeleted().open_to(actor).values("pk")
     return Q(**{f"{unit}upstream__deleted_at": None, f"{unit}upstream__space__in": spaces})
 

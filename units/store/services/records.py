@@ -53,7 +53,7 @@ def _lock(record: Space | Unit, *, deleted: bool) -> Space | Unit:
 
 
 def _store(record: Space | Unit, values: Mapping[str, object]) -> None:
-    # The row first: a refused write must leave the caller's object as it was.
+    # Update the row before the object, so that a refused write leaves the caller's object as it was.
     values = {**values, "updated_at": timezone.now()}
     type(record).objects.filter(pk=record.pk).update(**values)
     for name, value in values.items():

@@ -84,7 +84,7 @@ def redact(*, actor: Actor, organization: Organization, value: str, dry_run: boo
 
 
 def _stop_writers(organization: Organization) -> None:
-    """A worker that read a text before must not store what it made of it after."""
+    """Take away running workers' leases, or one could store a result made from the text before its redaction."""
     repeatable = [kind.name for kind in KINDS.values() if kind.repeatable]
     held = Batch.objects.filter(run__organization=organization, run__kind__in=repeatable).exclude(lease_token=None)
     held.update(lease_token=None, lease_expires_at=Now(), attempts=F("attempts") - 1)

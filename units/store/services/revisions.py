@@ -167,7 +167,7 @@ def _require_editor(actor: Actor, changes: Sequence[Change]) -> None:
 
 
 def _lock_and_check(changes: Sequence[Change]) -> None:
-    # New units take turns with new triggers, or each could miss the other and leave a gate pending.
+    # Lock the space of a new unit. Otherwise a trigger added at the same moment could miss it, and never check it.
     Space.objects.filter(pk__in={change.unit.space_id for change in changes if change.base is None}).lock()
     heads = Unit.objects.undeleted().among(change.unit.pk for change in changes).lock()
     for change in changes:
