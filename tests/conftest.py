@@ -1,5 +1,6 @@
 """Fixtures for every test package."""
 
+import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
@@ -8,6 +9,17 @@ from tests.support.programs import require  # noqa: E402
 from tests.support.server import LiveServer  # noqa: E402
 
 pytest_plugins = ["tests.support.api", "tests.support.site", "tests.support.world"]
+
+# The same examples on every run, and no verdict that depends on how busy the machine is.
+hypothesis.settings.register_profile(
+    "hedgerow",
+    derandomize=True,
+    max_examples=100,
+    database=None,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("hedgerow")
 
 
 @pytest.hookimpl(tryfirst=True)  # Otherwise pytest skips a test whose parameters were to come from an absent file.

@@ -10,10 +10,10 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
+from more_itertools import constrained_batches
 
 from console.backup.archive import Reader, Row, Table
 from console.backup.schema import Schema, is_text
-from units.common.chunks import chunks_by_size
 from units.common.sealing import WrongKey, unseal
 
 SEALED_PREFIX = "sealed_"
@@ -120,5 +120,5 @@ def _insert(cursor: Any, model: Any, table: Table, rows: Iterable[Row]) -> None:
     def prepared(field: Any, value: Any) -> Any:
         return value if is_text(field) else field.get_db_prep_save(field.to_python(value), database)
 
-    for chunk in chunks_by_size(rows, lambda row: row.size, CHUNK_BYTES):
+    for chunk in constrained_batches(rows, CHUNK_BYTES, get_len=lambda row: row.size, strict=False):
         cursor.executemany(statement, [list(map(prepared, fields, row.values)) for row in chunk])

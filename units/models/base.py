@@ -1,13 +1,12 @@
 """Fields and bases that several models share."""
 
 import json
-import secrets
-import time
 import uuid
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.utils import timezone
+from uuid_utils.compat import uuid7
 
 SLUG_LENGTH = 128
 NAME_LENGTH = 255
@@ -35,9 +34,7 @@ class JSONTextField(AnyField):
 
 def ordered_id() -> uuid.UUID:
     """A version 7 UUID. Rows made together lie together in each index on it, so a batch dirties few pages."""
-    milliseconds, rest = divmod(time.time_ns(), 10**6)
-    fraction = (rest << 12) // 10**6
-    return uuid.UUID(int=milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | secrets.randbits(62))
+    return uuid7()
 
 
 class Record(models.Model):

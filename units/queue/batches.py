@@ -8,6 +8,7 @@ from uuid import UUID
 from celery import current_app
 from django.conf import settings
 from django.db import transaction
+from more_itertools import constrained_batches
 
 from units.models import Batch, Run
 from units.models.unit import UnitQuerySet
@@ -65,13 +66,6 @@ def count_messages(queue: str) -> int:
 
 def group_units(units: Sequence[QueuedUnit]) -> Iterator[list[str]]:
     """The units' IDs, in groups that are few and small enough to hold in memory at once."""
-    group: list[str] = []
-    held = 0
-    for unit_id, size, _ in units:
-        if group and (len(group) >= settings.HEDGEROW_BATCH_UNITS or held + size > settings.HEDGEROW_BATCH_BYTES):
-            yield group
-            group, held = [], 0
-        group.append(str(unit_id))
-        held += size
-    if group:
-        yield group
+    most_bytes, most_units = settings.HEDGEROW_BATCH_BYTES, settings.HEDGEROW_BATCH_UNITS
+    for group in constrained_batches(units, most_bytes, most_units, get_len=lambda unit: unit.size, strict=False):
+        yield [str(unit.id) for unit in group]

@@ -3,11 +3,12 @@
 A commit has no handler, because handlers store slice by slice. It is one batch and one transaction, taken in chunks.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
 from django.db import transaction
+from more_itertools import chunked
 
 from units.models import Batch, Run, RunResult, Unit
 from units.models.bulk import insert_rows
@@ -35,10 +36,10 @@ def _commit(lease: Lease, batch: Batch, preview: Run) -> None:
     run = batch.run
     unit_ids = sorted(map(UUID, batch.unit_ids))  # the order in which all writers lock
     obstacles: dict[UUID, str] = {}
-    for chunk in _chunks(unit_ids):
+    for chunk in chunked(unit_ids, CHUNK_UNITS):
         Unit.objects.among(chunk).lock()
         obstacles |= _obstacles(batch, preview, chunk)
-    for chunk in _chunks(unit_ids):
+    for chunk in chunked(unit_ids, CHUNK_UNITS):
         if obstacles:
             units = Unit.objects.among(chunk)
             results = [new_result(run, unit, [obstacles[unit.pk]] if unit.pk in obstacles else []) for unit in units]
@@ -47,10 +48,6 @@ def _commit(lease: Lease, batch: Batch, preview: Run) -> None:
             for group in group_units(as_queued(Unit.objects.among(chunk), "slug")):
                 _store(run, _write(run, preview, [UUID(pk) for pk in group]))
     lease.batch.delete()
-
-
-def _chunks(unit_ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:
-    return (unit_ids[start : start + CHUNK_UNITS] for start in range(0, len(unit_ids), CHUNK_UNITS))
 
 
 def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[UUID]) -> dict[UUID, str]:

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from more_itertools import chunked
 
 from units.models import Batch, Run, RunResult, Unit
 from units.models.bulk import insert_rows
@@ -109,7 +110,7 @@ def _split(lease: Lease, batch: Batch) -> None:
     lease.hold()
     lease.batch.delete()
     size = math.ceil(len(batch.unit_ids) / MOST_PARTS)
-    parts = (batch.unit_ids[start : start + size] for start in range(0, len(batch.unit_ids), size))
+    parts = chunked(batch.unit_ids, size)
     add_batches([Batch(run=batch.run, queue=batch.queue, unit_ids=part) for part in parts])
 
 

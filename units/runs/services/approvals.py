@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from more_itertools import chunked
+
 from units.common import clean
 from units.common.errors import UnitRefusal
 from units.common.outcomes import BulkOutcome
@@ -27,7 +29,7 @@ def _in_chunks(actor: Actor, run: Run, act: Callable[..., Refusals]) -> BulkOutc
     """Each chunk is a transaction of its own, so that a large run holds up other writers only briefly."""
     revisions = list(final_revisions(actor=actor, run=writing_run(actor=actor, run=run)))
     refusals: Refusals = {}
-    for start in range(0, len(revisions), CHUNK_REVISIONS):
-        refusals |= act(actor=actor, revisions=revisions[start : start + CHUNK_REVISIONS])
+    for chunk in chunked(revisions, CHUNK_REVISIONS):
+        refusals |= act(actor=actor, revisions=chunk)
     refused = [UnitRefusal(r.unit.space.slug, r.unit.slug, str(refusals[r.pk])) for r in revisions if r.pk in refusals]
     return BulkOutcome(done=len(revisions) - len(refused), refused=sorted(refused, key=lambda each: each.name))

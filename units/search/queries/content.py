@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from django.db.models import QuerySet
+from more_itertools import chunked
 
 from functions.languages.where.clues import clues
 from functions.languages.where.content import Hit, content_finder
@@ -16,7 +17,7 @@ from functions.toolchains.opentofu import OPENTOFU
 from functions.toolchains.table import get_toolchain
 from units.models import Projection, Unit
 from units.models.sql import AmongIds
-from units.store.queries.projections import CHUNK_UNITS, KEY, holds_any, in_chunks, read_each
+from units.store.queries.projections import CHUNK_UNITS, KEY, holds_any, read_each
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class ContentSearch:
 
     def _found(self, units: QuerySet[Unit], read: Callable[[str, str], T]) -> Iterator[tuple[UUID, T]]:
         candidates = units.prefetch_related(None).values_list(KEY, "toolchain")
-        for chunk in in_chunks(candidates.iterator(CHUNK_UNITS)):
+        for chunk in chunked(candidates.iterator(CHUNK_UNITS), CHUNK_UNITS):
             found = read_each(dict(chunk), read, *self.prefilter)
             yield from ((UUID(key), found[key]) for key, _ in chunk if found.get(key))
 

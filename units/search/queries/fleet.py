@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, TextField, When
+from more_itertools import chunked
 
 from functions.engine.attribute_reader import AttributeReader, FoundValue
 from functions.errors import EngineError
@@ -18,7 +19,7 @@ from units.common.errors import Invalid
 from units.models import Actor, Organization, Space, Unit
 from units.models.sql import ByCodePoint
 from units.search.queries.selection import Selection
-from units.store.queries.projections import CHUNK_UNITS, KEY, in_chunks, read_each
+from units.store.queries.projections import CHUNK_UNITS, KEY, read_each
 from units.store.queries.upstreams import upgrade_available
 
 DEFAULT_ATTRIBUTE = "container-image"
@@ -117,7 +118,7 @@ class Fleet:
         return ordered.values_list(*columns, named=True).iterator(CHUNK_UNITS)
 
     def _cells(self, units: Iterable[Any]) -> Iterator[Cell]:
-        for chunk in in_chunks(units):
+        for chunk in chunked(units, CHUNK_UNITS):
             found_values = read_each({unit.key: unit.toolchain for unit in chunk}, self.reader.read)
             for key, _, row, space, slug, number, taken, behind in chunk:
                 yield Cell(row, space, slug, number, bool(taken), bool(behind), found_values[key])

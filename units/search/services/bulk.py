@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
+from more_itertools import chunked
 
 from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space
@@ -130,8 +131,7 @@ def act_in_chunks(
     """Each chunk is a transaction of its own, so that a large selection holds up other writers only briefly."""
     require_role(matched, role)
     ids, reasons = list(matched.heads), {}
-    for start in range(0, len(ids), CHUNK_UNITS):
-        chunk = ids[start : start + CHUNK_UNITS]
+    for chunk in chunked(ids, CHUNK_UNITS):
         with transaction.atomic():
             present = Unit.objects.among(chunk).filter(deleted_at=deleted_at, space__deleted_at=None)
             locked = present.lock()

@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 from typing import IO
 from uuid import UUID
 
+from more_itertools import chunked
+
 from functions.limits import MIB
 from functions.text.encoding import encode
 from units.access.queries.roles import require_in_space
@@ -25,8 +27,8 @@ def export_space(*, actor: Actor, space: Space) -> IO[bytes]:
     paths = _paths(units)
     file = tempfile.SpooledTemporaryFile(16 * MIB)  # noqa: SIM115
     with zipfile.ZipFile(file, "w") as archive:
-        for start in range(0, len(units), _UNITS_PER_QUERY):
-            heads = [unit.head_revision_id for unit in units[start : start + _UNITS_PER_QUERY] if unit.head_revision_id]
+        for chunk in chunked(units, _UNITS_PER_QUERY):
+            heads = [unit.head_revision_id for unit in chunk if unit.head_revision_id]
             for head in Revision.objects.filter(pk__in=heads).defer("mutations"):
                 entry = zipfile.ZipInfo(paths[head.unit_id], head.created_at.timetuple()[:6])
                 entry.external_attr = (stat.S_IFREG | 0o644) << 16

@@ -1,17 +1,16 @@
 """Reading many units' projections, with a bound on how much is in memory at once."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
-from itertools import islice
 from typing import TypeVar
 
 from django.db.models import Case, Q, TextField, Value, When
 from django.db.models.functions import Cast, StrIndex
 from django.db.models.lookups import GreaterThan
+from more_itertools import constrained_batches
 
 from functions.languages.where.clues import AnyCase
-from units.common.chunks import chunks_by_size
 from units.models import Projection
 from units.models.sql import AmongIds, AsciiLike
 
@@ -34,12 +33,6 @@ def _holds(piece: str | AnyCase) -> Q:
     return Q(GreaterThan(StrIndex("resources", Value(piece)), 0))
 
 
-def in_chunks(rows: Iterable[T]) -> Iterator[list[T]]:
-    stream = iter(rows)
-    while chunk := list(islice(stream, CHUNK_UNITS)):
-        yield chunk
-
-
 def read_each(toolchains: Mapping[str, str], read: Callable[[str, str], T], *conditions: Q) -> dict[str, T]:
     """What `read` makes of the toolchain and projection of each unit that meets the conditions, by its KEY.
 
@@ -54,7 +47,7 @@ def read_each(toolchains: Mapping[str, str], read: Callable[[str, str], T], *con
             large[key] = size
         else:
             found[key] = read(toolchains[key], text)
-    for keys in chunks_by_size(large, large.__getitem__, CHUNK_BYTES):
+    for keys in constrained_batches(large, CHUNK_BYTES, get_len=large.__getitem__, strict=False):
         rows = Projection.objects.filter(AmongIds("pk", keys)).values_list(KEY, "resources")
         found |= {key: read(toolchains[key], text) for key, text in rows}
     return found
