@@ -47,7 +47,7 @@ function withoutHistory(files) {
 }
 
 form.addEventListener("change", ({ target }) => {
-  if (target.name === "toolchain") preview();
+  if (["toolchain", "encoding"].includes(target.name)) preview();
   if (target.type !== "file") return;
   choose(withoutHistory([...target.files].map((file) => ({ path: file.webkitRelativePath || file.name, file }))));
   target.value = "";

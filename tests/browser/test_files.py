@@ -37,6 +37,28 @@ def test_a_folder_goes_in_and_comes_out_as_a_zip(admin, space, tmp_path):
     assert unzipped(download.value.path().read_bytes()) == files
 
 
+def test_a_wrong_guess_at_an_encoding_is_mended_from_the_units_page(admin, space, tmp_path):
+    file = tmp_path / "app.properties"
+    file.write_bytes("greeting=Привет\n".encode("cp1251"))
+    admin.visit(f"{space}/import")
+    admin.page.get_by_label("Choose files or a zip").set_input_files(file)
+    admin.sees("cp1252, guessed")
+    admin.press("Import")
+    admin.sees("Import finished")
+    admin.visit(f"{space}/units/app")
+    admin.sees("This text was read as cp1252, which is a guess.")
+
+    admin.page.get_by_role("link", name="import", exact=True).click()
+    admin.page.get_by_label("Choose files or a zip").set_input_files(file)
+    admin.sees("1 unchanged")
+    admin.page.get_by_label("Encoding").fill("windows-1251")
+    admin.press("Import")
+    admin.sees("1 updated")
+    admin.visit(f"{space}/units/app")
+    assert admin.editor_text == "greeting=Привет\n"
+    expect(admin.page.get_by_text("which is a guess")).to_have_count(0)
+
+
 def test_a_dropped_folder_keeps_its_structure(admin, space, tmp_path):
     (tmp_path / "shop/api").mkdir(parents=True)
     (tmp_path / "shop/api/.env").write_text("A=1\n")

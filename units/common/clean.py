@@ -9,6 +9,7 @@ from functions.catalog import FUNCTIONS
 from functions.engine.executor import Pipeline
 from functions.errors import EngineError, InvocationError, ParseError
 from functions.model.config import Config
+from functions.text.encoding import codec_name
 from functions.toolchains.table import get_toolchain, parse_config
 from units.common.errors import Invalid
 from units.models import Role, Target, Unit
@@ -90,13 +91,19 @@ def toolchain(name: str) -> str:
         raise Invalid(str(error), field="ToolchainType") from error
 
 
+def encoding(name: str) -> str:
+    try:
+        return codec_name(name)
+    except EngineError as error:
+        raise Invalid(str(error), field="encoding") from error
+
+
 def config(toolchain_name: str, text: str) -> Config:
     """The text, parsed."""
     try:
         parsed = parse_config(toolchain(toolchain_name), text)
     except ParseError as error:
         raise Invalid(str(error), field="Data", line=error.line, column=error.column) from error
-    note(text, "Data", len(text))
     return parsed
 
 

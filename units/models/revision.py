@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import models
 
+from functions.text.encoding import is_guess
 from units.models.base import JSONTextField, Record
 from units.models.unit import Unit
 from units.models.user import User
@@ -48,6 +49,10 @@ class Revision(Record):
 
     def __str__(self) -> str:
         return f"{self.unit} revision {self.number}"
+
+    @property
+    def encoding_guessed(self) -> bool:
+        return is_guess(self.text, self.encoding)
 
     @property
     def approved_by(self) -> list[str]:

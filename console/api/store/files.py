@@ -31,6 +31,10 @@ FILES_FORM = {
 
 class ImportQuery(Shape):
     toolchain = Text(required=False, help_text="For every file. Without it, each file's toolchain is detected.")
+    encoding = Text(
+        required=False,
+        help_text="Such as `windows-1251`. For every file but those with a byte order mark or with UTF-8 beyond ASCII.",
+    )
     description = Text(required=False, help_text="For each revision that is written.")
     dry_run = serializers.BooleanField(default=False, help_text="Report what would happen, and write nothing.")
 
@@ -41,6 +45,8 @@ class ImportedFile(Shape):
     Unit = Text(source="slug", allow_null=True)
     ToolchainType = Text(source="toolchain", allow_null=True)
     RevisionNum = Integer(source="revision_number", allow_null=True)
+    Encoding = Text(source="encoding", allow_null=True)
+    EncodingGuessed = Boolean(source="encoding_guessed", help_text="If the guess is wrong, import with `?encoding=`.")
     Reason = RawText(source="reason", allow_null=True, help_text="Why the file was skipped.")
     Line = Integer(source="line", allow_null=True)
     Column = Integer(source="column", allow_null=True)

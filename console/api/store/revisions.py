@@ -19,6 +19,7 @@ from console.common.scope import REVISION, UNIT
 from functions.text import encoding
 from functions.text.diff import unified_diff
 from units import models
+from units.common import clean
 from units.store.queries.revisions import get_revision, list_revisions
 from units.store.services.revisions import Saved, restore_revision, save_text
 
@@ -34,6 +35,7 @@ class RevisionSummary(Shape):
     Description = Text(source="description")
     RunID = Uuid(source="run_id", allow_null=True, help_text="The run that wrote it.")
     Size = Integer(source="size", help_text="In UTF-8 bytes.")
+    Encoding = Text(source="encoding", help_text="As the text came in.")
     ContentHash = serializers.IntegerField(source="content_hash")
     ValidationResults = serializers.ListField(source="validation_results", child=AnyJson())
     ApprovedBy = serializers.ListField(source="approved_by", child=Text())
@@ -54,6 +56,7 @@ class SavedUnit(WrittenUnit):
 
 class SaveQuery(Shape):
     description = Text(required=False, help_text="For the new revision.")
+    encoding = Text(required=False, help_text="Of the body, such as `windows-1251`. Without it, it is detected.")
 
 
 class Restoration(Shape):
@@ -83,7 +86,7 @@ def _text_response(revision: models.Revision) -> HttpResponse:
     data = encoding.encode(revision.text, revision.encoding)
     # Text that has outgrown its encoding comes as UTF-8.
     codec = "utf-8" if data == revision.text.encode() else revision.encoding
-    charset = codec.replace("-le", "le").replace("-be", "be").replace("cp", "windows-")
+    charset = codec.replace("-le", "le").replace("-be", "be").replace("cp125", "windows-125").replace("euc_", "euc-")
     return HttpResponse(data, content_type=f"text/plain; charset={charset}", headers=_etag(revision))
 
 
@@ -121,8 +124,10 @@ class UnitData(Scoped):
         unit = self.unit
         if "If-Match" not in request.headers:
             raise Problem(428, f"The If-Match header is needed. {IF_MATCH}")
+        stated = self.query.pop("encoding", "")
+        stated = stated and clean.encoding(stated)
         with blaming("Data"):
-            text, encoding_name = encoding.decode(read_body(request._request))
+            text, encoding_name = encoding.decode(read_body(request._request), stated, previous=unit.head.encoding)
         base = _base_number(request, unit)
         saved = save_text(
             actor=self.actor, unit=unit, text=text, encoding=encoding_name, base_number=base, **self.query

@@ -36,6 +36,7 @@ class Unit(LabelledRecord):
     ToolchainType = Text(source="toolchain")
     Annotations = TextMap(source="annotations")
     HeadRevisionNum = Integer(source="head_number")
+    Encoding = Text(source="head.encoding", help_text="Of the head, as it came in.")
     Target = Text(source="target.slug", allow_null=True)
     Live = Boolean(source="is_live", help_text="Something of it exists on its target, or may.")
     LiveRevisionNum = Integer(source="live_revision_number", help_text="The one last applied in full; 0 if none.")
@@ -57,7 +58,9 @@ class WrittenUnit(Unit):
     Warnings = serializers.SerializerMethodField("warnings", help_text="Such as that the text holds a Secret's data.")
 
     def warnings(self, unit: models.Unit) -> list[str]:
-        return warnings_for_text(unit.toolchain, unit.head.text)
+        found = warnings_for_text(unit.toolchain, unit.head.text)
+        guess = f"The encoding {unit.head.encoding} is a guess. If it is wrong, put the data again with ?encoding=."
+        return [*found, guess] if unit.head.encoding_guessed else found
 
 
 class UnitChanges(RecordChanges):

@@ -27,6 +27,9 @@ class Command(BaseCommand):
         parser.add_argument("--space", required=True, help="The space's slug. It is created if it is missing.")
         parser.add_argument("--user", help="The author. By default, the organization's first admin.")
         parser.add_argument("--toolchain", default="", choices=list(TOOLCHAINS), help="For every file.")
+        parser.add_argument(
+            "--encoding", default="", help="Such as windows-1251, for files that are neither UTF-8 nor marked by a BOM."
+        )
         parser.add_argument("--dry-run", action="store_true", help="Report what would happen, and write nothing.")
 
     def handle(self, *_: Any, **options: Any) -> None:
@@ -39,6 +42,8 @@ class Command(BaseCommand):
         for file in done.files:
             if file.status != Status.UNCHANGED:
                 self.stdout.write(f"{file.status} {file.path}: {file.reason or f'{file.slug} ({file.toolchain})'}")
+        for file in done.guessed:
+            self.stdout.write(f"Guessed {file.encoding} for {file.path}. If that is wrong, import it with --encoding.")
         counts = ", ".join(f"{count} {status.lower()}" for status, count in done.counts.items())
         lead = "Dry run, nothing stored" if done.dry_run else f"Imported as {member.user.username}"
         self.stdout.write(f"{lead}: {counts}.")
@@ -72,11 +77,14 @@ def _import(member: Membership, upload: Upload, options: dict[str, Any]) -> Impo
         member.organization,
         clean.slug(options["space"]),
     )
+    # The encoding is checked here so that a misspelt one creates no space.
+    reading = {
+        "toolchain": options["toolchain"],
+        "encoding": options["encoding"] and clean.encoding(options["encoding"]),
+    }
     space = list_spaces(actor=actor, organization=organization).filter(slug=slug).first()
     if space is None and (options["dry_run"] or not upload.files):
         require_in_organization(actor, organization, Role.ADMIN)
-        return plan_import(space=Space(slug=slug), upload=upload, toolchain=options["toolchain"])
+        return plan_import(space=Space(slug=slug), upload=upload, **reading)
     space = space or create_space(actor=actor, organization=organization, slug=slug)
-    return import_files(
-        actor=actor, space=space, upload=upload, toolchain=options["toolchain"], dry_run=options["dry_run"]
-    )
+    return import_files(actor=actor, space=space, upload=upload, **reading, dry_run=options["dry_run"])

@@ -19,6 +19,7 @@ from functions.text.lines import restore_layout
 from functions.toolchains.table import TOOLCHAINS
 from units.common.errors import Invalid, StaleHead
 from units.models import Revision, Role
+from units.store.files.names import known_path
 from units.store.queries.revisions import get_revision
 from units.store.services.revisions import save_text
 from units.store.services.units import NewUnit, create_unit
@@ -127,7 +128,8 @@ def _fault_in_text(error: Invalid) -> Invalid:
 def _editor(visit: Visit, form: EditForm, **outcome: Any) -> HttpResponse:
     template = "store/editor/outcome.html" if visit.in_background else "store/editor/edit.html"
     toolchain = TOOLCHAINS.get(visit.unit.toolchain)
-    return visit.render(template, form=form, syntax=toolchain.syntax if toolchain else "text", **outcome)
+    syntax = toolchain.syntax if toolchain else "text"
+    return visit.render(template, form=form, syntax=syntax, imported_path=known_path(visit.unit), **outcome)
 
 
 urlpatterns = [

@@ -21,6 +21,12 @@ class ImportForm(forms.Form):
         required=False,
         choices=lambda: [("", "Detect for each file"), *((name, name) for name in TOOLCHAINS)],
     )
+    encoding = forms.CharField(
+        label="Encoding (optional)",
+        required=False,
+        help_text="Such as windows-1251 or shift_jis. Files in UTF-8 or with a byte order mark are read as they are.",
+        widget=forms.TextInput({"placeholder": "Detect for each file"}),
+    )
     description = forms.CharField(
         label="Description (optional)", required=False, help_text="Goes on each revision that the import writes."
     )

@@ -7,11 +7,12 @@ from enum import StrEnum
 
 from django.conf import settings
 from django.db import transaction
+from more_itertools import constrained_batches
 
 from functions.errors import EngineError, ParseError
 from functions.model.projection import project
 from functions.mutations.diff import diff
-from functions.text.encoding import decode, encode
+from functions.text.encoding import declares_encoding, decode, encode, is_guess
 from functions.toolchains.detect import detect
 from functions.toolchains.table import parse_config
 from units.access.queries.roles import require_in_space
@@ -20,7 +21,7 @@ from units.common.errors import Conflict, Invalid, StaleHead
 from units.models import Actor, RevisionSource, Role, Space, Unit
 from units.store.files.names import PATH_ANNOTATION, default_path, free_slug, known_path
 from units.store.files.upload import Upload
-from units.store.services.revisions import Change, append_revisions, parse_stored
+from units.store.services.revisions import Change, append_revisions, changes_nothing, parse_stored
 from units.store.services.units import store_new_units
 
 
@@ -38,6 +39,8 @@ class FileResult:
     slug: str | None = None
     toolchain: str | None = None
     revision_number: int | None = None
+    encoding: str | None = None
+    encoding_guessed: bool = False
     reason: str | None = None
     line: int | None = None
     column: int | None = None
@@ -56,33 +59,47 @@ class Import:
         found = Counter(file.status for file in self.files)
         return {status.value: found[status] for status in Status}
 
+    @property
+    def guessed(self) -> list[FileResult]:
+        return [file for file in self.files if file.encoding_guessed]
+
 
 def import_files(
-    *, actor: Actor, space: Space, upload: Upload, toolchain: str = "", description: str = "", dry_run: bool = False
+    *,
+    actor: Actor,
+    space: Space,
+    upload: Upload,
+    toolchain: str = "",
+    encoding: str = "",
+    description: str = "",
+    dry_run: bool = False,
 ) -> Import:
-    """Write every file that is not skipped, or none. Without a toolchain, each file's is detected."""
+    """Write every file that is not skipped, or none. Without a toolchain or an encoding, each file's is detected."""
     require_in_space(actor, space, Role.EDITOR)
     # Parsing comes before the transaction, so that it holds up no other writer.
-    planned = plan_import(space=space, upload=upload, toolchain=toolchain, description=description)
+    planned = plan_import(space=space, upload=upload, toolchain=toolchain, encoding=encoding, description=description)
     if not dry_run:
         _write(actor, space, planned.changes)
         planned.dry_run = False
     return planned
 
 
-def plan_import(*, space: Space, upload: Upload, toolchain: str = "", description: str = "") -> Import:
+def plan_import(
+    *, space: Space, upload: Upload, toolchain: str = "", encoding: str = "", description: str = ""
+) -> Import:
     """The import as a dry run, with no check of roles. The space need not be stored yet."""
     if not upload.files and not upload.skipped:
         raise Invalid("There are no files to import.")
-    planner = _Planner(space, toolchain and clean.toolchain(toolchain), clean.note(description, "Description"))
+    toolchain, encoding = toolchain and clean.toolchain(toolchain), encoding and clean.encoding(encoding)
+    planner = _Planner(space, toolchain, encoding, clean.note(description, "Description"))
     files = [planner.plan(path, upload.files[path]) for path in sorted(upload.files)]
     files += [FileResult(path, Status.SKIPPED, reason=reason) for path, reason in upload.skipped]
     return Import(files=sorted(files, key=lambda file: (file.path, file.reason or "")), changes=planner.changes)
 
 
 class _Planner:
-    def __init__(self, space: Space, toolchain: str, description: str) -> None:
-        self.space, self.toolchain, self.description = space, toolchain, description
+    def __init__(self, space: Space, toolchain: str, encoding: str, description: str) -> None:
+        self.space, self.toolchain, self.encoding, self.description = space, toolchain, encoding, description
         self.changes: list[Change] = []
         stored = Unit.objects.undeleted().filter(space_id=space.pk).select_related("space", "head_revision")
         units = list(stored.defer("head_revision__mutations").order_by("-created_at", "-slug"))
@@ -97,15 +114,18 @@ class _Planner:
                 raise EngineError(f"its unit {unit.slug} is {unit.toolchain}; delete that to change the toolchain")
             # A unit that was made by hand is recognised in its own export, but is never written to.
             same = unit or self.others.get(path)
+            # In a folder of mixed files, one that leaves no doubt must not be garbled by the encoding of the others.
+            stated = "" if self.encoding and declares_encoding(data) else self.encoding
             if same and self.toolchain in ("", same.toolchain) and encode(same.head.text, same.head.encoding) == data:
-                return FileResult(path, Status.UNCHANGED, same.slug, same.toolchain, same.head_number)
-            return self._change(path, data, unit)
+                head = same.head
+                if not (unit and stated) or changes_nothing(head, *_text(data, stated)):
+                    return _result(path, Status.UNCHANGED, same, head.number, head.text, head.encoding)
+            return self._change(path, *_text(data, stated, unit.head.encoding if unit else ""), unit)
         except EngineError as error:
             line, column = (error.line, error.column) if isinstance(error, ParseError) else (None, None)
             return FileResult(path, Status.SKIPPED, reason=str(error), line=line, column=column)
 
-    def _change(self, path: str, data: bytes, unit: Unit | None) -> FileResult:
-        text, encoding = _text(data)
+    def _change(self, path: str, text: str, encoding: str, unit: Unit | None) -> FileResult:
         toolchain = unit.toolchain if unit else self.toolchain
         config = parse_config(toolchain, text) if toolchain else detect(path, text)
         base = unit.head if unit else None
@@ -128,14 +148,18 @@ class _Planner:
             )
         )
         status = Status.UPDATED if base else Status.CREATED
-        return FileResult(path, status, unit.slug, unit.toolchain, unit.head_number + 1)
+        return _result(path, status, unit, unit.head_number + 1, text, encoding)
 
 
-def _text(data: bytes) -> tuple[str, str]:
+def _result(path: str, status: Status, unit: Unit, number: int, text: str, encoding: str) -> FileResult:
+    return FileResult(path, status, unit.slug, unit.toolchain, number, encoding, is_guess(text, encoding))
+
+
+def _text(data: bytes, stated: str, previous: str = "") -> tuple[str, str]:
     try:
-        text, encoding = decode(data)
+        text, encoding = decode(data, stated, previous=previous)
     except ParseError:
-        if b"\0" not in data:
+        if b"\0" not in data or stated.startswith(("utf-16", "utf-32")):  # only those have zero bytes in text
             raise
     else:
         if "\0" not in text:
@@ -157,14 +181,6 @@ def _write(actor: Actor, space: Space, changes: Sequence[Change]) -> None:
         store_new_units(actor, space, batch)
 
 
-def _batches(changes: Sequence[Change]) -> Iterator[list[Change]]:
-    batch: list[Change] = []
-    size = 0
-    for change in changes:
-        batch.append(change)
-        size += len(change.text)
-        if len(batch) >= settings.HEDGEROW_BATCH_UNITS or size >= settings.HEDGEROW_BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _batches(changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+    most_bytes, most_units = settings.HEDGEROW_BATCH_BYTES, settings.HEDGEROW_BATCH_UNITS
+    return constrained_batches(changes, most_bytes, most_units, get_len=lambda change: len(change.text), strict=False)

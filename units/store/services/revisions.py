@@ -14,7 +14,7 @@ from functions.errors import ParseError
 from functions.model.config import Config
 from functions.model.projection import project
 from functions.mutations.diff import diff
-from functions.text.encoding import content_hash, encode
+from functions.text.encoding import content_hash, encode, is_guess
 from functions.toolchains.redaction import REDACTED
 from functions.toolchains.table import parse_config
 from units.access import audit
@@ -178,7 +178,7 @@ def _lock_and_check(changes: Sequence[Change]) -> None:
 
 
 def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Run | None) -> Saved:
-    if change.base and _same_bytes(change.base, change):
+    if change.base and changes_nothing(change.base, change.text, change.encoding):
         return Saved(change.base, created=False)
     revision = Revision(
         id=change.revision_id,
@@ -199,10 +199,11 @@ def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Ru
     return Saved(revision, created=True)
 
 
-def _same_bytes(base: Revision, change: Change) -> bool:
-    if base.text != change.text:
+def changes_nothing(base: Revision, text: str, encoding: str) -> bool:
+    """Whether the text and its bytes are the same. Confirming an encoding that was guessed counts as a change."""
+    if base.text != text or (is_guess(text, base.encoding) and not is_guess(text, encoding)):
         return False
-    return base.encoding == change.encoding or encode(base.text, base.encoding) == encode(base.text, change.encoding)
+    return base.encoding == encoding or encode(text, base.encoding) == encode(text, encoding)
 
 
 def _audit_event(actor: Actor, revision: Revision) -> AuditEvent:
