@@ -118,7 +118,7 @@ REST_FRAMEWORK = {
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "console.api.core.problems.handle_exception",
-    "UNICODE_JSON": False,  # YAML can spell a lone surrogate, which only an escape can carry.
+    "UNICODE_JSON": False,  # Stored JSON may hold a lone surrogate, which only an escape can carry.
 }
 
 SPECTACULAR_SETTINGS = {

@@ -48,12 +48,16 @@ def too_many_nodes() -> str:
     return f"there are too many nodes, counting what aliases expand to; {LIMITS.describe('nodes')}"
 
 
-def check_text(text: str) -> None:
-    """Refuse text that is too long, or that no file or database could hold."""
+def _utf8_size(text: str) -> int:
     try:
-        size = len(text.encode())
+        return len(text.encode())
     except UnicodeEncodeError as error:
         raise ParseError.at("half of a surrogate pair is not valid Unicode", text, error.start) from None
+
+
+def check_text(text: str) -> None:
+    """Refuse text that is too long, or that no file or database could hold."""
+    size = _utf8_size(text)
     if size > LIMITS.unit_bytes:
         raise ParseError(f"the text has {size:,} bytes; {LIMITS.describe('unit_bytes')}")
     if (offset := text.find("\0")) >= 0:
@@ -67,6 +71,6 @@ def check_result_size(size: int) -> None:
 
 
 def check_expression(expression: str) -> None:
-    size = len(expression.encode(errors="replace"))
+    size = _utf8_size(expression)
     if size > LIMITS.expression_bytes:
         raise EngineError(f"the expression has {size:,} bytes; {LIMITS.describe('expression_bytes')}")

@@ -50,4 +50,4 @@ def _lines(row: Row, spaces: list[str]) -> Iterator[list[str]]:
 def _csv(lines: Iterable[list[str]]) -> bytes:
     out = io.StringIO()
     csv.writer(out, quoting=csv.QUOTE_ALL).writerows(map(as_plain_text, line) for line in lines)
-    return out.getvalue().encode(errors="backslashreplace")
+    return out.getvalue().encode()

@@ -19,6 +19,7 @@ from functions.model.config import Config
 from functions.model.draft import Condition, Unit
 from functions.mutations.accumulate import accumulate
 from functions.mutations.diff import diff_edit
+from functions.text.storable import storable_text
 from functions.toolchains.table import TOOLCHAINS
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ class _Step:
         return _conditions(self._where)
 
     def failure(self, error: Exception) -> InvocationError:
-        reason = str(error)
+        reason = storable_text(str(error))
         if isinstance(error, RecursionError):
             reason = too_deep()
         elif not isinstance(error, EngineError):

@@ -78,5 +78,5 @@ def respell_source(old: str, new: str, unescape: Callable[[str], str]) -> str:
 
 def unicode_escape(character: str, *, upper: bool = False) -> str:
     """`\\uXXXX`, twice for a character that UTF-16 writes as a pair."""
-    digits = character.encode("utf-16-be", "surrogatepass").hex(" ", 2)
+    digits = character.encode("utf-16-be").hex(" ", 2)
     return "\\u" + (digits.upper() if upper else digits).replace(" ", "\\u")

@@ -35,7 +35,7 @@ def read_projection(projection: str) -> list[ProjectedResource]:
     try:
         return _decode(projection)
     except msgspec.DecodeError:
-        # The slower reader also takes lone surrogates, NaN and infinities.
+        # YAML and TOML have NaN and infinities, which only the slower reader takes.
         return [*map(ProjectedResource._make, json.loads(projection))]
 
 

@@ -84,7 +84,7 @@ def test_a_tokens_secret_is_stored_nowhere(world):
     assert secret.startswith(token.prefix)
     assert secret not in repr([*Token.objects.values(), *AuditEvent.objects.values()])
     assert authenticate(secret).user == world.viewer.user
-    assert authenticate(secret + "\ud800") is None
+    assert authenticate(secret + "é") is None
     note_use(token=token)
     assert Token.objects.get().last_used_at is not None
 

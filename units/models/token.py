@@ -28,7 +28,7 @@ class Token(Record):
     @staticmethod
     def digest_of(secret: str) -> str:
         # Secrets are 256 random bits, so a slow password hash would add cost and no safety.
-        return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+        return hashlib.sha256(secret.encode()).hexdigest()
 
     @property
     def is_active(self) -> bool:

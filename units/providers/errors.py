@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from functions.text.storable import storable_text
 from functions.values import Value, leaves
 from units.providers.records import Failure
 
@@ -60,4 +61,4 @@ def scrub(message: str, secrets: Iterable[Value]) -> str:
             message = message.replace(spelling, MASK)
         else:
             message = re.sub(rf"(?<![A-Za-z0-9]){re.escape(spelling)}(?![A-Za-z0-9])", MASK, message)
-    return message.replace("\0", "").encode(errors="replace").decode()
+    return storable_text(message)

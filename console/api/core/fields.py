@@ -1,6 +1,7 @@
 """Serializers and fields that take JSON as it was sent: no coercion, no trimming, no unknown keys."""
 
 import base64
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -106,7 +107,23 @@ class AnyJson(serializers.Field[Any, Any, Any, Any]):
     """Passed through as it is, to or from the engine."""
 
     def to_internal_value(self, data: Any) -> Any:
+        try:
+            json.dumps(data, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise ValidationError("Holds half of a surrogate pair.") from None
+        except RecursionError:
+            raise ValidationError("Is nested too deeply.") from None
         return data
 
     def to_representation(self, value: Any) -> Any:
         return value
+
+
+class JsonMap(serializers.DictField):
+    """An object with any keys and values."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(child=AnyJson(), **options)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        return super().to_internal_value(AnyJson().to_internal_value(data))

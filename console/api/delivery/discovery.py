@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.core.endpoint import Scoped, operation
-from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text
+from console.api.core.fields import AnyJson, Boolean, Integer, JsonMap, RawText, Shape, Text
 from console.api.core.paging import PageQuery, page
 from console.api.core.runs import Run, WaitQuery, accepted
 from console.common.scope import RUN, TARGET
@@ -30,8 +30,8 @@ class NewDiscovery(Shape):
     ResourceTypes = serializers.ListField(source="resource_types", child=Text(), required=False, max_length=200)
     Where = RawText(source="where", required=False, help_text="With =, !=, IN, NOT IN and AND.")
     Filters = serializers.ListField(source="filters", child=ImportFilter(), required=False, max_length=200)
-    Options = serializers.DictField(source="options", child=AnyJson(), required=False)
-    Config = serializers.DictField(source="config", child=AnyJson(), required=False)
+    Options = JsonMap(source="options", required=False)
+    Config = JsonMap(source="config", required=False)
     IncludeResource = Boolean(source="include_resource", required=False)
     Limit = Integer(source="limit", default=DEFAULT_LIMIT)
 
@@ -39,7 +39,7 @@ class NewDiscovery(Shape):
 class ImportIdentity(Shape):
     ResourceType = Text()
     Version = Integer(required=False, help_text="Of the identity schema. The default is the present one.")
-    Values = serializers.DictField(child=AnyJson())
+    Values = JsonMap()
 
 
 class NewTargetImport(Shape):

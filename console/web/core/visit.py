@@ -96,7 +96,7 @@ class Visit(Scope):
         else:
             frame["organization"] = self.usual_organization
         page = render_to_string(template, frame | context, self.request)
-        # A config's escapes can spell lone surrogates, which UTF-8 cannot carry.
+        # Stored JSON, such as the output of a plug-in, may hold a lone surrogate, which UTF-8 cannot carry.
         return HttpResponse(page.encode(errors="backslashreplace"))
 
     def redirect(self, url: str, message: str = "", *, undo: str = "") -> HttpResponse:

@@ -43,6 +43,10 @@ def read_events(text: str, schema: Schema) -> list[ParsedDocument]:
     except ReaderError as error:
         offset = len(text.encode()[: error.position].decode(errors="ignore"))
         raise ParseError.at(f"the control character U+{error.character:04X} is not allowed", text, offset) from None
+    except UnicodeDecodeError as error:
+        escapes = "".join(f"%{byte:02x}" for byte in error.object[error.start : error.start + 2])
+        found = re.search(escapes, text, re.IGNORECASE)
+        raise ParseError.at("a tag's escapes are not valid UTF-8", text, found.start() if found else 0) from None
 
 
 def count_events(text: str) -> int | None:

@@ -74,8 +74,8 @@ Expression: TypeAlias = Term | AllOf | AnyOf
 def parse_where(text: str) -> Expression:
     """A blank expression holds for everything."""
     check_expression(text)
-    if unfit := re.search("[\0\ud800-\udfff]", text):
-        raise WhereError("this character is not allowed", unfit.start() + 1)
+    if "\0" in text:
+        raise WhereError("this character is not allowed", text.index("\0") + 1)
     if not text.strip():
         return AllOf(())
     parser = _Parser(text)

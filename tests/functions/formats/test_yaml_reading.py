@@ -34,6 +34,8 @@ REFUSED = {
     "open quote": ("a: 'x\nb: 1\n", 7, 1, "starts on line 5"),
     "control character": ("é: \x07\n", 5, 4, "U+0007"),
     "NUL": ("a: \0\n", 5, 4, "NUL"),
+    "surrogate as an escape": ('a: "\\ud800"\n', 5, 7, "escape"),
+    "surrogate in a tag": ("a: !%ED%A0%80 b\n", 5, 5, "not valid UTF-8"),
     "surrogate": ("a: \ud800\n", 5, 4, "surrogate"),
     "undefined alias": ("a: *nowhere\n", 5, 4, "*nowhere is not defined"),
     "recursive alias": ("a: &x [*x]\n", 5, 8, "contains it"),

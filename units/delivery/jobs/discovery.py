@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from functions.text.storable import storable_text
 from units.access.queries.roles import require_in_space
 from units.common.errors import Conflict, DomainError
 from units.delivery.drivers import open_driver
@@ -85,7 +86,7 @@ def _row(run: Run, found: Found) -> Discovered:
     return Discovered(
         run=run,
         identity=found["Identity"] or {},
-        display_name=found["DisplayName"].replace("\0", "").encode(errors="replace").decode(),
+        display_name=storable_text(found["DisplayName"]),
         diagnostics=found["Diagnostics"],
         cut_short=found.get("CutShort", False),
         resource=found["Resource"] or {},

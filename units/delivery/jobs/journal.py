@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
+from functions.text.storable import storable_text
 from units.common.errors import Conflict
 from units.delivery.services import states
 from units.models import Operation, OperationKind, Run, RunStatus, Unit
-from units.providers.errors import scrub
 from units.providers.records import Action, Identity, State, Status
 from units.queue.leases import Lease
 
@@ -56,6 +56,6 @@ class RunJournal:
             states.claim(self.unit, [identity])
 
     def progress(self, resource: str, action: Action, status: Status, message: str = "") -> None:
-        news = {"status": status, "message": scrub(message, [])}
+        news = {"status": status, "message": storable_text(message)}
         with self.fenced():
-            self.operation.progress.update_or_create(resource=scrub(resource, []), action=action, defaults=news)
+            self.operation.progress.update_or_create(resource=storable_text(resource), action=action, defaults=news)

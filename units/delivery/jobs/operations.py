@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from functions.errors import EngineError
+from functions.text.storable import storable_text
 from units.access import audit
 from units.access.queries.roles import role_in_space
 from units.common.errors import Conflict, DomainError
@@ -32,7 +33,7 @@ from units.models import (
 from units.policy.queries.gate_rules import APPROVALS, CHANGES_REQUESTED
 from units.policy.queries.gates import gates_for
 from units.providers.driver import Driver, Options
-from units.providers.errors import CheckError, ProviderError, scrub
+from units.providers.errors import CheckError, ProviderError
 from units.queue.batches import announce
 from units.queue.failures import DATABASE_TROUBLE, gave_up, internal_failure, out_of_attempts, role_failure
 from units.queue.leases import Lease, LeaseLost
@@ -52,7 +53,7 @@ def operate(lease: Lease, batch: Batch, parameters: OperationParameters) -> None
     operation.run = batch.run
     turn = _Turn(RunJournal(lease, operation), parameters)
     error = gave_up(operation.unit.slug).message if out_of_attempts(batch) else turn.attempt()
-    turn.finish([scrub(error, [])] if error else [])
+    turn.finish([storable_text(error)] if error else [])
     behind = Batch.objects.filter(operation__unit=operation.unit_id).order_by("operation")[:1]
     announce([*behind, *Batch.objects.filter(operation__after=operation)])
 

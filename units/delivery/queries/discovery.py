@@ -28,6 +28,7 @@ def was_cut_short(run: Run) -> bool:
 
 
 def claim_key(identity: Identity) -> str:
+    # Stored claims were made with surrogatepass, and must keep their keys.
     return hashlib.sha256(identity_key(identity).encode(errors="surrogatepass")).hexdigest()
 
 

@@ -12,6 +12,7 @@ from functions.errors import EngineError
 from functions.model.config import Config
 from functions.mutations.accumulate import accumulate
 from functions.text.encoding import content_hash
+from functions.text.storable import storable_text
 from units.models import Trigger
 
 REASON_LENGTH = 1000
@@ -100,8 +101,7 @@ class TriggerRunner:
 
 def finding(trigger: Trigger, reason: str = "", *, broken: bool = False) -> Finding:
     """A pass, or with a reason a failure."""
-    # A config's escapes can put a NUL or half a surrogate pair into a message.
-    reason = reason[:REASON_LENGTH].encode(errors="backslashreplace").decode().replace("\0", "\\0")
+    reason = storable_text(reason[:REASON_LENGTH])
     return {
         "Trigger": trigger.slug,
         "TriggerID": str(trigger.pk),
