@@ -1,4 +1,4 @@
-"""Follows the README's tour on a fresh demo, and takes the README's screenshots on the way: `make screenshots`."""
+"""Follows the tour in start/tour.md on a fresh demo, and takes the docs' screenshots on the way: `make screenshots`."""
 
 import re
 import shutil
