@@ -66,7 +66,7 @@ screenshots: install-dev
 	$(BIN)/python -m docs.screenshots
 
 docs: install-dev
-	$(BIN)/python manage.py function_reference > docs/function-reference.md
+	$(BIN)/python manage.py function_reference > docs/reference/function-reference.md
 
 format: install-dev
 	$(BIN)/ruff check --fix-only .

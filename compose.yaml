@@ -1,4 +1,4 @@
-# Hedgerow on PostgreSQL and Redis. docs/deployment.md says how to make the secrets in .env.
+# Hedgerow on PostgreSQL and Redis. docs/operate/containers.md says how to make the secrets in .env.
 name: hedgerow
 
 x-hedgerow: &hedgerow
@@ -11,10 +11,10 @@ x-hedgerow: &hedgerow
   # Any other HEDGEROW_* setting in this file reaches every process.
   env_file: [{path: .env, required: false}]
   environment:
-    HEDGEROW_DATABASE_URL: postgresql://hedgerow:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres:5432/hedgerow
-    HEDGEROW_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/deployment.md}@redis:6379/0
-    HEDGEROW_SECRET_KEY: ${HEDGEROW_SECRET_KEY:?see docs/deployment.md}
-    HEDGEROW_ENCRYPTION_KEYS: ${HEDGEROW_ENCRYPTION_KEYS:?see docs/deployment.md}
+    HEDGEROW_DATABASE_URL: postgresql://hedgerow:${POSTGRES_PASSWORD:?see docs/operate/containers.md}@postgres:5432/hedgerow
+    HEDGEROW_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/operate/containers.md}@redis:6379/0
+    HEDGEROW_SECRET_KEY: ${HEDGEROW_SECRET_KEY:?see docs/operate/containers.md}
+    HEDGEROW_ENCRYPTION_KEYS: ${HEDGEROW_ENCRYPTION_KEYS:?see docs/operate/containers.md}
     HEDGEROW_ALLOWED_HOSTS: ${HEDGEROW_ALLOWED_HOSTS:-localhost}
     HEDGEROW_METRICS_TOKEN: ${HEDGEROW_METRICS_TOKEN:-}
     HEDGEROW_LOG_FORMAT: ${HEDGEROW_LOG_FORMAT:-json}
@@ -43,7 +43,7 @@ services:
     shm_size: 256mb
     environment:
       POSTGRES_USER: hedgerow
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deployment.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operate/containers.md}
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       # Over TCP: while it makes its database, the image runs a server on the Unix socket alone.
@@ -55,9 +55,9 @@ services:
     image: redis:7
     restart: unless-stopped
     # Messages only wake workers, so none needs to outlive Redis.
-    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/deployment.md}"]
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operate/containers.md}"]
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/deployment.md}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/operate/containers.md}
     healthcheck:
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
       interval: 5s

@@ -1,4 +1,4 @@
-"""Django and Celery settings, all driven by HEDGEROW_* variables. docs/operation.md lists them."""
+"""Django and Celery settings, all driven by HEDGEROW_* variables. docs/operate/settings.md lists them."""
 
 from pathlib import Path
 

@@ -11,7 +11,7 @@ from console.runtime.proxy import TrustedProxyMiddleware, client_of
 from tests.factories import PASSWORD
 from tests.support.server import CHECKOUT, LiveServer
 
-PRODUCTION = dict(re.findall(r"^export (\w+)=(.+)$", (CHECKOUT / "docs/security.md").read_text(), re.MULTILINE))
+PRODUCTION = dict(re.findall(r"^export (\w+)=(.+)$", (CHECKOUT / "docs/operate/security.md").read_text(), re.MULTILINE))
 PUBLIC_URL = PRODUCTION["HEDGEROW_PUBLIC_URL"]
 
 

@@ -12,7 +12,7 @@ from functions.toolchains.table import TOOLCHAINS, parse_config
 
 def test_the_manual_has_the_current_reference():
     call_command("function_reference", stdout=(current := io.StringIO()))
-    page = Path(__file__).resolve().parents[2] / "docs/function-reference.md"
+    page = Path(__file__).resolve().parents[2] / "docs/reference/function-reference.md"
     assert page.read_text(encoding="utf-8") == current.getvalue(), "Run `make docs`."
 
 

@@ -53,7 +53,7 @@ def test_a_package_that_cannot_load_is_named(tmp_path):
 
 def test_the_manual_shows_code_that_the_example_has():
     example = "".join(path.read_text() for path in (DOCS / "examples/functions").glob("*.*"))
-    blocks = (DOCS / "own-functions.md").read_text().split("```")[1::2]
+    blocks = (DOCS / "extend/functions.md").read_text().split("```")[1::2]
     shown = [block.partition("\n")[2] for block in blocks if block.startswith(("python", "toml"))]
     assert shown
     assert all(code in example for code in shown)
