@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from functions.api import ResourceInfo
 from functions.errors import EngineError
+from functions.formats.yaml.dump import to_yaml
 from functions.model.config import Config
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import find, find_or_make, select
@@ -54,6 +55,21 @@ def take_upstream(config: Config, conflict: Conflict) -> Config:
     else:
         unit.add(fragment.value)
     return unit.written()
+
+
+def local_value(config: Config, conflict: Conflict) -> str | None:
+    """What the text holds at the conflict's place today, in the form of `Local`. None if it holds nothing there."""
+    info = conflict["Resource"]
+    try:
+        resource = Unit(config, {}).named(info["ResourceType"], info["ResourceName"])
+    except EngineError:
+        return None
+    path = parse_path(conflict["Path"]) if conflict["Path"] else Path(())
+    for match in find(resource.data, path, nulls=True) if resource else ():
+        if conflict["Reason"] == BOTH_REORDERED and isinstance(match.value, list):
+            return to_yaml([as_text(e.get(conflict["ListKey"])) for e in match.value if isinstance(e, dict)])
+        return to_yaml(match.value)
+    return None
 
 
 def is_moot(config: Config, conflict: Conflict) -> bool:

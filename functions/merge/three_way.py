@@ -1,7 +1,7 @@
 """The merge of whole units, for upgrading a clone and for undoing a change."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,13 +13,16 @@ from functions.merge.lines import merge_lines
 from functions.merge.trees import TreeMerge, conflict
 from functions.model.config import Config
 from functions.model.draft import DraftResource, Unit
+from functions.model.matching import find
 from functions.model.resource import Resource
 from functions.mutations.keyed import ABSENT
 from functions.mutations.pairing import pair_configs
+from functions.paths import parse_path
 from functions.toolchains.table import parse_config
 from functions.values import same
 
 Pin = Sequence[str]  # a resource's type and name as upstream has them, and a path
+Managed = tuple[str, str, str]  # a local resource's type, its name without scope (empty for any), and a path
 
 
 @dataclass
@@ -29,17 +32,20 @@ class Merged:
     pins: list[list[str]] = field(default_factory=list)
 
 
-def merge(base: Config, theirs: Config, ours: Config, pins: Sequence[Pin] = ()) -> Merged:
+def merge(
+    base: Config, theirs: Config, ours: Config, pins: Sequence[Pin] = (), *, managed: Collection[Managed] = ()
+) -> Merged:
     """Bring the changes from `base` to `theirs` into `ours`. Where they clash, ours stays and a conflict says so.
 
     A local edit shows as a difference from the base. One that upstream then makes too no longer does, so it comes
     back as a pin: hand the pins to the next merge, whose base is this `theirs`, and it stays a local override.
+    A `managed` value was written by one of the clone's own links: it stays, and is no conflict.
     """
     if base.text == theirs.text:
         return Merged(ours, [], [[*pin] for pin in pins])
-    if base.text == ours.text and not pins:
+    if base.text == ours.text and not pins and not managed:
         return Merged(theirs)
-    by_data = _UnitMerge(base, theirs, ours, pins)
+    by_data = _UnitMerge(base, theirs, ours, pins, managed)
     result = by_data.run()
     # The data is settled. If merging the lines gives that same data, it also has upstream's spelling and order.
     # But lines would repeat a key that both sides added, which the data does not show.
@@ -53,7 +59,10 @@ def merge(base: Config, theirs: Config, ours: Config, pins: Sequence[Pin] = ()) 
 
 
 class _UnitMerge:
-    def __init__(self, base: Config, theirs: Config, ours: Config, pins: Sequence[Pin]) -> None:
+    def __init__(
+        self, base: Config, theirs: Config, ours: Config, pins: Sequence[Pin], managed: Collection[Managed]
+    ) -> None:
+        self.managed = managed
         self.base, self.theirs, self.unit = base, theirs, Unit(ours, {})
         self.result, self.both_added = Merged(ours), False
         self.pins: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
@@ -104,7 +113,13 @@ class _UnitMerge:
 
     def _merge_resource(self, old: Resource | None, theirs: Resource, ours: DraftResource) -> None:
         pins = self.pins.get((old.type, old.name), []) if old else []
-        tree = TreeMerge(theirs, ours, pins, blocks=self.unit.toolchain.name == "OpenTofu/HCL")
+        managed = {
+            match.place
+            for resource_type, name, path in self.managed
+            if resource_type == ours.type and name.rpartition("/")[2] in ("", ours.short_name)
+            for match in find(ours.data, parse_path(path))
+        }
+        tree = TreeMerge(theirs, ours, pins, managed, blocks=self.unit.toolchain.name == "OpenTofu/HCL")
         tree.merge(old.data if old else ABSENT)
         self.both_added |= tree.both_added
         self.result.conflicts += tree.conflicts

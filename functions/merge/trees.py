@@ -42,7 +42,10 @@ def conflict(resource: Resource, reason: str, path: str, *values: Value, key: st
 class TreeMerge:
     """Edits `ours`. `pins` are the paths of local overrides that happen to equal the base."""
 
-    def __init__(self, theirs: Resource, ours: DraftResource, pins: Collection[str], *, blocks: bool) -> None:
+    def __init__(
+        self, theirs: Resource, ours: DraftResource, pins: Collection[str], managed: Collection[Place], *, blocks: bool
+    ) -> None:
+        self.managed = managed
         self.theirs, self.ours, self.blocks = theirs, ours, blocks
         self.pins, self.both_added = set(pins), False
         self.conflicts: list[Conflict] = []
@@ -56,7 +59,7 @@ class TreeMerge:
     def _visit(self, versions: ValueVersions) -> bool:
         """Merge one value. True if it is to be removed, or added, which is left to its parent."""
         base, theirs, ours = versions.base, versions.theirs, versions.ours
-        if same(base, theirs):
+        if same(base, theirs) or versions.our_place in self.managed:
             return False
         self.both_added |= base is ABSENT and ours is not ABSENT
         if self._descend(versions):
