@@ -32,6 +32,7 @@ class Outcome:
     filtered: bool = False  # a filter did not pass, which ended the run
     reusable: bool = True  # it depends only on the text, so another unit with this text can share it
     errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
     mutations: list[ResourceMutation] = field(default_factory=list)
     mutators: list[int] = field(default_factory=list)
@@ -181,6 +182,7 @@ class Pipeline:
         function = step.function_for(before.toolchain.name)
         unit = Unit(before, context, live_state, self._conditions + step.conditions())
         output = function.run(unit, *step.arguments(function, context))
+        outcome.warnings += [f"{step.name}: {message}" for message in unit.warnings]
         outcome.reusable &= function.signature["Hermetic"] and not (unit.looked_outside or step.is_computed)
         if step in self._filters and not output["Passed"]:
             outcome.filtered = True

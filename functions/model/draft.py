@@ -121,6 +121,7 @@ class Unit:
         self._conditions = conditions
         self.restructured = False  # resources were added or removed
         self.commented: list[tuple[int, Place]] = []  # by position in `config.resources`
+        self.warnings: list[str] = []
         self._open(config)
 
     @property
@@ -132,6 +133,10 @@ class Unit:
     def live_state(self) -> str:
         self.looked_outside = True
         return self._live_state
+
+    def warn(self, message: str) -> None:
+        """Tell the caller of something that they may not have meant. The function goes on."""
+        self.warnings.append(message)
 
     def _open(self, config: Config) -> None:
         self.config = config

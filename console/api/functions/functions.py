@@ -112,6 +112,7 @@ class FunctionInvocationResponse(FunctionIds):
     Mutators = serializers.ListField(child=Integer())
     Success = Boolean()
     ErrorMessages = serializers.ListField(child=Text())
+    Warnings = serializers.ListField(child=Text(), help_text="What a function did that may not have been meant.")
 
 
 class FunctionsQuery(Shape):
@@ -177,6 +178,7 @@ class Execute(Endpoint):
                 "Mutators": outcome.mutators,
                 "Success": outcome.success,
                 "ErrorMessages": outcome.errors,
+                "Warnings": outcome.warnings,
             }
         )
 
