@@ -16,7 +16,7 @@ from functions.values import Fault, Place, Value
 def vet_format(unit: Unit) -> ValidationResult:
     """Fail on YAML anchors, aliases, empty values, duplicate keys, bare yes, no, on, off, y or n, and octals like 0755.
 
-    Other formats always pass.
+    Also fails on a key that is written before a `<<` that supplies it too. Other formats always pass.
     """
     found: list[Finding] = []
     for resource in unit.resources:

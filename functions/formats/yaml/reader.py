@@ -35,9 +35,10 @@ def read(text: str, schema: Schema) -> list[ParsedDocument]:
     return read_simple(text, schema) or read_events(text, schema)
 
 
-def read_events(text: str, schema: Schema) -> list[ParsedDocument]:
+def read_events(text: str, schema: Schema, *, merges_win: bool = False) -> list[ParsedDocument]:
+    """With `merges_win`, a `<<` replaces the keys above it, as it does for kubectl."""
     try:
-        return _Reader(text, schema).documents()
+        return _Reader(text, schema, merges_win).documents()
     except MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except ReaderError as error:
@@ -85,8 +86,8 @@ def _refusal(reason: str, text: str, offset: int) -> ParseError:
 
 
 class _Reader:
-    def __init__(self, text: str, schema: Schema) -> None:
-        self.text, self.schema = text, schema
+    def __init__(self, text: str, schema: Schema, merges_win: bool) -> None:
+        self.text, self.schema, self.merges_win = text, schema, merges_win
         self.anchors: dict[str, tuple[Node, Value] | None] = {}
         self.sizes: dict[int, tuple[int, int, int]] = {}
         self.expanded_characters = 0
@@ -200,9 +201,11 @@ class _Reader:
                 result[key] = value
                 continue
             branch.merges[index] = value
+            merged: dict[str, Value] = {}
             for source in value if isinstance(value, list) else [value]:
                 if not isinstance(source, dict):
                     offset = span_of(branch.items[2 * index])[0]
                     raise ParseError.at("the merge key << needs a map or a list of maps", self.text, offset)
-                result = source | result
+                merged = source | merged
+            result = result | merged if self.merges_win else merged | result
         return result
