@@ -97,11 +97,23 @@ def declares_encoding(data: bytes) -> bool:
 
 def encode(text: str, encoding: str) -> bytes:
     """The reverse of `decode`. Text that has outgrown its encoding becomes UTF-8."""
-    if encoding == "utf-8":
-        return text.encode()
+    return text.encode(written_encoding(text, encoding))
+
+
+def written_encoding(text: str, encoding: str) -> str:
+    """The encoding that `encode` really uses."""
+    return encoding if encoding == "utf-8" or _holds(encoding, text) else "utf-8"
+
+
+def first_misfit(text: str, encoding: str) -> int | None:
+    """The offset of the first character that the encoding lacks."""
+    lacking = {char for char in set(text) if not _holds(encoding, char)}
+    return next((offset for offset, char in enumerate(text) if char in lacking), None)
+
+
+def _holds(encoding: str, text: str) -> bool:
     # Some codecs write a lookalike for a character that they lack, so only reading it back shows a loss.
-    data = text.encode(encoding, "replace")
-    return data if data.decode(encoding, "replace") == text else text.encode()
+    return text.encode(encoding, "replace").decode(encoding, "replace") == text
 
 
 def content_hash(text: str, encoding: str = "utf-8") -> int:

@@ -268,6 +268,7 @@ _PAGES = [
     *_form(U, TYPED, "editor", shown_to="viewer"),
     *[("POST", U + panel, TYPED, "viewer", 200) for panel in ("/preview", "/try")],
     ("POST", U + "/attributes", TYPED, "editor", 200),
+    ("POST", U + "/encoding", {"base": TYPED["base"], "encoding": "cp1251"}, "editor"),
     *_form(U + "/settings", {"slug": "web", "labels": "tier=front"}, "editor"),
     *_form(U + "/annotations", {"name": "owner", "value": "payments"}, "editor", shown_to="viewer"),
     *_form(U + "/lineage", {"to_unit": "base"}, "editor", shown_to="viewer"),

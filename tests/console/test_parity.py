@@ -43,6 +43,7 @@ PAGES = {
     "space-new-unit-try": "execute",
     "space-undelete-unit": "undeleteUnit",
     "unit": "getUnit getData putData",
+    "unit-encoding": "putData",
     "unit-preview": "checkText",
     "unit-attributes": "execute",
     "unit-try": "execute",

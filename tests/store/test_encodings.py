@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 
 from tests.factories import MANIFEST
 from tests.support.zips import unzipped, zipped
-from units.models import Space, Unit
+from units.models import Revision, Space, Unit
 
 RUSSIAN = "greeting=Привет\n"
 DATA = "spaces/dev/units/web/data"
@@ -85,3 +85,52 @@ def test_the_command_names_its_guess_and_takes_an_encoding(acme, tmp_path):
     assert "Guessed cp1252 for app.properties" in run()
     assert "Guessed" not in run("--encoding=cp1251")
     assert Unit.objects.get(slug="app").head.text == RUSSIAN
+
+
+PAGE = "/orgs/acme/spaces/dev/units/app"
+GARBLED = "greeting=Ïðèâåò\n"
+
+
+@pytest.fixture
+def editor(acme, client):
+    client.force_login(acme.editor.actor.user)
+    return client
+
+
+def head():
+    return Unit.objects.get(slug="app").head
+
+
+def test_the_editor_asks_before_a_save_changes_the_encoding(acme, editor):
+    imported(acme, RUSSIAN.encode("cp1251"))
+    typed = {"base": 1, "text": GARBLED + "k=да\n"}
+    page = editor.post(PAGE, typed).text
+    for said in ("from cp1252 to utf-8", "Line 2 has <code>д</code>", "garbled letters permanent", "k=да"):
+        assert said in page
+    assert head().number == 1
+    editor.post(PAGE, typed | {"convert": "utf-8"})
+    assert (head().text, head().encoding) == (typed["text"], "utf-8")
+
+
+def test_a_guess_is_corrected_on_the_units_page(acme, editor):
+    imported(acme, RUSSIAN.encode("cp1251"))
+    for base, name, refusal in [(1, "klingon", "not a known"), (1, "utf-8", "column 10"), (7, "cp1251", "revision")]:
+        assert refusal in editor.post(f"{PAGE}/encoding", {"base": base, "encoding": name}).text
+    assert head().number == 1
+    editor.post(f"{PAGE}/encoding", {"base": 1, "encoding": "koi8-r"})
+    editor.post(f"{PAGE}/encoding", {"base": 2, "encoding": "windows-1251"})
+    editor.post(PAGE, {"base": 3, "text": head().text + "k=да\n"})
+    assert acme.viewer("GET", "spaces/dev/units/app/data").content == f"{RUSSIAN}k=да\n".encode("cp1251")
+
+
+def test_a_text_that_has_outgrown_its_guess_is_not_read_again(acme, editor):
+    imported(acme, RUSSIAN.encode("cp1251"))
+    Revision.objects.filter(unit__slug="app").update(text=GARBLED + "k=да\n")  # as a function's edit leaves it
+    assert "has become UTF-8" in editor.post(f"{PAGE}/encoding", {"base": 1, "encoding": "cp1251"}).text
+
+
+def test_put_warns_when_the_stated_encoding_garbles_utf8(acme):
+    data = f"# да\n{MANIFEST}".encode()
+    [warning] = acme.editor.ok("PUT", f"{DATA}?encoding=windows-1251", data, if_match="*")["Warnings"]
+    assert "valid UTF-8, but was read as" in warning
+    assert acme.editor.ok("PUT", f"{DATA}?encoding=utf-8", data, if_match="*")["Warnings"] == []

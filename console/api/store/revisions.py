@@ -126,13 +126,20 @@ class UnitData(Scoped):
             raise Problem(428, f"The If-Match header is needed. {IF_MATCH}")
         stated = self.query.pop("encoding", "")
         stated = stated and clean.encoding(stated)
+        data = read_body(request._request)
         with blaming("Data"):
-            text, encoding_name = encoding.decode(read_body(request._request), stated, previous=unit.head.encoding)
+            text, encoding_name = encoding.decode(data, stated, previous=unit.head.encoding)
         base = _base_number(request, unit)
         saved = save_text(
             actor=self.actor, unit=unit, text=text, encoding=encoding_name, base_number=base, **self.query
         )
-        return _saved_response(unit, saved)
+        response = _saved_response(unit, saved)
+        if stated and encoding.declares_encoding(data) and (own := encoding.decode(data))[0] != text:
+            response.data["Warnings"].append(
+                f"The data is valid {own[1].upper()}, but was read as {stated}, which garbles its letters. "
+                "If that was not meant, put it again without ?encoding=."
+            )
+        return response
 
 
 class Restore(Scoped):

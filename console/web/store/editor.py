@@ -13,15 +13,15 @@ from console.common.scope import SPACE, UNIT
 from console.web.core.addresses import link
 from console.web.core.diff_rows import compare
 from console.web.core.fields import LabelsField, NamingForm, TextField, refusals_in
-from console.web.core.visit import FORM, Visit, route
+from console.web.core.visit import FORM, WRITE, Visit, route
 from functions.limits import LIMITS
-from functions.text.lines import restore_layout
+from functions.text.encoding import first_misfit, written_encoding
+from functions.text.lines import bare_lines, restore_layout
 from functions.toolchains.table import TOOLCHAINS
 from units.common.errors import Invalid, StaleHead
 from units.models import Revision, Role
-from units.store.files.names import known_path
 from units.store.queries.revisions import get_revision
-from units.store.services.revisions import save_text
+from units.store.services.revisions import reread_head, save_text
 from units.store.services.units import NewUnit, create_unit
 
 BOM = "\ufeff"
@@ -59,6 +59,13 @@ class EditForm(TextForm):
     base = forms.IntegerField(widget=forms.HiddenInput)
     # Sent by the button with which a user who has seen a conflict chooses to save all the same.
     replace = forms.IntegerField(required=False)
+    # Sent by the button with which a user who has been warned agrees to the file's new encoding.
+    convert = forms.CharField(required=False)
+
+
+class RereadForm(forms.Form):
+    base = forms.IntegerField()
+    encoding = forms.CharField()
 
 
 def create(visit: Visit) -> HttpResponse:
@@ -86,12 +93,17 @@ def edit(visit: Visit) -> HttpResponse:
     if form.is_valid():
         base, text = edited_text(visit, form)
         number = form.cleaned_data["replace"] or base.number
+        # An edit of an older revision is a conflict, which is reported first.
+        recoding = _recoding(head, text) if number == head.number and not too_long(text) else None
+        if recoding and form.cleaned_data["convert"] != recoding["after"]:
+            return _editor(visit, form, recoding=recoding)
         with refusals_in(form):
             try:
                 revision, created = save_text(
                     actor=visit.actor,
                     unit=visit.unit,
                     text=text,
+                    encoding=recoding["after"] if recoding else None,
                     base_number=number,
                     description=form.cleaned_data["description"],
                 )
@@ -104,6 +116,33 @@ def edit(visit: Visit) -> HttpResponse:
                 return visit.redirect(link(revision), f"Saved revision {revision.number}.")
             return visit.redirect(link(visit.unit), "The text is unchanged, so no revision was made.")
     return _editor(visit, form)
+
+
+def _recoding(head: Revision, text: str) -> dict[str, Any] | None:
+    """How saving the text would change the file's encoding, and which character is the cause."""
+    before, after = written_encoding(head.text, head.encoding), written_encoding(text, head.encoding)
+    if before == after:
+        return None
+    offset = first_misfit(text, head.encoding)
+    cause = {} if offset is None else {"character": text[offset], "line": len(bare_lines(text[:offset]))}
+    return {"before": before, "after": after, **cause}
+
+
+def reread(visit: Visit) -> HttpResponse:
+    """Correct or confirm the head's encoding."""
+    visit.require(Role.EDITOR)
+    form = RereadForm(visit.posted)
+    if form.is_valid():
+        with refusals_in(form):
+            revision, created = reread_head(
+                actor=visit.actor,
+                unit=visit.unit,
+                encoding=form.cleaned_data["encoding"],
+                base_number=form.cleaned_data["base"],
+            )
+            done = f"Saved revision {revision.number}, read as" if created else "The text is already read as"
+            return visit.redirect(link(visit.unit), f"{done} {revision.encoding}.")
+    return visit.render("store/editor/reread_refused.html", form=form)
 
 
 def edited_text(visit: Visit, form: EditForm) -> tuple[Revision, str]:
@@ -129,10 +168,11 @@ def _editor(visit: Visit, form: EditForm, **outcome: Any) -> HttpResponse:
     template = "store/editor/outcome.html" if visit.in_background else "store/editor/edit.html"
     toolchain = TOOLCHAINS.get(visit.unit.toolchain)
     syntax = toolchain.syntax if toolchain else "text"
-    return visit.render(template, form=form, syntax=syntax, imported_path=known_path(visit.unit), **outcome)
+    return visit.render(template, form=form, syntax=syntax, **outcome)
 
 
 urlpatterns = [
     route(f"{SPACE}/new-unit", create, "space-new-unit", FORM),
     route(UNIT, edit, "unit", FORM),
+    route(f"{UNIT}/encoding", reread, "unit-encoding", WRITE),
 ]

@@ -14,7 +14,7 @@ from functions.errors import ParseError
 from functions.model.config import Config
 from functions.model.projection import project
 from functions.mutations.diff import diff
-from functions.text.encoding import content_hash, encode, is_guess
+from functions.text.encoding import content_hash, decode, encode, is_guess, written_encoding
 from functions.toolchains.redaction import REDACTED
 from functions.toolchains.table import parse_config
 from units.access import audit
@@ -104,6 +104,24 @@ def restore_revision(
         raise Invalid(f"{unit.slug} has no such revision.", field="RevisionNum") from error
     description = description or f"Restore revision {number}"
     return _save(actor, unit, earlier.text, earlier.encoding, base_number, description, RevisionSource.RESTORE)
+
+
+def reread_head(*, actor: Actor, unit: Unit, encoding: str, base_number: int) -> Saved:
+    """Make a new head by reading the head's bytes in another encoding. The bytes stay the same."""
+    require_in_space(actor, unit.space, Role.EDITOR)
+    head = _current_head(unit)
+    if base_number != head.number:
+        raise StaleHead(head)
+    if written_encoding(head.text, head.encoding) != head.encoding:
+        raise Invalid(
+            f"The text holds characters that {head.encoding} lacks, so the file has become UTF-8. "
+            "Restore a revision from before they were added, then correct its encoding."
+        )
+    try:
+        text, name = decode(encode(head.text, head.encoding), clean.encoding(encoding))
+    except ParseError as error:
+        raise Invalid(str(error), field="encoding") from error
+    return _save(actor, unit, text, name, base_number, f"Read as {name}", RevisionSource.EDIT)
 
 
 def _save(
