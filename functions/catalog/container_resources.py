@@ -9,7 +9,7 @@ from functions.errors import EngineError
 from functions.model.draft import DraftResource, Unit
 from functions.toolchains.kubernetes.pods import containers
 from functions.toolchains.kubernetes.quantity import multiplied, parse_quantity
-from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import Place, is_placeholder
 
 
@@ -19,7 +19,7 @@ def _optional_quantity(text: str) -> str:
     return text
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN)
 def set_container_resources(
     unit: Unit,
     container_name: ContainerName,

@@ -8,7 +8,7 @@ from functions.engine.parameters import Param
 from functions.model.attributes import read_group
 from functions.model.draft import DraftResource, Unit
 from functions.toolchains.kubernetes.pods import containers
-from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import Place, lookup
 
 _NAME = "[-._a-zA-Z][-._a-zA-Z0-9]*"
@@ -34,7 +34,7 @@ def set_env_var(
         _assign(resource, (*container, "env"), env_var, env_value)
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS], only_with="container-name")
+@builtin(TOOLCHAIN, only_with="container-name")
 def set_env(unit: Unit, container_name: ContainerName, *env_key_value: Assignment) -> None:
     """Set or remove several environment variables of a container. Missing ones are appended in this order."""
     for resource, container in containers(unit, container_name):

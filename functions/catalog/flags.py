@@ -11,7 +11,7 @@ from functions.model.attributes import Attribute
 from functions.model.draft import Unit
 from functions.toolchains.kubernetes.pods import containers
 from functions.toolchains.kubernetes.registry import getter_setter_entry
-from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 
 _ENTRY = getter_setter_entry(
     "args.*#value", "container-flag", "container-flag", accessor=re.compile(r"(?s)--[^=]+=(?P<value>.*)")
@@ -20,13 +20,13 @@ _ENTRY = getter_setter_entry(
 Flag = Annotated[str, Param("The flag, with or without its --", example="log-level", regexp=r"^(?:--)?[^-=\s][^=\s]*$")]
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN)
 def get_container_flag(unit: Unit, container_name: ContainerName, container_flag: Flag) -> list[AttributeValue]:
     """Read the value of a --flag=value item in a container's args."""
     return [found.report() for found in _flag_values(unit, container_name, container_flag)]
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN)
 def set_container_flag(
     unit: Unit,
     container_name: ContainerName,

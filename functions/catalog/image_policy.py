@@ -12,7 +12,7 @@ from functions.formats.json_input import expect, field, load_json
 from functions.languages.regexps import compile_regexp
 from functions.model.attributes import in_group
 from functions.model.draft import Unit
-from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import Value, as_text
 
 # The last three are for numbers and booleans, so they say nothing about an image.
@@ -48,7 +48,7 @@ def _allowed_and_denied(text: str) -> tuple[_Rule, _Rule]:
     return _rule(record, "Allow"), _rule(record, "Deny")
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN)
 def vet_images(
     unit: Unit,
     image_filter: Annotated[

@@ -7,7 +7,7 @@ from functions.catalog.common import ContainerName, builtin
 from functions.engine.parameters import Param
 from functions.model.attributes import Attribute, in_group, read_group, write_group
 from functions.model.draft import Unit
-from functions.toolchains.kubernetes.types import POD_SPECS, TOOLCHAIN
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 
 _HOST = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*(?::[0-9]+)?"
 _COMPONENT = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
@@ -70,7 +70,7 @@ def set_image_reference(unit: Unit, container_name: ContainerName, image_referen
     write_group(unit, "container-image-reference", container_name, value=image_reference)
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS], only_with="repository-uri")
+@builtin(TOOLCHAIN, only_with="repository-uri")
 def set_image_reference_by_uri(unit: Unit, repository_uri: Uri, image_reference: Reference) -> None:
     """Set the tag or digest of every image from exactly this repository, whatever its container is called."""
     for uri in in_group(unit, "container-repository-uri"):
@@ -78,7 +78,7 @@ def set_image_reference_by_uri(unit: Unit, repository_uri: Uri, image_reference:
             Attribute(uri.resource, uri.place).write(repository_uri + image_reference)
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS])
+@builtin(TOOLCHAIN)
 def set_image_registry_by_registry(
     unit: Unit, registry: OldPrefix, new_registry: NewPrefix, container_name: ContainerName = "*"
 ) -> None:

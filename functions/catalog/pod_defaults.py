@@ -8,7 +8,7 @@ from functions.engine.parameters import Param
 from functions.model.draft import DraftResource, Unit
 from functions.toolchains.kubernetes.pods import containers, pods
 from functions.toolchains.kubernetes.quantity import parse_quantity
-from functions.toolchains.kubernetes.types import NAMESPACE, POD_SPECS, TOOLCHAIN
+from functions.toolchains.kubernetes.types import NAMESPACE, TOOLCHAIN
 from functions.values import PLACEHOLDER, Place, Value, lookup
 
 _POD_SECURITY = {"enforce": "baseline", "enforce-version": "latest", "warn": "restricted", "warn-version": "latest"}
@@ -23,7 +23,7 @@ _DELAY_AND_FAILURES = {"startupProbe": (10, 30), "livenessProbe": (30, 3), "read
 _USUAL_PORT = 8080
 
 
-@builtin(TOOLCHAIN, types=[*POD_SPECS, NAMESPACE])
+@builtin(TOOLCHAIN)
 def set_pod_defaults(
     unit: Unit,
     pod_security: Annotated[bool, Param("Label Namespaces to enforce the baseline Pod Security Standard")] = False,

@@ -112,7 +112,7 @@ def function(
         output_type, result_name, result_text = _OUTPUTS.get(hints["return"], _ANY_OUTPUT)
         output: api.FunctionOutput = {"ResultName": result_name, "Description": result_text, "OutputType": output_type}
         chosen = [*map(get_toolchain, toolchains or TOOLCHAINS)]
-        visited = sorted({name for toolchain in chosen for name in toolchain.registry.groups.get(group, ())})
+        visited = sorted({name for toolchain in chosen for name in toolchain.registry.types_in(group)})
         for name in (run.__name__.replace("_", "-"), *also):
             if name in FUNCTIONS:
                 raise ValueError(f"there already is a function named {name}")

@@ -7,7 +7,7 @@ from functions.api import AttributeValue
 from functions.errors import EngineError
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import Bindings, Match, bind, find, find_or_make
-from functions.model.registry import GENERAL_GROUP, Call, Entry, path_with_arguments
+from functions.model.registry import GENERAL_GROUP, WHOLE, Call, Entry, Registry, path_with_arguments
 from functions.paths import Path, format_path
 from functions.untyped import OWN_VALUE, read_as
 from functions.values import Place, Scalar, Value, as_text, type_name
@@ -105,9 +105,9 @@ def in_group(unit: Unit, group: str, *arguments: str, create: bool = False) -> l
     """Every place of a registry group. Arguments fill its `%s` slots; a slot without one matches everything."""
     found = []
     for resource in unit.resources:
-        for entry in unit.toolchain.registry.entries(group, resource):
+        for site, entry in unit.toolchain.registry.entries(group, resource):
             path = path_with_arguments(entry.path, arguments)
-            for match in matches(resource, path, create=create):
+            for match in matches(resource, path, create=create, start=site.place) if entry.covers(resource) else ():
                 if narrowed := entry.at(resource, match.place):
                     found.append(Attribute(resource, match.place, path.part, narrowed, match.bindings))  # noqa: PERF401
     return found
@@ -118,29 +118,30 @@ def at_path(unit: Unit, resources: Iterable[DraftResource], path: Path, *, creat
     registry = unit.toolchain.registry
     if path.part and path.part not in registry.parts:
         raise EngineError(f"no accessor is registered for #{path.part}; put a key that holds # in double quotes")
-    found = []
-    for resource in resources:
-        for match in matches(resource, path, create=create):
-            entry = registry.describe(resource, match.place, path.part)
-            bindings = _bindings_at(resource, entry, match.place) if entry else ()
-            found.append(Attribute(resource, match.place, path.part, entry, bindings))
-    return found
+    return [
+        described(registry, resource, match.place, path.part)
+        for resource in resources
+        for match in matches(resource, path, create=create)
+    ]
 
 
-def matches(resource: DraftResource, path: Path, *, create: bool = False) -> list[Match]:
-    try:
-        if create and not path.part:
-            return find_or_make(resource.data, path, untyped=resource.untyped)
-        return find(resource.data, path)
-    except EngineError as error:
-        raise resource.error((), str(error)) from None
-
-
-def _bindings_at(resource: DraftResource, entry: Entry, place: Place) -> Bindings:
+def described(registry: Registry, resource: DraftResource, place: Place, part: str) -> Attribute:
+    site, entry = registry.entry_at(resource, place, part) or (WHOLE, None)
+    if not (entry and entry.covers(resource)):
+        return Attribute(resource, place, part)
     bindings: Bindings = ()
-    for depth, segment in enumerate(path_with_arguments(entry.path, ()).segments):
+    for depth, segment in enumerate(path_with_arguments(entry.path, ()).segments, len(site.place)):
         bindings = bind(bindings, segment, place[depth], resource.get(place[: depth + 1]))
-    return tuple((name, as_text(value)) for name, value in bindings)
+    return Attribute(resource, place, part, entry, tuple((name, as_text(value)) for name, value in bindings))
+
+
+def matches(resource: DraftResource, path: Path, *, create: bool = False, start: Place = ()) -> list[Match]:
+    data = resource.get(start) if start else resource.data
+    try:
+        found = find_or_make(data, path, untyped=resource.untyped) if create and not path.part else find(data, path)
+    except EngineError as error:
+        raise resource.error(start, str(error)) from None
+    return [match._replace(place=start + match.place) for match in found] if start else found
 
 
 def read_group(unit: Unit, group: str, *arguments: str) -> list[AttributeValue]:

@@ -2,16 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from functions.api import AttributeDetails, FunctionArgument, FunctionInvocation
 from functions.model.matching import Bindings
 from functions.model.resource import Resource
 from functions.paths import Path, format_path, parse_path
-from functions.values import Place
+from functions.values import Place, Value
 
 ANY_TYPE = "*"
 GENERAL_GROUP = "attribute-value"
@@ -60,6 +60,9 @@ class Entry:
     accessor: re.Pattern[str] | None = None  # its named groups are the path's #part
     exceptions: Exceptions | None = None
 
+    def covers(self, resource: Resource) -> bool:
+        return not (self.exceptions and self.exceptions.applies(resource))
+
     def at(self, resource: Resource, place: Place) -> "Entry | None":
         """The entry with only the setters that apply at a place, or None if it has setters and none does."""
         setters = [setter for setter in self.setters if not setter.where or setter.where(resource, place)]
@@ -86,49 +89,108 @@ class Entry:
         return result
 
 
+class Typed(Protocol):
+    """A resource, parsed or projected."""
+
+    @property
+    def type(self) -> str: ...
+    @property
+    def data(self) -> Value: ...
+
+
+class Site(NamedTuple):
+    """Where a shape was found."""
+
+    place: Place
+
+
+WHOLE = Site(())
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A structure that may stand anywhere in any type of resource. It takes the place of a type in `Registry.add`.
+
+    The path of such an entry starts at the structure.
+    """
+
+    name: str  # listed where a type would be
+    search: Callable[[Typed], Iterable[Site]]
+    fixed: Mapping[str, str]  # the types that keep it at one known path, and so are not searched
+
+
 class Registry:
     def __init__(self) -> None:
+        self._shapes: defaultdict[str, dict[str, Shape]] = defaultdict(dict)  # by group
         self.groups: dict[str, dict[str, dict[str, Entry]]] = {}
         self.parts: set[str] = set()
-        self._by_shape: defaultdict[str, dict[tuple[Place, str], Entry]] = defaultdict(dict)
+        self._by_outline: defaultdict[str, dict[tuple[Place, str], Entry]] = defaultdict(dict)
 
-    def add(self, groups: Iterable[str], resource_types: Iterable[str], entry: Entry) -> None:
-        """A path that a group already has for a type gains the entry's setters."""
+    def add(self, groups: Sequence[str], owners: Iterable[str | Shape], entry: Entry) -> None:
+        """A path that a group already has for a type or shape gains the entry's setters."""
+        for owner in owners:
+            if isinstance(owner, str):
+                self._add(groups, owner, entry)
+                continue
+            for resource_type, start in owner.fixed.items():
+                self._add(groups, resource_type, replace(entry, path=f"{start}.{entry.path}"))
+            self._add(groups, owner.name, entry)
+            for group in groups:
+                self._shapes[group][owner.name] = owner
+
+    def _add(self, groups: Sequence[str], owner: str, entry: Entry) -> None:
         path = parse_path(entry.path).with_arguments(())
-        shape = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
+        outline = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
         self.parts.add(path.part)
         for group in groups:
-            for resource_type in resource_types:
-                entries = self.groups.setdefault(group, {}).setdefault(resource_type, {})
-                known = entries.get(entry.path)
-                entries[entry.path] = replace(known, setters=known.setters + entry.setters) if known else entry
-                if group == GENERAL_GROUP:
-                    self._by_shape[resource_type][shape, path.part] = entries[entry.path]
+            entries = self.groups.setdefault(group, {}).setdefault(owner, {})
+            known = entries.get(entry.path)
+            entries[entry.path] = replace(known, setters=known.setters + entry.setters) if known else entry
+            if group == GENERAL_GROUP:
+                self._by_outline[owner][outline, path.part] = entries[entry.path]
 
-    def add_reference(self, target: str, resource_types: Iterable[str], entry: Entry) -> None:
+    def add_reference(self, target: str, owners: Sequence[str | Shape], entry: Entry) -> None:
         """Register a field that names a resource of the target type.
 
         The group for that type leaves out the places where a `kind` beside the field names another type.
         """
-        self.add((NEEDED_GROUP,), resource_types, entry)
+        self.add((NEEDED_GROUP,), owners, entry)
         strict = tuple(replace(setter, where=setter.where or setter.suits) for setter in entry.setters)
-        self.add((reference_group(target),), resource_types, replace(entry, setters=strict))
+        self.add((reference_group(target),), owners, replace(entry, setters=strict))
 
-    def entries(self, group: str, resource: Resource) -> list[Entry]:
+    def types_in(self, group: str) -> list[str]:
+        return [ANY_TYPE] if group in self._shapes else [*self.groups.get(group, ())]
+
+    def entries(self, group: str, resource: Typed) -> Iterator[tuple[Site, Entry]]:
+        """Each entry of a group, with the site at which its path starts. Exceptions are not applied."""
         by_type = self.groups.get(group, {})
         own = by_type.get(resource.type, {})
-        shared = by_type.get(ANY_TYPE, {}).values()
-        return [*own.values(), *(entry for entry in shared if entry.path not in own and _covers(entry, resource))]
+        for entry in own.values():
+            yield WHOLE, entry
+        for name, site in self._sites(group, resource):
+            for entry in by_type[name].values():
+                yield site, entry
+        for entry in by_type.get(ANY_TYPE, {}).values():
+            if entry.path not in own:
+                yield WHOLE, entry
 
-    def describe(self, resource: Resource, place: Place, part: str) -> Entry | None:
-        """What is known about a place that a user's own path has found."""
-        entry = self.entry_at(resource.type, place, part)
-        return entry if entry and _covers(entry, resource) else None
+    def _sites(self, group: str, resource: Typed) -> Iterator[tuple[str, Site]]:
+        for name, shape in self._shapes.get(group, {}).items():
+            if resource.type not in shape.fixed:
+                for site in shape.search(resource):
+                    yield name, site
 
-    def entry_at(self, resource_type: str, place: Place, part: str) -> Entry | None:
-        """The entry for a place, whether or not its exceptions apply."""
-        key = (tuple(0 if isinstance(step, int) else step for step in place), part)
-        return self._by_shape.get(resource_type, {}).get(key) or self._by_shape.get(ANY_TYPE, {}).get(key)
+    def entry_at(self, resource: Typed, place: Place, part: str) -> tuple[Site, Entry] | None:
+        """What is known about a place that a user's own path has found. Exceptions are not applied."""
+        outline = tuple(0 if isinstance(step, int) else step for step in place)
+        for owner in (resource.type, ANY_TYPE):
+            if entry := self._by_outline.get(owner, {}).get((outline, part)):
+                return WHOLE, entry
+        for name, site in self._sites(GENERAL_GROUP, resource):
+            depth = len(site.place)
+            if place[:depth] == site.place and (entry := self._by_outline[name].get((outline[depth:], part))):
+                return site, entry
+        return None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -151,10 +213,6 @@ def reference_group(target: str) -> str:
 
 def reference_setter(target: str, where: Guard | None = None, suits: Guard | None = None) -> Call:
     return Call("set-references-of-type", (("resource-type", target),), where, suits)
-
-
-def _covers(entry: Entry, resource: Resource) -> bool:
-    return not (entry.exceptions and entry.exceptions.applies(resource))
 
 
 @lru_cache(maxsize=4096)

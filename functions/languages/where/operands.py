@@ -10,12 +10,12 @@ from functions.errors import EngineError
 from functions.languages.where.syntax import Term
 from functions.model.matching import find
 from functions.model.projection import ProjectedResource
-from functions.model.registry import ANY_TYPE, Entry, path_with_arguments
+from functions.model.registry import Entry, path_with_arguments
 from functions.model.resource import Resource
 from functions.model.toolchain import Toolchain
 from functions.paths import Path, parse_path
 from functions.toolchains.table import TOOLCHAINS
-from functions.values import Place, Value
+from functions.values import Place, Value, lookup
 
 AnyResource: TypeAlias = Resource | ProjectedResource
 
@@ -97,17 +97,16 @@ def _attribute(term: Term) -> Operand:
         raise term.error(f"unknown attribute {group[:100]}; known here: {', '.join(attribute_names())}")
 
     def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[OperandValue]:
-        by_type = toolchain.registry.groups.get(group, {})
-        for pattern in by_type.get(resource.type) or by_type.get(ANY_TYPE) or {}:
-            path = path_with_arguments(pattern, ())
-            for place, value, _ in find(resource.data, path):
-                yield OperandValue(place, path.part, value)
+        for site, entry in toolchain.registry.entries(group, resource):
+            path = path_with_arguments(entry.path, ())
+            for place, value, _ in find(lookup(resource.data, site.place), path):
+                yield OperandValue(site.place + place, path.part, value)
 
     return values
 
 
 def part_of(resource: AnyResource, toolchain: Toolchain, found: OperandValue) -> str:
-    entry = toolchain.registry.entry_at(resource.type, found.place, found.part)
+    _, entry = toolchain.registry.entry_at(resource, found.place, found.part) or (None, None)
     if not (entry and entry.accessor and isinstance(found.value, str)):
         raise EngineError(f"no accessor is registered for #{found.part} here")
     pieces: re.Match[str] | None = entry.accessor.match(found.value)

@@ -1,7 +1,6 @@
 """Where Kubernetes keeps each kind of setting."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 from functions.model.registry import (
@@ -18,6 +17,7 @@ from functions.model.registry import (
 )
 from functions.toolchains.kubernetes import types
 from functions.toolchains.kubernetes.details import add_details
+from functions.toolchains.kubernetes.pods import POD_SPEC
 from functions.toolchains.kubernetes.references import add_references
 
 # Selectors that must follow the app labels of the pods that they select.
@@ -62,14 +62,9 @@ def getter_setter_entry(
     return Entry(path, attribute, data_type, Call(f"get-{name}"), (Call(f"set-{name}"),), accessor)
 
 
-def _container_lists() -> Iterator[tuple[tuple[str], str]]:
-    for resource_type, pod in types.POD_SPECS.items():
-        for name in types.CONTAINER_LISTS:
-            yield (resource_type,), f"{pod}.{name}"
-
-
 def _add_containers(registry: Registry) -> None:
-    for owner, containers in _container_lists():
+    owner = (POD_SPEC,)
+    for containers in types.CONTAINER_LISTS:
         named = f"{containers}.?name:container-name=%s"
         name = Entry(f"{containers}.*.name", "container-name", getter=Call("get-container-name"))
         image = getter_setter_entry(f"{named}.image", "container-image", "image")

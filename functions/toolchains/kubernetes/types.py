@@ -24,6 +24,8 @@ POD_SPECS = {
     **dict.fromkeys((*APPS, "batch/v1/Job"), "spec.template.spec"),
     "batch/v1/CronJob": "spec.jobTemplate.spec.template.spec",
     "v1/Pod": "spec",
+    "v1/ReplicationController": "spec.template.spec",
+    "v1/PodTemplate": "template.spec",
 }
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 
