@@ -8,12 +8,14 @@ from django.utils import timezone
 
 from console.web.core.addresses import link
 from tests.factories import drain, invocation
-from units.models import Batch, Role, Run, Unit
+from tests.support.api import Api
+from units.models import Batch, Role, Run, Token, Unit
 from units.queue import periodic
 from units.queue.kinds import KINDS, RunKind
 from units.queue.leases import claim
 from units.queue.services import queue_due_runs
 from units.runs.jobs.slices import in_slices
+from units.runs.queries.requests import request_for
 from units.runs.services.results import new_result
 from units.runs.services.runs import start_run
 from units.store.services.redactions import redact
@@ -102,9 +104,34 @@ def test_the_run_form_takes_a_time_and_the_page_shows_it(site):
     )
 
 
+def test_a_waiting_runs_command_waits_too(site):
+    run = site.run(invocation("get-replicas"), finish=False, not_before=timezone.now() + timedelta(days=1))
+    assert request_for(site.users["viewer"], run).body["At"] == run.not_before.isoformat()
+
+
 def test_a_failing_periodic_job_stops_no_other(monkeypatch, caplog):
     done = []
     monkeypatch.setattr(periodic, "close_old_connections", lambda: None)
     monkeypatch.setattr(periodic, "PERIODIC_JOBS", [lambda: 1 / 0, lambda: done.append(1)])
     periodic.do_periodic_jobs()
     assert (done, "ZeroDivisionError" in caplog.text) == ([1], True)
+
+
+def test_a_waiting_run_does_not_outlast_its_token(acme):
+    leaked = Api(acme.editor.actor)
+    run = leaked.ok("POST", "runs", {**SCALE, "At": in_an_hour()})
+    token = Token.objects.filter(digest=Token.digest_of(leaked.secret))
+    token.update(expires_at=timezone.now() + timedelta(minutes=5))
+    assert "expires before" in leaked.refused(400, "POST", "runs", {**SCALE, "At": in_an_hour()})["detail"]
+    acme.editor.ok("DELETE", f"/tokens/{token.get().pk}")
+    let_time_pass()
+    assert acme.editor.ok("GET", f"runs/{run['ID']}")["Status"] == "Cancelled"
+    assert "revoked" in acme.admin.ok("GET", "audit?action=run.cancel")["Results"][0]["Details"]["Reason"]
+
+
+def test_a_redaction_cancels_the_waiting_runs_that_would_write_the_value(acme):
+    steps = [[invocation("set-env-var", "web", "PW", value)] for value in ("hunter2-secret", "harmless")]
+    runs = [acme.editor.ok("POST", "runs", {"FunctionInvocations": each, "At": in_an_hour()}) for each in steps]
+    redact(actor=acme.admin.actor, organization=acme.org, value="hunter2-secret")
+    let_time_pass()
+    assert [acme.editor.ok("GET", f"runs/{run['ID']}")["Status"] for run in runs] == ["Cancelled", "Succeeded"]

@@ -9,7 +9,8 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from units.models import Batch, Run, RunStatus, Unit
+from units.access import audit
+from units.models import Actor, Batch, Ground, Run, RunStatus, Unit
 from units.queue.batches import FLEET_QUEUE, INTERACTIVE_QUEUE, WAITING, QueuedUnit, add_batches, as_queued
 from units.queue.kinds import KINDS
 from units.queue.leases import Lease, LeaseLost
@@ -43,9 +44,18 @@ def queue_due_runs() -> None:
         with transaction.atomic():
             # A locked batch is being cancelled, or queued by another sweeper.
             batch = Batch.objects.filter(pk=batch_id).select_for_update(skip_locked=True).first()
-            if batch:
+            if batch and batch.run.token and not batch.run.token.is_active:
+                cancel_waiting(Actor(ground=Ground.SCHEDULE), batch.run, "The token that started it was revoked.")
+            elif batch:
                 batch.delete()
                 _enqueue(batch.run, as_queued(Unit.objects.among(map(UUID, batch.unit_ids)), "slug", "space"))
+
+
+def cancel_waiting(actor: Actor, run: Run, reason: str) -> None:
+    """End the run if it still waits for its time. The caller is inside a transaction."""
+    if run.batches.filter(queue=WAITING).delete()[0]:
+        Run.objects.filter(pk=run.pk).update(status=RunStatus.CANCELLED, finished_at=timezone.now())
+        audit.record(actor, "run.cancel", run.unit or run.space or run.organization, RunID=str(run.pk), Reason=reason)
 
 
 def begin_work(lease: Lease, run: Run) -> None:

@@ -26,7 +26,8 @@ def post(path: str, body: Mapping[str, object], remark: str = "") -> RunRequest:
 
 
 def run_options(run: Run) -> dict[str, object]:
-    return {"DryRun": run.dry_run, "Description": run.description}
+    at = run.not_before.isoformat() if run.not_before and run.is_waiting else None
+    return {"DryRun": run.dry_run, "Description": run.description, "At": at}
 
 
 def _unit_path(space: str, unit: str) -> str:

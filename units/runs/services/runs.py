@@ -17,7 +17,7 @@ from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
 from units.common.clean import checked_pipeline
 from units.common.errors import Conflict, Forbidden, Invalid, NotFound
-from units.models import Actor, Batch, Organization, Role, Run, RunStatus, Space, Unit
+from units.models import Actor, Batch, Organization, Role, Run, RunStatus, Space, Token, Unit
 from units.models.run import ACTIVE_STATUSES
 from units.models.unit import UnitQuerySet
 from units.queue.batches import as_queued
@@ -124,8 +124,8 @@ def units_in_scope(run: Run) -> UnitQuerySet:
 
 def start_run(run: Run, units: UnitQuerySet, **audit_details: object) -> Run:
     """Store and audit a run of any kind that someone asked for, unless its idempotency key names an earlier one."""
-    if run.not_before and run.not_before <= timezone.now() and not is_repeat(run):
-        raise Invalid("That time has passed. Give one in the future, or none to start now.", field="At")
+    if run.not_before and not is_repeat(run):
+        _check_time(run.not_before, run.token)
     request = [run.kind, str(run.space_id), str(run.unit_id), run.parameters, run.dry_run, run.description]
     request += [str(run.origin_id)] if run.origin_id else []
     request += [run.not_before.timestamp()] if run.not_before else []
@@ -144,6 +144,13 @@ def start_run(run: Run, units: UnitQuerySet, **audit_details: object) -> Run:
         return _earlier_run(run)
     logger.info("Queued a run of kind %s.", run.kind, extra={"facts": {"run_id": str(run.pk)}})
     return run
+
+
+def _check_time(moment: datetime, token: Token | None) -> None:
+    if moment <= timezone.now():
+        raise Invalid("That time has passed. Give one in the future, or none to start now.", field="At")
+    if token and token.expires_at and moment >= token.expires_at:
+        raise Invalid("Your token expires before that time, and a run cannot outlast its token.", field="At")
 
 
 def is_repeat(run: Run) -> bool:

@@ -23,6 +23,7 @@ from units.models import (
     Projection,
     Revision,
     Role,
+    Run,
     RunResult,
     Target,
     Unit,
@@ -30,6 +31,7 @@ from units.models import (
 )
 from units.models.base import JSONTextField
 from units.queue.kinds import KINDS
+from units.queue.services import cancel_waiting
 from units.store.services import projections
 
 NAMES = ("display_name",)  # the only short texts that users write and that identify nothing
@@ -72,11 +74,11 @@ def redact(*, actor: Actor, organization: Organization, value: str, dry_run: boo
         raise Invalid(f"Value {error}.", field="Value") from None
     redaction = Redaction(dry_run)
     if dry_run:
-        _scrub_all(organization, secret, redaction)
+        _scrub_all(actor, organization, secret, redaction)
         return redaction
     with transaction.atomic():
         _stop_writers(organization)
-        _scrub_all(organization, secret, redaction)
+        _scrub_all(actor, organization, secret, redaction)
         audit.record(actor, "redaction.create", organization, Records=dict(redaction.counts))
         for each in redaction.units:
             audit.record(actor, "revision.redact", each.unit, RevisionNums=each.revisions)
@@ -94,7 +96,7 @@ def _stop_writers(organization: Organization) -> None:
             cursor.execute("PRAGMA secure_delete = ON")  # or freed pages would keep the old bytes
 
 
-def _scrub_all(organization: Organization, secret: Secret, redaction: Redaction) -> None:
+def _scrub_all(actor: Actor, organization: Organization, secret: Secret, redaction: Redaction) -> None:
     # Tables and columns are found, not listed, so that a new one cannot be forgotten.
     for model in apps.get_app_config("units").get_models():
         owner, columns = _way_to_organization(model), _text_columns(model)
@@ -106,7 +108,7 @@ def _scrub_all(organization: Organization, secret: Secret, redaction: Redaction)
                 if isinstance(row, Revision) and "text" in changes:
                     redaction.by_unit.setdefault(row.unit, RedactedUnit(row.unit)).revisions.append(row.number)
                 if not redaction.dry_run:
-                    _store(row, changes)
+                    _store(actor, row, changes)
     for each in redaction.by_unit.values():
         each.revisions.sort()
 
@@ -156,8 +158,10 @@ def _scrubbed(row: models.Model, columns: list[str], secret: Secret) -> dict[str
     return changes
 
 
-def _store(row: models.Model, changes: dict[str, Any]) -> None:
+def _store(actor: Actor, row: models.Model, changes: dict[str, Any]) -> None:
     type(row)._base_manager.filter(pk=row.pk).update(**changes)
+    if isinstance(row, Run) and "parameters" in changes:
+        cancel_waiting(actor, row, "It would have run with a redacted value.")
     if isinstance(row, Revision) and "text" in changes and row.number == row.unit.head_number:
         row.text = changes["text"]
         projections.store([(row, "")])
