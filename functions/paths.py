@@ -24,10 +24,10 @@ class Segment:
     """One step of a path.
 
     key: the child `name`. each: every child. select: the first element whose field `name` equals `value`.
-    append: a new last element.
+    append: a new last element. descend: any number of levels, or none; at the end of a path, every scalar below.
     """
 
-    kind: Literal["key", "each", "select", "append"]
+    kind: Literal["key", "each", "select", "append", "descend"]
     name: str = ""
     value: str = ""
     parameter: str | None = None  # binds the key, or the field `name`; an empty string binds it without a name
@@ -45,6 +45,10 @@ class Path:
     def leading_keys(self) -> tuple[str, ...]:
         plain = takewhile(lambda segment: segment.kind == "key" and segment.parameter is None, self.segments)
         return tuple(segment.name for segment in plain)
+
+    @cached_property
+    def descends(self) -> bool:
+        return any(segment.kind == "descend" for segment in self.segments)
 
     def with_arguments(self, arguments: tuple[str, ...]) -> "Path":
         """Put arguments into the `%s` slots. They stay text, whatever characters they hold."""
@@ -73,6 +77,8 @@ def parse_path(text: str) -> Path:
             if not found or text.startswith('"', found.end()):
                 raise ValueError("a quote is not closed")
             segments.append(_segment(found[0]))
+            if segments[1:] and segments[-2].kind == "descend" and (segments[-1].guarded or found[0] == "-"):
+                raise ValueError("| and - cannot follow ** directly; name a key first")
             position = found.end()
             if not text.startswith(".", position):
                 break
@@ -97,13 +103,15 @@ def _segment(text: str) -> Segment:
         return Segment("append")
     if text == "*":
         return Segment("each")
+    if text == "**":
+        return Segment("descend")
     if text.startswith("*@:"):
         return Segment("each", parameter=_name(text[3:]))
     if text.startswith("*?"):
         key, _, parameter = text[2:].partition(":")
         return Segment("each", _name(key), parameter=parameter)
     if text.startswith("*"):
-        raise ValueError("* stands alone, or as *?key or *@:param; put a key that starts with * in double quotes")
+        raise ValueError("* stands alone, or as **, *?key or *@:param; put a key that starts with * in double quotes")
     if text.startswith("?"):
         selector, equals, value = text[1:].partition("=")
         if not equals:

@@ -135,8 +135,13 @@ def set_path(
 def _set_fragment(unit: Unit, path: Path, fragment: Fragment) -> None:
     last = path.segments[-1]
     if last.kind == "select" and not path.part:
-        for elements in at_path(unit, unit.resources, Path(path.segments[:-1]), create=True):
-            _set_element(elements.resource, elements.place, last, fragment)
+        if path.descends:  # only where the element is there already
+            lists = [(each.resource, each.place[:-1]) for each in at_path(unit, unit.resources, path, create=True)]
+        else:
+            parents = at_path(unit, unit.resources, Path(path.segments[:-1]), create=True)
+            lists = [(each.resource, each.place) for each in parents]
+        for resource, place in lists:
+            _set_element(resource, place, last, fragment)
         return
     for attribute in at_path(unit, unit.resources, path, create=True):
         if path.part:

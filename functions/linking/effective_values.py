@@ -52,7 +52,7 @@ def _live_twin(live: Unit, resource: DraftResource) -> DraftResource | None:
 def _effective(unit: Unit, resource: DraftResource, twin: DraftResource | None, path: Path) -> EffectiveValues:
     written = at_path(unit, [resource], path)
     found = {each.place: each for each in written if not _is_expression(unit, each.value)}
-    several = any(segment.kind == "each" for segment in path.segments)
+    several = path.descends or any(segment.kind == "each" for segment in path.segments)
     if (found and not several) or _asks_for_none(resource, path):
         return EffectiveValues(resource, [*found.values()])
     if twin is None:

@@ -40,7 +40,7 @@ def check_location(unit: Unit, location: Location) -> None:
     """Raise EngineError unless the unit has the resource, and the path can name one place only."""
     _resource(unit, location)
     path = parse_path(location["Path"])
-    if any(segment.kind in ("each", "append") for segment in path.segments):
+    if any(segment.kind in ("each", "descend", "append") for segment in path.segments):
         raise EngineError("the path must name one place, without * or -")
 
 

@@ -9,6 +9,8 @@ from functions.values import Place, Value, as_text, type_name
 Bindings: TypeAlias = tuple[tuple[str, Value], ...]
 
 _MISSING = object()
+_SEARCHING = ("each", "select", "descend")
+_ONLY_CREATES = "the path segment - adds an element, so only a function that creates values takes it"
 
 
 class Match(NamedTuple):
@@ -28,19 +30,72 @@ def find(data: Value, path: Path, *, nulls: bool = False) -> list[Match]:
             return []
         place = (*place, key)
     matches = [Match(place, data, ())]
+    if path.descends:
+        return _descend(matches[0], path.segments[len(place) :], nulls)
     for segment in path.segments[len(place) :]:
         if segment.kind == "append":
-            raise EngineError("the path segment - adds an element, so only a function that creates values takes it")
+            raise EngineError(_ONLY_CREATES)
         matches = [child for match in matches for child in _children(match, segment) if nulls or child[1] is not None]
         if not matches:
             break
     return matches
 
 
+def _descend(start: Match, segments: tuple[Segment, ...], nulls: bool) -> list[Match]:
+    """Follow a path with `**`, in document order. Each node is visited once, however many ways lead to it."""
+    if any(segment.kind == "append" for segment in segments):
+        raise EngineError(_ONLY_CREATES)
+    steps = [each for i, each in enumerate(segments) if each.kind != "descend" or segments[i - 1 : i] != (each,)]
+    descents, end = {i for i, step in enumerate(steps) if step.kind == "descend"}, len(steps)
+    found, place = [], [*start.place]
+
+    def visit(value: Value, reached: dict[int, Bindings]) -> None:
+        """`reached` has the index of each step that may come next, with what was bound on the way to it."""
+        is_scalar = not isinstance(value, dict | list)
+        descent = max(descents.intersection(reached), default=None)
+        if descent is not None:
+            # What the steps before a `**` could still find, that `**` finds too.
+            reached = {descent + 1: reached[descent]} | {i: bound for i, bound in reached.items() if i >= descent}
+        if end in reached and (is_scalar or end - 1 not in descents) and (nulls or value is not None):
+            found.append(Match(tuple(place), value, reached[end]))
+        if is_scalar:
+            return
+        entered: dict[str | int, dict[int, Bindings]] = {}
+        for index, bound in reached.items():
+            if index not in (descent, end):
+                for (key,), _, bindings in _children(Match((), value, bound), steps[index]):
+                    entered.setdefault(key, {})[index + 1] = bindings
+        passing = {} if descent is None else {descent: reached[descent]}
+        for key in entered if descent is None else value if isinstance(value, dict) else range(len(value)):
+            if key in entered or descent == end - 1 or isinstance(value[key], dict | list):
+                place.append(key)
+                visit(value[key], passing | entered.get(key, {}))
+                place.pop()
+
+    visit(start.value, {0: start.bindings})
+    return found
+
+
+def _outermost(matches: list[Match]) -> list[Match]:
+    """Of matches in document order, those inside no other. Writing a value replaces all that was in it."""
+    kept: list[Match] = []
+    for match in matches:
+        if not kept or match.place[: len(kept[-1].place)] != kept[-1].place:
+            kept.append(match)
+    return kept
+
+
 def find_or_make(data: Value, path: Path, *, untyped: bool = False) -> list[Match]:
-    """The places that an upsert writes: only the plain keys at the end of the path may be missing."""
+    """The places that an upsert writes: only the plain keys at the end of the path may be missing.
+
+    A path with `**` creates no key, as it would create one in every map. It may still add an element with `-`.
+    """
     segments = path.segments
-    fixed = max((i + (s.kind in ("each", "select")) for i, s in enumerate(segments) if _needs_parent(s)), default=0)
+    fixed = max((i + (s.kind in _SEARCHING) for i, s in enumerate(segments) if _needs_parent(s)), default=0)
+    if path.descends:
+        fixed = max(fixed, next((i for i, s in enumerate(segments) if s.kind == "append"), len(segments)))
+        if fixed == len(segments):
+            return _outermost(find(data, path))
     matches = find(data, Path(segments[:fixed]))
     for segment in segments[fixed:]:
         matches = [child for match in matches if (child := _child_or_gap(match, segment, untyped))]
@@ -48,7 +103,7 @@ def find_or_make(data: Value, path: Path, *, untyped: bool = False) -> list[Matc
 
 
 def _needs_parent(segment: Segment) -> bool:
-    return segment.guarded or segment.kind in ("each", "select")
+    return segment.guarded or segment.kind in _SEARCHING
 
 
 def _children(match: Match, segment: Segment) -> list[Match]:

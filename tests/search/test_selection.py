@@ -75,6 +75,13 @@ def label_term(rng):
                 f"{path} NOT IN ({', '.join(map(quoted, members))})",
                 lambda labels: key in labels and labels[key] not in members,
             ),
+            (f"{path} IS NULL", lambda labels: key not in labels),
+            (f"{path} IS NOT NULL", lambda labels: key in labels),
+            (
+                f"{path} {sign} Labels.tier",
+                lambda labels: key in labels and "tier" in labels and ORDER[sign](labels[key], labels["tier"]),
+            ),
+            (f"HeadRevisionNum {sign} LEN(Labels)", lambda labels: ORDER[sign](1, len(labels))),
             (f"Labels ? {quoted(key)}", lambda labels: key in labels),
             (f"LEN(Labels) {sign} {size}", lambda labels: ORDER[sign](len(labels), size)),
         ]
@@ -92,6 +99,8 @@ def test_record_expressions_agree_with_python(world):
         assert slugs(world, a) == {slug for slug, each in labels.items() if holds_a(each)}, a
         expected = {slug for slug, each in labels.items() if holds_a(each) or (holds_b(each) and holds_c(each))}
         assert slugs(world, f"{a} OR {b} AND {c}") == expected, (a, b, c)
+        expected = {s for s, each in labels.items() if not (holds_a(each) or (not holds_b(each) and holds_c(each)))}
+        assert slugs(world, f"NOT ({a} OR NOT {b} AND {c})") == expected, (a, b, c)
 
 
 @pytest.mark.parametrize("chunk_bytes", [projections.CHUNK_BYTES, 100])  # so that none counts as small
@@ -107,16 +116,18 @@ def test_projections_and_their_prefilter_agree_with_the_parsed_text(world, monke
         configs[f"u{n}"] = parse_config("AppConfig/JSON", text)
 
     def term():
-        path, literal = rng.choice(["a", "é", "*", "b.1", "*.|a"]), rng.choice(literals)
+        path, literal = rng.choice(["a", "é", "*", "b.1", "*.|a", "**.a", "**"]), rng.choice(literals)
         signs = ["=", "!=", "IN", "NOT IN", *(["<", "LIKE", "ILIKE"] if literal[0] == "'" else [])]
         sign = rng.choice(signs)
-        return f"{path} {sign} ({literal})" if "IN" in sign else f"{path} {sign} {literal}"
+        compared = f"{path} {sign} ({literal})" if "IN" in sign else f"{path} {sign} {literal}"
+        return rng.choice(["", "", "NOT "]) + rng.choice([*[compared] * 4, f"{path} IS NULL", f"{path} IS NOT NULL"])
 
     matched = 0
     for _ in range(300):
         where = rng.choice([term(), f"{term()} OR {term()}", f"{term()} AND ({term()} OR {term()})"])
         finder = content_finder(where)
-        expected = {slug for slug, config in configs.items() if finder(config.resources[0], config.toolchain)}
+        expected = {slug for slug, each in configs.items() if finder(each.resources[0], each.toolchain) is not None}
+        assert slugs(world, "Slug != 'web'", where_data=f"NOT ({where})") == configs.keys() - expected, where
         assert slugs(world, "Slug != 'web'", where_data=where) == expected, where
         matched += bool(expected)
     assert 100 < matched < 300
@@ -158,10 +169,21 @@ def test_fields_of_every_kind(world):
         "UpgradeAvailable = false AND UpstreamRevisionNum = 0": both,
         f"UpgradeAvailable = true OR UpstreamUnitID != '{other.pk}' OR Upstream.Slug LIKE '%'": set(),
         f"Slug = 'web' OR UpstreamUnitID = '{other.pk}'": {"web"},
+        "LiveRevisionNum < HeadRevisionNum AND LEN(ApprovedBy) < Space.RequiredApprovals": {"web"},
+        "CreatedAt >= Space.CreatedAt AND ID = UnitID AND ID != SpaceID AND Slug > Space.Slug AND Live = Drifted": both,
+        "HasConflicts = UpgradeAvailable AND HasConflicts IS NOT NULL AND LEN(ApplyGates) >= LEN(ApplyWarnings)": both,
+        "UpgradeAvailable != HasConflicts OR UpgradeAvailable IS NULL OR Target != Slug OR Slug != Target": set(),
+        "Target IS NULL AND TargetID IS NULL AND Upstream.Slug IS NULL AND Labels.|env != Space.Labels.env": both,
+        "NOT (Target = 'a' OR Target.Provider LIKE '%' OR ApplyGates ? 'nothing' OR LEN(ApplyGates) > 0)": {"other"},
+        "Text LIKE '%replicas%' AND NOT (Slug = 'web' OR Text !~ 'kind')": {"other"},
+        deep.replace("(L", "NOT (L").replace("LENNOT ", "LEN").replace("(Slug", "NOT (Slug"): {"web"},
+        deep.replace("Slug = 'web'", "Slug = 'web' AND Text ~ 'kind'"): {"web"},
+        " AND ".join(["Text ~ 'kind'"] * 200): both,
         deep: {"web"},
         " OR ".join(["Slug = 'web'"] * 200): {"web"},
     }
     assert {where: slugs(world, where) for where in expected} == expected
+    assert {where: both - slugs(world, f"NOT ({where})") for where in [*expected][:-5]}.items() <= expected.items()
 
 
 @pytest.mark.parametrize(
@@ -173,6 +195,13 @@ def test_fields_of_every_kind(world):
         ("Labels = 'a'", 1, "Labels.key"),
         ("CreatedAt > '0001-01-01T00:00:00+10:00'", 1, "a time"),
         ("ID = 'x'", 1, "UUID"),
+        ("Slug = web", 8, "'text' in single quotes"),
+        ("Slug < HeadRevisionNum", 8, "of type string"),
+        ("Slug = Text", 8, "of type string"),
+        ("HeadRevisionNum = LEN(Slug)", 19, "a list or a map"),
+        ("ID < SpaceID", 1, "takes =, !="),
+        ("Labels IS NULL", 1, "Labels.key"),
+        ("NOT Text = 'a'", 5, "takes LIKE"),
     ],
 )
 def test_faults_name_their_column(world, where, column, reason):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from functions.errors import EngineError
 from functions.languages.regexps import compile_regexp
-from functions.languages.where.syntax import AllOf, Expression, Term, WhereError, parse_where
+from functions.languages.where.syntax import AllOf, Expression, Not, Term, WhereError, parse_where
 from functions.model.matching import find
 from functions.paths import parse_path
 from functions.values import Value, as_text
@@ -22,6 +22,8 @@ def translate_where(text: str) -> tuple[list[ImportFilter], Json]:
     for term in _terms(parse_where(text)):
         if term.operator not in _TRANSLATED or term.is_length:
             raise term.error("an import allows only =, !=, IN and NOT IN")
+        if term.other:
+            raise term.other.error()
         if term.path.startswith("import."):
             if term.operator != "=":
                 raise term.error("an import option is set with =")
@@ -39,6 +41,8 @@ def _terms(expression: Expression) -> Iterator[Term]:
     elif isinstance(expression, AllOf):
         for part in expression.parts:
             yield from _terms(part)
+    elif isinstance(expression, Not):
+        raise WhereError("an import does not allow a prefix NOT; use != or NOT IN", expression.column)
     else:
         raise WhereError("an import does not allow OR", next(_terms(expression.parts[1])).column)
 

@@ -19,6 +19,7 @@ from units.search.queries.selection import Selection
 
 ON_RECORDS = "A where expression on the record's fields, such as `Labels.tier = 'web'`."
 ON_CONTENT = "A where expression on the content, such as `spec.replicas > 1`."
+IN_TEXT = "Only units whose head holds this text, in any case, comments included. No character is special."
 OF_TYPE = "Look only at resources of this type, such as `apps/v1/Deployment`."
 SAVED = "The slug of a saved filter. The other parts of the selection narrow it."
 
@@ -32,6 +33,7 @@ class WhereQuery(RecordsQuery):
 class UnitsQuery(WhereQuery):
     where_data = RawText(required=False, help_text=ON_CONTENT)
     resource_type = Text(required=False, help_text=OF_TYPE)
+    text = RawText(required=False, help_text=IN_TEXT)
     filter = Text(required=False, help_text=SAVED)
 
 
@@ -44,6 +46,7 @@ class SelectionFields(Shape):
 def take_selection(view: Scoped, values: dict[str, Any]) -> Selection:
     """Remove the selection from a checked query or body."""
     own = Selection(**{name: values.pop(name, "") for name in _PARAMETERS.values()})
+    own = own.containing(values.pop("text", ""), view.actor)
     return with_filter(own, actor=view.actor, organization=view.organization, slug=values.pop("filter", None))
 
 

@@ -13,7 +13,7 @@ from rest_framework.utils.urls import replace_query_param
 from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text
 from console.api.core.paging import PageQuery
-from console.api.core.selection import OF_TYPE, ON_CONTENT, ON_RECORDS, SAVED, faults_in_query, take_selection
+from console.api.core.selection import IN_TEXT, OF_TYPE, ON_CONTENT, ON_RECORDS, SAVED, faults_in_query, take_selection
 from console.common.fleet_csv import csv_response
 from console.common.scope import ORG
 from units.search.queries.fleet import DEFAULT_ATTRIBUTE, Fleet
@@ -25,6 +25,7 @@ class FleetQuery(Shape):
     different = serializers.BooleanField(default=False, help_text="Only the rows whose units differ.")
     where = RawText(required=False, help_text=ON_RECORDS)
     where_data = RawText(required=False, help_text=ON_CONTENT)
+    text = RawText(required=False, help_text=IN_TEXT)
     resource_type = Text(required=False, help_text=OF_TYPE)
     filter = Text(required=False, help_text=SAVED)
 

@@ -50,7 +50,8 @@ def _below(found: list[Attribution], text: str) -> list[Attribution]:
         wanted = {(r, match.place) for r in resources for match in find(r.data, pattern, nulls=True)}
     except EngineError as error:
         raise Problem.at("path", str(error)) from error
-    return [each for each in found if (each.value.resource, each.value.place[: len(pattern.segments)]) in wanted]
+    depths = {len(place) for _, place in wanted}
+    return [each for each in found if any((each.value.resource, each.value.place[:n]) in wanted for n in depths)]
 
 
 class Blame(Scoped):

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-import re2
 from django.core.paginator import Page
 from django.db.models import QuerySet
 
@@ -13,6 +12,7 @@ from console.web.core.paging import page_number
 from console.web.core.sorting import Sort
 from console.web.core.visit import PAGE_SIZE, Visit
 from functions.languages.where.operands import ATTRIBUTE, attribute_names
+from functions.languages.where.operators import contains_term
 from units.common.counting import MOST_COUNTED, Tally, tally
 from units.common.errors import Invalid
 from units.common.sorting import UNIT_SORTS
@@ -20,6 +20,7 @@ from units.models import Filter, Role, Unit
 from units.search.queries.content import ResourceMatch
 from units.search.queries.saved import get_saved, list_saved
 from units.search.queries.selection import Selection
+from units.search.queries.text import matched_lines
 from units.search.queries.where_fields import unit_fields
 
 MOST_VALUES_SHOWN = 4
@@ -28,6 +29,11 @@ EXAMPLES = (
     ("where", "LEN(ApplyGates) > 0", "Held by a gate"),
     ("where", "LEN(ApprovedBy) = 0 AND HeadRevisionNum > 1", "Changed, and not approved"),
     ("where", "UpgradeAvailable = true", "Behind their upstream"),
+    ("where", "Live = true AND LiveRevisionNum < HeadRevisionNum", "Changed since they were applied"),
+    ("where", "Labels.team IS NULL", "Without a label"),
+    ("where", "Text ~ 'TODO|FIXME' AND NOT Space.Labels.env = 'dev'", "By their text, comments included"),
+    ("where_data", "**.privileged = true", "A key at any depth"),
+    ("where_data", "**.containers.*.|resources.limits IS NULL", "A container without limits"),
     ("where_data", "spec.replicas < 2", "Fewer than two replicas"),
     ("where_data", f"{ATTRIBUTE}container-image-reference IN ('', ':latest')", "An image that is not pinned"),
     (
@@ -53,6 +59,8 @@ class FilterBar:
     def __init__(self, visit: Visit) -> None:
         self.visit = visit
         self.name, self.image = visit.query("name")[:255], visit.query("image")[:255]
+        # Blanks around the text count, so that `port: 80 ` does not find 8080.
+        self.text = visit.request.GET["text"].replace("\0", "") if visit.query("text") else ""
         self.typed = Selection(visit.query("where"), visit.query("where_data"), visit.query("resource_type"))
         self.opened: Filter | None = None
         if slug := visit.query("filter"):
@@ -64,14 +72,16 @@ class FilterBar:
         self.fault: Fault | None = None
         self.selection = self.typed
         try:
-            self.selection = self._shortcuts().narrowed(self.typed, visit.actor)
+            self.selection = self._shortcuts().narrowed(self.typed, visit.actor).containing(self.text, visit.actor)
             self.selection.check(visit.actor)
         except Invalid as error:
             self.fault = self._fault(error)
 
     def _shortcuts(self) -> Selection:
-        by_name = f"{_contains('Slug', self.name)} OR {_contains('DisplayName', self.name)}" if self.name else ""
-        return Selection(by_name, _contains(f"{ATTRIBUTE}container-image", self.image) if self.image else "")
+        by_name = (
+            f"{contains_term('Slug', self.name)} OR {contains_term('DisplayName', self.name)}" if self.name else ""
+        )
+        return Selection(by_name, contains_term(f"{ATTRIBUTE}container-image", self.image) if self.image else "")
 
     def _fault(self, error: Invalid) -> Fault:
         text = str(self.typed.to_json().get(error.field or "", ""))
@@ -79,7 +89,7 @@ class FilterBar:
         return Fault(error.field or "", str(error), *cut)
 
     def page(self, units: QuerySet[Unit]) -> Page[Any]:
-        """The page of matching units that the address asks for, each with the values that matched as `found`."""
+        """The page of matching units that the address asks for, each with what matched as `found` and `lines`."""
         if self.fault:
             return self.visit.paginate(units.none())
         units = self.selection.on_records(units, self.visit.actor).order_by(*self.sort.order)
@@ -87,8 +97,13 @@ class FilterBar:
             units = search.first(units, max(page_number(self.visit.query("page")) * PAGE_SIZE, MOST_COUNTED) + 1)
         page = self.visit.paginate(units)
         self.tally = tally(units) if page.has_next() else Tally.of(page.end_index())
+        shown = Unit.objects.among(unit.pk for unit in page)
+        if lines := matched_lines(shown, self.selection.where, MOST_VALUES_SHOWN + 1):
+            for unit in page:
+                own = lines.get(unit.pk, [])
+                unit.lines, unit.has_more_lines = own[:MOST_VALUES_SHOWN], len(own) > MOST_VALUES_SHOWN
         if search:
-            matches = search.matches(Unit.objects.among(unit.pk for unit in page))
+            matches = search.matches(shown)
             for unit in page:
                 values = _values(matches.get(unit.pk, []))
                 unit.found, unit.more_found = values[:MOST_VALUES_SHOWN], len(values[MOST_VALUES_SHOWN:])
@@ -125,13 +140,6 @@ class FilterBar:
 
 def selection_query(selection: Selection) -> str:
     return urlencode({name: text for name, text in asdict(selection).items() if text})
-
-
-def _contains(operand: str, text: str) -> str:
-    """A term that finds the text anywhere in the value, in any case."""
-    operator, pattern = ("~*", re2.escape(text)) if {"%", "_"} & set(text) else ("ILIKE", f"%{text}%")
-    quoted = pattern.replace("'", "''")
-    return f"{operand} {operator} '{quoted}'"
 
 
 def _values(matches: list[ResourceMatch]) -> list[dict[str, object]]:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from functions.errors import EngineError
 from functions.languages.where.operands import ATTRIBUTE, IDENTITY_FIELDS, split_path
-from functions.languages.where.syntax import AllOf, Expression, Term
+from functions.languages.where.syntax import IS_NULL, AllOf, Expression, Not, Term
 from functions.model.projection import as_projected
 from functions.toolchains.kubernetes.quantity import parse_quantity
 from functions.values import as_text
@@ -36,6 +36,8 @@ Clue: TypeAlias = frozenset[str | AnyCase]  # at least one of these pieces is th
 
 def clues(expression: Expression) -> list[Clue]:
     """Clues that every matching unit contains. The likeliest to rule a unit out come first."""
+    if isinstance(expression, Not) or (isinstance(expression, Term) and expression.operator == IS_NULL):
+        return []  # These hold for what a unit lacks.
     if isinstance(expression, Term):
         found: list[Clue] = [frozenset(_value_pieces(expression)), frozenset(_key_pieces(expression))]
     elif isinstance(expression, AllOf):

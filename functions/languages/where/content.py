@@ -7,9 +7,19 @@ from typing import NamedTuple, TypeAlias
 from functions.errors import EngineError
 from functions.languages.where.operands import AnyResource, OperandValue, operand, part_of
 from functions.languages.where.operators import COMPARISONS, value_test
-from functions.languages.where.syntax import HAS, MEMBERSHIP, AllOf, Expression, Term, parse_where
+from functions.languages.where.syntax import (
+    HAS,
+    IS_NULL,
+    MEMBERSHIP,
+    NULLNESS,
+    AllOf,
+    Expression,
+    Not,
+    Term,
+    parse_where,
+)
 from functions.model.toolchain import Toolchain
-from functions.paths import format_path
+from functions.paths import format_path, parse_path
 from functions.toolchains.kubernetes.quantity import parse_quantity
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
 from functions.untyped import OWN_VALUE, read_as
@@ -44,7 +54,10 @@ def content_finder(text: str) -> Finder:
 
 def _compile(expression: Expression, *, strict: bool) -> Finder:
     if isinstance(expression, Term):
-        return _ContentTerm(expression, strict=strict)
+        return _nullness(expression) if expression.operator in NULLNESS else _ContentTerm(expression, strict=strict)
+    if isinstance(expression, Not):
+        inner = _compile(expression.part, strict=strict)
+        return lambda resource, toolchain: [] if inner(resource, toolchain) is None else None
     parts = [_compile(part, strict=strict) for part in expression.parts]
 
     def all_of(resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
@@ -56,18 +69,39 @@ def _compile(expression: Expression, *, strict: bool) -> Finder:
         return hits
 
     def any_of(resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
-        return next(filter(None, (part(resource, toolchain) for part in parts)), None)
+        return next((found for part in parts if (found := part(resource, toolchain)) is not None), None)
 
     return all_of if isinstance(expression, AllOf) else any_of
+
+
+def _nullness(term: Term) -> Finder:
+    """A path is null if it has no value at all. A split path is null for each node that lacks its right side."""
+    values, wants_null = operand(term), term.operator == IS_NULL
+    path = parse_path(term.path)
+    if path.part:
+        raise term.error(f"{term.operator} takes a whole value; compare #{path.part} with '' to find an empty part")
+    is_split = any(segment.guarded for segment in path.segments)
+
+    def finder(resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
+        found = values(resource, toolchain)
+        if wants_null and not is_split:
+            return None if any(each.value is not None for each in found) else [Hit(term.path, None)]
+        wanted = (each for each in found if (each.value is None) == wants_null)
+        return [Hit(format_path(each.place) or term.path, each.value) for each in wanted] or None
+
+    return finder
 
 
 class _ContentTerm:
     def __init__(self, term: Term, *, strict: bool) -> None:
         if term.operator == HAS:
             raise term.error("? is for the fields of records; for content, use LEN or a split path with .|")
+        if term.other:
+            raise term.other.error()
         self.term, self.strict = term, strict
         self.values, self.test, self.data_type = operand(term), value_test(term), type_name(term.literal)
         self.plain_type = None if term.is_length else type(term.literal)
+        self.descends = parse_path(term.path).descends
 
     def __call__(self, resource: AnyResource, toolchain: Toolchain) -> list[Hit] | None:
         hits = []
@@ -86,6 +120,14 @@ class _ContentTerm:
         return format_path(found.place, found.part) or self.term.path
 
     def _holds(self, toolchain: Toolchain, found: OperandValue, value: Value) -> bool:
+        try:
+            return self._compare(toolchain, found, value)
+        except EngineError:
+            if self.descends:  # `**` is bound to meet values of every type, so there they are no error.
+                return False
+            raise
+
+    def _compare(self, toolchain: Toolchain, found: OperandValue, value: Value) -> bool:
         term = self.term
         if type(value) is self.plain_type and found.place[-3:-1] not in _QUANTITY_PARENTS:
             return self.test(value)  # the usual case, which needs none of what follows

@@ -32,17 +32,26 @@ def value_test(term: Term) -> Callable[[Value], bool]:
         members = {as_text(literal) for literal in term.literals}
         return lambda value: (as_text(value) in members) != negated
     if term.operator in (*LIKENESS, *PATTERNS):
-        search = _pattern(term).search
+        search = pattern(term).search
         return lambda value: (search(value) is not None) != negated
     compare, literal = COMPARISONS[term.operator], term.literal
     return lambda value: compare(value, literal)
 
 
-def _pattern(term: Term) -> Any:
-    """RE2, which runs in linear time whatever the expression."""
+def contains_term(operand: str, text: str) -> str:
+    """A term that finds the text anywhere in the value, in any case. No character of it is special."""
+    sign, source = ("~*", re2.escape(text)) if {"%", "_"} & set(text) else ("ILIKE", f"%{text}%")
+    quoted = source.replace("'", "''")
+    return f"{operand} {sign} '{quoted}'"
+
+
+def pattern(term: Term) -> Any:
+    """RE2, which runs in linear time whatever the expression. A match leaves out what a % at either end stands for."""
     source = str(term.literal)
     if term.operator in LIKENESS:
-        source = r"(?s)\A" + "".join({"%": ".*", "_": "."}.get(mark) or re2.escape(mark) for mark in source) + r"\z"
+        start, end = "" if source.startswith("%") else r"\A", "" if source.endswith("%") else r"\z"
+        inner = "".join({"%": ".*?", "_": "."}.get(mark) or re2.escape(mark) for mark in source.strip("%"))
+        source = f"(?s){start}{inner}{end}"
     try:
         return compile_regexp(source, ignore_case=term.operator.endswith(("*", "ILIKE")))
     except EngineError as error:

@@ -1,6 +1,8 @@
 """The grammar of where expressions."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
@@ -15,6 +17,8 @@ MEMBERSHIP = ("IN", "NOT IN")
 LIKENESS = ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE")
 PATTERNS = ("~", "~*", "!~", "!~*")
 HAS = "?"
+IS_NULL, IS_NOT_NULL = NULLNESS = ("IS NULL", "IS NOT NULL")
+A_LITERAL = "'text' in single quotes, an integer, true or false"
 
 MOST_PARENTHESES = 32
 MOST_TERMS = 200
@@ -22,10 +26,14 @@ MOST_TERMS = 200
 _PATH_TEXT = r"""(?:"(?:[^"]|"")*+"|~[01]|[^\s.<>!=()~'?,"])"""
 _SEGMENT = rf"(?:\?{_PATH_TEXT}++={_PATH_TEXT}*+|\*\?{_PATH_TEXT}++|{_PATH_TEXT}++)"
 _PATH = re.compile(rf"\.?{_SEGMENT}(?:\.{_SEGMENT})*+")
-_OPERATOR = re.compile(r"!~~|~~|!~\*|!~|~\*|~|<=|>=|!=|<|>|=|\?|(?:NOT\s+)?(?:I?LIKE|IN)\b", re.IGNORECASE)
+_OPERATOR = re.compile(
+    r"!~~|~~|!~\*|!~|~\*|~|<=|>=|!=|<|>|=|\?|(?:NOT\s+)?(?:I?LIKE|IN)\b|IS\s+(?:NOT\s+)?NULL\b", re.IGNORECASE
+)
+_FIELD_START = re.compile(r"(?!(?:true|false)\b)[a-z]", re.IGNORECASE)
 _LITERAL = re.compile(r"'((?:[^']|'')*+)'|(-?[0-9]{1,30})(?![\w.])|(true|false)\b", re.IGNORECASE)
 _SPELLINGS = {"~~": "LIKE", "!~~": "NOT LIKE"}
 _AND, _OR, _LEN = (re.compile(word, re.IGNORECASE) for word in (r"AND(?![^\s(])", r"OR(?![^\s(])", r"LEN\s*\("))
+_NOT = re.compile(r"NOT(?![^\s(])", re.IGNORECASE)
 _OPEN, _CLOSE, _COMMA = (re.compile(re.escape(mark)) for mark in "(),")
 _BLANKS = re.compile(r"\s*")
 
@@ -41,13 +49,27 @@ class WhereError(EngineError):
         return f"column {self.column}: {self.reason}"
 
 
+@dataclass(frozen=True)
+class FieldName:
+    """The field that stands on the right of a comparison, in place of a literal."""
+
+    path: str
+    is_length: bool
+    column: int
+
+    def error(self, wanted: str = A_LITERAL) -> WhereError:
+        hint = "; write IS NULL or IS NOT NULL to ask for a missing value" if self.path.upper() == "NULL" else ""
+        return WhereError(f"expected {wanted}{hint}", self.column)
+
+
 @dataclass(frozen=True, eq=False)
 class Term:
     path: str
     operator: str
-    literals: tuple[Scalar, ...]  # several only for IN and NOT IN
+    literals: tuple[Scalar, ...]  # several only for IN and NOT IN; none for IS NULL, or with `other`
     is_length: bool
     column: int
+    other: FieldName | None = None
 
     @property
     def literal(self) -> Scalar:
@@ -67,7 +89,26 @@ class AnyOf:
     parts: tuple["Expression", ...]
 
 
-Expression: TypeAlias = Term | AllOf | AnyOf
+@dataclass(frozen=True, eq=False)
+class Not:
+    """Holds wherever its part does not, be it for want of a value."""
+
+    part: "Expression"
+    column: int
+
+
+Expression: TypeAlias = Term | AllOf | AnyOf | Not
+
+
+def terms_of(expression: Expression, *, negated: bool = False) -> Iterator[tuple[Term, bool]]:
+    """Each term, with whether it stands under an odd number of NOTs."""
+    if isinstance(expression, Term):
+        yield expression, negated
+    elif isinstance(expression, Not):
+        yield from terms_of(expression.part, negated=not negated)
+    else:
+        for part in expression.parts:
+            yield from terms_of(part, negated=negated)
 
 
 @lru_cache(maxsize=256)
@@ -117,6 +158,22 @@ class _Parser:
         return parts[0] if len(parts) == 1 else AllOf(tuple(parts))
 
     def operand(self, depth: int) -> Expression:
+        column, negated = self.position + 1, False
+        while _NOT.match(self.text, self.position) and not self.is_at_term():
+            self.take(_NOT)
+            negated = not negated
+        inner = self.group_or_term(depth)
+        return Not(inner, column) if negated else inner
+
+    def is_at_term(self) -> bool:
+        """Look ahead, since a key may be named `not`, as in `not = 1` and `not IN (1, 2)`."""
+        before, found = (self.position, self.terms), False
+        with suppress(WhereError):
+            found = bool(self.term())
+        self.position, self.terms = before
+        return found
+
+    def group_or_term(self, depth: int) -> Expression:
         if not self.take(_OPEN):
             return self.term()
         if depth == MOST_PARENTHESES:
@@ -130,12 +187,15 @@ class _Parser:
         self.terms += 1
         if self.terms > MOST_TERMS:
             raise WhereError(f"an expression may have {MOST_TERMS} terms; use IN for a long list", column)
-        is_length = self.take(_LEN) is not None
-        path = self.need(_PATH, "a field or a path")[0]
-        if is_length:
-            self.need(_CLOSE, ")")
-        spelled = self.need(_OPERATOR, "an operator, such as =, !=, <, LIKE, ~ or IN")[0]
+        path, is_length = self.path()
+        spelled = self.need(_OPERATOR, "an operator, such as =, !=, <, LIKE, ~, IN or IS NULL")[0]
         operator = _SPELLINGS.get(spelled) or " ".join(spelled.upper().split())
+        if operator in NULLNESS:
+            if is_length:
+                raise WhereError(f"{operator} takes a field or a path, without LEN", column)
+            return Term(path, operator, (), is_length, column)
+        if operator in (*EQUALITY, *ORDER) and _FIELD_START.match(self.text, start := self.position):
+            return Term(path, operator, (), is_length, column, FieldName(*self.path(), start + 1))
         literals = self.literal_list() if operator in MEMBERSHIP else (self.literal(),)
         term = Term(path, operator, literals, is_length, column)
         kind = type_name(term.literal)
@@ -144,6 +204,14 @@ class _Parser:
         if (operator in ORDER and kind == "bool") or (operator in (*LIKENESS, *PATTERNS, HAS) and kind != "string"):
             raise term.error(f"{operator} does not take a value of type {kind}")
         return term
+
+    def path(self) -> tuple[str, bool]:
+        """The path, and whether LEN stands around it."""
+        is_length = self.take(_LEN) is not None
+        path = self.need(_PATH, "a field or a path")[0]
+        if is_length:
+            self.need(_CLOSE, ")")
+        return path, is_length
 
     def literal_list(self) -> tuple[Scalar, ...]:
         self.need(_OPEN, "( and a list of values")
@@ -154,7 +222,7 @@ class _Parser:
         return tuple(literals)
 
     def literal(self) -> Scalar:
-        text, number, boolean = self.need(_LITERAL, "'text' in single quotes, an integer, true or false").groups()
+        text, number, boolean = self.need(_LITERAL, A_LITERAL).groups()
         if text is not None:
             return str(text).replace("''", "'")
         return int(number) if number else str(boolean).lower() == "true"

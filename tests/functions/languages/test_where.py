@@ -85,3 +85,55 @@ def test_where_resource_limits_a_request_and_an_invocation():
     assert after == text.replace("settings\n", "settings\n  labels:\n    a: b\n")
     assert values(after, {**call("get-path", "kind"), "WhereResource": "LEN(metadata.labels) = 1"}) == ["ConfigMap"]
     assert "WhereResource: column 1" in error(text, {**label, "WhereResource": "="})
+
+
+@pytest.mark.parametrize(
+    ("expression", "holds"),
+    [
+        ("spec.missing IS NULL AND spec.empty is  null AND spec.replicas IS NOT NULL", True),
+        ("spec.replicas IS NULL OR spec.empty IS NOT NULL OR ConfigHub.ResourceName IS NULL", False),
+        (f"{CTR}.*.resources IS NULL", False),
+        (f"{CTR}.*.|resources IS NULL AND {CTR}.*.|resources IS NOT NULL", True),
+        ("spec.missing.*.|name IS NULL", False),
+        ("ConfigHub.Attribute.container-image IS NULL", False),
+        ("NOT spec.missing = 1", True),
+        ("NOT spec.missing = 1 OR kind = 'Pod'", True),
+        ("NOT kind = 'Pod' AND kind = 'Pod'", False),
+        ("not(kind = 'Pod' AND kind = 'Pod')", True),
+        ("NOT " * 5000 + "kind = 'Deployment'", True),
+        (f"NOT {CTR}.*.name = 'web'", False),
+        ("not = 1 AND not IN (1) AND not NOT IN (2) AND not IS NOT NULL AND NOT not = 2 AND NOT in = 1", True),
+        ("**.image = 'shop/web:1.0' AND **.image#uri = 'shop/web' AND **.kind = 'Deployment'", True),
+        ("**.limits.memory = '1024Mi'", True),
+        ("** LIKE 'it''s%' AND ** = 2 AND LEN(**.containers) = 2", True),
+        ("** = 'shop' AND spec.** != 'shop'", True),
+        ("** = 'nowhere'", False),
+        ("**.replicas = '2'", False),
+        ("**.privileged IS NULL AND **.containers.*.|resources.limits IS NULL", True),
+    ],
+    ids=lambda value: str(value)[:60],
+)
+def test_not_null_and_any_depth(expression, holds):
+    assert validate(f"{TEXT}  empty:\nnot: 1\n", call("where-filter", "*", expression))["Passed"] is holds
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("kind = Deployment", "column 8: expected 'text' in single quotes"),
+        ("a != null", "write IS NULL"),
+        ("NOT", "column 4: expected a field or a path"),
+        ("a IS 1", "column 3: expected an operator"),
+        ("LEN(a) IS NULL", "without LEN"),
+        ("image#reference IS NULL", "compare #reference with ''"),
+        ("**.|a != 1", "cannot follow **"),
+    ],
+)
+def test_near_misses_say_what_to_write(expression, message):
+    with pytest.raises(EngineError) as refusal:
+        content_condition(expression)
+    assert message in str(refusal.value)
+
+
+def test_not_does_not_hide_a_value_that_cannot_be_compared():
+    assert "of type int" in error(TEXT, call("where-filter", "*", "NOT spec.replicas = '2'"))

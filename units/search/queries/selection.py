@@ -8,11 +8,13 @@ from typing import Any, Self, TypedDict, TypeVar, cast
 from django.db.models import QuerySet
 
 from functions.errors import EngineError
+from functions.languages.where.operators import contains_term
 from functions.languages.where.syntax import WhereError, parse_where
 from units.common.errors import Invalid
 from units.models import Actor, Filter, Space, Unit
 from units.models.sql import AmongIds
 from units.search.queries.content import ContentSearch
+from units.search.queries.text import TEXT
 from units.search.queries.where import Fields, condition
 from units.search.queries.where_fields import SPACE_FIELDS, unit_fields
 
@@ -63,6 +65,16 @@ class Selection:
             raise Invalid(f"The filter is for resources of type {self.resource_type}.", field="ResourceType")
         where, where_data = _both(self.where, other.where), _both(self.where_data, other.where_data)
         return Selection(where, where_data, self.resource_type or other.resource_type)
+
+    def containing(self, text: str, actor: Actor) -> "Selection":
+        """Narrowed to the units whose head holds the text, in any case."""
+        if not text:
+            return self
+        self.check(actor)  # By itself, so that a fault's column is in the text that the user wrote.
+        try:
+            return self.narrowed(Selection(contains_term(TEXT, text)), actor)
+        except Invalid as error:
+            raise Invalid("The text to find is too long, or holds a NUL character.", field="text") from error
 
     def on_records(self, units: Rows, actor: Actor) -> Rows:
         return _filtered(units, self.where, unit_fields(actor)) if self.where else units

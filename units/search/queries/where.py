@@ -9,19 +9,26 @@ from functools import reduce
 from typing import Any, Literal, TypeAlias
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, Value, lookups
+from django.db.models import Case, Q, QuerySet, Value, When, lookups
+from django.db.models.expressions import NegatedExpression
 
 from functions.languages.where.operators import is_negated, value_test
 from functions.languages.where.syntax import (
+    A_LITERAL,
     EQUALITY,
     HAS,
+    IS_NULL,
     LIKENESS,
     MEMBERSHIP,
+    NULLNESS,
     ORDER,
     PATTERNS,
     AllOf,
     Expression,
+    FieldName,
+    Not,
     Term,
+    terms_of,
 )
 from functions.untyped import typed
 from functions.values import Scalar, as_text, type_name
@@ -49,11 +56,12 @@ _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 @dataclass(frozen=True)
 class Single:
-    """A field with one value. Where that is null, no term holds."""
+    """A field with one value. Where that is null, only IS NULL holds, and != if it is split, as `Labels.|key`."""
 
     kind: Kind
     value: Any
     is_ascii: bool = False
+    is_split: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,14 @@ class Collection:
     is_filled: Callable[[], Q] | None = None
 
 
-Fields: TypeAlias = Mapping[str, Single | Collection]
+@dataclass(frozen=True)
+class LongText:
+    """Text that is too long to fetch for all rows at once. `passing` selects the rows whose text passes a test."""
+
+    passing: Callable[[QuerySet[Any], Callable[[str], bool]], Any]
+
+
+Fields: TypeAlias = Mapping[str, Single | Collection | LongText]
 
 
 def text_map(column: str) -> Collection:
@@ -80,27 +95,50 @@ def text_map(column: str) -> Collection:
     )
 
 
-def condition(expression: Expression, fields: Fields, rows: QuerySet[Any]) -> Q:
+def condition(expression: Expression, fields: Fields, rows: QuerySet[Any], *, negated: bool = False) -> Q:
     """The expression as a filter for these rows. Raises WhereError."""
+    if isinstance(expression, Not):
+        return condition(expression.part, fields, rows, negated=not negated)
     if isinstance(expression, Term):
-        return Q(_term(expression, fields, rows))
-    parts = [(_depth(part), condition(part, fields, rows)) for part in expression.parts]
+        holds = Q(_term(expression, fields, rows))
+        # SQL's own NOT would leave out the rows where a value is null.
+        return Q(Case(When(holds, then=False), default=True)) if negated else holds
+    needs_all = isinstance(expression, AllOf) != negated
+    parts: list[tuple[int, Q]] = []
+    # Texts are read last, and only of the rows that the other parts leave.
+    for part in sorted(expression.parts, key=lambda part: _reads_text(part, fields)):
+        is_narrowed = needs_all and _reads_text(part, fields)
+        left = rows.filter(*(each for _, each in parts)) if is_narrowed else rows
+        parts.append((_depth(part), condition(part, fields, left, negated=negated)))
     # SQLite's parser has a small stack, and uses the least of it when the deepest part comes first.
     parts.sort(key=lambda part: -part[0])
-    return reduce(operator.and_ if isinstance(expression, AllOf) else operator.or_, (part for _, part in parts), Q())
+    return reduce(operator.and_ if needs_all else operator.or_, (part for _, part in parts), Q())
+
+
+def _reads_text(expression: Expression, fields: Fields) -> bool:
+    return any(isinstance(fields.get(term.path), LongText) for term, _ in terms_of(expression))
 
 
 def _depth(expression: Expression) -> int:
+    if isinstance(expression, Not):
+        return _depth(expression.part)
     return 0 if isinstance(expression, Term) else 1 + max(map(_depth, expression.parts))
 
 
 def _term(term: Term, fields: Fields, rows: QuerySet[Any]) -> Any:
-    field = fields.get(term.path)
+    field = fields.get(term.path) or _map_entry(term.path, fields)
     if field is None:
-        return _map_entry(term, fields, rows)
+        raise term.error(f"unknown field {term.path[:100]}; known here: {', '.join(fields)}")
+    if isinstance(field, LongText):
+        if term.operator not in (*LIKENESS, *PATTERNS):
+            raise term.error(f"{term.path} takes {', '.join((*LIKENESS, *PATTERNS))}")
+        return field.passing(rows, value_test(term))
     if isinstance(field, Single):
-        return _single(term, field, rows)
+        holds = Q(_single(term, field, fields, rows))
+        return holds | Q(lookups.IsNull(field.value, True)) if field.is_split and term.operator == "!=" else holds
     if term.is_length:
+        if term.other:
+            return _compared_fields(term, term.other, Single("int", field.size()), fields)
         if field.is_filled and term.operator == ">" and type(term.literal) is int and term.literal == 0:
             return field.is_filled()
         return _compared(term, Single("int", field.size()))
@@ -110,14 +148,12 @@ def _term(term: Term, fields: Fields, rows: QuerySet[Any]) -> Any:
     return field.has(str(term.literal))
 
 
-def _map_entry(term: Term, fields: Fields, rows: QuerySet[Any]) -> Any:
+def _map_entry(path: str, fields: Fields) -> Single | None:
     for name, field in fields.items():
-        if isinstance(field, Collection) and field.entry and term.path.startswith(f"{name}."):
-            key = term.path.removeprefix(f"{name}.")
-            entry = field.entry(_unquoted(key.removeprefix("|")))
-            holds = Q(_single(term, Single("string", entry), rows))
-            return holds | Q(lookups.IsNull(entry, True)) if key.startswith("|") and term.operator == "!=" else holds
-    raise term.error(f"unknown field {term.path[:100]}; known here: {', '.join(fields)}")
+        if isinstance(field, Collection) and field.entry and path.startswith(f"{name}."):
+            key = path.removeprefix(f"{name}.")
+            return Single("string", field.entry(_unquoted(key.removeprefix("|"))), is_split=key.startswith("|"))
+    return None
 
 
 def _unquoted(key: str) -> str:
@@ -127,9 +163,13 @@ def _unquoted(key: str) -> str:
     return key.replace("~1", ".").replace("~0", "~")
 
 
-def _single(term: Term, field: Single, rows: QuerySet[Any]) -> Any:
+def _single(term: Term, field: Single, fields: Fields, rows: QuerySet[Any]) -> Any:
+    if term.operator in NULLNESS:
+        return lookups.IsNull(field.value, term.operator == IS_NULL)
     if term.is_length or term.operator not in _OPERATORS[field.kind]:
         raise term.error(f"{term.path} is of type {field.kind}, which takes {', '.join(_OPERATORS[field.kind])}")
+    if term.other:
+        return _compared_fields(term, term.other, field, fields)
     if field.is_ascii and term.operator == "ILIKE" and _PLAIN_PATTERN.fullmatch(pattern := as_text(term.literals[0])):
         return AsciiLike(field.value, Value(pattern))
     if term.operator in (*LIKENESS, *PATTERNS):
@@ -138,6 +178,23 @@ def _single(term: Term, field: Single, rows: QuerySet[Any]) -> Any:
         present = rows.order_by().prefetch_related(None).values_list(ByCodePoint(field.value), flat=True).distinct()
         return AmongTexts(field.value, (text for text in present.iterator() if text is not None and test(text)))
     return _compared(term, field)
+
+
+def _compared_fields(term: Term, name: FieldName, field: Single, fields: Fields) -> Any:
+    other = fields.get(name.path) or _map_entry(name.path, fields)
+    if other is None:
+        raise name.error(f"{A_LITERAL}, or a field")
+    if isinstance(other, Collection) and name.is_length:
+        other = Single("int", other.size())
+    elif name.is_length:
+        raise name.error("a list or a map inside LEN")
+    if not isinstance(other, Single) or other.kind != field.kind:
+        raise name.error(f"a value or a field of type {field.kind}")
+    if term.operator in ORDER:
+        return _LOOKUPS[term.operator](ByCodePoint(field.value) if field.kind == "string" else field.value, other.value)
+    same = lookups.Exact(field.value, other.value)
+    # This is null, and so does not hold, if either side is.
+    return NegatedExpression(same) if is_negated(term) else same
 
 
 def _compared(term: Term, field: Single) -> Any:

@@ -3,7 +3,8 @@
 from django.db.models import Case, Exists, F, OuterRef, When
 
 from units.models import Actor, UpgradeConflict
-from units.search.queries.where import Collection, Fields, Kind, Single, text_map
+from units.search.queries.text import TEXT, heads_passing
+from units.search.queries.where import Collection, Fields, Kind, LongText, Single, text_map
 from units.store.queries.upstreams import upgrade_available, upstream_readable
 
 
@@ -43,6 +44,7 @@ def unit_fields(actor: Actor) -> Fields:
         **_record_fields(),
         "UnitID": Single("uuid", F("id")),
         "ToolchainType": Single("string", F("toolchain")),
+        TEXT: LongText(heads_passing),
         "Annotations": text_map("annotations"),
         "HeadRevisionNum": Single("int", F("head_number")),
         "LiveRevisionNum": Single("int", F("live_revision_number")),
