@@ -46,7 +46,7 @@ class Cluster:
         self.token, self.guest_token = secrets.token_hex(16), secrets.token_hex(16)
         self.credentials, self.certificate = {"Token": self.token}, client_certificate()
 
-    def start(self):
+    def start(self, server_flags=""):
         client, peer, port = free_ports(3)
         client, peer, self.server = (
             f"http://127.0.0.1:{client}",
@@ -65,7 +65,7 @@ class Cluster:
             " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=certs"
             " --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://127.0.0.1"
             " --service-account-key-file=sa.key --service-account-signing-key-file=sa.key"
-            " --service-cluster-ip-range=10.0.0.0/24 --client-ca-file=clients.crt"
+            f" --service-cluster-ip-range=10.0.0.0/24 --client-ca-file=clients.crt {server_flags}"
         )
         self._await_ready()
         self.config = {"Server": self.server, "CertificateAuthority": self.authority}

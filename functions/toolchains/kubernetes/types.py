@@ -32,18 +32,35 @@ CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 CLUSTER_SCOPED = tuple(
     f"{api_version}/{kind}"
     for api_version, kinds in {
-        "v1": "Namespace Node PersistentVolume",
+        "v1": "ComponentStatus Namespace Node PersistentVolume",
         "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding",
         "apiextensions.k8s.io/v1": "CustomResourceDefinition",
         "admissionregistration.k8s.io/v1": (
             "MutatingWebhookConfiguration ValidatingWebhookConfiguration "
-            "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding"
+            "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding "
+            "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding"
         ),
         "apiregistration.k8s.io/v1": "APIService",
-        "storage.k8s.io/v1": "StorageClass CSIDriver CSINode VolumeAttachment",
-        "networking.k8s.io/v1": "IngressClass",
+        "storage.k8s.io/v1": "StorageClass CSIDriver CSINode VolumeAttachment VolumeAttributesClass",
+        "networking.k8s.io/v1": "IngressClass IPAddress ServiceCIDR",
+        "authentication.k8s.io/v1": "SelfSubjectReview TokenReview",
+        "authorization.k8s.io/v1": "SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview",
+        "certificates.k8s.io/v1": "CertificateSigningRequest",
+        "certificates.k8s.io/v1beta1": "ClusterTrustBundle",
+        "flowcontrol.apiserver.k8s.io/v1": "FlowSchema PriorityLevelConfiguration",
+        "internal.apiserver.k8s.io/v1alpha1": "StorageVersion",
+        "resource.k8s.io/v1": "DeviceClass ResourceSlice",
+        "resource.k8s.io/v1alpha3": "DeviceTaintRule ResourcePoolStatusRequest",
+        "storagemigration.k8s.io/v1alpha1": "StorageVersionMigration",
         "scheduling.k8s.io/v1": "PriorityClass",
         "node.k8s.io/v1": "RuntimeClass",
+        # No longer served, but still found in files.
+        "policy/v1beta1": "PodSecurityPolicy",
+        "extensions/v1beta1": "PodSecurityPolicy",
+        "auditregistration.k8s.io/v1alpha1": "AuditSink",
+        "networking.k8s.io/v1alpha1": "ClusterCIDR",
+        "resource.k8s.io/v1alpha2": "ResourceClass",
+        # From add-ons.
         "gateway.networking.k8s.io/v1": "GatewayClass",
         "hub.traefik.io/v1alpha1": "AccessControlPolicy",
         "external-secrets.io/v1": "ClusterExternalSecret ClusterSecretStore",
@@ -55,6 +72,10 @@ CLUSTER_SCOPED = tuple(
     for kind in kinds.split()
 )
 
+_LEFT_EXTENSIONS = {
+    **dict.fromkeys(("Deployment", "ReplicaSet", "DaemonSet"), "apps"),
+    **dict.fromkeys(("Ingress", "NetworkPolicy"), "networking.k8s.io"),
+}
 _FAMILIES = {
     **dict.fromkeys(("ReplicaSet", "DaemonSet", "StatefulSet", "Job", "CronJob"), "Deployment"),
     "Secret": "ConfigMap",
@@ -66,6 +87,12 @@ _FAMILIES = {
 def group_and_kind(resource_type: str) -> tuple[str, str]:
     api_version, _, kind = resource_type.rpartition("/")
     return api_version.rpartition("/")[0], kind
+
+
+def versionless(resource_type: str) -> tuple[str, str]:
+    """Equal for every API version of a kind, including those from before it left the `extensions` group."""
+    group, kind = group_and_kind(resource_type)
+    return (_LEFT_EXTENSIONS.get(kind, group) if group == "extensions" else group), kind
 
 
 def similar_type(resource_type: str) -> str:
