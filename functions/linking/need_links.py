@@ -1,6 +1,7 @@
 """Replace a unit's placeholders with the values that its linked units offer, and keep those values up to date."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
@@ -13,7 +14,7 @@ from functions.model.registry import NEEDED_GROUP
 from functions.model.resource import Resource
 from functions.mutations.keyed import counterparts
 from functions.paths import format_path
-from functions.values import Place, is_placeholder
+from functions.values import PLACEHOLDER, Place, is_placeholder, leaves
 
 FILLED, PENDING, UNMET, AMBIGUOUS, OVERRIDDEN = STATES = ("Filled", "Pending", "Unmet", "Ambiguous", "Overridden")
 
@@ -45,6 +46,7 @@ class Need:
 
     @property
     def wanted_types(self) -> list[str]:
+        """Empty if no unit's names can fill it."""
         return [str(value) for setter in self.slot.suitable_setters() for _, value in setter.arguments]
 
 
@@ -62,6 +64,20 @@ def assess(unit: Unit, offers: Offers, memory: Sequence[tuple[str | None, Writte
             if link or slot.value == written["Value"]:
                 found.append(_written_need(Need(slot, path, UNMET, link, written, _offered(slot, offers)), offers))
     return found
+
+
+def unfillable(unit: Unit, found: Sequence[Need]) -> list[Need]:
+    """The placeholders that `assess` did not find, as they are in no reference. Each is unmet, and wants no type."""
+    covered: Counter[tuple[Resource, Place]] = Counter()
+    for need in found:
+        covered[need.slot.resource, need.slot.place] += need.slot.value.count(PLACEHOLDER)
+    slots = [
+        Attribute(resource, place)
+        for resource in unit.resources
+        for place, value in leaves(resource.data)
+        if is_placeholder(value) and (not isinstance(value, str) or value.count(PLACEHOLDER) > covered[resource, place])
+    ]
+    return [Need(slot, path, UNMET, None, None, {}) for slot, path in zip(slots, _keyed_paths(slots), strict=True)]
 
 
 def fill(unit: Unit, found: Sequence[Need], links: Sequence[str]) -> tuple[Config, list[tuple[str | None, Written]]]:

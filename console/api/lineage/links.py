@@ -64,7 +64,7 @@ class Need(Shape):
     Path = RawText(source="need.path")
     Value = RawText(source="need.slot.value")
     State = serializers.ChoiceField(STATES, source="need.state")
-    Wants = serializers.ListField(source="need.wanted_types", child=Text(), help_text="The types that could fill it.")
+    Wants = serializers.ListField(source="need.wanted_types", child=Text(), help_text="The types that could fill it; empty if none can.")
     Candidates = serializers.ListField(source="candidates", child=RawText(), help_text="Those the caller can read.")
     LinkID = Uuid(source="need.link", allow_null=True)
 
@@ -113,7 +113,7 @@ class OneLink(Scoped):
 class Needs(Scoped):
     @operation("listNeeds", reply=page_of(Need))
     def get(self, request: Request) -> Response:
-        """The placeholders that a link could fill, and the values that links have filled, all on one page."""
+        """Every placeholder, and the values that links have filled, all on one page."""
         return whole_list(Need(list_needs(actor=self.actor, unit=self.unit), many=True).data)
 
 

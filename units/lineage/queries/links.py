@@ -110,10 +110,12 @@ class ShownNeed:
 
 
 def list_needs(*, actor: Actor, unit: Unit) -> list[ShownNeed]:
-    """The head's placeholders that a link could fill, and the values that links have filled."""
+    """Every placeholder of the head, whether or not a link could fill it, and the values that links have filled."""
     visible = {str(link.pk): link.visible_to_unit for link in list_links(actor=actor, unit=unit)}
     try:
-        found = LinkInputs([unit]).assess(unit, draft.Unit(parse_config(unit.toolchain, unit.head.text), {}))
+        opened = draft.Unit(parse_config(unit.toolchain, unit.head.text), {})
+        found = LinkInputs([unit]).assess(unit, opened)
+        found += need_links.unfillable(opened, found)
     except EngineError as error:
         raise Conflict(f"The needs of {unit.slug} cannot be worked out: {error}") from error
     return [
