@@ -1,16 +1,13 @@
-"""Functions on labels, annotations and namespaces."""
+"""Functions on labels and annotations."""
 
 from typing import Annotated
 
 from functions.api import AttributeValue
 from functions.catalog.common import builtin
 from functions.engine.parameters import Param
-from functions.linking.needs import needs
-from functions.model.attributes import Attribute, read_group, write_group
+from functions.model.attributes import read_group, write_group
 from functions.model.draft import Unit
-from functions.toolchains.kubernetes.references import NAMESPACE_GROUP
-from functions.toolchains.kubernetes.types import TOOLCHAIN, is_cluster_scoped
-from functions.values import PLACEHOLDER
+from functions.toolchains.kubernetes.types import TOOLCHAIN
 
 LabelKey = Annotated[str, Param("The label's key", example="app.kubernetes.io/version", regexp="^.+$")]
 AnnotationKey = Annotated[str, Param("The annotation's key", example="example.com/owner", regexp="^.+$")]
@@ -40,30 +37,3 @@ def set_annotation(
 ) -> None:
     """Set an annotation on every resource."""
     write_group(unit, "annotation-value", annotation_key, value=annotation_value, create=True)
-
-
-@builtin(TOOLCHAIN, group=NAMESPACE_GROUP)
-def get_namespace(unit: Unit) -> list[AttributeValue]:
-    """Read every field that names a namespace."""
-    return read_group(unit, NAMESPACE_GROUP)
-
-
-@builtin(TOOLCHAIN, group=NAMESPACE_GROUP)
-def set_namespace(unit: Unit, namespace_name: Annotated[str, Param("The namespace", example="shop")]) -> None:
-    """Set every existing field that names a namespace. Namespace objects keep their names."""
-    write_group(unit, NAMESPACE_GROUP, value=namespace_name)
-
-
-@builtin(TOOLCHAIN, group=NAMESPACE_GROUP)
-def get_needed_namespaces(unit: Unit) -> list[AttributeValue]:
-    """Read the fields that name a namespace and hold a placeholder."""
-    return [need.report() for need in needs(unit, NAMESPACE_GROUP)]
-
-
-@builtin(TOOLCHAIN)
-def ensure_namespaces(unit: Unit) -> None:
-    """Give each resource that has no namespace a placeholder for one, unless its type is cluster-scoped."""
-    for resource in unit.resources:
-        namespace = Attribute(resource, ("metadata", "namespace"))
-        if namespace.value in (None, "") and not is_cluster_scoped(resource):
-            namespace.write(PLACEHOLDER)

@@ -10,7 +10,13 @@ from functions.model.attributes import in_group, read_group, write_group
 from functions.model.draft import Unit
 from functions.model.registry import NEEDED_GROUP, reference_group
 
-ReferredType = Annotated[str, Param("The type of resource that is referred to", example="v1/ConfigMap")]
+ReferredType = Annotated[
+    str, Param("The type of resource that is referred to, in any API version", example="v1/ConfigMap")
+]
+
+
+def _group(unit: Unit, resource_type: str) -> str:
+    return reference_group(unit.toolchain.registry.known_type(resource_type))
 
 
 @builtin()
@@ -38,7 +44,7 @@ def get_references(unit: Unit) -> list[AttributeValue]:
 @builtin()
 def get_references_of_type(unit: Unit, resource_type: ReferredType) -> list[AttributeValue]:
     """List every field that names a resource of one type."""
-    return read_group(unit, reference_group(resource_type))
+    return read_group(unit, _group(unit, resource_type))
 
 
 @builtin()
@@ -48,4 +54,4 @@ def set_references_of_type(
     resource_name: Annotated[str, Param("The name to refer to", example="settings")],
 ) -> None:
     """Overwrite every existing reference to one type of resource. One beside another kind stays as it is."""
-    write_group(unit, reference_group(resource_type), value=resource_name)
+    write_group(unit, _group(unit, resource_type), value=resource_name)

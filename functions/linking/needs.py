@@ -23,7 +23,8 @@ def provided(unit: Unit) -> list[Attribute]:
 
 def _live_names(unit: Unit) -> list[Attribute]:
     live = live_unit(unit).resources if unit.toolchain.name == TOOLCHAIN else []
-    return [Attribute(found, NAME_PLACE, entry=provided_name(found.type), live=True) for found in live]
+    known = unit.toolchain.registry.known_type
+    return [Attribute(found, NAME_PLACE, entry=provided_name(known(found.type)), live=True) for found in live]
 
 
 def fills(offer: Attribute, need: Attribute) -> bool:

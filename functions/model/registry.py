@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -120,7 +120,10 @@ class Shape:
 
 
 class Registry:
-    def __init__(self) -> None:
+    def __init__(self, versionless: Callable[[str], Hashable] = str) -> None:
+        """What is registered for a type holds for all types with the same `versionless` value."""
+        self._versionless = versionless
+        self._types: dict[Hashable, str] = {}
         self._shapes: defaultdict[str, dict[str, Shape]] = defaultdict(dict)  # by group
         self.groups: dict[str, dict[str, dict[str, Entry]]] = {}
         self.parts: set[str] = set()
@@ -142,12 +145,19 @@ class Registry:
         path = parse_path(entry.path).with_arguments(())
         outline = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
         self.parts.add(path.part)
+        self._types.setdefault(self._versionless(owner), owner)
         for group in groups:
             entries = self.groups.setdefault(group, {}).setdefault(owner, {})
             known = entries.get(entry.path)
             entries[entry.path] = replace(known, setters=known.setters + entry.setters) if known else entry
             if group == GENERAL_GROUP:
                 self._by_outline[owner][outline, path.part] = entries[entry.path]
+            elif entry.accessor:  # so that a path with this #part can be handed back to a setter
+                self._by_outline[owner].setdefault((outline, path.part), entry)
+
+    def known_type(self, resource_type: str) -> str:
+        """The version of a type under which its entries are registered."""
+        return self._types.get(self._versionless(resource_type), resource_type)
 
     def add_reference(self, target: str, owners: Sequence[str | Shape], entry: Entry) -> None:
         """Register a field that names a resource of the target type.
@@ -164,7 +174,7 @@ class Registry:
     def entries(self, group: str, resource: Typed) -> Iterator[tuple[Site, Entry]]:
         """Each entry of a group, with the site at which its path starts. Exceptions are not applied."""
         by_type = self.groups.get(group, {})
-        own = by_type.get(resource.type, {})
+        own = by_type.get(self.known_type(resource.type), {})
         for entry in own.values():
             yield WHOLE, entry
         for name, site in self._sites(group, resource):
@@ -176,14 +186,14 @@ class Registry:
 
     def _sites(self, group: str, resource: Typed) -> Iterator[tuple[str, Site]]:
         for name, shape in self._shapes.get(group, {}).items():
-            if resource.type not in shape.fixed:
+            if self.known_type(resource.type) not in shape.fixed:
                 for site in shape.search(resource):
                     yield name, site
 
     def entry_at(self, resource: Typed, place: Place, part: str) -> tuple[Site, Entry] | None:
         """What is known about a place that a user's own path has found. Exceptions are not applied."""
         outline = tuple(0 if isinstance(step, int) else step for step in place)
-        for owner in (resource.type, ANY_TYPE):
+        for owner in (self.known_type(resource.type), ANY_TYPE):
             if entry := self._by_outline.get(owner, {}).get((outline, part)):
                 return WHOLE, entry
         for name, site in self._sites(GENERAL_GROUP, resource):
@@ -199,9 +209,9 @@ class Registry:
         }
 
 
-def name_registry(name_place: Place) -> Registry:
+def name_registry(name_place: Place, versionless: Callable[[str], Hashable] = str) -> Registry:
     """A registry that knows only where resources keep their names."""
-    registry = Registry()
+    registry = Registry(versionless)
     entry = Entry(format_path(name_place), "resource-name", setters=(SET_DEFAULT_NAMES,))
     registry.add((NAME_GROUP, GENERAL_GROUP), (ANY_TYPE,), entry)
     return registry

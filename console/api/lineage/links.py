@@ -64,7 +64,9 @@ class Need(Shape):
     Path = RawText(source="need.path")
     Value = RawText(source="need.slot.value")
     State = serializers.ChoiceField(STATES, source="need.state")
-    Wants = serializers.ListField(source="need.wanted_types", child=Text(), help_text="The types that could fill it; empty if none can.")
+    Wants = serializers.ListField(
+        source="need.wanted_types", child=Text(), help_text="Types that could fill it, if any."
+    )
     Candidates = serializers.ListField(source="candidates", child=RawText(), help_text="Those the caller can read.")
     LinkID = Uuid(source="need.link", allow_null=True)
 

@@ -43,7 +43,7 @@ _APP_LABELS = (
 
 
 def build_registry() -> Registry:
-    registry = name_registry(types.NAME_PLACE)
+    registry = name_registry(types.NAME_PLACE, types.versionless)
     _add_containers(registry)
     _add_metadata(registry)
     _add_hosts(registry)

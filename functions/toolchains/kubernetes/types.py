@@ -1,8 +1,10 @@
 """Facts about resource types."""
 
+from functools import lru_cache
+
 from functions.formats.document import Document
 from functions.model.resource import Resource
-from functions.values import lookup
+from functions.values import Value, lookup
 
 TOOLCHAIN = "Kubernetes/YAML"
 NAME_PLACE = ("metadata", "name")
@@ -89,6 +91,7 @@ def group_and_kind(resource_type: str) -> tuple[str, str]:
     return api_version.rpartition("/")[0], kind
 
 
+@lru_cache(maxsize=4096)
 def versionless(resource_type: str) -> tuple[str, str]:
     """Equal for every API version of a kind, including those from before it left the `extensions` group."""
     group, kind = group_and_kind(resource_type)
@@ -114,10 +117,13 @@ def is_cluster_scoped(resource: Resource) -> bool:
 def _declared_cluster_scoped(document: Document) -> set[tuple[str, str]]:
     return {
         (str(lookup(data, ("spec", "group"))), str(lookup(data, ("spec", "names", "kind"))))
-        for root in document.roots
-        for data in (root["items"] if is_list(root) else [root])
+        for data in objects_of(document)
         if data.get("kind") == "CustomResourceDefinition" and lookup(data, ("spec", "scope")) == "Cluster"
     }
+
+
+def objects_of(document: Document) -> list[Value]:
+    return [data for root in document.roots for data in (root["items"] if is_list(root) else [root])]
 
 
 def is_list(data: object) -> bool:

@@ -1,9 +1,15 @@
 """References between resources, and what units need and provide."""
 
+import json
+import re
+
 import pytest
 
+from functions.languages.schemas.kubernetes import _definitions
 from functions.linking.needs import candidates, needs, provided
-from tests.functions.helpers import DEPLOYMENT, HEAD, attributes, call, edit, error, open_unit, values
+from functions.toolchains.table import get_toolchain
+from functions.values import leaves
+from tests.functions.helpers import DEPLOYMENT, HEAD, K8S, attributes, call, edit, error, open_unit, values
 
 TODO = "confighubplaceholder"
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -114,3 +120,58 @@ def test_ensure_namespaces_skips_cluster_scoped_types():
         assert edit(before, call("ensure-namespaces")) == f"{HEAD}  namespace: {TODO}\n"
     assert values(HEAD, call("ensure-namespaces"), call("get-needed-namespaces")) == [TODO]
     assert values(DEPLOYMENT, call("ensure-namespaces"), call("get-needed-namespaces")) == []
+
+
+def sample(schema, path=""):
+    """A value with every field of a schema, in which each string is its own path."""
+    if "$ref" in schema:
+        name = schema["$ref"].rpartition("/")[2]
+        return {} if name.endswith("ObjectMeta") else sample(_definitions()[name], path)
+    if "items" in schema:
+        return [sample(schema["items"], path)]
+    return {key: sample(field, f"{path}/{key}") for key, field in schema.get("properties", {}).items()} or path
+
+
+@pytest.mark.parametrize("kind", ["Secret", "ConfigMap"])
+@pytest.mark.parametrize(
+    "owner", ["apps/v1/Deployment", "extensions/v1beta1/DaemonSet", "argoproj.io/v1alpha1/Rollout"]
+)
+def test_every_name_in_the_pod_schema_is_a_reference(owner, kind):
+    pod = sample({"$ref": "io.k8s.api.core.v1.PodSpec"})
+    expected = [path for _, path in leaves(pod) if re.search(rf"(?i){kind}\w*/?name$", path)]
+    text = manifest(owner, f"spec: {json.dumps({'template': {'spec': pod}})}")
+    assert len(expected) >= 8
+    assert sorted(values(text, call("get-references-of-type", f"v1/{kind}"))) == sorted(expected)
+
+
+@pytest.mark.parametrize("target", ["apps/v1/Deployment", "apps/v1beta2/Deployment", "extensions/v1beta1/Deployment"])
+@pytest.mark.parametrize("version", ["v1", "v2beta2", "v2"])
+def test_any_version_refers_to_any_version(target, version):
+    body = f"spec: {{scaleTargetRef: {{apiVersion: apps/v1, kind: Deployment, name: {TODO}}}}}"
+    text = manifest(f"autoscaling/{version}/HorizontalPodAutoscaler", body)
+    assert edit(text, call("set-references-of-type", target, "web")) == text.replace(TODO, "web")
+    [need] = needs(open_unit(text))
+    assert candidates(need, provided(open_unit(manifest(target, "")))) == ["thing"]
+    namesake = text.replace("apps/v1", "apps.example.com/v1")
+    assert edit(namesake, call("set-references-of-type", target, "web")) == namesake
+
+
+def test_no_kind_is_registered_in_two_versions():
+    registry = get_toolchain(K8S).registry
+    owners = {owner for by_type in registry.groups.values() for owner in by_type}
+    assert {*map(registry.known_type, owners)} == owners
+
+
+@pytest.mark.parametrize(
+    ("target", "owner", "key"),
+    [
+        ("v1/Secret", INGRESS, "nginx.ingress.kubernetes.io/auth-tls-secret"),
+        ("v1/Secret", "apiregistration.k8s.io/v1/APIService", "cert-manager.io/inject-ca-from-secret"),
+        ("cert-manager.io/v1/Certificate", "apiregistration.k8s.io/v1/APIService", "cert-manager.io/inject-ca-from"),
+    ],
+)
+def test_a_new_name_keeps_the_namespace_before_it(target, owner, key):
+    text = manifest(owner, "", f", annotations: {{{key}: shop/OLD}}")
+    assert edit(text, call("set-references-of-type", target, "new")) == text.replace("OLD", "new")
+    [found] = attributes(text, call("get-references-of-type", target))
+    assert edit(text, call("set-attributes", json.dumps([found | {"Value": "new"}]))) == text.replace("OLD", "new")

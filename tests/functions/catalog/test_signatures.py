@@ -17,7 +17,7 @@ SAMPLES = (
     *("nginx:1.27", "nginx:", "example.com:5000/a/b", "a/b@sha256:ab", ":1.27", ":" + "1" * 129, "@sha256:ab", "@ab"),
 )
 # Where we differ on purpose.
-MORE_PARAMETERS = {"set-default-names": ["name"]}
+MORE_PARAMETERS = {"set-default-names": ["name"], "set-namespace": ["old-namespace"]}
 MORE_CONSTRAINED = {"label-key", "annotation-key"}  # must not be empty
 BOUNDS = {("replicate", "replicas"): {"Min": 1, "Max": 1000}}
 
