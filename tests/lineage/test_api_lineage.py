@@ -182,6 +182,12 @@ def test_a_link_fills_follows_and_yields_to_a_person(acme, linked):
     assert "namespace: shop-three" in text("dev/web")
 
 
+def test_a_placeholder_that_no_link_fills_is_an_unmet_need(acme, linked):
+    edit(acme, "dev/web", text("dev/web"), text("dev/web") + "      priority: 999999999\n")
+    filled, left = acme.viewer.ok("GET", f"{DEV}/needs")["Results"]
+    assert (filled["State"], left["State"], left["Wants"], left["Value"]) == ("Filled", "Unmet", [], "999999999")
+
+
 def test_an_ambiguous_need_waits_until_one_offer_is_left(acme, linked):
     make_unit(acme.admin.actor, acme.space, "other", named("elsewhere"))
     done(acme.admin, f"{DEV}/links", {"ToUnit": "other"})
