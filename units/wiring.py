@@ -3,8 +3,8 @@
 from units.delivery import kinds as delivery
 from units.delivery.jobs.schedule import queue_due_refreshes
 from units.lineage import kinds as lineage
+from units.lineage.services.conflicts import drop_moot_conflicts
 from units.lineage.services.links import queue_links_after
-from units.lineage.services.upstreams import drop_moot_conflicts
 from units.policy.queries.where_fields import UNIT_FIELDS
 from units.policy.services.checks import recheck_after
 from units.queue.kinds import KINDS
@@ -15,10 +15,11 @@ from units.runs import kinds as runs
 from units.runs.jobs.pruning import prune_for_a_while
 from units.search.queries.where_fields import ADDED_UNIT_FIELDS
 from units.store.services.after_write import AFTER_WRITE
+from units.store.services.projections import rebuild_outdated
 
 
 def wire() -> None:
     AFTER_WRITE[:] = [recheck_after, drop_moot_conflicts, queue_links_after]
-    PERIODIC_JOBS[:] = [sweep, queue_due_runs, queue_due_refreshes, prune_for_a_while]
+    PERIODIC_JOBS[:] = [sweep, queue_due_runs, queue_due_refreshes, rebuild_outdated, prune_for_a_while]
     KINDS.update((kind.name, kind) for feature in (runs, lineage, delivery) for kind in feature.RUN_KINDS)
     ADDED_UNIT_FIELDS.update(UNIT_FIELDS)

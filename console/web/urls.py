@@ -5,7 +5,7 @@ from console.web.delivery import discovery, operations, targets
 from console.web.events import audit
 from console.web.functions import functions, paths
 from console.web.home import home, palette
-from console.web.lineage import lineage
+from console.web.lineage import conflicts, lineage
 from console.web.policy import gates, reviews, triggers
 from console.web.queue import workers
 from console.web.runs import changes, new_run, runs
@@ -47,6 +47,7 @@ urlpatterns = [
         runs,
         changes,
         lineage,
+        conflicts,
         search,
         fleet,
         targets,

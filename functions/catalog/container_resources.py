@@ -42,6 +42,7 @@ def set_container_resources(
     if limit_factor:
         wanted |= {("limits", name): multiplied(quantity, limit_factor) for name, quantity in requests.items()}
     for resource, container in containers(unit, container_name):
+        resource.visited = True
         for keys, quantity in wanted.items():
             place, amount = (*container, "resources", *keys), parse_quantity(quantity)
             old = None if operation == "all" else amount_at(resource, place)

@@ -54,6 +54,7 @@ def set_pod_defaults(
 
 
 def _set_if_absent(resource: DraftResource, place: Place, value: Value) -> None:
+    resource.visited = True
     if resource.get(place) is None:
         resource.set(place, value)
 

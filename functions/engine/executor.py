@@ -36,6 +36,12 @@ class Outcome:
     outputs: dict[str, Any] = field(default_factory=dict)
     mutations: list[ResourceMutation] = field(default_factory=list)
     mutators: list[int] = field(default_factory=list)
+    idle: list[int] = field(default_factory=list)  # the positions of the steps that found nothing to read or change
+    found: bool = False  # a step that reads or changes found something
+
+    @property
+    def found_nothing(self) -> bool:
+        return bool(self.idle) and self.success and not (self.found or self.filtered)
 
     @property
     def success(self) -> bool:
@@ -192,3 +198,14 @@ class Pipeline:
             outcome.mutations = accumulate(outcome.mutations, diff_edit(before, after, unit, step.position))
             outcome.config = after
             outcome.mutators.append(step.position)
+        if not _found_something(function, unit, output):
+            outcome.idle.append(step.position)
+        elif not function.signature["Validating"]:
+            outcome.found = True
+
+
+def _found_something(function: Function, unit: Unit, output: object) -> bool:
+    if function.signature["Mutating"]:
+        return unit.visited
+    # A check that had no resource to look at passes, which must not be mistaken for a real pass.
+    return bool(unit.resources) if function.signature["Validating"] else output != []

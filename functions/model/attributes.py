@@ -67,7 +67,7 @@ class Attribute:
 
     def write(self, value: Scalar) -> None:
         """A string may take the place of any scalar; an int or a bool only that of its own kind."""
-        old = self._stored()
+        old, self.resource.visited = self._stored(), True
         if isinstance(value, str):
             value = self.resource.document.stored_text(value)
         if self.resource.untyped:

@@ -28,6 +28,7 @@ class DraftResource(Resource):
         self._tree, self.untyped = tree, untyped
         self.comments: dict[Place, str] = {}
         self.needs_comments = False
+        self.visited = False  # a function found its place here, even if that already had the value
 
     def set(self, place: Place, value: Value) -> None:
         """Write a value, creating the maps above it. Of a map or a list, only what differs is rewritten."""
@@ -85,11 +86,12 @@ class DraftResource(Resource):
 
         Optional comments, which only came along with their values, are left out if the text cannot hold them.
         """
-        self.comments[place] = comment
+        self.comments[place], self.visited = comment, True
         self.needs_comments |= not optional
 
     @contextmanager
     def _editing(self, place: Place) -> Iterator[None]:
+        self.visited = True
         try:
             yield
         except EngineError as error:
@@ -121,6 +123,7 @@ class Unit:
         self._conditions = conditions
         self.restructured = False  # resources were added or removed
         self.commented: list[tuple[int, Place]] = []  # by position in `config.resources`
+        self._flushed_visits = False
         self.warnings: list[str] = []
         self._open(config)
 
@@ -133,6 +136,11 @@ class Unit:
     def live_state(self) -> str:
         self.looked_outside = True
         return self._live_state
+
+    @property
+    def visited(self) -> bool:
+        """Whether a function found a place to write to, even if the text stays as it is."""
+        return self._flushed_visits or self.restructured or any(resource.visited for resource in self._all)
 
     def warn(self, message: str) -> None:
         """Tell the caller of something that they may not have meant. The function goes on."""
@@ -188,6 +196,7 @@ class Unit:
 
     def flush(self) -> Config:
         """Write the edits so far into the text. `resources` then holds new objects, read from that text."""
+        self._flushed_visits = self.visited
         self._open(self.written())
         return self.config
 

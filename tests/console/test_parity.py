@@ -114,7 +114,8 @@ PAGES = {
     "unit-upgrade": "upgradeUnit",
     "unit-detach": "detachUnit",
     "unit-lineage": "listClones listConflicts listLinks getLink createLink listNeeds",
-    "unit-settle": "settleConflict",
+    "unit-settle": "settleConflict settleConflicts",
+    "run-settle": "settleRunConflicts",
     "unit-unlink": "deleteLink",
     "unit-refill": "fillNeeds",
     # Targets

@@ -1,23 +1,41 @@
 """The pages for clones and links."""
 
+import re
+
 from tests.factories import drain
 from tests.support.lineage import make_lineage
 from units.models import Link, Run, Space
+from units.store.services.revisions import save_text
 
 SPACE = "/orgs/acme/spaces/dev"
 UNIT = f"{SPACE}/units/web"
 
 
 def test_a_conflict_is_shown_until_an_editor_settles_it(site):
-    settle = f"{UNIT}/conflicts/{make_lineage(site.users['admin'], site.unit)['conflict']}"
+    conflict, settle = make_lineage(site.users["admin"], site.unit)["conflict"], f"{UNIT}/conflicts"
+    form = {"choice": "Upstream", "conflicts": conflict, "base": 2}
     viewer, editor = site.client("viewer"), site.client("editor")
     assert b"1 conflict" in viewer.get(SPACE).content
     assert b"Take upstream" not in viewer.get(f"{UNIT}/lineage").content
     assert b"Take upstream" in editor.get(f"{UNIT}/lineage").content
-    assert viewer.post(settle, {"choice": "Upstream"}).status_code == 403
-    assert b"Take upstream" not in editor.post(settle, {"choice": "Upstream"}, follow=True).content
+    assert viewer.post(settle, form).status_code == 403
+    assert b"Take upstream" not in editor.post(settle, form, follow=True).content
     site.unit.refresh_from_db()
     assert "replicas: 9" in site.unit.head.text
+
+
+def test_a_card_shows_todays_value_and_a_stale_one_overwrites_nothing(site):
+    form = {"choice": "Upstream", "conflicts": make_lineage(site.users["admin"], site.unit)["conflict"], "base": 2}
+    site.unit.refresh_from_db()
+    text = site.unit.head.text.replace("replicas: 2", "replicas: 41")
+    save_text(actor=site.users["approver"], unit=site.unit, text=text, base_number=2)
+    page = site.client("editor").post(f"{UNIT}/conflicts", form, follow=True).text
+    assert ("Nothing was settled" in page, "<pre>41" in page, "Edited since" in page) == (True, True, True)
+    assert site.unit.revisions.latest("number").text == text
+
+
+def test_a_space_made_in_the_browser_gates_conflicts(site):
+    assert re.search(r'name="gate_conflicts"[^>]* checked', site.client("admin").get("/orgs/acme/new-space").text)
 
 
 def test_cloning_linking_and_previewing_an_upgrade(site):

@@ -5,8 +5,12 @@ from django.core.management import call_command
 from django.db import connection
 
 from console.backup.schema import Schema
+from tests.factories import make_org, make_space, make_unit, make_user
+from tests.support.lineage import make_lineage
 from units.demo import load_demo
-from units.models import AuditEvent, Ground, Run
+from units.models import AuditEvent, Ground, Projection, Run, Unit
+from units.search.queries.selection import Selection
+from units.store.services.projections import rebuild_outdated
 
 pytestmark = pytest.mark.postgres
 
@@ -47,3 +51,20 @@ def test_the_first_schema_migrates_with_its_rows(transactional_db):
     assert Run.objects.get(ground=Ground.SCHEDULE) == scheduled
     assert set(Run.objects.filter(ground=Ground.LINK).values_list("kind", flat=True)) == {"Links"}
     assert {str(event.actor) for event in AuditEvent.objects.filter(user=None)} == {"a server command"}
+
+
+def test_what_earlier_releases_stored_is_counted_gated_and_searched_rightly(transactional_db, messages):
+    org = make_org()
+    admin = make_user("admin", org, "admin")
+    unit = make_unit(admin, make_space(admin, org))
+    make_lineage(admin, unit)
+    make_unit(admin, unit.space, "spring", "port=1\n#---\nport=2\n", toolchain="AppConfig/Properties")
+    Projection.objects.filter(unit__slug="spring").update(resources="[]")  # stands for the earlier reading
+    call_command("migrate", "units", "0003", verbosity=0)
+    call_command("migrate", verbosity=0)
+
+    assert (Run.objects.get(kind="Upgrade").conflicted, unit.conflicts.get().since_number) == (1, 1)
+    for outdated in (["spring"], []):
+        assert [each.unit.slug for each in Projection.objects.filter(outdated=True)] == outdated
+        assert [each.slug for each in Selection(where_data="port = 2").apply(Unit.objects.all(), admin)] == ["spring"]
+        rebuild_outdated()

@@ -3,10 +3,10 @@
 from typing import Any
 
 from units.lineage.jobs.links import LinksHandler
-from units.lineage.jobs.upgrade import UpgradeHandler, move_bases, move_bases_back
+from units.lineage.jobs.upgrade import UpgradeHandler, move_bases_back
 from units.lineage.services.links import LINKS_RUN
 from units.lineage.services.upgrades import UPGRADE_RUN
-from units.lineage.services.upstreams import obstacles
+from units.lineage.services.upstreams import apply_moves, obstacles
 from units.queue.kinds import NoParameters, RunKind
 from units.runs.jobs.slices import in_slices
 from units.runs.queries.requests import on_each_unit, on_scope
@@ -20,7 +20,7 @@ RUN_KINDS: list[RunKind[Any]] = [
         request=lambda _, run: on_scope(run, "upgrade", "upgrades"),
         quotes_upstream=True,
         commit_obstacles=obstacles,
-        on_commit=move_bases,
+        on_commit=apply_moves,
         on_revert=move_bases_back,
     ),
     RunKind(

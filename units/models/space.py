@@ -44,6 +44,7 @@ class Space(LabelledRecord):
     organization = models.ForeignKey(Organization, models.PROTECT, related_name="spaces")
     required_approvals = models.PositiveSmallIntegerField(default=0)
     allow_self_approval = models.BooleanField(default=False)
+    gate_conflicts = models.BooleanField(default=False, help_text="An open conflict is a gate instead of a warning.")
 
     objects = SpaceQuerySet.as_manager()
 

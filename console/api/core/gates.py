@@ -12,7 +12,11 @@ class GateMap(TextMap):
     """Name to reason, for the revision whose ID is in the row's attribute `source`. Loaded once for a whole list."""
 
     def __init__(self, *, warnings: bool = False, **options: Any) -> None:
-        about = "Triggers set to Warn that have not passed" if warnings else "What keeps it from being applied"
+        about = (
+            "Open conflicts, and triggers set to Warn that have not passed"
+            if warnings
+            else "What keeps it from being applied"
+        )
         super().__init__(help_text=f"{about}: name to reason, and empty when clear.", **options)
         self.warnings = warnings
 

@@ -1,20 +1,23 @@
 """Clones, their upgrades and their conflicts."""
 
+from functools import partial
+
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.core.endpoint import Scoped, operation, page_of
-from console.api.core.fields import Boolean, Integer, RawText, Shape, Text, TextMap
+from console.api.core.fields import Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.paging import PageQuery, page
+from console.api.core.problems import RefusedUnit
 from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
 from console.api.core.selection import SelectionFields, take_selection
 from console.api.store.spaces import Space
 from console.api.store.units import OpenConflict, Unit
-from console.common.scope import ORG, SPACE, UNIT
+from console.common.scope import ORG, RUN, SPACE, UNIT
 from units import models
-from units.lineage.queries.clones import get_conflict, list_conflicts
+from units.lineage.queries.conflicts import list_conflicts, pick_conflicts, with_local_values
 from units.lineage.services import clones, conflicts, upstreams
 from units.lineage.services.upgrades import start_upgrade
 from units.store.queries.units import get_unit, list_units
@@ -51,17 +54,34 @@ class NewFleetUpgrade(NewSpaceUpgrade):
 
 
 class Conflict(OpenConflict):
-    UpstreamRevisionNum = Integer(source="upstream_revision_number")
+    UpstreamRevisionNum = Integer(source="upstream_revision_number", help_text="0 for a revert's conflict.")
+    RunID = Uuid(source="run_id", allow_null=True, help_text="The run that held it back.")
     Base = RawText(source="shown.Base", allow_null=True, help_text="YAML; null where that side has no value.")
     Upstream = RawText(source="shown.Upstream", allow_null=True)
-    Local = RawText(source="shown.Local", allow_null=True)
+    Local = RawText(source="local_now", allow_null=True, help_text="In the head.")
+    LocalThen = RawText(source="shown.Local", allow_null=True, help_text="When the change was held back.")
     UpstreamHidden = Boolean(
         source="shown.UpstreamHidden", default=False, help_text="Base and Upstream are withheld from this caller."
     )
 
 
-class Settlement(Shape):
-    Choice = Text(help_text="`Upstream` or `Local`.")
+class Side(Shape):
+    Choice = Text(source="choice", help_text="`Upstream` or `Local`.")
+
+
+class Settlement(Side):
+    BaseRevisionNum = Integer(
+        source="base_number", required=False, help_text="The head that you read. 412 if it moved."
+    )
+
+
+class Settlements(Settlement):
+    IDs = serializers.ListField(child=Uuid(), required=False, help_text="The default is all of the unit's conflicts.")
+
+
+class SettledUnits(Shape):
+    Done = Integer(source="done", help_text="Units whose conflicts were settled.")
+    Refused = serializers.ListField(source="refused", child=RefusedUnit())
 
 
 class CloneUnit(Scoped):
@@ -144,16 +164,33 @@ class UpgradeFleet(Upgrading):
 class Conflicts(Scoped):
     @operation("listConflicts", query=PageQuery, reply=page_of(Conflict))
     def get(self, request: Request) -> Response:
-        """The upstream changes that upgrades held back, until they are settled."""
-        return page(request, self.query, list_conflicts(actor=self.actor, unit=self.unit), Conflict, "created_at", "id")
+        """The changes that upgrades and reverts held back, until they are settled."""
+        rows = list_conflicts(actor=self.actor, unit=self.unit)
+        return page(
+            request, self.query, rows, Conflict, "created_at", "id", prepare=partial(with_local_values, self.unit)
+        )
+
+    @operation("settleConflicts", body=Settlements, reply=Unit)
+    def post(self, request: Request) -> Response:
+        """Choose one side for many conflicts, all or none. Upstream's is written as one revision."""
+        chosen = pick_conflicts(actor=self.actor, unit=self.unit, ids=self.body.pop("IDs", None))
+        conflicts.settle_conflicts(actor=self.actor, unit=self.unit, conflicts=chosen, **self.body)
+        return Response(Unit(get_unit(actor=self.actor, space=self.space, slug=self.unit.slug)).data)
+
+
+class RunConflicts(Scoped):
+    @operation("settleRunConflicts", body=Side, reply=SettledUnits)
+    def post(self, request: Request) -> Response:
+        """Choose one side for all that a run held back. A unit whose value has been edited since is refused."""
+        return Response(SettledUnits(conflicts.settle_run_conflicts(actor=self.actor, run=self.run, **self.body)).data)
 
 
 class OneConflict(Scoped):
     @operation("settleConflict", body=Settlement, reply=Unit)
     def post(self, request: Request) -> Response:
         """Choose a side. Upstream's is written as a revision."""
-        conflict = get_conflict(actor=self.actor, unit=self.unit, conflict_id=self.kwargs["conflict"])
-        conflicts.settle_conflict(actor=self.actor, unit=self.unit, conflict=conflict, choice=self.body["Choice"])
+        chosen = pick_conflicts(actor=self.actor, unit=self.unit, ids=[self.kwargs["conflict"]])
+        conflicts.settle_conflicts(actor=self.actor, unit=self.unit, conflicts=chosen, **self.body)
         return Response(Unit(get_unit(actor=self.actor, space=self.space, slug=self.unit.slug)).data)
 
 
@@ -165,6 +202,7 @@ urlpatterns = [
     path(f"{UNIT}/clones", Clones.as_view()),
     path(f"{UNIT}/detach", Detach.as_view()),
     path(f"{UNIT}/upgrade", UpgradeUnit.as_view()),
+    path(f"{RUN}/conflicts", RunConflicts.as_view()),
     path(f"{UNIT}/conflicts", Conflicts.as_view()),
     path(f"{UNIT}/conflicts/<str:conflict>", OneConflict.as_view()),
 ]

@@ -47,8 +47,13 @@ class RunResult(Shape):
     Success = Boolean(source="success")
     Changed = Boolean(source="changed")
     Filtered = Boolean(source="filtered", help_text="A filter ended the list early.")
+    FoundNothing = Boolean(source="found_nothing", help_text="No function found anything to read or change.")
+    IdleSteps = serializers.ListField(
+        source="idle_steps", child=Integer(), help_text="The positions, from 0, of the functions that found nothing."
+    )
     Passed = Boolean(source="passed", allow_null=True, help_text="Whether every validation passed; null if none ran.")
     ErrorMessages = serializers.ListField(source="error_messages", child=RawText())
+    Warnings = serializers.ListField(source="warnings", child=RawText())
     Outputs = AnyJson(source="outputs")
     Mutations = serializers.ListField(source="shown_mutations", child=AnyJson())
     Diff = RawText(source="shown_diff")

@@ -20,6 +20,7 @@ from units.store.services import spaces
 class Space(LabelledRecord):
     RequiredApprovals = Integer(source="required_approvals")
     AllowSelfApproval = Boolean(source="allow_self_approval")
+    GateConflicts = Boolean(source="gate_conflicts", help_text="An open conflict is a gate instead of a warning.")
     UnitCount = Integer(source="unit_count")
     Role = Text(source="actor_role", help_text="The caller's.")
 
@@ -27,6 +28,7 @@ class Space(LabelledRecord):
 class SpaceChanges(RecordChanges):
     RequiredApprovals = Integer(source="required_approvals", required=False)
     AllowSelfApproval = Boolean(source="allow_self_approval", required=False)
+    GateConflicts = Boolean(source="gate_conflicts", required=False)
 
 
 class NewSpace(SpaceChanges):

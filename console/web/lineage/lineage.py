@@ -13,10 +13,11 @@ from console.web.lineage.picture import picture
 from functions.linking.value_links import Location
 from units.access.queries.roles import role_in_organization
 from units.common.errors import Conflict, Invalid, NotFound
-from units.lineage.queries.clones import get_conflict, list_clones, list_conflicts
+from units.lineage.queries.clones import list_clones
+from units.lineage.queries.conflicts import list_conflicts, with_local_values
 from units.lineage.queries.links import get_link, list_incoming_links, list_links, list_needs
 from units.lineage.queries.value_links import with_carried_values
-from units.lineage.services import clones, conflicts, links, upstreams
+from units.lineage.services import clones, links, upstreams
 from units.lineage.services.upgrades import start_upgrade
 from units.models import Role, Space, Unit
 from units.store.queries.spaces import get_space
@@ -89,7 +90,7 @@ def overview(visit: Visit) -> HttpResponse:
         "lineage/overview.html",
         form=form,
         picture=picture(actor, unit),
-        conflicts=list_conflicts(actor=actor, unit=unit)[:MOST_SHOWN],
+        conflicts=with_local_values(unit, list(list_conflicts(actor=actor, unit=unit)[:MOST_SHOWN])),
         page=visit.paginate(list_clones(actor=actor, unit=unit)),
         links=with_carried_values(unit, list(list_links(actor=actor, unit=unit))),
         incoming=list_incoming_links(actor=actor, unit=unit)[:MOST_SHOWN],
@@ -134,13 +135,6 @@ def preview_upgrade(visit: Visit) -> HttpResponse:
     return visit.redirect(link(run))
 
 
-def settle(visit: Visit) -> HttpResponse:
-    conflict = get_conflict(actor=visit.actor, unit=visit.unit, conflict_id=visit.kwargs["id"])
-    choice = visit.request.POST.get("choice", "")
-    conflicts.settle_conflict(actor=visit.actor, unit=visit.unit, conflict=conflict, choice=choice)
-    return _back(visit, "Took upstream's side." if choice == conflicts.Choice.UPSTREAM else "Kept the local side.")
-
-
 def detach(visit: Visit) -> HttpResponse:
     upstreams.detach(actor=visit.actor, unit=visit.unit)
     return _back(visit, f"{visit.unit.slug} is no longer a clone.")
@@ -176,7 +170,6 @@ urlpatterns = [
     route(f"{UNIT}/clone", clone_unit, "unit-clone", FORM),
     route(f"{UNIT}/upgrade", preview_upgrade, "unit-upgrade", WRITE),
     route(f"{UNIT}/detach", detach, "unit-detach", WRITE),
-    route(f"{UNIT}/conflicts/<uuid:id>", settle, "unit-settle", WRITE),
     route(f"{UNIT}/links/<uuid:id>/delete", unlink, "unit-unlink", WRITE),
     route(f"{UNIT}/needs/fill", refill, "unit-refill", WRITE),
 ]

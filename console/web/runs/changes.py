@@ -12,7 +12,6 @@ from console.web.runs.next_steps import LeftOut
 from console.web.runs.runs import run_crumbs
 from units.common.errors import StalePreview
 from units.common.outcomes import BulkOutcome
-from units.models import Run
 from units.runs.queries.changes import list_changes, list_groups, unit_names
 from units.runs.services.approvals import approve_run, withdraw_run_approvals
 from units.runs.services.changes import commit_preview, revert_run
@@ -56,22 +55,22 @@ def revert(visit: Visit) -> HttpResponse:
 
 
 def approve(visit: Visit) -> HttpResponse:
-    run = visit.run
-    outcome = approve_run(actor=visit.actor, run=run, comment=visit.request.POST.get("comment", ""))
-    return _report(visit, run, outcome, "Approved")
+    outcome = approve_run(actor=visit.actor, run=visit.run, comment=visit.request.POST.get("comment", ""))
+    return report(visit, outcome, f"Approved {outcome.done} revision{pluralize(outcome.done)}.", "Approvals")
 
 
 def withdraw(visit: Visit) -> HttpResponse:
-    run = visit.run
-    return _report(visit, run, withdraw_run_approvals(actor=visit.actor, run=run), "Withdrew your approval of")
+    outcome = withdraw_run_approvals(actor=visit.actor, run=visit.run)
+    message = f"Withdrew your approval of {outcome.done} revision{pluralize(outcome.done)}."
+    return report(visit, outcome, message, "Approvals")
 
 
-def _report(visit: Visit, run: Run, outcome: BulkOutcome, deed: str) -> HttpResponse:
-    message = f"{deed} {outcome.done} revision{pluralize(outcome.done)}."
+def report(visit: Visit, outcome: BulkOutcome, message: str, crumb: str) -> HttpResponse:
+    """Back to the run's page, or to one that lists the units which were refused."""
     if not outcome.refused:
-        return visit.redirect(link(run), message)
-    crumbs = [*run_crumbs(run), ("Approvals", "")]
-    return visit.render("runs/refused.html", run=run, outcome=message, refused=outcome.refused, crumbs=crumbs)
+        return visit.redirect(link(visit.run), message)
+    crumbs = [*run_crumbs(visit.run), (crumb, "")]
+    return visit.render("runs/refused.html", run=visit.run, outcome=message, refused=outcome.refused, crumbs=crumbs)
 
 
 def _lines(visit: Visit, name: str) -> list[str]:

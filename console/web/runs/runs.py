@@ -1,7 +1,9 @@
 """Following runs: their list, progress and per-unit results."""
 
+from collections.abc import Sequence
+
 from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -14,27 +16,33 @@ from console.web.core.visit import WRITE, Visit, route
 from console.web.delivery.discovery import form_link
 from console.web.delivery.operations import run_page
 from console.web.runs.next_steps import commit_step, review_step
+from functions.api import FunctionInvocation
 from units.common.lookup import find
 from units.common.sorting import RUN_SORTS
 from units.delivery.services.discovery import DISCOVER_RUN, IMPORT_RUN
-from units.models import OperationKind, Run, RunResult, RunStatus
+from units.lineage.queries.conflicts import list_run_conflicts
+from units.models import OperationKind, Role, Run, RunResult, RunStatus, Space
 from units.queue.kinds import KINDS
 from units.runs.queries.changes import list_groups, related_runs
-from units.runs.queries.counts import narrow_counts
-from units.runs.queries.runs import RunFilter, list_results, list_runs
+from units.runs.queries.counts import RESULT_COUNTS, narrow_counts
+from units.runs.queries.runs import RunFilter, list_results, list_runs, steps_that_found_nothing
 from units.runs.services.changes import REVERT_RUN
 from units.runs.services.runs import FUNCTIONS_RUN, cancel_run, may_cancel
 
 RESULTS_PER_PAGE = 20
 GROUPS_PER_PAGE = 10
 PERIOD_DAYS = (1, 7, 30)
-RESULT_FILTERS = {
-    "all": Q(),
-    "changed": Q(changed=True),
-    "failed": Q(passed=False),
-    "errors": Q(success=False),
-    "conflicts": ~Q(conflicts=[]),
+# Each tab of results, with the run's count of them.
+TABS = {
+    "all": "done",
+    "changed": "changed",
+    "failed": "failed_validations",
+    "errors": "errors",
+    "conflicts": "conflicted",
+    "nothing": "found_nothing",
+    "warnings": "warned",
 }
+RESULT_FILTERS = {tab: RESULT_COUNTS[count] for tab, count in TABS.items()}
 SELECTION_LABELS = {"Where": "Where", "WhereData": "Content", "ResourceType": "Resource type"}
 
 
@@ -98,6 +106,8 @@ def detail(visit: Visit) -> HttpResponse:
         group=group,
         remarks=run.discovered.filter(identity={}) if run.kind == IMPORT_RUN else (),
         retry=_is_failed_single_import(run) and form_link(run),
+        idle_steps=_idle_steps(visit, run, invocations),
+        **_open_conflicts(visit, run),
         show=show,
         counts=_counts(run, results, whole=not group),
         page=page,
@@ -106,15 +116,29 @@ def detail(visit: Visit) -> HttpResponse:
     )
 
 
+def _idle_steps(visit: Visit, run: Run, invocations: Sequence[FunctionInvocation]) -> list[int]:
+    """The numbers of the steps that found nothing anywhere, while others did."""
+    if len(invocations) < 2 or run.kind != FUNCTIONS_RUN or not run.is_finished or run.found_nothing == run.done:
+        return []
+    return sorted(position + 1 for position in steps_that_found_nothing(list_results(actor=visit.actor, run=run)))
+
+
+def _open_conflicts(visit: Visit, run: Run) -> dict[str, object]:
+    if not run.conflicted or not run.is_finished or run.pruned_at:
+        return {}
+    conflicts = list_run_conflicts(actor=visit.actor, run=run)
+    editable = Space.objects.open_to(visit.actor, Role.EDITOR).values("pk")
+    return {"open_conflicts": conflicts.count(), "may_settle": conflicts.filter(unit__space__in=editable).exists()}
+
+
 def _is_failed_single_import(run: Run) -> bool:
     return run.kind == IMPORT_RUN and run.status == RunStatus.FAILED and len(run.parameters["Identities"]) == 1
 
 
 def _counts(run: Run, results: QuerySet[RunResult], *, whole: bool) -> dict[str, int]:
-    """For the tabs. A run counts all but conflicts as it goes, which spares reading every result."""
-    if whole and run.work_kind == FUNCTIONS_RUN and not run.pruned_at:
-        kept = {"all": run.done, "changed": run.changed, "failed": run.failed_validations, "errors": run.errors}
-        return {f"{name}_count": count for name, count in kept.items()}
+    """For the tabs. A run counts as it goes, which spares reading every result."""
+    if whole and run.kind != IMPORT_RUN and not run.pruned_at:
+        return {f"{tab}_count": getattr(run, count) for tab, count in TABS.items()}
     return results.aggregate(**{f"{name}_count": Count("pk", filter=q) for name, q in RESULT_FILTERS.items()})
 
 

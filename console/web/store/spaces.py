@@ -22,6 +22,9 @@ class SpaceForm(NamingForm):
         initial=0, min_value=0, help_text="A unit's head is shown as waiting until this many people have approved it."
     )
     allow_self_approval = forms.BooleanField(label="Let authors approve their own revisions", required=False)
+    gate_conflicts = forms.BooleanField(
+        label="Do not apply a unit while it has open conflicts", required=False, initial=True
+    )
 
 
 def space_list(visit: Visit) -> HttpResponse:

@@ -7,14 +7,16 @@ from uuid import UUID, uuid4
 
 from functions.errors import EngineError
 from functions.linking.need_links import Written
-from functions.merge.conflicts import Conflict, is_moot
+from functions.merge.conflicts import is_moot
 from functions.merge.three_way import Merged, merge
 from functions.model.config import Config
 from functions.mutations.diff import diff
 from functions.toolchains.table import parse_config
 from units.lineage.queries.clones import NO_UPSTREAM
+from units.lineage.queries.links import LinkInputs
 from units.lineage.services.upstreams import Move, StoredConflict, apply_moves, movable, obstacles, origin
 from units.models import Fill, RevisionSource, Run, RunResult, Unit, UpgradeConflict
+from units.models.conflict import place_of
 from units.queue.kinds import Extras
 from units.runs.services.proposals import Proposal, Proposer, extras_of, fill_result, write_proposals
 from units.runs.services.results import new_result
@@ -30,8 +32,9 @@ class UpgradeHandler:
         self.proposer = Proposer(units)
         clones = Unit.objects.filter(upstream_readable(run.actor), pk__in=[unit.pk for unit in units])
         self.upstreams = Unit.objects.select_related("space").in_bulk(list(clones.values_list("upstream", flat=True)))
+        self.links = LinkInputs(units)
         self.conflicts: defaultdict[UUID, list[UpgradeConflict]] = defaultdict(list)
-        for conflict in UpgradeConflict.objects.filter(unit__in=units):
+        for conflict in UpgradeConflict.objects.filter(unit__in=units, upstream_revision_number__gt=0):
             self.conflicts[conflict.unit_id].append(conflict)
         self.fills: defaultdict[UUID, list[Written]] = defaultdict(list)
         for row in Fill.objects.filter(unit__in=[*self.upstreams.values(), *units]):
@@ -49,7 +52,7 @@ class UpgradeHandler:
         try:
             base, theirs = (parse_config(unit.toolchain, texts[number]) for number in numbers)
             head = parse_config(unit.toolchain, unit.head.text)
-            merged = merge(base, theirs, head, unit.upstream_pins)
+            merged = merge(base, theirs, head, unit.upstream_pins, managed=self.links.managed(unit, head))
         except EngineError as error:
             return new_result(self.run, unit, [f"The upgrade cannot be written: {error}"]), Proposal()
         proposal = self.proposer.propose(
@@ -72,7 +75,7 @@ class UpgradeHandler:
         barred = obstacles(self.run.actor, {unit.pk: cast("Move", p.extra) for unit, (_, p) in done if p.extra})
         pairs = [(unit, proposal) for unit, (_, proposal) in done if unit.pk not in barred]
         write_proposals(actor=self.run.actor, run=self.run, proposals=pairs)
-        move_bases(self.run, extras_of(pairs))
+        apply_moves(self.run, extras_of(pairs))
         for unit, (result, _) in done:
             result.revision_number = unit.head_number
         return [
@@ -83,12 +86,12 @@ class UpgradeHandler:
         ]
 
     def _move(self, unit: Unit, upstream: Unit, base: Config, theirs: Config, merged: Merged) -> Move:
-        places = {_place(conflict) for conflict in merged.conflicts}
+        places = {place_of(conflict) for conflict in merged.conflicts}
         outdated = [
             StoredConflict(ID=str(old.pk), UpstreamRevisionNum=old.upstream_revision_number, Change=old.change)
             for old in self.conflicts[unit.pk]
             # Drop an open conflict if a new one replaces it, or upstream has since changed that value again.
-            if _place(old.change) in places or (is_moot(base, old.change) and not is_moot(theirs, old.change))
+            if place_of(old.change) in places or (is_moot(base, old.change) and not is_moot(theirs, old.change))
         ]
         number = upstream.head_number
         new = [StoredConflict(ID=str(uuid4()), UpstreamRevisionNum=number, Change=each) for each in merged.conflicts]
@@ -101,21 +104,13 @@ class UpgradeHandler:
         }
 
 
-def move_bases(run: Run, moves: Extras) -> None:
-    apply_moves(run.actor, moves)
-
-
 def move_bases_back(run: Run, stored: Extras, redo: bool) -> None:
     """Put the upgrade on offer again. A base that has moved on since stays where it is."""
     moves: list[tuple[Unit, Move]] = [
         (unit, move if redo else {**move, "Old": move["New"], "New": move["Old"], "Fills": []}) for unit, move in stored
     ]
     still = movable({unit.pk: move for unit, move in moves})
-    apply_moves(run.actor, [(unit, move) for unit, move in moves if unit.pk in still])
-
-
-def _place(conflict: Conflict) -> tuple[str, str, str]:
-    return conflict["Resource"]["ResourceType"], conflict["Resource"]["ResourceName"], conflict["Path"]
+    apply_moves(run, [(unit, move) for unit, move in moves if unit.pk in still])
 
 
 def _spot(written: Written) -> tuple[str, str, str]:

@@ -12,6 +12,7 @@ from functions.linking import need_links, value_links
 from functions.linking.needs import provided
 from functions.model import draft
 from functions.model.attributes import Attribute
+from functions.model.config import Config
 from functions.toolchains.table import parse_config
 from units.common.errors import Conflict
 from units.common.lookup import find
@@ -79,6 +80,18 @@ class LinkInputs:
             for link in self.links[unit.pk]
             if link.carries_value and (only is None or str(link.pk) in only)
         }
+
+    def managed(self, unit: Unit, head: Config) -> list[tuple[str, str, str]]:
+        """The resource type, name and path of each value that a working link keeps up to date. Overrides are not."""
+        if not self.links[unit.pk]:
+            return []
+        kept = (need_links.FILLED, need_links.PENDING)
+        needs = [need for need in self.assess(unit, draft.Unit(head, {})) if need.state in kept]
+        ends = [link.destination for link, each in self.carry(unit, draft.Unit(head, {})).items() if each.state in kept]
+        return [
+            *((need.slot.resource.type, need.slot.resource.short_name, need.path) for need in needs),
+            *((end["ResourceType"], end["ResourceName"].rpartition("/")[2], end["Path"]) for end in ends),
+        ]
 
     def memory(self, unit: Unit) -> list[tuple[str | None, need_links.Written]]:
         return [(str(row.link_id) if row.link_id else None, row.written) for row in self.fills[unit.pk]]

@@ -1,25 +1,19 @@
 """What a clone keeps about its upstream besides text: the base, the pins and the open conflicts."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import TypedDict
 from uuid import UUID
 
 from django.db import transaction
 
-from functions.errors import EngineError
 from functions.linking.need_links import Written
 from functions.merge.conflicts import Conflict as HeldBack
-from functions.merge.conflicts import is_moot
-from functions.model.config import Config
-from functions.toolchains.table import parse_config
 from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common.errors import Conflict
 from units.lineage.services import links
-from units.models import Actor, AuditEvent, Fill, Revision, Role, Unit, UpgradeConflict
+from units.models import Actor, AuditEvent, Fill, Role, Run, Unit, UpgradeConflict
 from units.store.queries.upstreams import upstream_readable
-from units.store.services.after_write import Write
 
 
 class StoredConflict(TypedDict):
@@ -65,7 +59,7 @@ def obstacles(actor: Actor, moves: Mapping[UUID, Move]) -> dict[UUID, str]:
     }
 
 
-def apply_moves(actor: Actor, moves: Sequence[tuple[Unit, Move]]) -> None:
+def apply_moves(run: Run, moves: Sequence[tuple[Unit, Move]]) -> None:
     """Move the bases of locked units, in a fixed number of queries."""
     if not moves:
         return
@@ -75,14 +69,22 @@ def apply_moves(actor: Actor, moves: Sequence[tuple[Unit, Move]]) -> None:
     UpgradeConflict.objects.filter(pk__in=[old["ID"] for _, move in moves for old in move["Old"]["Conflicts"]]).delete()
     UpgradeConflict.objects.bulk_create(
         UpgradeConflict(
-            id=new["ID"], unit=unit, upstream_revision_number=new["UpstreamRevisionNum"], change=new["Change"]
+            id=new["ID"],
+            unit=unit,
+            run=run,
+            since_number=unit.head_number,
+            upstream_revision_number=new["UpstreamRevisionNum"],
+            change=new["Change"],
         )
         for unit, move in moves
         for new in move["New"]["Conflicts"]
     )
     AuditEvent.objects.bulk_create(
         audit.event(
-            actor, "unit.upgrade", unit, UpstreamRevisionNum={"From": move["Old"]["Base"], "To": move["New"]["Base"]}
+            run.actor,
+            "unit.upgrade",
+            unit,
+            UpstreamRevisionNum={"From": move["Old"]["Base"], "To": move["New"]["Base"]},
         )
         for unit, move in moves
     )
@@ -93,26 +95,10 @@ def apply_moves(actor: Actor, moves: Sequence[tuple[Unit, Move]]) -> None:
 
 @transaction.atomic
 def detach(*, actor: Actor, unit: Unit) -> None:
-    """Make a clone an ordinary unit. Its text stays as it is, and its conflicts go."""
+    """Make a clone an ordinary unit. Its text stays as it is, and its conflicts with upstream go."""
     require_in_space(actor, unit.space, Role.EDITOR)
     clone = Unit.objects.filter(pk=unit.pk).exclude(upstream=None)
     if not clone.update(upstream=None, upstream_revision_number=0, upstream_pins=[]):
         raise Conflict(f"{unit.slug} is not a clone.")
-    UpgradeConflict.objects.filter(unit=unit).delete()
+    UpgradeConflict.objects.filter(unit=unit, upstream_revision_number__gt=0).delete()
     audit.record(actor, "unit.detach", unit)
-
-
-def drop_moot_conflicts(write: Write) -> None:
-    """Remove each conflict where the new head now has upstream's value."""
-    heads = {head.unit_id: head for head in write.revisions if head.number > 1 and head.unit.upstream_id}
-    configs: dict[Revision, Config] = {}
-    moot = []
-    for conflict in UpgradeConflict.objects.filter(unit__in=heads):
-        head = heads[conflict.unit_id]
-        with suppress(EngineError):
-            if head not in configs:
-                configs[head] = parse_config(head.unit.toolchain, head.text)
-            if is_moot(configs[head], conflict.change):
-                moot.append(conflict.pk)
-    if moot:
-        UpgradeConflict.objects.filter(pk__in=moot).delete()

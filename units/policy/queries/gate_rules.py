@@ -8,24 +8,25 @@ from typing import NamedTuple
 from django.db.models import Case, Count, Exists, Expression, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
-from units.models import Comment, Revision, RevisionSource, Trigger, TriggerResult
+from units.models import Comment, Revision, RevisionSource, Trigger, TriggerResult, UpgradeConflict
 from units.models.comment import OPEN_REQUEST
 from units.models.trigger import ORGANIZATION_GATE, SPACE_GATE
 from units.policy.queries.approvals import approval_count
 
 APPROVALS, CHANGES_REQUESTED = "required-approvals", "changes-requested"
-SUPERSEDED, REDACTION = "superseded", "redacted"
+SUPERSEDED, REDACTION, CONFLICTS = "superseded", "redacted", "conflicts"
 
 
 class Rows(NamedTuple):
-    """The rows that a condition is put to: the lookups from one of them to its revision and to its unit's fields."""
+    """The rows that a condition is put to: the lookups from one of them to its revision, its number and its unit."""
 
     revision: str
+    number: str
     unit: str
 
 
-HEADS = Rows(revision="head_revision", unit="")  # units, each standing for its head
-REVISIONS = Rows(revision="pk", unit="unit__")
+HEADS = Rows(revision="head_revision", number="head_number", unit="")  # units, each standing for its head
+REVISIONS = Rows(revision="pk", number="number", unit="unit__")
 
 
 def unmet_triggers(rows: Rows) -> QuerySet[Trigger]:
@@ -36,14 +37,20 @@ def unmet_triggers(rows: Rows) -> QuerySet[Trigger]:
     return _triggers_on(rows).filter(~Exists(passes))
 
 
-def review_rules(rows: Rows) -> dict[str, Q]:
-    """When each gate that is no trigger's is closed, by its name."""
+def review_rules(rows: Rows, *, warning: bool = False) -> dict[str, Q]:
+    """When each gate that is no trigger's is closed, by its name. With `warning`, when each warning is given."""
+    # A conflict does not count against earlier revisions, so that a rollback stays possible.
+    held_back = UpgradeConflict.objects.filter(unit=OuterRef(f"{rows.unit}pk"), since_number__lte=OuterRef(rows.number))
+    conflicts = {CONFLICTS: Q((f"{rows.unit}space__gate_conflicts", not warning), Exists(held_back))}
+    if warning:
+        return conflicts
     required = f"{rows.unit}space__required_approvals__gt"
     # Redactions and open requests are rare, so they are listed once instead of being looked up for each row.
     return {
         REDACTION: Q((f"{rows.revision}__in", Revision.objects.filter(redacted=True).values("pk"))),
         APPROVALS: Q((required, 0), (required, approval_count(rows.revision))),
         CHANGES_REQUESTED: Q((f"{rows.revision}__in", Comment.objects.filter(OPEN_REQUEST).values("revision"))),
+        **conflicts,
     }
 
 
@@ -60,7 +67,7 @@ def with_trigger(*conditions: Q) -> Q:
 
 def gate_closed(name: str | None = None, *, warning: bool = False) -> Q:
     """Selects the units whose head has this gate closed, or any gate without a name. With `warning`, the warnings."""
-    unmet, reviews = unmet_triggers(HEADS).filter(warn=warning), {} if warning else review_rules(HEADS)
+    unmet, reviews = unmet_triggers(HEADS).filter(warn=warning), review_rules(HEADS, warning=warning)
     if name is None:
         return Q(Exists(unmet), *reviews.values(), _connector=Q.OR)
     scope, _, slug = name.partition("/")
@@ -73,7 +80,7 @@ def gate_count(*, warning: bool = False) -> Expression:
     """How many gates a unit's head has closed, or how many warnings."""
     unmet = unmet_triggers(HEADS).filter(warn=warning).values("organization").annotate(n=Count("*"))
     count: Expression = Coalesce(Subquery(unmet.values("n")), 0)
-    for closed in () if warning else review_rules(HEADS).values():
+    for closed in review_rules(HEADS, warning=warning).values():
         count += Case(When(closed, then=1), default=0)
     return count
 

@@ -15,6 +15,7 @@ from units.policy.queries.approvals import approval_count
 from units.policy.queries.gate_rules import (
     APPROVALS,
     CHANGES_REQUESTED,
+    CONFLICTS,
     REDACTION,
     REVISIONS,
     SUPERSEDED,
@@ -26,7 +27,7 @@ from units.policy.queries.triggers import running_order
 
 PENDING = "The check is pending: it has no result for this revision yet."
 
-GateState = Literal["pending", "failed", "broken", "review", "superseded", "redacted"]
+GateState = Literal["pending", "failed", "broken", "review", "superseded", "redacted", "conflict"]
 
 
 @dataclass(frozen=True)
@@ -81,23 +82,31 @@ def gates_for(revision: Revision) -> Gates:
 def load_gates(revision_ids: Collection[UUID]) -> dict[UUID, Gates]:
     """The gates of any revisions, in a fixed number of queries."""
     revisions = Revision.objects.filter(pk__in=revision_ids)
-    rules = {SUPERSEDED: superseded(), **review_rules(REVISIONS)}
+    rules = {
+        (name, warn): condition
+        for warn, named in [
+            (False, {SUPERSEDED: superseded()} | review_rules(REVISIONS)),
+            (True, review_rules(REVISIONS, warning=True)),
+        ]
+        for name, condition in named.items()
+    }
     rows = revisions.values_list(
         "pk", "number", approval_count("pk"), "unit__space__required_approvals", *map(_as_flag, rules.values())
     )
     by_triggers, requests = _trigger_gates(revisions), _change_requests(revision_ids)
     found = {}
     for pk, number, given, required, *flags in rows:
-        closed = [name for name, flag in zip(rules, flags, strict=True) if flag]
+        holding = [rule for rule, flag in zip(rules, flags, strict=True) if flag]
         worded: dict[str, tuple[GateState, str]] = {
             SUPERSEDED: ("superseded", f"A trigger replaced this text with revision {number + 1}."),
             REDACTION: ("redacted", f"The text holds {REDACTED} in place of a real value."),
             APPROVALS: ("review", f"Has {given} of {required} required approvals."),
             CHANGES_REQUESTED: ("review", " ".join(requests[pk])),
+            CONFLICTS: ("conflict", "An upgrade or a revert held changes back, and they are not settled."),
         }
         # No trigger is ever run on a superseded text, so listing them as pending would mislead.
-        triggers = [] if SUPERSEDED in closed else by_triggers[pk]
-        found[pk] = Gates([*triggers, *(Gate(name, *worded[name]) for name in closed)])
+        triggers = [] if (SUPERSEDED, False) in holding else by_triggers[pk]
+        found[pk] = Gates([*triggers, *(Gate(name, *worded[name], warn) for name, warn in holding)])
     return found
 
 

@@ -58,7 +58,9 @@ class FunctionsHandler:
 
     def work(self, unit: Unit) -> UnitOutcome:
         if unit.pk in self.ruled_out:
-            return UnitOutcome(new_result(self.run, unit))
+            result = new_result(self.run, unit)
+            result.found_nothing, result.idle_steps = True, [*range(len(self.invocations))]
+            return UnitOutcome(result)
         try:
             before = self._parse(unit)
             outcome = self.pipeline.run(
@@ -68,6 +70,8 @@ class FunctionsHandler:
             return UnitOutcome(new_result(self.run, unit, [str(error)]))
         made = UnitOutcome(new_result(self.run, unit, outcome.errors))
         made.result.outputs, made.result.filtered = outcome.outputs, outcome.filtered
+        made.result.warnings, made.result.idle_steps = outcome.warnings, outcome.idle
+        made.result.found_nothing = outcome.found_nothing
         _sort_checks(outcome, made)
         # A unit with an error stays untouched, even if other invocations of the list changed its text.
         if outcome.success and outcome.changed:

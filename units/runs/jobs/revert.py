@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
+from uuid import uuid4
 
 from functions.errors import EngineError
 from functions.merge.three_way import merge
 from functions.mutations.diff import diff
 from functions.toolchains.table import parse_config
-from units.models import RevisionSource, Run, RunResult, Unit
+from units.models import RevisionSource, Run, RunResult, Unit, UpgradeConflict
+from units.models.conflict import place_of
 from units.queue.kinds import KINDS, Extras, NoParameters
 from units.runs.services.changes import REVERT_RUN
 from units.runs.services.proposals import Proposal, Proposer, extras_of, fill_result, write_proposals
@@ -47,6 +49,8 @@ class RevertHandler:
             details={"RevertedRunID": str(self.run.origin_id)},
         )
         proposal.extra = self._reversed(undone.extra)
+        if merged.conflicts:
+            proposal.extra["Opens"] = {str(uuid4()): each for each in merged.conflicts}
         result = new_result(self.run, unit)
         result.conflicts = merged.conflicts
         fill_result(result, unit, proposal, head)
@@ -62,18 +66,40 @@ class RevertHandler:
         return [result for _, (result, _) in done]
 
     def _reversed(self, extra: dict[str, Any]) -> dict[str, Any]:
-        if not extra:
-            return {}
-        if self.undone_kind == REVERT_RUN:
-            return {**extra, "Redo": not extra["Redo"]}
-        return {"Kind": self.undone_kind, "Extra": extra, "Redo": False}
+        """What undoes the effects that the reverted run had besides text."""
+        if self.undone_kind != REVERT_RUN:
+            return {"Kind": self.undone_kind, "Extra": extra, "Redo": False} if extra else {}
+        again = {"Kind": extra["Kind"], "Extra": extra["Extra"], "Redo": not extra["Redo"]} if "Kind" in extra else {}
+        return again | ({"Closes": [*extra["Opens"]]} if "Opens" in extra else {})
 
 
 def revert_extras(run: Run, extras: Extras) -> None:
-    """Have the kind of run that is undone put back what it changed besides text, such as a clone's base."""
+    """Have the kind of run that is undone put back what it changed besides text, such as a clone's base.
+
+    Also open a conflict for each value that could not be put back, and close those of a revert that is undone.
+    """
     by_hook = defaultdict(list)
     for unit, extra in extras:
-        by_hook[extra["Kind"], extra["Redo"]].append((unit, extra["Extra"]))
+        if "Kind" in extra:
+            by_hook[extra["Kind"], extra["Redo"]].append((unit, extra["Extra"]))
     for (kind, redo), stored in by_hook.items():
         if on_revert := KINDS[kind].on_revert:
             on_revert(run, stored, redo)
+    _store_conflicts(run, extras)
+
+
+def _store_conflicts(run: Run, extras: Extras) -> None:
+    opened = [
+        UpgradeConflict(
+            id=pk, unit=unit, run=run, since_number=unit.head_number, upstream_revision_number=0, change=each
+        )
+        for unit, extra in extras
+        for pk, each in extra.get("Opens", {}).items()
+    ]
+    closed = [pk for _, extra in extras for pk in extra.get("Closes", [])]
+    # Reverting the same run again must not ask the same question twice.
+    places = {(each.unit_id, place_of(each.change)) for each in opened}
+    earlier = UpgradeConflict.objects.filter(unit__in={unit_id for unit_id, _ in places}, upstream_revision_number=0)
+    closed += [each.pk for each in earlier if (each.unit_id, place_of(each.change)) in places]
+    UpgradeConflict.objects.filter(pk__in=closed).delete()
+    UpgradeConflict.objects.bulk_create(opened)

@@ -9,11 +9,15 @@ from django.db.models import Count, Q
 from units.models import Actor, Run, RunResult, RunStatus, Space
 from units.models.run import COMMIT_RUN
 
-_COUNTS = {
+# Each of a run's counts, with the results that it counts.
+RESULT_COUNTS = {
     "done": Q(),
     "changed": Q(changed=True),
     "errors": Q(success=False),
     "failed_validations": Q(passed=False),
+    "conflicted": ~Q(conflicts=[]),
+    "warned": ~Q(warnings=[]),
+    "found_nothing": Q(found_nothing=True),
 }
 
 
@@ -23,10 +27,10 @@ def narrow_counts(actor: Actor, runs: Sequence[Run]) -> None:
     visible = set(map(str, space_ids))
     partly_hidden = [run for run in runs if not visible.issuperset(run.space_totals)]
     results = RunResult.objects.filter(run__in=partly_hidden, unit__space__in=space_ids).values("run")
-    rows = results.annotate(**{f"n_{name}": Count("pk", filter=which) for name, which in _COUNTS.items()})
+    rows = results.annotate(**{f"n_{name}": Count("pk", filter=which) for name, which in RESULT_COUNTS.items()})
     counts: dict[UUID, Any] = {row["run"]: row for row in rows}
     for run in partly_hidden:
-        for name in _COUNTS:
+        for name in RESULT_COUNTS:
             setattr(run, name, counts.get(run.pk, {}).get(f"n_{name}", 0))
         complete = run.status in (RunStatus.SUCCEEDED, RunStatus.FAILED)
         if complete and run.pruned_at:

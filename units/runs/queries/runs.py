@@ -15,6 +15,7 @@ from units.models import Actor, Ground, Organization, Run, RunResult, RunStatus,
 from units.models.actor import ACTOR_RELATIONS
 from units.models.run import COMMIT_RUN
 from units.queue.kinds import KINDS
+from units.runs.queries.counts import RESULT_COUNTS
 
 POLL_SECONDS = 0.05
 SLOWEST_POLL_SECONDS = 0.25
@@ -113,7 +114,11 @@ def wait_for_run(run: Run, seconds: float) -> Run:
     while not run.is_finished and (left := deadline - time.monotonic()) > 0:
         time.sleep(min(pause, left))
         pause = min(pause * 1.2, SLOWEST_POLL_SECONDS)
-        run.refresh_from_db(
-            fields=["status", "total", "done", "changed", "errors", "failed_validations", "started_at", "finished_at"]
-        )
+        run.refresh_from_db(fields=["status", "total", *RESULT_COUNTS, "started_at", "finished_at"])
     return run
+
+
+def steps_that_found_nothing(results: QuerySet[RunResult]) -> set[int]:
+    """The positions of the functions that found nothing in any of these results' units."""
+    idle = results.filter(success=True, filtered=False).order_by().values_list("idle_steps", flat=True).distinct()
+    return set.intersection(*map(set, idle)) if idle else set()

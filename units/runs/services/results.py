@@ -28,6 +28,9 @@ def count_results(run: Run, results: Sequence[RunResult], gone: int) -> None:
         changed=F("changed") + sum(result.changed for result in results),
         errors=F("errors") + sum(not result.success for result in results),
         failed_validations=F("failed_validations") + sum(result.passed is False for result in results),
+        conflicted=F("conflicted") + sum(bool(result.conflicts) for result in results),
+        warned=F("warned") + sum(bool(result.warnings) for result in results),
+        found_nothing=F("found_nothing") + sum(result.found_nothing for result in results),
     ):
         raise LeaseLost
     active.filter(done=F("total")).update(

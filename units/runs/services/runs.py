@@ -107,6 +107,11 @@ def cancel_run(*, actor: Actor, run: Run) -> Run:
     return run
 
 
+def require_role_in_scope(actor: Actor, run: Run, role: Role) -> None:
+    """Refuse an actor who holds the role nowhere in the run's space or organization."""
+    units_in_scope(Run(organization=run.organization, space=run.space, needed_role=role, **actor.as_fields()))
+
+
 def units_in_scope(run: Run) -> UnitQuerySet:
     """The undeleted units of an unsaved run's organization, space or unit on which its actor has the role it needs."""
     role = Role(run.needed_role)

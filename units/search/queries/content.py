@@ -65,5 +65,5 @@ class ContentSearch:
 def lacking_all(units: Sequence[Unit], texts: Sequence[str]) -> set[UUID]:
     """The units in whose data none of the texts occurs. HCL is never among them, as its data escapes some text."""
     plain = (unit.pk for unit in units if unit.toolchain != OPENTOFU.name)
-    rows = Projection.objects.filter(AmongIds("pk", plain)).exclude(holds_any(map(as_projected, texts)))
+    rows = Projection.objects.filter(AmongIds("pk", plain), outdated=False).exclude(holds_any(map(as_projected, texts)))
     return set(rows.exclude(resources=NO_RESOURCES).values_list("pk", flat=True))

@@ -25,6 +25,7 @@ def _space_fields(prefix: str = "") -> dict[str, Single | Collection]:
         "SpaceID": Single("uuid", F(f"{prefix}id")),
         "OrganizationID": Single("uuid", F(f"{prefix}organization")),
         "RequiredApprovals": Single("int", F(f"{prefix}required_approvals")),
+        "GateConflicts": Single("bool", F(f"{prefix}gate_conflicts")),
         "AllowSelfApproval": Single("bool", F(f"{prefix}allow_self_approval")),
     }
 

@@ -10,8 +10,11 @@ from django.db.models.functions import Cast, StrIndex
 from django.db.models.lookups import GreaterThan
 from more_itertools import constrained_batches
 
+from functions.errors import ParseError
 from functions.languages.where.clues import AnyCase
-from units.models import Projection
+from functions.model.projection import NO_RESOURCES, project
+from functions.toolchains.table import parse_config
+from units.models import Projection, Unit
 from units.models.sql import AmongIds, AsciiLike
 
 CHUNK_UNITS = 500
@@ -37,13 +40,17 @@ def read_each(toolchains: Mapping[str, str], read: Callable[[str, str], T], *con
     """What `read` makes of the toolchain and projection of each unit that meets the conditions, by its KEY.
 
     The small projections of a chunk come in one query. The others follow, as many at a time as fit.
+    One that waits to be rebuilt is made afresh from its text, so that the answer is right meanwhile.
     """
     if_small = Case(When(size__lte=CHUNK_BYTES // CHUNK_UNITS, then="resources"))
     found, large = {}, {}
-    for key, size, text in Projection.objects.filter(AmongIds("pk", toolchains), *conditions).values_list(
-        KEY, "size", if_small
-    ):
-        if text is None:
+    wanted = Projection.objects.filter(
+        AmongIds("pk", toolchains), Q(*conditions) | Q(outdated=True) if conditions else Q()
+    )
+    for key, size, outdated, text in wanted.values_list(KEY, "size", "outdated", if_small):
+        if outdated:
+            found[key] = read(toolchains[key], project_text(toolchains[key], Unit.objects.get(pk=key).head.text))
+        elif text is None:
             large[key] = size
         else:
             found[key] = read(toolchains[key], text)
@@ -51,3 +58,10 @@ def read_each(toolchains: Mapping[str, str], read: Callable[[str, str], T], *con
         rows = Projection.objects.filter(AmongIds("pk", keys)).values_list(KEY, "resources")
         found |= {key: read(toolchains[key], text) for key, text in rows}
     return found
+
+
+def project_text(toolchain: str, text: str) -> str:
+    try:
+        return project(parse_config(toolchain, text))
+    except ParseError:
+        return NO_RESOURCES  # A limit was lowered since the text was first saved.

@@ -25,9 +25,12 @@ def create_space(
     labels: Mapping[str, str] | None = None,
     required_approvals: int = 0,
     allow_self_approval: bool = False,
+    gate_conflicts: bool = False,
 ) -> Space:
     require_in_organization(actor, organization, Role.ADMIN)
-    values = naming(clean.slug(slug), display_name, labels) | _policy(required_approvals, allow_self_approval)
+    values = naming(clean.slug(slug), display_name, labels) | _policy(
+        required_approvals, allow_self_approval, gate_conflicts
+    )
     with unique(f"A space named {slug} already exists."):
         space = Space.objects.create(organization=organization, **values)
         audit.record(
@@ -37,6 +40,7 @@ def create_space(
             Slug=slug,
             RequiredApprovals=required_approvals,
             AllowSelfApproval=allow_self_approval,
+            GateConflicts=gate_conflicts,
         )
     return space
 
@@ -50,10 +54,11 @@ def update_space(
     labels: Mapping[str, str] | None = None,
     required_approvals: int | None = None,
     allow_self_approval: bool | None = None,
+    gate_conflicts: bool | None = None,
 ) -> Space:
     """Change the fields that are given. Labels are replaced as a whole."""
     require_in_space(actor, space, Role.ADMIN)
-    values = naming(slug, display_name, labels) | _policy(required_approvals, allow_self_approval)
+    values = naming(slug, display_name, labels) | _policy(required_approvals, allow_self_approval, gate_conflicts)
     with transaction.atomic():
         if "slug" in records.update(actor, space, values):
             follow(Write(actor, updated=Unit.objects.filter(space=space)))
@@ -77,10 +82,14 @@ def undelete_space(*, actor: Actor, space: Space, slug: str | None = None) -> Sp
     return space
 
 
-def _policy(required_approvals: int | None, allow_self_approval: bool | None) -> dict[str, object]:
+def _policy(
+    required_approvals: int | None, allow_self_approval: bool | None, gate_conflicts: bool | None
+) -> dict[str, object]:
     values: dict[str, object] = {}
     if required_approvals is not None:
         values["required_approvals"] = clean.count(required_approvals, "RequiredApprovals", MOST_REQUIRED_APPROVALS)
     if allow_self_approval is not None:
         values["allow_self_approval"] = allow_self_approval
+    if gate_conflicts is not None:
+        values["gate_conflicts"] = gate_conflicts
     return values
