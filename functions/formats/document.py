@@ -1,10 +1,13 @@
 """The interface between the engine and a file format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
+from typing import ClassVar
 
 from functions.errors import EngineError
 from functions.formats.changes import ListChange
+from functions.formats.written import Written
 from functions.values import Place, Value
 
 
@@ -16,6 +19,7 @@ class Document(ABC):
 
     text: str
     roots: list[Value]
+    roots_are_ordered: ClassVar[bool] = True  # whether some reader goes by their order
 
     @abstractmethod
     def edited(self, change: ListChange) -> "Document":
@@ -36,6 +40,20 @@ class Document(ABC):
     @abstractmethod
     def source(self, place: Place) -> str:
         """A resource's text in this format, fit to stand alone."""
+
+    # The tree drops things that some readers see. A change is only one of layout if these stay the same too.
+
+    @cached_property
+    def written(self) -> dict[Place, Written]:
+        return dict(self.written_places())
+
+    def written_places(self) -> Iterator[tuple[Place, Written]]:
+        """How each place is written."""
+        return iter(())
+
+    def ordered_parts(self) -> list[Hashable]:
+        """The parts whose presence or order matters beyond the tree. Unless a format knows better, all of the text."""
+        return [self.text]
 
     # The strings of a tree are plain text, except in a format whose strings can also hold code.
 

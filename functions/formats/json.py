@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from functions.errors import EngineError
@@ -14,6 +15,7 @@ from functions.formats.spelling import hunks, respell
 from functions.formats.spliced import SplicedDocument
 from functions.formats.splices import Splices, scan
 from functions.formats.tallies import JSON_TALLIES
+from functions.formats.written import Written, repeated
 from functions.values import Place, Value
 
 _COLON = re.compile(r"[ \t]?:[ \t]?")
@@ -44,6 +46,24 @@ class JsonDocument(SplicedDocument):
         else:
             lead = "\n" if self.body[-1:] not in "\r\n" else ""
             splices.insert(len(self.body), lead + writer.render(value, spread=True) + "\n")
+
+    def written_places(self) -> Iterator[tuple[Place, Written]]:
+        return self._written([self.root], (0,)) if self.root else iter(())
+
+    def _written(self, uses: list[Node], place: Place) -> Iterator[tuple[Place, Written]]:
+        """Readers that keep a number's digits see more of it than a float holds."""
+        node = uses[-1]
+        source = self.body[node.start : node.end] if node.children is None or len(uses) > 1 else "…"
+        own = Written(source, spelling=source if self.body[node.start] in "-0123456789" else "")
+        yield place, repeated([*(Written(self.body[use.start : use.end]) for use in uses[:-1]), own])
+        children: defaultdict[str | int, list[Node]] = defaultdict(list)
+        for index, child in enumerate(node.children or ()):
+            children[child.key if isinstance(node.value, dict) else index].append(child)
+        for key, namesakes in children.items():
+            yield from self._written(namesakes, (*place, key))
+
+    def ordered_parts(self) -> list[Hashable]:
+        return [self.root is None]
 
     def _nearest(self, place: Place) -> tuple[Node | None, bool]:
         """The node at a place or else its nearest ancestor, and whether the place itself was found."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from functions.text.alignment import matching_pairs
 
 _WORD = re.compile(r"[A-Za-z0-9]+|.", re.DOTALL)
-_PIECE = re.compile(r"\\[ \t]*\r?\n[ \t\r\n]*|\\u.{4}|\\U.{8}|\\.|\r\n|[A-Za-z0-9]+|.", re.DOTALL)
+_PIECE = re.compile(r"\\[ \t]*\r?\n[ \t\r\n]*|\\u.{4}|\\U.{8}|\\x[0-9a-fA-F]{2}|\\.|\r\n|[A-Za-z0-9]+|.", re.DOTALL)
 
 
 class Hunk(NamedTuple):

@@ -9,6 +9,7 @@ from functions.model.resource import Resource
 from functions.mutations.accumulate import ancestors
 from functions.mutations.keyed import counterparts
 from functions.mutations.pairing import pair_configs
+from functions.mutations.rewrites import rewritten
 from functions.paths import format_path
 from functions.values import Place, Value, same
 
@@ -79,6 +80,9 @@ def blame(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:
 
 def _step_back(values: list[Blamed], older: Resource, newer: Resource) -> list[Blamed]:
     """Move the values that the older version already had back to it, and return them."""
+    # A new tag, other quotes around a $ and the like set a value too, and all that lies below it.
+    if places := {here.new_place for here, _, _ in rewritten(older, newer) if here.new_place}:
+        values = [v for v in values if places.isdisjoint(v.place_then[: n + 1] for n in range(len(v.place_then)))]
     if not same(older.data, newer.data):
         earlier_places = {
             here.new_place: here.old_place

@@ -6,7 +6,7 @@ from functions.errors import EngineError
 from functions.formats.json import JsonDocument
 from functions.formats.lines.env import EnvDocument
 from functions.formats.lines.ini import IniDocument
-from functions.formats.lines.properties import PropertiesDocument
+from functions.formats.lines.spring import SpringDocument
 from functions.formats.toml.document import TomlDocument
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.scalars import CORE
@@ -24,7 +24,7 @@ TOOLCHAINS: dict[str, Toolchain] = {
         OPENTOFU,
         app_config("YAML", ".yaml", "yaml", partial(YamlDocument.parse, schema=CORE)),
         app_config("JSON", ".json", "json", JsonDocument),
-        app_config("Properties", ".properties", "properties", PropertiesDocument, untyped=True),
+        app_config("Properties", ".properties", "properties", SpringDocument, untyped=True),
         app_config("TOML", ".toml", "toml", TomlDocument),
         app_config("INI", ".ini", "ini", IniDocument, untyped=True),
         app_config("Env", ".env", "sh", EnvDocument, untyped=True),

@@ -98,3 +98,14 @@ def test_a_plan_belongs_to_its_revision_and_goes_out_of_date(acme):
     acme.editor.ok("POST", f"{WEB}/apply", {})
     drain()
     assert acme.viewer.ok("GET", f"{WEB}/revisions/1/plan")["Outdated"]
+
+
+def test_a_tag_is_listed_as_written_and_a_directive_is_unlisted(acme):
+    save(acme, MANIFEST.replace("replicas: 2", "replicas: !!int 2"))
+    reply = acme.viewer.ok("GET", f"{WEB}/field-changes")
+    [change] = reply["Changes"]
+    assert (change["Before"], change["After"], change["AsWritten"]) == ("2", "!!int 2", True)
+    assert (reply["OnlyFormatting"], reply["Unlisted"]) == (False, False)
+    save(acme, f"%YAML 1.1\n---\n{MANIFEST}")
+    reply = acme.viewer.ok("GET", f"{WEB}/field-changes?from=1")
+    assert (reply["Changes"], reply["OnlyFormatting"], reply["Unlisted"]) == ([], False, True)

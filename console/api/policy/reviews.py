@@ -59,6 +59,11 @@ class FieldChange(Shape):
     Path = RawText(source="path", help_text="With selectors such as `?name=web`. Empty for the whole resource.")
     Before = AnyJson(source="old", required=False, help_text="Left out if it was added.")
     After = AnyJson(source="new", required=False, help_text="Left out if it was removed.")
+    AsWritten = Boolean(
+        source="as_written",
+        required=False,
+        help_text="Only if a tag, quoting or repeat changed: both are source.",
+    )
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         return {key: value for key, value in super().to_representation(instance).items() if value is not ABSENT}
@@ -67,7 +72,8 @@ class FieldChange(Shape):
 class FieldSummary(Shape):
     From = Integer()
     To = Integer()
-    OnlyFormatting = Boolean(help_text="The texts differ, but only in layout, order of keys or comments.")
+    OnlyFormatting = Boolean(help_text="The texts differ, but provably only in layout, order of keys or comments.")
+    Unlisted = Boolean(help_text="The text changed in a way that `Changes` does not show, such as order or encoding.")
     Changes = FieldChange(many=True)
 
 
@@ -94,7 +100,7 @@ class FieldChanges(Scoped):
         base = self.query["from"] if "from" in self.query else bases_of(new).usual
         summary = summarize(self._revision(base) if base else None, new)
         reply = {"From": base, "To": new.number, "OnlyFormatting": summary.only_formatting, "Changes": summary.changes}
-        return Response(FieldSummary(reply).data)
+        return Response(FieldSummary(reply | {"Unlisted": summary.unlisted}).data)
 
     def _revision(self, number: int) -> models.Revision:
         return get_revision(actor=self.actor, unit=self.unit, number=number)

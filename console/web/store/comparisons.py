@@ -7,6 +7,7 @@ from console.web.core import diff_rows
 from console.web.core.visit import Visit
 from functions.formats.yaml.dump import to_yaml
 from functions.mutations.keyed import ABSENT, FieldChange
+from functions.mutations.rewrites import Rewrite
 from functions.values import Value, canonical
 from units.common.errors import Conflict
 from units.models import Revision
@@ -33,11 +34,11 @@ class FieldRow:
 
     @property
     def before(self) -> str:
-        return _shown(self.change.old)
+        return self.change.old if isinstance(self.change, Rewrite) else _shown(self.change.old)
 
     @property
     def after(self) -> str:
-        return _shown(self.change.new)
+        return self.change.new if isinstance(self.change, Rewrite) else _shown(self.change.new)
 
     @property
     def rows(self) -> list[diff_rows.Row]:

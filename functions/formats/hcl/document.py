@@ -1,5 +1,7 @@
 """An HCL file: a root for its top-level attributes, if it has any, and one for each top-level block."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from typing import Self
 
 from functions.formats.changes import Change, ListChange, MapChange
@@ -12,12 +14,14 @@ from functions.formats.hcl.values import is_code, replace_within, split
 from functions.formats.line_comments import LineCommentDocument
 from functions.formats.splices import Splices
 from functions.formats.tallies import HCL_TALLIES
+from functions.formats.written import Written, repeated
 from functions.text.lines import line_ending
 from functions.values import Place, Value
 
 
 class HclDocument(LineCommentDocument):
     tallies = HCL_TALLIES
+    roots_are_ordered = False
     no_room = "choose a value that ends its line and is not a heredoc"
 
     def read(self) -> list[Value]:
@@ -51,6 +55,39 @@ class HclDocument(LineCommentDocument):
 
     def replaced_text(self, stored: str, search: str, replacement: str) -> str:
         return replace_within(stored, search, replacement)
+
+    def written_places(self) -> Iterator[tuple[Place, Written]]:
+        for index, root in enumerate(self._roots):
+            yield from self._written_block(root, (index,))
+
+    def _written_block(self, block: Block, place: Place) -> Iterator[tuple[Place, Written]]:
+        """The tree does not tell blocks from a list of objects, nor where a dynamic block stands among the others."""
+        nested = {} if block is self._file else block.blocks
+        order = [inner.keyword for inner in block.statements if isinstance(inner, Block) and "dynamic" in nested]
+        header = " ".join([block.keyword, *block.labels])
+        yield place, Written(f"{header} {{ … }}", spelling=repr([header, *order]) if order else "")
+        for key, pair in block.attributes.items():
+            yield from self._written_value([pair.node], (*place, key))
+        for key, blocks in nested.items():
+            yield (*place, key), Written(f"{key} {{ … }}", "blocks")
+            for index, inner in enumerate(blocks):
+                yield from self._written_block(inner, (*place, key, index))
+
+    def _written_value(self, uses: list[Node], place: Place) -> Iterator[tuple[Place, Written]]:
+        """The tree rounds numbers, drops a heredoc's CRs, and has the same string for `x` and `"${x}"`."""
+        node = uses[-1]
+        source = self.body[node.start : node.end] if len(uses) > 1 or not (node.items or node.pairs) else "…"
+        inexact = isinstance(node.value, float) or (node.kind == "heredoc" and "\r" in source)
+        own = Written(source, spelling=source if inexact else "code" if node.kind == "code" else "")
+        yield place, repeated([*(Written(self.body[use.start : use.end]) for use in uses[:-1]), own])
+        children: defaultdict[str | int, list[Node]] = defaultdict(list)
+        for key, child in [(pair.key, pair.node) for pair in node.pairs] or enumerate(node.items):
+            children[key].append(child)
+        for key, namesakes in children.items():
+            yield from self._written_value(namesakes, (*place, key))
+
+    def ordered_parts(self) -> list[Hashable]:
+        return []
 
     def _trail(self, place: Place) -> tuple[list[Block | Node], bool]:
         """The blocks and values on the way to a place, and whether they reach it."""

@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar
@@ -13,10 +14,11 @@ from functions.formats.document import only_root, repeated_key
 from functions.formats.lines.entries import Entry, FlatTree, Keys, Pair, TreeBuilder, flatten
 from functions.formats.spliced import SplicedDocument
 from functions.formats.splices import Splices
+from functions.formats.written import Written, repeated
 from functions.limits import LIMITS, too_deep, too_many_nodes
 from functions.paths import format_path
 from functions.untyped import OWN_VALUE
-from functions.values import Place, Value
+from functions.values import Place, Value, lookup
 
 _SEPARATOR = re.compile(r"(?P<before>[ \t]*+)(?P<mark>[=:]?)(?P<after>[ \t]*+)")
 
@@ -46,6 +48,10 @@ class LineDocument(SplicedDocument):
     def rewrite(self, splices: Splices, entry: Entry, text: str) -> None:
         """Give an entry another value."""
 
+    @abstractmethod
+    def written_entry(self, entry: Entry) -> Written:
+        """What other readers see of an entry beyond its keys and its text."""
+
     def read(self) -> list[Value]:
         tree = TreeBuilder(decimals=self.decimals)
         self.entries: list[Entry] = []
@@ -58,7 +64,16 @@ class LineDocument(SplicedDocument):
                 raise ParseError.at(too_many_nodes(), self.body, entry.key_start)
             (self.headers if is_header else self.entries).append(entry)
         self.by_keys = {entry.keys: entry for entry in self.entries}
+        self.nodes = tree.nodes
         return [tree.root]
+
+    def written_places(self) -> Iterator[tuple[Place, Written]]:
+        uses: defaultdict[Keys, list[Written]] = defaultdict(list)
+        for entry in self.entries:
+            uses[entry.keys].append(self.written_entry(entry))
+        for keys, namesakes in uses.items():
+            own_value = [OWN_VALUE] if isinstance(lookup(self.roots[0], keys), dict) else []
+            yield (0, *keys, *own_value), repeated(namesakes)
 
     def refusal(self, keys: Keys, reason: str) -> EngineError:
         return EngineError(f"{format_path(keys)}: {reason}")

@@ -1,7 +1,7 @@
 """Environment files, as dotenv libraries, Docker Compose and shells read them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from functions.errors import ParseError
 from functions.formats.lines.document import LineDocument
@@ -9,6 +9,7 @@ from functions.formats.lines.entries import Entry, Keys, split_key
 from functions.formats.spelling import hunks, respell
 from functions.formats.splices import Splices, scan
 from functions.formats.tallies import ENV_TALLIES
+from functions.formats.written import Written, marks_of
 from functions.values import METADATA
 
 _KEY = r"""[^\s=#'"]++"""
@@ -21,11 +22,21 @@ _BARE = re.compile(r"(?:\S++|[^\S\r\n]++(?=[^\s#]))*+")
 _LITERAL = re.compile(r"'[^']*+'")
 _QUOTED = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'""", re.DOTALL)
 _BREAK = re.compile(r"\r\n?|\n")
-_SPELLING = {'"': re.compile(r"""\\[\\'"abfnrtv]|\r\n|.""", re.DOTALL), "'": re.compile(r"\\[\\']|\r\n|.", re.DOTALL)}
+# Where a shell would run something: `$(…)`, backticks, arithmetic, and any `${…}` but a name with a plain default.
+_WORD = r"""[^'"\\`{}$\r\n]"""
+_VARIABLE = rf"\{{\w++(?:(?::?[-+?=]|[%#/])(?:{_WORD}|\$\w|\$\{{\w++(?::?-{_WORD}*+)?\}})*+)?\}}"
+_CODE = re.compile(rf"`|\$(?=[(\[]|\\[\r\n]|(?!{_VARIABLE})\{{)")
+_SPELLING = {
+    '"': re.compile(rf"""\\(?:[\\'"abfnrtv]|{_CODE.pattern})|\r\n|.""", re.DOTALL),
+    "'": re.compile(r"\\[\\']|\r\n|.", re.DOTALL),
+}
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _WRITTEN = {"\\": "\\\\", '"': '\\"'} | {character: f"\\{letter}" for letter, character in _CONTROLS.items()}
-# Some readers give these a meaning outside quotes; the second kind matters to a file that a shell reads.
-_DELICATE, _SHELL = re.compile(r"""[\s#'"\\`]"""), re.compile(r"[;&|<>()]")
+# Some readers give these a meaning outside quotes. At the second kind a shell ends the value and runs the rest.
+_DELICATE, _SHELL = re.compile(r"""[#'"\\]"""), re.compile(r"[\s;&|<>()]")
+_SHELL_QUOTING = re.compile(r"""['"\\`(]|\$\{\w*+[^\w}]""")
+_EXPANDED = re.compile(r"[$`]")
+_READ_APART, _SPECIAL_IF_BARE = re.compile(r"[$`\\\r]"), re.compile(r"""[\s#'";&|<>()~]""")
 
 
 class EnvDocument(LineDocument):
@@ -65,29 +76,60 @@ class EnvDocument(LineDocument):
                 raise self.refusal(keys, f"Env has no nested maps, and only {METADATA}.* keys may hold dots")
             if not re.fullmatch(_KEY, name):
                 raise self.refusal(keys, "a variable's name cannot be empty or hold blanks, quotes, = or #")
+            if _SHELL.search(name) or _EXPANDED.search(name):
+                raise self.refusal(keys, "a variable's name cannot hold $, backticks or shell operators")
         return written
 
     def spell_key(self, keys: Keys) -> str:
         return ".".join(keys)
 
     def spell_value(self, keys: Keys, text: str, lead: str) -> str:
-        return text if _can_be_bare(text, "", lead) else _quoted(text)
+        return text if _can_be_bare(text, "") else _quoted(text)
 
     def rewrite(self, splices: Splices, entry: Entry, text: str) -> None:
         old = self.body[entry.value_start : entry.value_end]
-        if old == entry.text:
-            new = text if _can_be_bare(text, old, self.body[entry.start : entry.key_start]) else _quoted(text)
+        if _CODE.search(text):
+            new = _quoted(text).replace("\n", splices.eol)
+        elif old == entry.text:
+            new = text if _can_be_bare(text, old) else _quoted(text)
         elif old[0] == '"':
             new = _respelled(old[1:-1], entry.text, text)
-        elif "\r" in text or ("'" in text and "$" not in text):
-            new = _quoted(text)
-        elif "'" in text:  # double quotes would have the $ expanded
-            new = "'" + re.sub(r"([\\'])", r"\\\1", text).replace("\n", splices.eol) + "'"
-        elif _backslashes_differ_by_reader(text) and not _backslashes_differ_by_reader(entry.text):
+        elif "'" in text and "$" in text:
+            # Double quotes would have the $ expanded, and a shell ends single quotes at \' and runs the rest.
+            reason = "no quoting holds both ' and a literal $ for shells and dotenv alike; write this value by hand"
+            raise self.refusal(entry.keys, reason)
+        elif (
+            "\r" in text
+            or "'" in text
+            or (_backslashes_differ_by_reader(text) and not _backslashes_differ_by_reader(entry.text))
+        ):
             new = _quoted(text)
         else:
             new = "'" + text.replace("\n", splices.eol) + "'"
         splices.replace_exactly(entry.value_start, entry.value_end, new)
+
+    def written_entry(self, entry: Entry) -> Written:
+        """Quotes are only layout around a value that no reader would expand, split or unescape."""
+        source = self.body[entry.value_start : entry.value_end]
+        separator = self.body[entry.key_end : entry.value_start]
+        marks = [
+            self.body[entry.start : entry.key_start].strip(),
+            "literal" if source.startswith("'") and _EXPANDED.search(source) else "",
+        ]
+        bare = source == entry.text
+        inner = source if bare else source[1:-1]
+        spelling = [
+            "" if separator == "=" else f"separator {separator!r}",
+            source if _READ_APART.search(inner) or (bare and _SPECIAL_IF_BARE.search(inner)) else "",
+            # A shell takes a CR, or a # that no blank sets apart, for more of the value.
+            "CR" if self.body.startswith("\r", entry.value_end) else "",
+            self.body[entry.value_end : entry.end] if self.body.startswith("#", entry.value_end) else "",
+        ]
+        return Written(self.body[entry.start : entry.value_end].strip(), marks_of(marks), marks_of(spelling))
+
+    def ordered_parts(self) -> list[Hashable]:
+        """A value that is expanded sees only the variables above it."""
+        return [entry.keys for entry in self.entries] if any(_EXPANDED.search(e.text) for e in self.entries) else []
 
 
 def _keys(name: str) -> Keys:
@@ -106,12 +148,15 @@ def _character(spelling: str) -> str:
     return spelling if len(spelling) == 1 else _CONTROLS.get(spelling[1], spelling[1])
 
 
-def _can_be_bare(text: str, old: str, lead: str) -> bool:
+def _can_be_bare(text: str, old: str) -> bool:
     """A delicate character needs no quotes if the value held it without them before."""
     if text.startswith(("'", '"', "#")) or text != text.strip() or not _BARE.fullmatch(text):
         return False
-    delicate = _DELICATE.findall(text) + (_SHELL.findall(text) if lead.split()[:1] == ["export"] else [])
-    return set(delicate) <= set(old)
+    # A bare blank or operator shows that no shell reads the file, unless the old value was quoting it in some way.
+    operators = set() if _SHELL_QUOTING.search(old) else set(old)
+    return (
+        set(_DELICATE.findall(text)) <= set(old) and set(_SHELL.findall(text)) <= operators and not _CODE.search(text)
+    )
 
 
 def _backslashes_differ_by_reader(text: str) -> bool:
@@ -123,7 +168,10 @@ def _escape(character: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return f'"{"".join(map(_escape, text))}"'
+    """In double quotes, so that `${NAME}` is expanded; but what a shell would run goes in single ones if it can."""
+    if _CODE.search(text) and not ("'" in text or "\r" in text or text.endswith("\\")):
+        return f"'{text}'"
+    return '"' + _CODE.sub(r"\\\g<0>", "".join(map(_escape, text))) + '"'
 
 
 def _respelled(written: str, old: str, new: str) -> str:

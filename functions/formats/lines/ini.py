@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ from functions.formats.lines.document import LineDocument
 from functions.formats.lines.entries import Entry, FlatTree, Keys, flatten, split_key
 from functions.formats.splices import Span, Splices, scan
 from functions.formats.tallies import INI_TALLIES
+from functions.formats.written import Written, marks_of
 from functions.text.alignment import common_ends
 from functions.values import Place
 
@@ -23,6 +24,8 @@ _MARK = re.compile(r"(?:[^\S\r\n]*+[=:](?:[^\S\r\n]++(?!;|#(?!\S)))?)?")
 _VALUE = re.compile(r"""(?:'[^'\r\n]*+')?(?:"[^"\r\n]*+"|[^\s"]++|"|[^\S\r\n]++(?=[^\s;#]))*+""")
 _QUOTED = re.compile(r""""[^"\r\n]*+"|'[^'\r\n]*+'""")
 _OWN_LINE = re.compile(r"\w[\w. -]*+=(?!=)|\[[^\]\r\n]++\][ \t]*+(?![^\r\n])")
+# Lines that read another file, refer to another key, or run on into the next line.
+_DEPENDS_ON_ORDER = re.compile(r"\A(?:[!%.@]|include)|\$|\\\Z", re.IGNORECASE)
 _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n?|\n))*+")
 
 
@@ -87,6 +90,33 @@ class IniDocument(LineDocument):
         elif _QUOTED.fullmatch(entry.text):
             entry.text = entry.text[1:-1]
         return entry
+
+    def written_entry(self, entry: Entry) -> Written:
+        """To configparser and systemd, quotes and what we take for a comment after a value are part of that value."""
+        pieces = self._pieces.get(entry.start, [(entry.value_start, entry.value_end)])
+        tails = [scan(_LINE, self.body, end)["content"].rstrip() for _, end in pieces]
+        source = self.body[entry.value_start : entry.value_end]
+        quoted = len(pieces) == 1 and source != entry.text
+        spelling = "no value" if entry.key_end == entry.value_start else source if quoted else ""
+        indented = "indented" if entry.start in self._indented_deeper else ""
+        return Written(self.body[entry.start : entry.end], indented, marks_of([spelling, *tails]))
+
+    @cached_property
+    def _indented_deeper(self) -> set[int]:
+        """The starts of the entries that configparser takes for more of the value above them."""
+        return {
+            entry.start
+            for above, entry in pairwise(self.entries)
+            if above.keys[:-1] == entry.keys[:-1] and entry.key_start - entry.start > above.key_start - above.start
+        }
+
+    def ordered_parts(self) -> list[Hashable]:
+        """Later sections override earlier ones. Keys count too if a section or key repeats, or a line needs others."""
+        repeats = len({header.keys for header in self.headers}) < len(self.headers)
+        repeats |= len({(*entry.keys[:-1], entry.keys[-1].lower()) for entry in self.entries}) < len(self.entries)
+        dependent = any(_DEPENDS_ON_ORDER.search(self.body[e.key_start : e.value_end]) for e in self.entries)
+        parts = sorted(self.headers + (self.entries if repeats or dependent else []), key=lambda part: part.start)
+        return [(part.keys, self.body[part.key_start : part.key_end]) for part in parts]
 
     @cached_property
     def _old_maps(self) -> dict[Keys, bool]:

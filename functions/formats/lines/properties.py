@@ -1,7 +1,7 @@
 """Java properties files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from functions.errors import EngineError, ParseError
@@ -10,12 +10,13 @@ from functions.formats.lines.entries import Entry, Keys, split_key
 from functions.formats.spelling import Hunk, hunks, respell, unicode_escape
 from functions.formats.splices import Splices
 from functions.formats.tallies import PROPERTIES_TALLIES
+from functions.formats.written import Written
 from functions.text.alignment import common_ends
 from functions.values import Place
 
 _JOIN = r"\\(?:\r\n?|\n|\Z)[ \t\f]*+"  # continues a line
 _BLANKS = rf"(?:[ \t\f]|{_JOIN})"
-_LINE = re.compile(
+LINE = re.compile(
     rf"{_BLANKS}*+(?:[#!][^\r\n]*+|(?=[^\r\n])(?P<key>(?:[^\\=: \t\f\r\n]++|{_JOIN}|\\.)*+)"
     rf"(?:{_BLANKS}*+[=:])?[ \t\f]*+"
     rf"(?P<value>(?:[^\\\r\n]++|{_JOIN}|\\.)*+))?(?:\r\n?|\n|\Z)"
@@ -23,6 +24,7 @@ _LINE = re.compile(
 _ESCAPE = rf"(?P<join>{_JOIN})|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[0-9a-fA-F]{{4}}|\\."
 _ESCAPES, _SPELLINGS = re.compile(_ESCAPE), re.compile(f"{_ESCAPE}|.")
 _NON_ASCII_ESCAPE = re.compile(r"\\u(?!00[0-7])([0-9a-fA-F]{4})")
+_AGREED_ESCAPE = re.compile(rf"{_JOIN}|\\([ =:#!])|(\\.)")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 _WRITTEN = {"\\": "\\\\"} | {character: f"\\{letter}" for letter, character in _CONTROLS.items()}
 
@@ -32,11 +34,23 @@ class PropertiesDocument(LineDocument):
     format_name = "Properties"
 
     def scan(self) -> Iterator[tuple[Entry, bool]]:
-        for line in _LINE.finditer(self.body):
+        for line in LINE.finditer(self.body):
             if line["key"] is not None:
                 key, value = line.span("key"), line.span("value")
                 keys = split_key(self._decode(*key))
                 yield Entry(keys, self._decode(*value), line.start(), *key, *value, value[1]), False
+
+    def written_entry(self, entry: Entry) -> Written:
+        """Java reads `é` by the encoding that it assumes but `\\u00e9` always alike, and some split at a bare comma."""
+        key, value = self.body[entry.key_start : entry.key_end], self.body[entry.value_start : entry.value_end]
+        spelled = [_AGREED_ESCAPE.sub(r"\1\2", source) for source in (key, value)]
+        plain = spelled == [".".join(entry.keys), entry.text]
+        return Written(self.body[entry.key_start : entry.end], spelling="" if plain else repr(spelled))
+
+    def ordered_parts(self) -> list[Hashable]:
+        """Apache Commons reads another file at the place of `include`."""
+        includes = any(entry.keys in (("include",), ("includeoptional",)) for entry in self.entries)
+        return [entry.keys for entry in self.entries] if includes else []
 
     def _decode(self, start: int, end: int) -> str:
         def character(escape: re.Match[str]) -> str:

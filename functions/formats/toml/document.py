@@ -1,7 +1,9 @@
-"""A TOML file: one root, with values from tomllib and places from the outline."""
+"""A TOML file: one root, with values from tomli and places from the outline."""
 
 import re
-import tomllib
+from collections.abc import Hashable, Iterator
+
+import tomli
 
 from functions.errors import EngineError, ParseError
 from functions.formats.changes import ListChange, MapChange, plan
@@ -12,6 +14,7 @@ from functions.formats.tallies import TOML_TALLIES
 from functions.formats.toml.editor import Editor
 from functions.formats.toml.outline import Malformed, Node, Outline
 from functions.formats.toml.scalars import is_kept_as_text
+from functions.formats.written import Written
 from functions.values import Place, Value
 
 _LOCATED = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
@@ -33,8 +36,8 @@ class TomlDocument(LineCommentDocument):
 
     def _load(self) -> Value:
         try:
-            return tomllib.loads(self.body)
-        except tomllib.TOMLDecodeError as error:
+            return tomli.loads(self.body)
+        except tomli.TOMLDecodeError as error:
             found = _LOCATED.fullmatch(str(error))
             assert found is not None
             reason = found[1][0].lower() + found[1][1:200]
@@ -56,6 +59,21 @@ class TomlDocument(LineCommentDocument):
         inner = plan(self.roots[0], root) if replaced else change.changed.get(0)
         if isinstance(inner, MapChange):
             splices.replace_exactly(0, len(self.body), Editor(self.body, self._root).apply(inner))
+
+    def written_places(self) -> Iterator[tuple[Place, Written]]:
+        return self._written(self._root, self.roots[0], (0,))
+
+    def _written(self, node: Node, value: Value, place: Place) -> Iterator[tuple[Place, Written]]:
+        """The tree has dates, inf and nan as strings, rounds floats, and drops the CR of a line break in a string."""
+        if node.kind == "scalar":
+            source = self.body[node.start : node.end]
+            exact = isinstance(value, int) or (source[0] in "'\"" and "\r" not in source)
+            yield place, Written(source, spelling="" if exact else source)
+        for key, child in node.children.items() or enumerate(node.items):
+            yield from self._written(child, value[key], (*place, key))
+
+    def ordered_parts(self) -> list[Hashable]:
+        return []
 
     def _trail(self, place: Place) -> list[Node]:
         """The nodes on the way to a place, as far as they exist."""

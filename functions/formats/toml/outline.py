@@ -1,4 +1,4 @@
-"""Find where each key, value and table of a TOML text stands. What they mean is left to tomllib."""
+"""Find where each key, value and table of a TOML text stands. What they mean is left to tomli."""
 
 import re
 from dataclasses import dataclass, field
@@ -61,11 +61,11 @@ class Node:
 
 
 class Malformed(ParseError):
-    """The outline is more lenient than TOML, so tomllib can say what is wrong at this place or before it."""
+    """The outline is more lenient than TOML, so tomli can say what is wrong at this place or before it."""
 
 
 class Outline:
-    """Runs before tomllib, to enforce the limits on depth and size that tomllib lacks."""
+    """Runs before tomli, to enforce the limits on depth and size that tomli lacks."""
 
     def __init__(self, text: str) -> None:
         self.text, self._at, self._count = text, 0, 0

@@ -3,7 +3,8 @@
 import datetime
 import math
 import re
-import tomllib
+
+import tomli
 
 from functions.errors import EngineError
 from functions.formats.spelling import respell_source
@@ -11,16 +12,16 @@ from functions.formats.statements import VERBATIM_BREAK
 from functions.values import Value
 
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
-_BARE_TEXT = re.compile(r"[+-]?(?:inf|nan)|\d[\dTtZz :.+-]{6,40}[\dZz]")
+_BARE_TEXT = re.compile(r"[+-]?(?:inf|nan)|\d[\dTtZz :.+-]{3,40}[\dZz]")
 _ESCAPES = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r", '"': '"', "\\": "\\"}
-_MEANINGS = {f"\\{letter}": character for character, letter in _ESCAPES.items()} | {"\r\n": "\n"}
+_MEANINGS = {f"\\{letter}": character for character, letter in _ESCAPES.items()} | {"\r\n": "\n", "\\e": "\x1b"}
 _SPECIAL = re.compile(r'["\\\x00-\x1f\x7f]')
 _SPECIAL_IN_LINES = re.compile(r'(?<="")"|"\Z|[\\\x00-\x08\x0b-\x1f\x7f]')
 
 
 def _read(source: str) -> Value:
     try:
-        table = tomllib.loads(f"v = {source}")
+        table = tomli.loads(f"v = {source}")
     except ValueError:
         return None
     return table["v"]
@@ -93,4 +94,4 @@ def _escape(found: re.Match[str]) -> str:
 def _unescape(piece: str) -> str:
     if piece in _MEANINGS or piece[0] != "\\":
         return _MEANINGS.get(piece, piece)
-    return chr(int(piece.lstrip("\\uU"), 16)) if piece[1] in "uU" else ""
+    return chr(int(piece.lstrip("\\uUx"), 16)) if piece[1] in "uUx" else ""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
 
@@ -10,12 +10,14 @@ from functions.errors import ParseError
 from functions.formats.changes import Change, ListChange
 from functions.formats.document import Document, repeated_key, unsafe_edit
 from functions.formats.line_index import LineIndex
+from functions.formats.written import Written
 from functions.formats.yaml.chunk import Chunk
 from functions.formats.yaml.dump import to_yaml
 from functions.formats.yaml.editor import RepeatedKeyError
 from functions.formats.yaml.nodes import span_of
 from functions.formats.yaml.places import offset_of
 from functions.formats.yaml.scalars import Schema
+from functions.formats.yaml.written import written_places
 from functions.text.lines import BOM, line_ending
 from functions.values import Place, SourcedMap, Value, lookup
 
@@ -138,3 +140,10 @@ class YamlDocument(Document):
 
     def source(self, place: Place) -> str:
         return self.chunk(int(place[0])).source(place[1:]) or to_yaml(lookup(self.roots, place))
+
+    def written_places(self) -> Iterator[tuple[Place, Written]]:
+        for root in range(len(self.roots)):
+            yield from written_places(self.chunk(root), (root,)).items()
+
+    def ordered_parts(self) -> list[Hashable]:
+        return []

@@ -73,10 +73,15 @@ _NOT_PLAIN = re.compile(r"""\A(?:[\s,\[\]{}#&*!|>'"%@`]|[-?:](?:\s|\Z)|---|\.\.\
 _NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?]|\A:")
 
 
+def is_typed_somewhere(text: str) -> bool:
+    """Whether any reader takes this plain scalar for something other than a string."""
+    typed = not isinstance(KUBERNETES.resolve(text), str) or _FLOAT.fullmatch(text) or _TYPED_ELSEWHERE.fullmatch(text)
+    return bool(typed)
+
+
 @lru_cache(maxsize=1024)
 def _short_can_be_plain(text: str) -> bool:
-    typed = not isinstance(KUBERNETES.resolve(text), str) or _FLOAT.fullmatch(text) or _TYPED_ELSEWHERE.fullmatch(text)
-    return not (typed or _NOT_PLAIN.search(text) or _NEEDS_ESCAPE.search(text))
+    return not (is_typed_somewhere(text) or _NOT_PLAIN.search(text) or _NEEDS_ESCAPE.search(text))
 
 
 def can_be_plain(text: str, *, flow: bool = False) -> bool:

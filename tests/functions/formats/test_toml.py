@@ -7,6 +7,7 @@ from functions.formats.toml import outline
 from functions.limits import Limits
 from functions.toolchains.table import parse_config
 from tests.functions.formats.edits_tree import after, as_saved
+from tests.functions.formats.flat_helpers import GONE, changed
 from tests.functions.helpers import attributes, call, edit
 
 TOML = "AppConfig/TOML"
@@ -98,3 +99,21 @@ def test_nodes_are_limited(monkeypatch):
 def test_what_toml_cannot_hold_is_refused(value, message):
     with pytest.raises(EngineError, match=message):
         after(TOML, "a = 1\n", ("set", "a", value))
+
+
+NEWER = 't = {\n  a = 1, # why\n  b = "\\e[0m \\x41 old",\n}\nat = 07:32\nday = 1979-05-27 07:32Z\n'
+
+
+@pytest.mark.parametrize(
+    ("edits", "was", "now"),
+    [
+        ({"t.a": 2}, "a = 1", "a = 2"),
+        ({"t.b": "\x1b[0m A new"}, "old", "new"),
+        ({"t.c": 3}, ",\n}", ",\n  c = 3,\n}"),
+        ({"t.a": GONE}, "  a = 1, # why\n", ""),
+        ({"at": "08:00"}, "at = 07:32", "at = 08:00"),
+        ({"day": "1980-01-01 00:00Z"}, "1979-05-27 07:32", "1980-01-01 00:00"),
+    ],
+)
+def test_toml_1_1_is_edited_exactly(edits, was, now):
+    assert changed("AppConfig/TOML", NEWER, edits) == NEWER.replace(was, now)

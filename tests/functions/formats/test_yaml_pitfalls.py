@@ -1,3 +1,5 @@
+"""YAML that kubectl reads otherwise than we do."""
+
 import pytest
 
 from functions.formats.yaml.document import YamlDocument

@@ -7,7 +7,9 @@ from django.db.models.functions import Least
 
 from functions.errors import EngineError
 from functions.model.config import Config
-from functions.mutations.keyed import FieldChange, field_changes
+from functions.mutations.keyed import FieldChange
+from functions.mutations.rewrites import compare
+from functions.text.encoding import encode
 from functions.toolchains.table import parse_config
 from units.common.counting import pinned_if_few
 from units.common.errors import Conflict
@@ -90,12 +92,22 @@ def bases_of(revision: Revision) -> Bases:
 @dataclass(frozen=True)
 class FieldSummary:
     changes: list[FieldChange]
-    only_formatting: bool  # the texts differ, and their data does not
+    only_formatting: bool  # the texts differ, and it is proved that no reader sees it
+    unlisted: bool  # a reader may see a change that `changes` does not show
 
 
 def summarize(old: Revision | None, new: Revision) -> FieldSummary:
-    changes = field_changes(_parsed(old) if old else None, _parsed(new))
-    return FieldSummary(changes, not changes and new.text != (old.text if old else ""))
+    found = compare(_parsed(old) if old else None, _parsed(new))
+    unlisted = found.unlisted or (old is not None and _encoded_otherwise(old, new))
+    differs = new.text != (old.text if old else "")
+    return FieldSummary(found.changes, differs and not (found.changes or unlisted), unlisted)
+
+
+def _encoded_otherwise(old: Revision, new: Revision) -> bool:
+    """Whether a reader that expects the old encoding would misread the new file."""
+    if old.encoding == new.encoding:
+        return False
+    return new.text.encode(old.encoding, "replace") != encode(new.text, new.encoding)
 
 
 def _parsed(revision: Revision) -> Config:

@@ -4,6 +4,7 @@ from functions.errors import EngineError
 from functions.merge.three_way import merge
 from functions.model.config import Config
 from functions.mutations.keyed import ABSENT, FieldChange, field_changes
+from functions.mutations.rewrites import only_layout_differs
 from functions.toolchains.table import parse_config
 from functions.values import Place, Value, canonical
 from units.providers.errors import MASK, ProviderError
@@ -12,6 +13,7 @@ from units.providers.records import PropertyChange
 
 UNREADABLE = "(text that does not parse)"
 LAYOUT = "(comments or layout)"
+UNLISTED = "(text that no field shows)"
 
 
 class _Secret(str):
@@ -34,7 +36,9 @@ def text_changes(toolchain: str, before: str | None, after: str | None) -> list[
     else:
         changes = [FieldChange(resource, "", resource.data, ABSENT) for resource in (old.resources if old else ())]
     several = any(config and len(config.resources) > 1 for config in (old, new))
-    return [_property(change, several) for change in changes] or [{"Path": LAYOUT}]
+    if changes:
+        return [_property(change, several) for change in changes]
+    return [{"Path": LAYOUT if old and new and only_layout_differs(old.document, new.document) else UNLISTED}]
 
 
 def merged(applied: Config, found: str, onto: Config) -> str:

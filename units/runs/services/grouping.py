@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from functions.model.config import Config
 from functions.mutations.keyed import ABSENT, FieldChange, field_changes
+from functions.mutations.rewrites import compare
 from functions.values import Value
 from units.models import RunResult
 
@@ -27,10 +28,14 @@ def set_group(result: RunResult, before: Config, after: Config) -> None:
     """Give a result, which has its diff already, the digest and summary of its change."""
     if before.text == after.text:
         return
-    changes = sorted({_describe(change) for change in field_changes(before, after)})
+    fields, unlisted = field_changes(before, after), False
+    if not fields:  # the closer look is too slow for every unit of a fleet
+        found = compare(before, after)
+        fields, unlisted = found.changes, found.unlisted
+    changes = sorted({*map(_describe, fields)})
     if not changes:
         lines = [line for line in result.diff.split("\n")[2:] if line.startswith(("+", "-"))]
-        changes = [_Described("comments or layout", json.dumps(lines))]
+        changes = [_Described("text that no field shows" if unlisted else "comments or layout", json.dumps(lines))]
     result.group = hashlib.sha256("\n".join(sorted(c.identity for c in changes)).encode()).hexdigest()[:32]
     phrases = [change.phrase for change in changes[:MOST_PHRASES]]
     if len(changes) > MOST_PHRASES:
