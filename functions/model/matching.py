@@ -4,6 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 from functions.errors import EngineError
 from functions.paths import Path, Segment, format_path
+from functions.untyped import OWN_VALUE
 from functions.values import Place, Value, as_text, type_name
 
 Bindings: TypeAlias = tuple[tuple[str, Value], ...]
@@ -95,7 +96,10 @@ def find_or_make(data: Value, path: Path, *, untyped: bool = False) -> list[Matc
     if path.descends:
         fixed = max(fixed, next((i for i, s in enumerate(segments) if s.kind == "append"), len(segments)))
         if fixed == len(segments):
-            return _outermost(find(data, path))
+            found = find(data, path)
+            if untyped:  # `log.level` does not make `log` exist, and writing `log` leaves it alone
+                return [each for each in found if not isinstance(each.value, dict) or OWN_VALUE in each.value]
+            return _outermost(found)
     matches = find(data, Path(segments[:fixed]))
     for segment in segments[fixed:]:
         matches = [child for match in matches if (child := _child_or_gap(match, segment, untyped))]

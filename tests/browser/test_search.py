@@ -24,3 +24,13 @@ def test_filters_and_steps_are_saved_and_used_again(admin):
     admin.sees("1 unit matches now.")
     admin.press("Start run")
     expect(page.locator(".group")).to_contain_text("replicas 2 → 5 in 1 unit")
+
+
+def test_the_last_word_of_an_expression_is_completed(admin):
+    admin.visit("search")
+    box, options = admin.page.get_by_label("Unit", exact=True), admin.page.locator("#words-where option")
+    box.fill("NOT (LiveRevisionNum < head")
+    expect(options).to_have_attribute("value", "NOT (LiveRevisionNum < HeadRevisionNum")
+    box.fill("Slug = 'a head")
+    expect(options).to_have_count(0)
+    admin.check_accessibility()

@@ -120,7 +120,7 @@ def test_filters_choose_the_results(operator, value, names):
     assert [each["DisplayName"] for each in found] == names
 
 
-@pytest.mark.parametrize("where", ["a = 'x' OR a = 'y'", "a > 1", "import.all != true"])
+@pytest.mark.parametrize("where", ["a = 'x' OR a = 'y'", "a > 1", "import.all != true", "NOT a = 1", "a IS NULL"])
 def test_a_where_that_is_no_import_filter_is_refused(where):
     with pytest.raises(WhereError, match="an import"):
         translate_where(where)

@@ -91,3 +91,9 @@ def test_the_box_shows_lines_and_leads_to_a_run_and_a_saved_filter(site, address
     saved = client.post(f"/orgs/acme/search?{urlencode({'text': '<B>50%'})}", {"slug": "half"}, follow=True).text
     assert Filter.objects.get().where.startswith("Text ")
     assert "Line 1" in saved
+
+
+def test_the_fleet_and_blame_take_a_path_of_any_depth(acme):
+    assert "example.com/shop/web:1.4" in str(acme.viewer.ok("GET", "fleet?path=**.image")["Results"])
+    blamed = acme.viewer.ok("GET", "spaces/dev/units/web/blame?path=**.image")["Results"]
+    assert [each["Path"] for each in blamed] == ["spec.template.spec.containers.0.image"]

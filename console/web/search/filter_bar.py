@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from console.web.core.paging import page_number
 from console.web.core.sorting import Sort
 from console.web.core.visit import PAGE_SIZE, Visit
-from functions.languages.where.operands import ATTRIBUTE, attribute_names
+from functions.languages.where.operands import ATTRIBUTE, IDENTITY_FIELDS, attribute_names
 from functions.languages.where.operators import contains_term
 from units.common.counting import MOST_COUNTED, Tally, tally
 from units.common.errors import Invalid
@@ -24,6 +24,7 @@ from units.search.queries.text import matched_lines
 from units.search.queries.where_fields import unit_fields
 
 MOST_VALUES_SHOWN = 4
+KEYWORDS = ("AND", "OR", "NOT", "IN", "LIKE", "ILIKE", "IS NULL", "IS NOT NULL", "NULL", "LEN(", "true", "false")
 EXAMPLES = (
     ("where", "Labels.tier = 'web' AND Space.Labels.env != 'prod'", "By labels of the unit and of its space"),
     ("where", "LEN(ApplyGates) > 0", "Held by a gate"),
@@ -129,12 +130,15 @@ class FilterBar:
     def saved_filters(self) -> QuerySet[Filter]:
         return list_saved(Filter, actor=self.visit.actor, organization=self.visit.organization)
 
-    @property
+    @cached_property
     def help(self) -> dict[str, object]:
+        fields, attributes = list(unit_fields(self.visit.actor)), attribute_names()
         return {
             "examples": [(urlencode({name: text}), text, purpose) for name, text, purpose in EXAMPLES],
-            "fields": list(unit_fields(self.visit.actor)),
-            "attributes": attribute_names(),
+            "fields": fields,
+            "attributes": attributes,
+            "unit_words": [*fields, *KEYWORDS],
+            "content_words": [*IDENTITY_FIELDS, *(ATTRIBUTE + name for name in attributes), *KEYWORDS],
         }
 
 

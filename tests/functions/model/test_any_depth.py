@@ -88,3 +88,8 @@ def test_a_match_inside_another_goes_with_it():
     assert edit(text, call("set-path", "**.a", "3")) == f"{HEAD}a: 3\nb: 2\n"
     assert edit(text, call("delete-path", "*", "**.a")) == f"{HEAD}b: 2\n"
     assert "cannot follow **" in error(text, call("set-path", "**.-", "3"))
+
+
+def test_a_prefix_of_properties_is_no_value():
+    text, invocation = "a.log.level=x\nlog=x\nlog.log=x\n", call("set-string-path", "*", "**.log", "z")
+    assert edit(text, invocation, toolchain="AppConfig/Properties") == "a.log.level=x\nlog=z\nlog.log=z\n"
