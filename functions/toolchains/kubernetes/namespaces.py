@@ -86,7 +86,11 @@ def _in_text(resource: Resource, text: str) -> set[str]:
 
 
 def _holds_namespaces(resource: Resource, place: Place) -> bool:
-    """Whether what stands before a value says that it is a namespace: its key, its variable, or a flag."""
+    """Whether a value's surroundings say that it is a namespace: a selector, a kind, a key, a variable or a flag."""
+    if "namespaceSelector" in place:
+        return place[-1] != "key"
+    if place[-1] == "name" and resource.get((*place[:-1], "kind")) == "Namespace":
+        return True
     label: Value
     if isinstance(index := place[-1], str):
         if place == types.NAME_PLACE:

@@ -130,6 +130,8 @@ def test_the_api_servers_host_name_stays():
     ("body", "warns"),
     [
         ("{targetNamespace: OLD}", True),
+        ("{namespaceSelector: {matchExpressions: [{key: name, values: [OLD]}]}}", True),
+        ("{target: {kind: Namespace, name: OLD}}", True),
         ("{args: [--namespace, OLD]}", True),
         ("{args: ['--watch-namespaces=a,OLD']}", True),
         ("{args: [--secret=OLD/tls]}", True),
