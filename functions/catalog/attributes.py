@@ -1,6 +1,7 @@
 """Functions on the settings that the registry knows."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 from functions.api import AttributeValue
@@ -8,10 +9,11 @@ from functions.catalog.common import builtin
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import field, load_records
-from functions.model.attributes import at_path, read_group
+from functions.model.attributes import Attribute, at_path, in_group, read_group
 from functions.model.draft import DraftResource, Unit
 from functions.model.registry import ANY_TYPE, DETAIL_GROUP, GENERAL_GROUP
-from functions.paths import Path, parse_path
+from functions.paths import Path, format_path, parse_path
+from functions.toolchains.kubernetes.images import IMAGE_GROUP
 from functions.values import Scalar, Value, same, type_name
 
 
@@ -44,6 +46,7 @@ class _Assignment(NamedTuple):
     resource_name: str
     path: Path
     value: Scalar
+    attribute: str
 
 
 def _assignments(text: str) -> list[_Assignment]:
@@ -70,7 +73,8 @@ def _assignment(item: dict[str, Value]) -> _Assignment:
         raise EngineError(f"Value is of type {type_name(value)}, but DataType is {data_type}")
     if data_type == "int" and not -(2**63) <= value < 2**63:
         raise EngineError("Value does not fit in 64 bits")
-    return _Assignment(item["ResourceType"], field(item, "ResourceName", str), parse_path(item["Path"]), value)
+    name, attribute = field(item, "ResourceName", str), field(item, "AttributeName", str)
+    return _Assignment(item["ResourceType"], name, parse_path(item["Path"]), value, attribute)
 
 
 @builtin()
@@ -91,8 +95,29 @@ def set_attributes(
     for resource in unit.resources:
         for key in {(kind, name) for kind in (resource.type, ANY_TYPE) for name in (resource.name, "")}:
             selected[key].append(resource)
-    for resource_type, resource_name, path, value in attribute_list:
-        for attribute in at_path(unit, selected[resource_type, resource_name], path):
+    viewed = {
+        (found.resource, format_path(found.place, found.part)): found
+        for found in in_group(unit, GENERAL_GROUP)
+        if found.view
+    }
+    for resource_type, resource_name, path, value, name in attribute_list:
+        for attribute in _targets(unit, selected[resource_type, resource_name], path, name, viewed):
             # An HCL reference is reported as text, and must not turn into a string when it is handed back.
             if not (attribute.is_text and not path.part and same(attribute.report()["Value"], value)):
                 attribute.write(value)
+
+
+def _targets(
+    unit: Unit,
+    resources: list[DraftResource],
+    path: Path,
+    name: str,
+    viewed: dict[tuple[DraftResource, str], Attribute],
+) -> Iterator[Attribute]:
+    """An image that a getter put together from several fields goes back into those fields."""
+    for resource in resources:
+        found = viewed.get((resource, path.text))
+        if found and (name == IMAGE_GROUP or not isinstance(resource.get(found.place), str)):
+            yield found
+        else:
+            yield from at_path(unit, [resource], path)

@@ -9,8 +9,8 @@ from functions.catalog.common import ContainerName, builtin
 from functions.engine.parameters import Param
 from functions.model.attributes import Attribute
 from functions.model.draft import Unit
+from functions.model.registry import getter_setter_entry
 from functions.toolchains.kubernetes.pods import containers
-from functions.toolchains.kubernetes.registry import getter_setter_entry
 from functions.toolchains.kubernetes.types import TOOLCHAIN
 
 _ENTRY = getter_setter_entry(

@@ -1,18 +1,23 @@
 """The function that checks which images run."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from functions.api import ValidationResult
 from functions.catalog.common import builtin
+from functions.catalog.images import WITH_IMAGES, images
 from functions.engine.findings import judge
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import expect, field, load_json
+from functions.formats.yaml.document import YamlDocument
+from functions.formats.yaml.pitfalls import kubectl_reading
 from functions.languages.regexps import compile_regexp
-from functions.model.attributes import in_group
+from functions.model.attributes import Attribute
 from functions.model.draft import Unit
-from functions.toolchains.kubernetes.types import TOOLCHAIN
+from functions.model.projection import ProjectedResource
+from functions.toolchains.kubernetes.images import IMAGE_GROUP
 from functions.values import Value, as_text
 
 # The last three are for numbers and booleans, so they say nothing about an image.
@@ -48,7 +53,7 @@ def _allowed_and_denied(text: str) -> tuple[_Rule, _Rule]:
     return _rule(record, "Allow"), _rule(record, "Deny")
 
 
-@builtin(TOOLCHAIN)
+@builtin(*WITH_IMAGES)
 def vet_images(
     unit: Unit,
     image_filter: Annotated[
@@ -63,10 +68,25 @@ def vet_images(
     """Fail on each image that is denied or, if the filter allows any, is not among those allowed. Denial wins."""
     allowed, denied = image_filter
     found = []
-    for attribute in in_group(unit, "container-images"):
-        image = as_text(attribute.value)
+    for attribute, image, remark in _both_readings(unit):
         if denied.covers(image):
-            found.append((attribute, f"the image {image[:300]} is denied"))
+            found.append((attribute, f"the image {image[:300]}{remark} is denied"))
         elif allowed and not allowed.covers(image):
-            found.append((attribute, f"the image {image[:300]} is not among those allowed"))
+            found.append((attribute, f"the image {image[:300]}{remark} is not among those allowed"))
     return judge(found)
+
+
+def _both_readings(unit: Unit) -> Iterator[tuple[Attribute, str, str]]:
+    """Each image, and then those that kubectl reads instead where a << follows a key that it also supplies."""
+    ours = {(found.resource, found.place): found for found in images(unit, "container-images")}
+    yield from ((found, as_text(found.value), "") for found in ours.values())
+    for resource in unit.resources:
+        document = resource.document
+        data = kubectl_reading(document, resource.place) if isinstance(document, YamlDocument) else resource.data
+        if data is resource.data:
+            continue
+        theirs = ProjectedResource(resource.type, resource.name, resource.short_name, resource.category, data)
+        for place, _, image in unit.toolchain.registry.values(IMAGE_GROUP, theirs):
+            own = ours.get((resource, place))
+            if own is None or own.value != image:
+                yield own or Attribute(resource, place), as_text(image), ", which kubectl takes from a <<,"

@@ -13,7 +13,7 @@ from functions.model.toolchain import Toolchain
 from functions.mutations.keyed import list_key, selector
 from functions.paths import format_key
 from functions.toolchains.table import get_toolchain
-from functions.values import Place, Value, as_text
+from functions.values import Place, Value, as_text, lookup
 
 
 class FoundValue(NamedTuple):
@@ -45,7 +45,7 @@ class AttributeReader:
             if found.value is None:
                 continue
             try:
-                value = part_of(resource, toolchain, found) if found.part else found.value
+                value = part_of(found) if found.part else found.value
             except EngineError:
                 continue  # The value here has no such part.
             path, element = _keyed_path(resource.data, found.place, keys)
@@ -60,7 +60,7 @@ def _keyed_path(node: Value, place: Place, keys: dict[int, str | None]) -> tuple
     for parent, step in zip(("", *place), place, strict=False):
         if isinstance(node, list) and id(node) not in keys:
             keys[id(node)] = list_key(parent, node)
-        field, node = keys.get(id(node)), node[step]
+        field, node = keys.get(id(node)), lookup(node, (step,))  # a place may lead on into YAML in a string
         if field:
             element = as_text(node[field])
         segments.append(selector(field, element) if field else format_key(str(step)))

@@ -103,7 +103,8 @@ class _Step:
             return ""
         names = [parameter.name for parameter in self.function.parameters]
         [argument] = self.function.assign(self._given)[names.index(self.function.only_with)]
-        return "" if argument["Value"] == "*" else str(argument["Value"])
+        # A chart keeps an image's registry and repository apart, so only the last segment is sure to be there.
+        return "" if argument["Value"] == "*" else str(argument["Value"]).rstrip("/").rpartition("/")[2]
 
     def conditions(self) -> list[Condition]:
         return _conditions(self._where)

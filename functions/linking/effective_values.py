@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from functions.errors import EngineError
-from functions.model.attributes import Attribute, at_path, described
+from functions.model.attributes import Attribute, at_path
 from functions.model.draft import DraftResource, Unit, pick_by_name
 from functions.model.matching import find
 from functions.mutations.keyed import by_key, list_key
@@ -58,8 +58,9 @@ def _effective(unit: Unit, resource: DraftResource, twin: DraftResource | None, 
     if twin is None:
         return EffectiveValues(resource, [*found.values()], unknown=len(found) < max(_elements(resource, path), 1))
     twin.name, twin.data = resource.name, _in_order_of(resource.data, twin.data)
+    describe = unit.toolchain.registry.describer(twin)
     for place, _, _ in find(twin.data, path, nulls=not path.part):
-        entry = described(unit.toolchain.registry, twin, place, path.part).entry if path.part else None
+        entry = describe(place, path.part)[1] if path.part else None
         found.setdefault(place, Attribute(twin, place, path.part, entry, live=True))
     return EffectiveValues(resource, [*found.values()])
 

@@ -7,7 +7,7 @@ from functions.api import AttributeValue
 from functions.errors import EngineError
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import Bindings, Match, bind, find, find_or_make
-from functions.model.registry import GENERAL_GROUP, WHOLE, Call, Entry, Registry, path_with_arguments
+from functions.model.registry import GENERAL_GROUP, Call, Entry, Site, View, path_with_arguments
 from functions.paths import Path, format_path
 from functions.untyped import OWN_VALUE, read_as
 from functions.values import Place, Scalar, Value, as_text, type_name
@@ -23,6 +23,7 @@ class Attribute:
     entry: Entry | None = None
     bindings: Bindings = ()
     live: bool = False  # the resource is from LiveState
+    view: View | None = None
 
     @property
     def is_text(self) -> bool:
@@ -61,7 +62,7 @@ class Attribute:
             result["InLiveState"] = True
         if self.entry and (details := self.entry.details(self.bindings)):
             result["Info"] = details
-        if comment := self.resource.comment(self.place):
+        if not self.view and (comment := self.resource.comment(self.place)):
             result["Comment"] = comment
         return result
 
@@ -81,17 +82,29 @@ class Attribute:
             value = old[: span[0]] + value + old[span[1] :]
         elif isinstance(old, dict | list) or not (old is None or isinstance(value, str) or type(old) is type(value)):
             raise self._wrong_type(type_name(value), old)
-        if type(old) is not type(value) or old != value:
+        if self.view:
+            self._write_through(self.view, as_text(value))
+        elif type(old) is not type(value) or old != value:
             self.resource.set(self.place, value)
 
+    def _write_through(self, view: View, text: str) -> None:
+        try:
+            edits = view.edits(self.resource.data, text)
+        except EngineError as error:
+            raise self.resource.error(self.place, str(error)) from None
+        for place, value in edits.items():
+            self.resource.set(place, value)
+
     def _stored(self) -> Value:
+        if self.view:
+            return self.view.read(self.resource.data)
         value = self.resource.get(self.place)
         return value.get(OWN_VALUE, value) if self.resource.untyped and isinstance(value, dict) else value
 
     def _span(self) -> tuple[int, int] | None:
         if not (self.entry and self.entry.accessor):
             raise self.resource.error(self.place, f"no accessor is registered for #{self.part} here")
-        text = self.resource.get(self.place)
+        text = self._stored()
         if not isinstance(text, str):
             raise self._wrong_type("string", text)
         found = self.entry.accessor.match(text)
@@ -106,10 +119,13 @@ def in_group(unit: Unit, group: str, *arguments: str, create: bool = False) -> l
     found = []
     for resource in unit.resources:
         for site, entry in unit.toolchain.registry.entries(group, resource):
+            if not (entry.covers(resource) and site.is_picked_by(arguments)):
+                continue
             path = path_with_arguments(entry.path, arguments)
-            for match in matches(resource, path, create=create, start=site.place) if entry.covers(resource) else ():
-                if narrowed := entry.at(resource, match.place):
-                    found.append(Attribute(resource, match.place, path.part, narrowed, match.bindings))  # noqa: PERF401
+            for place, _, bindings in matches(resource, path, create=create, start=site.place):
+                if narrowed := entry.at(resource, place):
+                    bound = site.bindings + bindings
+                    found.append(Attribute(resource, place, path.part, narrowed, bound, view=site.view))
     return found
 
 
@@ -118,21 +134,23 @@ def at_path(unit: Unit, resources: Iterable[DraftResource], path: Path, *, creat
     registry = unit.toolchain.registry
     if path.part and path.part not in registry.parts:
         raise EngineError(f"no accessor is registered for #{path.part}; put a key that holds # in double quotes")
-    return [
-        described(registry, resource, match.place, path.part)
-        for resource in resources
-        for match in matches(resource, path, create=create)
-    ]
+    found = []
+    for resource in resources:
+        describe = registry.describer(resource)
+        for match in matches(resource, path, create=create):
+            found.append(described(resource, match.place, path.part, *describe(match.place, path.part)))  # noqa: PERF401
+    return found
 
 
-def described(registry: Registry, resource: DraftResource, place: Place, part: str) -> Attribute:
-    site, entry = registry.entry_at(resource, place, part) or (WHOLE, None)
-    if not (entry and entry.covers(resource)):
+def described(resource: DraftResource, place: Place, part: str, site: Site, entry: Entry | None) -> Attribute:
+    # Without a #part, a path names what is written there, and not the string that a view makes of it.
+    if not (entry and entry.covers(resource)) or (site.view and not part):
         return Attribute(resource, place, part)
-    bindings: Bindings = ()
+    bindings = site.bindings
     for depth, segment in enumerate(path_with_arguments(entry.path, ()).segments, len(site.place)):
         bindings = bind(bindings, segment, place[depth], resource.get(place[: depth + 1]))
-    return Attribute(resource, place, part, entry, tuple((name, as_text(value)) for name, value in bindings))
+    texts = tuple((name, as_text(value)) for name, value in bindings)
+    return Attribute(resource, place, part, entry, texts, view=site.view)
 
 
 def matches(resource: DraftResource, path: Path, *, create: bool = False, start: Place = ()) -> list[Match]:

@@ -3,15 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
+from more_itertools import map_reduce
+
 from functions.api import AttributeDetails, FunctionArgument, FunctionInvocation
-from functions.model.matching import Bindings
+from functions.model.matching import Bindings, find
 from functions.model.resource import Resource
 from functions.paths import Path, format_path, parse_path
-from functions.values import Place, Value
+from functions.values import Place, Value, lookup
 
 ANY_TYPE = "*"
 GENERAL_GROUP = "attribute-value"
@@ -19,6 +21,7 @@ NAME_GROUP = "default-name"
 NEEDED_GROUP = "needed-value"
 PROVIDED_GROUP = "provided-value"
 DETAIL_GROUP = "detail"
+ITSELF = "."  # the path of a shape's entry for the very place where the shape was found
 
 Guard = Callable[[Resource, Place], bool]
 
@@ -98,10 +101,28 @@ class Typed(Protocol):
     def data(self) -> Value: ...
 
 
+class View(Protocol):
+    """A string that a resource's data spells in some other way, such as in several fields."""
+
+    def read(self, data: Value) -> str: ...
+    def edits(self, data: Value, text: str) -> dict[Place, str]:
+        """What to write so that it reads as this text. Raises EngineError if nothing would do."""
+
+
 class Site(NamedTuple):
     """Where a shape was found."""
 
     place: Place
+    name: str = ""  # what the shape's parameter calls it; if empty, only * picks it
+    view: View | None = None
+    parameter: str = ""  # the registry fills this in from the shape
+
+    @property
+    def bindings(self) -> Bindings:
+        return ((self.parameter, self.name),) if self.name else ()
+
+    def is_picked_by(self, arguments: Sequence[str]) -> bool:
+        return not (self.parameter and arguments) or arguments[0] in ("*", self.name)
 
 
 WHOLE = Site(())
@@ -116,7 +137,8 @@ class Shape:
 
     name: str  # listed where a type would be
     search: Callable[[Typed], Iterable[Site]]
-    fixed: Mapping[str, str]  # the types that keep it at one known path, and so are not searched
+    fixed: Mapping[str, str] = field(default_factory=dict)  # types that keep it at one path, and are not searched
+    parameter: str = ""  # of the entries' functions: their first, which picks sites by name
 
 
 class Registry:
@@ -142,7 +164,7 @@ class Registry:
                 self._shapes[group][owner.name] = owner
 
     def _add(self, groups: Sequence[str], owner: str, entry: Entry) -> None:
-        path = parse_path(entry.path).with_arguments(())
+        path = path_with_arguments(entry.path, ())
         outline = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
         self.parts.add(path.part)
         self._types.setdefault(self._versionless(owner), owner)
@@ -188,19 +210,36 @@ class Registry:
         for name, shape in self._shapes.get(group, {}).items():
             if self.known_type(resource.type) not in shape.fixed:
                 for site in shape.search(resource):
-                    yield name, site
+                    yield name, site._replace(parameter=shape.parameter)
 
-    def entry_at(self, resource: Typed, place: Place, part: str) -> tuple[Site, Entry] | None:
-        """What is known about a place that a user's own path has found. Exceptions are not applied."""
-        outline = tuple(0 if isinstance(step, int) else step for step in place)
-        for owner in (self.known_type(resource.type), ANY_TYPE):
-            if entry := self._by_outline.get(owner, {}).get((outline, part)):
-                return WHOLE, entry
-        for name, site in self._sites(GENERAL_GROUP, resource):
-            depth = len(site.place)
-            if place[:depth] == site.place and (entry := self._by_outline[name].get((outline[depth:], part))):
-                return site, entry
-        return None
+    def values(self, group: str, resource: Typed) -> Iterator[tuple[Place, Entry, Value]]:
+        """The values of a group, read from data alone. An entry's #part is not cut out."""
+        for site, entry in self.entries(group, resource):
+            if site.view:
+                yield site.place, entry, site.view.read(resource.data)
+                continue
+            for place, value, _ in find(lookup(resource.data, site.place), path_with_arguments(entry.path, ())):
+                yield site.place + place, entry, value
+
+    def describer(self, resource: Typed) -> Callable[[Place, str], tuple[Site, Entry | None]]:
+        """Tells what is known about a place and #part that a user's own path has found. Exceptions are not applied."""
+        sites: dict[Place, list[tuple[str, Site]]] | None = None
+
+        def describe(place: Place, part: str) -> tuple[Site, Entry | None]:
+            nonlocal sites
+            outline = tuple(0 if isinstance(step, int) else step for step in place)
+            for owner in (self.known_type(resource.type), ANY_TYPE):
+                if entry := self._by_outline.get(owner, {}).get((outline, part)):
+                    return WHOLE, entry
+            if sites is None:
+                sites = map_reduce(self._sites(GENERAL_GROUP, resource), lambda found: found[1].place)
+            for depth in range(len(place), -1, -1) if sites else ():
+                for name, site in sites.get(place[:depth], ()):
+                    if entry := self._by_outline[name].get((outline[depth:], part)):
+                        return site, entry
+            return WHOLE, None
+
+        return describe
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -217,6 +256,13 @@ def name_registry(name_place: Place, versionless: Callable[[str], Hashable] = st
     return registry
 
 
+def getter_setter_entry(
+    path: str, attribute: str, name: str, data_type: str = "string", accessor: re.Pattern[str] | None = None
+) -> Entry:
+    """An entry that the functions get-<name> and set-<name> visit."""
+    return Entry(path, attribute, data_type, Call(f"get-{name}"), (Call(f"set-{name}"),), accessor)
+
+
 def reference_group(target: str) -> str:
     return f"resource-name/{target}"
 
@@ -227,4 +273,6 @@ def reference_setter(target: str, where: Guard | None = None, suits: Guard | Non
 
 @lru_cache(maxsize=4096)
 def path_with_arguments(pattern: str, arguments: tuple[str, ...]) -> Path:
+    if pattern.partition("#")[0] == ITSELF:
+        return Path((), pattern.partition("#")[2])
     return parse_path(pattern).with_arguments(arguments)

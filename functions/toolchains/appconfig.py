@@ -6,6 +6,7 @@ from functions.formats.document import Document
 from functions.model.registry import ANY_TYPE, Entry, Registry, name_registry, reference_setter
 from functions.model.resource import Identity
 from functions.model.toolchain import CONTEXT_FIELDS, Toolchain
+from functions.toolchains.kubernetes.images import VALUES_IMAGE, add_image
 from functions.toolchains.kubernetes.types import NAMESPACE
 from functions.values import METADATA, Value, as_text, lookup
 
@@ -25,6 +26,8 @@ def _text(value: Value) -> str:
 
 def _registry(name: str) -> Registry:
     registry = name_registry(_NAME)
+    if name == "YAML":
+        add_image(registry, VALUES_IMAGE)
     if name == "Properties":
         entry = Entry(f"{METADATA}.kubernetes.namespace", "resource-name", setters=(reference_setter(NAMESPACE),))
         registry.add_reference(NAMESPACE, (ANY_TYPE,), entry)

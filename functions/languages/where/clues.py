@@ -4,6 +4,7 @@ A database can look for them, and so spare most units from being read. They neve
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -12,6 +13,8 @@ from functions.errors import EngineError
 from functions.languages.where.operands import ATTRIBUTE, IDENTITY_FIELDS, split_path
 from functions.languages.where.syntax import IS_NULL, AllOf, Expression, Not, Term
 from functions.model.projection import as_projected
+from functions.toolchains.kubernetes.image_names import image_words
+from functions.toolchains.kubernetes.images import IMAGE_GROUPS
 from functions.toolchains.kubernetes.quantity import parse_quantity
 from functions.values import as_text
 
@@ -39,7 +42,7 @@ def clues(expression: Expression) -> list[Clue]:
     if isinstance(expression, Not) or (isinstance(expression, Term) and expression.operator == IS_NULL):
         return []  # These hold for what a unit lacks.
     if isinstance(expression, Term):
-        found: list[Clue] = [frozenset(_value_pieces(expression)), frozenset(_key_pieces(expression))]
+        found: list[Clue] = [*_value_clues(expression), frozenset(_key_pieces(expression))]
     elif isinstance(expression, AllOf):
         by_part = [*map(clues, expression.parts)]
         found = [each[rank] for rank in range(MOST_CLUES) for each in by_part if rank < len(each)]
@@ -47,6 +50,18 @@ def clues(expression: Expression) -> list[Clue]:
         by_part = [*map(clues, expression.parts)]
         found = [frozenset(piece for each in by_part for piece in each[0])] if all(by_part) else []
     return [clue for clue in dict.fromkeys(found) if 0 < len(clue) <= MOST_PIECES and all(clue)][:MOST_CLUES]
+
+
+def _value_clues(term: Term) -> list[Clue]:
+    pieces = _value_pieces(term)
+    if term.path.removeprefix(ATTRIBUTE) not in IMAGE_GROUPS and not term.path.endswith(("#uri", "#reference")):
+        return [frozenset(pieces)]
+    # An image may be spread over several fields, so only its words are sure to be there.
+    words: list[Sequence[str | AnyCase]] = [
+        [*map(AnyCase, image_words(piece.text))] if isinstance(piece, AnyCase) else image_words(piece)
+        for piece in pieces
+    ]
+    return [frozenset(each[rank % len(each)] for each in words) for rank in range(MOST_CLUES) if all(words)]
 
 
 def _value_pieces(term: Term) -> list[str | AnyCase]:

@@ -108,7 +108,7 @@ class _ContentTerm:
         # Every value is compared, so that a value of the wrong type is an error wherever it stands.
         for found in self.values(resource, toolchain):
             try:
-                value = part_of(resource, toolchain, found) if found.part and found.value is not None else found.value
+                value = part_of(found) if found.part and found.value is not None else found.value
                 if self.term.operator == "!=" if value is None else self._holds(toolchain, found, value):
                     hits.append(Hit(self._path(found), value))
             except EngineError as error:

@@ -15,7 +15,7 @@ from functions.model.resource import Resource
 from functions.model.toolchain import Toolchain
 from functions.paths import Path, parse_path
 from functions.toolchains.table import TOOLCHAINS
-from functions.values import Place, Value, lookup
+from functions.values import Place, Value
 
 AnyResource: TypeAlias = Resource | ProjectedResource
 
@@ -32,6 +32,7 @@ class OperandValue(NamedTuple):
     place: Place
     part: str
     value: Value  # None where the right side of a split path is absent
+    entry: Entry | None = None  # knows how to cut out the part
 
 
 Operand: TypeAlias = Callable[[AnyResource, Toolchain], Iterator[OperandValue]]
@@ -88,7 +89,7 @@ def _path(term: Term) -> Operand:
             else:
                 yield OperandValue(place + tuple(segment.name for segment in inside.segments), inside.part, None)
 
-    return values
+    return _with_entries(values) if inside.part else values
 
 
 def _attribute(term: Term) -> Operand:
@@ -97,17 +98,24 @@ def _attribute(term: Term) -> Operand:
         raise term.error(f"unknown attribute {group[:100]}; known here: {', '.join(attribute_names())}")
 
     def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[OperandValue]:
-        for site, entry in toolchain.registry.entries(group, resource):
-            path = path_with_arguments(entry.path, ())
-            for place, value, _ in find(lookup(resource.data, site.place), path):
-                yield OperandValue(site.place + place, path.part, value)
+        for place, entry, value in toolchain.registry.values(group, resource):
+            yield OperandValue(place, path_with_arguments(entry.path, ()).part, value, entry)
 
     return values
 
 
-def part_of(resource: AnyResource, toolchain: Toolchain, found: OperandValue) -> str:
-    _, entry = toolchain.registry.entry_at(resource, found.place, found.part) or (None, None)
-    if not (entry and entry.accessor and isinstance(found.value, str)):
+def _with_entries(plain: Operand) -> Operand:
+    def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[OperandValue]:
+        describe = toolchain.registry.describer(resource)
+        for place, part, value, _ in plain(resource, toolchain):
+            site, entry = describe(place, part)
+            yield OperandValue(place, part, site.view.read(resource.data) if site.view else value, entry)
+
+    return values
+
+
+def part_of(found: OperandValue) -> str:
+    if not (found.entry and found.entry.accessor and isinstance(found.value, str)):
         raise EngineError(f"no accessor is registered for #{found.part} here")
-    pieces: re.Match[str] | None = entry.accessor.match(found.value)
+    pieces: re.Match[str] | None = found.entry.accessor.match(found.value)
     return (pieces[found.part] or "") if pieces else ""

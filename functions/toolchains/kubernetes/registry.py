@@ -7,24 +7,26 @@ from functions.model.registry import (
     ANY_TYPE,
     DETAIL_GROUP,
     GENERAL_GROUP,
+    ITSELF,
     NAME_GROUP,
     NEEDED_GROUP,
     SET_DEFAULT_NAMES,
     Call,
     Entry,
     Registry,
+    Shape,
+    getter_setter_entry,
     name_registry,
 )
 from functions.toolchains.kubernetes import types
 from functions.toolchains.kubernetes.details import add_details
+from functions.toolchains.kubernetes.images import ANY_IMAGE, add_image
 from functions.toolchains.kubernetes.pods import POD_SPEC
 from functions.toolchains.kubernetes.references import add_references
 
 # Selectors that must follow the app labels of the pods that they select.
 APP_SELECTOR_GROUP = "app-selector"
 
-# Looser than what the setters accept: whatever a file holds can be read and replaced.
-_IMAGE = re.compile(r"(?P<uri>(?:[^@]*/)?[^:@/]*)(?P<reference>.*)")
 # A list of hosts does not match, because a new domain would wipe out all but the first.
 _HOST = re.compile(r"(?P<subdomain>[^.,]*)(?:\.(?P<domain>[^,]*))?$")
 
@@ -55,33 +57,23 @@ def build_registry() -> Registry:
     return registry
 
 
-def getter_setter_entry(
-    path: str, attribute: str, name: str, data_type: str = "string", accessor: re.Pattern[str] | None = None
-) -> Entry:
-    """An entry that the functions get-<name> and set-<name> visit."""
-    return Entry(path, attribute, data_type, Call(f"get-{name}"), (Call(f"set-{name}"),), accessor)
-
-
 def _add_containers(registry: Registry) -> None:
     owner = (POD_SPEC,)
     for containers in types.CONTAINER_LISTS:
         named = f"{containers}.?name:container-name=%s"
         name = Entry(f"{containers}.*.name", "container-name", getter=Call("get-container-name"))
-        image = getter_setter_entry(f"{named}.image", "container-image", "image")
-        uri = getter_setter_entry(f"{named}.image#uri", "container-repository-uri", "image-uri", accessor=_IMAGE)
-        reference = getter_setter_entry(
-            f"{named}.image#reference", "container-image-reference", "image-reference", accessor=_IMAGE
-        )
-        for entry in (name, image):
-            registry.add((entry.attribute, GENERAL_GROUP), owner, entry)
-        for entry in (uri, reference):
-            registry.add((entry.attribute, GENERAL_GROUP, DETAIL_GROUP), owner, entry)
-        registry.add((NEEDED_GROUP,), owner, replace(uri, getter=None))
-        registry.add(("container-images",), owner, replace(image, path=f"{containers}.*?name:container-name.image"))
+        registry.add((name.attribute, GENERAL_GROUP), owner, name)
+        for resource_type, pod in types.POD_SPECS.items():
+            _add_image(registry, resource_type, f"{pod}.{named}.image")
         registry.add(("container-resources",), owner, Entry(f"{named}.resources", "container-resources", "JSON"))
         registry.add(
             ("env-value",), owner, getter_setter_entry(f"{named}.env.?name:env-var=%s.value", "env-value", "env-var")
         )
+    _add_image(registry, ANY_IMAGE, ITSELF)
+
+
+def _add_image(registry: Registry, owner: str | Shape, path: str) -> None:
+    registry.add((NEEDED_GROUP,), (owner,), replace(add_image(registry, owner, path), getter=None))
 
 
 def _add_metadata(registry: Registry) -> None:

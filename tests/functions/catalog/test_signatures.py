@@ -11,10 +11,11 @@ from tests.support.programs import SHARED, needs_shared
 
 RECORDED = SHARED / "conformance/signatures.json"
 FLAGS = ("RequiredParameters", "VarArgs", "Mutating", "Validating", "Hermetic", "Idempotent", "FunctionType")
+DIGEST = "@sha256:" + "ab" * 32
 SAMPLES = (
     *("", "*", "*x", "web", "Web", "-web", "web-", "9", "a" * 63, "a" * 64, "web\n", "A_B", "A=", "A=b=c", "1A=b"),
     *("a.b", "a..b", "a.b.", "a." * 9 + "b", "a." * 10 + "b", "a." * 11 + "b", "a__b", "a___b", "a b"),
-    *("nginx:1.27", "nginx:", "example.com:5000/a/b", "a/b@sha256:ab", ":1.27", ":" + "1" * 129, "@sha256:ab", "@ab"),
+    *("nginx:1.27", "nginx:", "example.com:5000/a/b", f"a/b{DIGEST}", ":1.27", ":" + "1" * 129, DIGEST, "@ab"),
 )
 # Where we differ on purpose.
 MORE_PARAMETERS = {"set-default-names": ["name"], "set-namespace": ["old-namespace"]}

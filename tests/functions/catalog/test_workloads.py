@@ -11,7 +11,7 @@ MODE = "        - name: MODE\n          value: fast\n"
 @pytest.mark.parametrize(
     ("invocation", "old", "new"),
     [
-        (call("set-image", "proxy", "envoy:2@sha256:ab"), PROXY, "image: envoy:2@sha256:ab\n"),
+        (call("set-image", "proxy", "envoy:2@sha256:" + "ab" * 32), PROXY, "image: envoy:2@sha256:" + "ab" * 32 + "\n"),
         (call("set-image-reference", "proxy", ":2"), "5000/proxy", "5000/proxy:2"),
         (call("set-image-uri", "proxy", "envoy"), PROXY, "image: envoy\n"),
         (call("set-image-reference-by-uri", "shop/web", ":1.1"), "web:1.0", "web:1.1"),

@@ -28,7 +28,9 @@ def code_reads_context(run):
             if instruction.opname == "LOAD_ATTR" and instruction.argval == "context":
                 return True
             named = current.__globals__.get(instruction.argval) if instruction.opname == "LOAD_GLOBAL" else None
-            if inspect.isfunction(named) and named.__module__.startswith("functions.") and named not in seen:
+            module = named.__module__ if inspect.isfunction(named) else ""
+            # Formats never see a unit, but the YAML library's errors have a `context` too.
+            if module.startswith("functions.") and not module.startswith("functions.formats.") and named not in seen:
                 seen.add(named)
                 waiting.append(named)
     return False
