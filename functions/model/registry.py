@@ -218,7 +218,8 @@ class Registry:
             if site.view:
                 yield site.place, entry, site.view.read(resource.data)
                 continue
-            for place, value, _ in find(lookup(resource.data, site.place), path_with_arguments(entry.path, ())):
+            start = lookup(resource.data, site.place) if site.place else resource.data
+            for place, value, _ in find(start, path_with_arguments(entry.path, ())):
                 yield site.place + place, entry, value
 
     def describer(self, resource: Typed) -> Callable[[Place, str], tuple[Site, Entry | None]]:

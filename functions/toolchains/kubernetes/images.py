@@ -1,7 +1,7 @@
 """Where a resource names images. Search, the fleet view and the image functions all read these registry entries."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from functions.errors import EngineError
@@ -18,8 +18,8 @@ from functions.model.registry import (
 )
 from functions.toolchains.kubernetes.image_names import PARTS, has_host, looks_like_image, split_image
 from functions.toolchains.kubernetes.image_views import Embedded, Fields, embedded_yaml
-from functions.toolchains.kubernetes.pods import CHART_VALUES, maps_below, maps_in, pod_places
-from functions.toolchains.kubernetes.types import CONTAINER_LISTS, POD_SPECS
+from functions.toolchains.kubernetes.pods import CHART_VALUES, fixed_pod, is_searched, maps_below, maps_in
+from functions.toolchains.kubernetes.types import CONTAINER_LISTS
 from functions.values import Place, Value, lookup
 
 IMAGE_GROUPS = ("container-image", "container-repository-uri", "container-image-reference")
@@ -37,9 +37,9 @@ _OTHER_IMAGES = re.compile(r"(?:infrastructure\.cluster\.x-k8s|image\.toolkit\.f
 
 
 def _in_resource(resource: Typed) -> list[Site]:
-    if resource.type in POD_SPECS:
-        return _image_volumes(resource)
-    if _OTHER_IMAGES.match(resource.type):
+    if pod := fixed_pod(resource.type):
+        return _image_volumes(pod, lookup(resource.data, pod))
+    if not is_searched(resource) or _OTHER_IMAGES.match(resource.type):
         return []
     name = lookup(resource.data, ("metadata", "name"))
     return _named(resource.data, _sites(maps_in(resource), chart=False), name)
@@ -49,22 +49,23 @@ def _in_values_file(resource: Typed) -> list[Site]:
     return _named(resource.data, _sites(maps_below(resource.data, ()), chart=True), None)
 
 
-def _image_volumes(resource: Typed) -> list[Site]:
+def _image_volumes(pod: Place, spec: Value) -> list[Site]:
     """All that a built-in workload has beside its containers, which have entries of their own."""
     found = []
-    for pod in pod_places(resource):
-        volumes = lookup(resource.data, (*pod, "volumes"))
-        for index, volume in enumerate(volumes if isinstance(volumes, list) else ()):
-            if isinstance(lookup(volume, ("image", "reference")), str):
-                lists = (lookup(resource.data, (*pod, key)) for key in CONTAINER_LISTS)
-                taken = [lookup(each, ("name",)) for one in lists if isinstance(one, list) for each in one]
-                name = volume.get("name")
-                place = (*pod, "volumes", index, "image", "reference")
-                found.append(Site(place, name if isinstance(name, str) and name not in taken else ""))
+    for index, volume in enumerate(_elements(spec, "volumes")):
+        if isinstance(lookup(volume, ("image", "reference")), str):
+            taken = [lookup(each, ("name",)) for key in CONTAINER_LISTS for each in _elements(spec, key)]
+            name = volume.get("name")
+            place = (*pod, "volumes", index, "image", "reference")
+            found.append(Site(place, name if isinstance(name, str) and name not in taken else ""))
     return found
 
 
-def _sites(maps: Iterator[tuple[Place, dict[str, Value]]], *, chart: bool) -> list[Site]:
+def _elements(node: Value, key: str) -> list[Value]:
+    return found if isinstance(node, dict) and isinstance(found := node.get(key), list) else []
+
+
+def _sites(maps: Iterable[tuple[Place, dict[str, Value]]], *, chart: bool) -> list[Site]:
     found: dict[Place, Site] = {}
     for place, node in maps:
         # The fields of an image that is a map are not further images.
@@ -164,7 +165,7 @@ def _read_values(text: str) -> Value:
 
 def unreadable_values(resource: Typed) -> Iterator[tuple[Place, str]]:
     """Chart values in a string that seem to name images, but are not one YAML document: often a template."""
-    for place, node in maps_in(resource) if resource.type not in POD_SPECS else ():
+    for place, node in maps_in(resource):
         for key in _VALUES_AS_TEXT:
             if isinstance(text := node.get(key), str) and _may_name_images(text) and _read_values(text) is None:
                 yield (*place, key), text

@@ -1,28 +1,41 @@
 """Find pod specs and their containers, by their shape, in any kind of resource."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import find
 from functions.model.registry import Shape, Site, Typed, path_with_arguments
-from functions.toolchains.kubernetes.types import CONTAINER_LISTS, POD_SPECS
-from functions.values import Place, Value
+from functions.toolchains.kubernetes.types import CONTAINER_LISTS, POD_SPECS, versionless
+from functions.values import Place, Value, lookup
 
 CHART_VALUES = ("values", "valuesObject")
 
-# Built-in groups in which only the kinds of POD_SPECS run anything.
-_PLAIN_GROUPS = ("v1/", "policy/", "autoscaling/", "rbac.authorization.k8s.io/", "networking.k8s.io/")
-_DEFINITIONS = "apiextensions.k8s.io/"
+# How the common types that run nothing begin. They are spared the search.
+_PLAIN_TYPES = (
+    *("v1/ConfigMap", "v1/Secret", "v1/Service", "v1/Namespace", "v1/PersistentVolume"),
+    *("policy/", "autoscaling/", "rbac.authorization.k8s.io/", "networking.k8s.io/", "apiextensions.k8s.io/"),
+)
 # Schemas and policies' patterns describe pods without being any.
 _DESCRIPTIONS = frozenset(("openAPIV3Schema", "pattern", "anyPattern", "fieldsV1"))
 _SKIPPED_IN_RESOURCE = _DESCRIPTIONS | {"status", "metadata"}
 _CONTAINER_FIELDS = ("env", "envFrom", "resources", "command", "args", "ports", "volumeMounts", "securityContext")
+_FIXED = {versionless(resource_type): tuple(path.split(".")) for resource_type, path in POD_SPECS.items()}
 
 
-def maps_in(resource: Typed) -> Iterator[tuple[Place, dict[str, Value]]]:
-    """Each map that could say what the resource runs, parents first."""
-    if isinstance(resource.data, dict) and not resource.type.startswith((*_PLAIN_GROUPS, _DEFINITIONS)):
-        yield from maps_below(resource.data, ())
+@lru_cache(maxsize=1024)
+def fixed_pod(resource_type: str) -> Place | None:
+    """Where a built-in workload, in any API version, keeps its pod spec."""
+    return _FIXED.get(versionless(resource_type))
+
+
+def is_searched(resource: Typed) -> bool:
+    return not (resource.type.startswith(_PLAIN_TYPES) or fixed_pod(resource.type))
+
+
+def maps_in(resource: Typed) -> Iterable[tuple[Place, dict[str, Value]]]:
+    """Each map that could say what a custom resource runs, parents first."""
+    return maps_below(resource.data, ()) if is_searched(resource) else ()
 
 
 def maps_below(node: Value, place: Place) -> Iterator[tuple[Place, dict[str, Value]]]:
@@ -50,8 +63,8 @@ def _is_container(pod: Place, element: Value) -> bool:
 
 
 def pod_places(resource: Typed) -> list[Place]:
-    if resource.type in POD_SPECS:
-        return [match.place for match in find(resource.data, path_with_arguments(POD_SPECS[resource.type], ()))]
+    if pod := fixed_pod(resource.type):
+        return [] if lookup(resource.data, pod) is None else [pod]
     return [place for place, node in maps_in(resource) if has_containers(place, node)]
 
 
@@ -62,7 +75,7 @@ def pods(unit: Unit) -> Iterator[tuple[DraftResource, Place]]:
     """The pod specs that take a pod's own fields, which a mere list of extra containers does not."""
     for resource in unit.resources:
         for place in pod_places(resource):
-            if resource.type in POD_SPECS or _is_whole(resource, place):
+            if fixed_pod(resource.type) or _is_whole(resource, place):
                 yield resource, place
 
 

@@ -62,6 +62,8 @@ SPREAD = "{registry: r.io, repository: a/b, tag: v1}"
 HOLDERS = [
     ("app", resource("argoproj.io/v1alpha1/Rollout", f"{{template: {{spec: {POD}}}}}")),
     ("app", resource("extensions/v1beta1/Deployment", f"{{template: {{spec: {POD}}}}}")),
+    ("app", resource("apps/v1beta2/Deployment", f"{{template: {{spec: {POD}}}}}")),
+    ("app", resource("v1/DeploymentConfig", f"{{template: {{spec: {POD}}}}}")),
     ("app", resource("v1/ReplicationController", f"{{template: {{spec: {POD}}}}}")),
     ("app", resource("ray.io/v1/RayCluster", f"{{groups: [{{template: {{spec: {POD}}}}}]}}\nstatus: {POD}")),
     ("*", resource("serving.knative.dev/v1/Service", f"{{template: {{spec: {{containers: [{{{WHOLE}}}]}}}}}}")),
