@@ -147,7 +147,7 @@ def described(resource: DraftResource, place: Place, part: str, site: Site, entr
     if not (entry and entry.covers(resource)) or (site.view and not part):
         return Attribute(resource, place, part)
     bindings = site.bindings
-    for depth, segment in enumerate(path_with_arguments(entry.path, ()).segments, len(site.place)):
+    for depth, segment in enumerate(entry.every.segments, len(site.place)):
         bindings = bind(bindings, segment, place[depth], resource.get(place[: depth + 1]))
     texts = tuple((name, as_text(value)) for name, value in bindings)
     return Attribute(resource, place, part, entry, texts, view=site.view)

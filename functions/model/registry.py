@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from more_itertools import map_reduce
@@ -63,6 +63,11 @@ class Entry:
     accessor: re.Pattern[str] | None = None  # its named groups are the path's #part
     exceptions: Exceptions | None = None
 
+    @cached_property
+    def every(self) -> Path:
+        """The path with nothing in its slots, so that they match everything."""
+        return path_with_arguments(self.path, ())
+
     def covers(self, resource: Resource) -> bool:
         return not (self.exceptions and self.exceptions.applies(resource))
 
@@ -115,7 +120,7 @@ class Site(NamedTuple):
     place: Place
     name: str = ""  # what the shape's parameter calls it; if empty, only * picks it
     view: View | None = None
-    parameter: str = ""  # the registry fills this in from the shape
+    parameter: str = ""  # the shape fills this in
 
     @property
     def bindings(self) -> Bindings:
@@ -140,6 +145,17 @@ class Shape:
     fixed: Mapping[str, str] = field(default_factory=dict)  # types that keep it at one path, and are not searched
     parameter: str = ""  # of the entries' functions: their first, which picks sites by name
 
+    def sites(self, resource: Typed) -> list[Site]:
+        return [site._replace(parameter=self.parameter) for site in self.search(resource)]
+
+
+class _Plan(NamedTuple):
+    """What a group has for one type."""
+
+    own: list[tuple[Site, Entry]]
+    shapes: list[Shape]
+    shared: list[tuple[Site, Entry]]
+
 
 class Registry:
     def __init__(self, versionless: Callable[[str], Hashable] = str) -> None:
@@ -148,6 +164,7 @@ class Registry:
         self._types: dict[Hashable, str] = {}
         self._shapes: defaultdict[str, dict[str, Shape]] = defaultdict(dict)  # by group
         self.groups: dict[str, dict[str, dict[str, Entry]]] = {}
+        self._plans = lru_cache(maxsize=4096)(self._plan)
         self.parts: set[str] = set()
         self._by_outline: defaultdict[str, dict[tuple[Place, str], Entry]] = defaultdict(dict)
 
@@ -164,7 +181,8 @@ class Registry:
                 self._shapes[group][owner.name] = owner
 
     def _add(self, groups: Sequence[str], owner: str, entry: Entry) -> None:
-        path = path_with_arguments(entry.path, ())
+        self._plans.cache_clear()
+        path = entry.every
         outline = tuple(segment.name if segment.kind == "key" else 0 for segment in path.segments)
         self.parts.add(path.part)
         self._types.setdefault(self._versionless(owner), owner)
@@ -193,24 +211,20 @@ class Registry:
     def types_in(self, group: str) -> list[str]:
         return [ANY_TYPE] if group in self._shapes else [*self.groups.get(group, ())]
 
-    def entries(self, group: str, resource: Typed) -> Iterator[tuple[Site, Entry]]:
-        """Each entry of a group, with the site at which its path starts. Exceptions are not applied."""
-        by_type = self.groups.get(group, {})
-        own = by_type.get(self.known_type(resource.type), {})
-        for entry in own.values():
-            yield WHOLE, entry
-        for name, site in self._sites(group, resource):
-            for entry in by_type[name].values():
-                yield site, entry
-        for entry in by_type.get(ANY_TYPE, {}).values():
-            if entry.path not in own:
-                yield WHOLE, entry
+    def _plan(self, group: str, resource_type: str) -> _Plan:
+        by_type, known = self.groups.get(group, {}), self.known_type(resource_type)
+        own = by_type.get(known, {})
+        shared = [entry for entry in by_type.get(ANY_TYPE, {}).values() if entry.path not in own]
+        shapes = [shape for shape in self._shapes.get(group, {}).values() if known not in shape.fixed]
+        return _Plan([(WHOLE, entry) for entry in own.values()], shapes, [(WHOLE, entry) for entry in shared])
 
-    def _sites(self, group: str, resource: Typed) -> Iterator[tuple[str, Site]]:
-        for name, shape in self._shapes.get(group, {}).items():
-            if self.known_type(resource.type) not in shape.fixed:
-                for site in shape.search(resource):
-                    yield name, site._replace(parameter=shape.parameter)
+    def entries(self, group: str, resource: Typed) -> list[tuple[Site, Entry]]:
+        """Each entry of a group, with the site at which its path starts. Exceptions are not applied."""
+        own, shapes, shared = self._plans(group, resource.type)
+        for shape in shapes:
+            if sites := shape.sites(resource):
+                own = own + [(site, entry) for site in sites for entry in self.groups[group][shape.name].values()]
+        return own + shared
 
     def values(self, group: str, resource: Typed) -> Iterator[tuple[Place, Entry, Value]]:
         """The values of a group, read from data alone. An entry's #part is not cut out."""
@@ -219,7 +233,7 @@ class Registry:
                 yield site.place, entry, site.view.read(resource.data)
                 continue
             start = lookup(resource.data, site.place) if site.place else resource.data
-            for place, value, _ in find(start, path_with_arguments(entry.path, ())):
+            for place, value, _ in find(start, entry.every):
                 yield site.place + place, entry, value
 
     def describer(self, resource: Typed) -> Callable[[Place, str], tuple[Site, Entry | None]]:
@@ -233,7 +247,9 @@ class Registry:
                 if entry := self._by_outline.get(owner, {}).get((outline, part)):
                     return WHOLE, entry
             if sites is None:
-                sites = map_reduce(self._sites(GENERAL_GROUP, resource), lambda found: found[1].place)
+                shapes = self._plans(GENERAL_GROUP, resource.type).shapes
+                found = ((shape.name, site) for shape in shapes for site in shape.sites(resource))
+                sites = map_reduce(found, lambda each: each[1].place)
             for depth in range(len(place), -1, -1) if sites else ():
                 for name, site in sites.get(place[:depth], ()):
                     if entry := self._by_outline[name].get((outline[depth:], part)):

@@ -10,7 +10,7 @@ from functions.errors import EngineError
 from functions.languages.where.syntax import Term
 from functions.model.matching import find
 from functions.model.projection import ProjectedResource
-from functions.model.registry import Entry, path_with_arguments
+from functions.model.registry import Entry
 from functions.model.resource import Resource
 from functions.model.toolchain import Toolchain
 from functions.paths import Path, parse_path
@@ -99,7 +99,7 @@ def _attribute(term: Term) -> Operand:
 
     def values(resource: AnyResource, toolchain: Toolchain) -> Iterator[OperandValue]:
         for place, entry, value in toolchain.registry.values(group, resource):
-            yield OperandValue(place, path_with_arguments(entry.path, ()).part, value, entry)
+            yield OperandValue(place, entry.every.part, value, entry)
 
     return values
 
