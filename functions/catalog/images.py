@@ -9,7 +9,7 @@ from functions.engine.parameters import Param
 from functions.model.attributes import Attribute, in_group, read_group
 from functions.model.draft import Unit
 from functions.toolchains.kubernetes.image_names import HOST, REFERENCE, URI, VARIABLE, has_host, image_words
-from functions.toolchains.kubernetes.images import IMAGE_GROUP, REFERENCE_GROUP, URI_GROUP, unreadable_values
+from functions.toolchains.kubernetes.images import IMAGE_GROUP, REFERENCE_GROUP, URI_GROUP, lone_tags, unreadable_values
 from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import as_text
 
@@ -31,6 +31,8 @@ def images(unit: Unit, group: str, container_name: str = "*") -> list[Attribute]
     for resource in unit.resources:
         for place, _ in unreadable_values(resource):
             unit.warn(str(resource.error(place, _UNREADABLE)))
+        for place in lone_tags(resource):
+            unit.warn(str(resource.error(place, "this tag has no repository beside it, so it was left out")))
     return in_group(unit, group, container_name)
 
 

@@ -171,6 +171,13 @@ def unreadable_values(resource: Typed) -> Iterator[tuple[Place, str]]:
                 yield (*place, key), text
 
 
+def lone_tags(resource: Typed) -> Iterator[Place]:
+    """The image maps that set a tag and leave the repository to the chart."""
+    for place, node in maps_in(resource):
+        if node.get("tag") and _IMAGE_KEY.fullmatch(str(place[-1]) if place else "") and not [*_image_map(place, node)]:
+            yield place
+
+
 def _named(data: Value, sites: list[Site], own_name: Value) -> list[Site]:
     """A container's name picks that container alone, even if something else here has the same name."""
     names = [_name(data, site, own_name) for site in sites]

@@ -182,6 +182,8 @@ def test_what_cannot_be_written_is_an_error(text, invocation, reason):
 def test_values_that_cannot_be_read_give_a_warning():
     [warning] = run(application("values: 'image: ['"), call("vet-images", "{}")).warnings
     assert "spec.source.helm.values" in warning
+    [warning] = run(release("{image: {tag: latest}}"), call("vet-images", "{}")).warnings
+    assert "spec.values.image: this tag has no repository" in warning
 
 
 def test_a_containers_name_does_not_pick_its_namesake_volume():
