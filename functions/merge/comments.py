@@ -43,7 +43,7 @@ def _commented_lines(text: str) -> list[str]:
 
 
 def _entries(base: Config, theirs: Config, merged: Config) -> Iterator[_Entry]:
-    in_base, in_merged = pair_configs(base, theirs), pair_configs(merged, theirs)
+    in_base, in_merged = (pair_configs(side, theirs, cautious=True) for side in (base, merged))
     for position, index in sorted(in_merged.items()):
         their, our = theirs.resources[position], merged.resources[index]
         old = base.resources[in_base[position]] if position in in_base else None

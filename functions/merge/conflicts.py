@@ -1,22 +1,24 @@
 """Changes that a merge held back, and how to take one after all."""
 
-from typing import TypedDict
+from collections.abc import Hashable
+from typing import NotRequired, TypedDict
 
 from functions.api import ResourceInfo
 from functions.errors import EngineError
 from functions.formats.yaml.dump import to_yaml
+from functions.merge.clashes import BOTH_REORDERED, Clash, only
+from functions.merge.namesakes import Namesake, Namesakes
+from functions.merge.trees import Setting, TreeMerge, ValueVersions
+from functions.merge.writing import MergeWriter
 from functions.model.config import Config
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import find, find_or_make, select
+from functions.model.resource import Resource
 from functions.mutations.fragments import read_fragment
+from functions.mutations.keyed import ABSENT
 from functions.paths import Path, parse_path
-from functions.values import Place, Value, as_text, same
-
-BOTH_CHANGED = "BothChanged"
-DELETED_LOCALLY = "DeletedLocally"
-DELETED_UPSTREAM = "DeletedUpstream"
-BOTH_REORDERED = "BothReordered"
-OVERRIDDEN = "Overridden"
+from functions.toolchains.kubernetes.types import group_and_kind
+from functions.values import Place, Value, as_text, canonical, same
 
 
 class Conflict(TypedDict):
@@ -29,47 +31,70 @@ class Conflict(TypedDict):
     Upstream: str | None
     Local: str | None
     ListKey: str  # for BothReordered, the field that the keys are of
+    Fields: NotRequired[list[str]]  # the conflict is about these keys of the map, and the values show no others
+    # Only parts of the value clash. Local and Upstream both hold the rest as merged, and differ in those parts.
+    Partial: NotRequired[bool]
+    Namesake: NotRequired[Namesake]  # which one, where several resources may have this name
+
+
+def recorded(clash: Clash, resource: Resource, namesake: Namesake | None) -> Conflict:
+    base, theirs, ours = (None if v is ABSENT else to_yaml(v) for v in (clash.base, clash.theirs, clash.ours))
+    conflict: Conflict = {
+        "Reason": clash.reason,
+        "Resource": resource.info(),
+        "Path": clash.path,
+        "Base": base,
+        "Upstream": theirs,
+        "Local": ours,
+        "ListKey": clash.list_key,
+    }
+    if clash.fields:
+        conflict["Fields"] = [*clash.fields]
+    if clash.partial:
+        conflict["Partial"] = True
+    if namesake:
+        conflict["Namesake"] = namesake
+    return conflict
+
+
+def subject(conflict: Conflict) -> Hashable:
+    """Equal for two conflicts of which the newer replaces the older. Partial ones may be about different parts."""
+    info, namesake = conflict["Resource"], conflict.get("Namesake")
+    which = namesake["Marks"] if namesake and (namesake["Count"] > 1 or conflict["Local"] is None) else None
+    part = conflict["Upstream"] if conflict.get("Partial") else conflict.get("Fields")
+    return info["ResourceType"], info["ResourceName"], conflict["Path"], canonical([which, part])
 
 
 def take_upstream(config: Config, conflict: Conflict) -> Config:
     """Settle a conflict in upstream's favour, in a text that may have moved on. EngineError if its place is gone."""
     unit = Unit(config, {})
-    info, text = conflict["Resource"], conflict["Upstream"]
-    fragment = None if text is None else read_fragment(text, unit.toolchain)
-    resource = unit.named(info["ResourceType"], info["ResourceName"])
-    path = parse_path(conflict["Path"]) if conflict["Path"] else Path(())
-    if fragment is None:
+    info, wanted = conflict["Resource"], _value(unit, conflict["Upstream"])
+    resource, path = _resource(unit, conflict), _path(conflict)
+    if wanted is ABSENT:
         if resource and not path.segments:
             unit.remove(resource)
         elif resource:
             for match in find(resource.data, path, nulls=True):
                 resource.delete(match.place)
     elif resource:
-        place = _place_for(resource, path)
-        if conflict["Reason"] == BOTH_REORDERED:
-            resource.set(place, _in_order(resource, place, conflict["ListKey"], fragment.value))
-        else:
-            resource.overwrite(place, fragment.value)
+        _take_at(unit, resource, _place_for(resource, path), conflict, wanted)
     elif path.segments:
         raise EngineError(f"{info['ResourceType']} {info['ResourceName']} is no longer in the unit")
     else:
-        unit.add(fragment.value)
+        unit.add(wanted)
     return unit.written()
 
 
 def local_value(config: Config, conflict: Conflict) -> str | None:
     """What the text holds at the conflict's place today, in the form of `Local`. None if it holds nothing there."""
-    info = conflict["Resource"]
+    unit = Unit(config, {})
     try:
-        resource = Unit(config, {}).named(info["ResourceType"], info["ResourceName"])
+        resource = _resource(unit, conflict)
     except EngineError:
         return None
-    path = parse_path(conflict["Path"]) if conflict["Path"] else Path(())
-    for match in find(resource.data, path, nulls=True) if resource else ():
-        if conflict["Reason"] == BOTH_REORDERED and isinstance(match.value, list):
-            return to_yaml([as_text(e.get(conflict["ListKey"])) for e in match.value if isinstance(e, dict)])
-        return to_yaml(match.value)
-    return None
+    found = _value_at(resource, conflict) if resource else None
+    # An unchanged value must compare equal to `Local`, even if the text has its keys in another order.
+    return conflict["Local"] if same(_value(unit, found), _value(unit, conflict["Local"])) else found
 
 
 def is_moot(config: Config, conflict: Conflict) -> bool:
@@ -79,6 +104,58 @@ def is_moot(config: Config, conflict: Conflict) -> bool:
     except EngineError:
         return False
     return same(taken.document.roots, config.document.roots)
+
+
+def _path(conflict: Conflict) -> Path:
+    return parse_path(conflict["Path"]) if conflict["Path"] else Path(())
+
+
+def _value(unit: Unit, text: str | None) -> Value:
+    return ABSENT if text is None else read_fragment(text, unit.toolchain).value
+
+
+def _value_at(resource: Resource, conflict: Conflict) -> str | None:
+    for match in find(resource.data, _path(conflict), nulls=True):
+        if conflict["Reason"] == BOTH_REORDERED and isinstance(match.value, list):
+            return to_yaml([as_text(e.get(conflict["ListKey"])) for e in match.value if isinstance(e, dict)])
+        return to_yaml(only(tuple(conflict.get("Fields", ())), match.value))
+    return None
+
+
+def _resource(unit: Unit, conflict: Conflict) -> DraftResource | None:
+    """None if it is not in the text, and EngineError if it may be one of several."""
+    info, namesake = conflict["Resource"], conflict.get("Namesake")
+    resource_type, name = info["ResourceType"], info["ResourceName"]
+    found = [r for r in unit.of_type(resource_type) if r.short_name == info["ResourceNameWithoutScope"]]
+    if namesake is None:
+        twins = [resource for resource in found if resource.name == name]
+        fitting = [r for r in twins if _value_at(r, conflict) == conflict["Local"]] if len(twins) > 1 else []
+        return fitting[0] if len(fitting) == 1 else unit.named(resource_type, name)
+    if (position := Namesakes(found).find(namesake)) is not None:
+        return found[position]
+    if len(found) < namesake["Count"] or (not conflict["Path"] and conflict["Local"] is None):
+        return None
+    raise EngineError(f"{resource_type} {name} has changed too much to tell it from the others of that name")
+
+
+def _take_at(unit: Unit, resource: DraftResource, place: Place, conflict: Conflict, wanted: Value) -> None:
+    present, fields = resource.get(place), tuple(conflict.get("Fields", ()))
+    if fields and not isinstance(present, dict):
+        raise resource.error(place, "the place of this change is no longer in the unit")
+    if conflict["Reason"] == BOTH_REORDERED:
+        resource.set(place, _in_order(resource, place, conflict["ListKey"], wanted))
+        return
+    kept = _value(unit, conflict["Local"])
+    if conflict.get("Partial") and present is not None and not same(kept, only(fields, present)):
+        # Apply only the difference between the two outcomes, so that edits made since then stay.
+        setting = Setting(group_and_kind(resource.type)[1], blocks=unit.toolchain.name == "OpenTofu/HCL")
+        tree = TreeMerge(setting, theirs_win=True)
+        merged = tree.merge(ValueVersions(conflict["Path"], kept, wanted, present, place, place))
+        MergeWriter(resource, tree).write(place, present, merged)
+    elif fields:
+        resource.set(place, {key: value for key, value in present.items() if key not in fields} | wanted)
+    else:
+        resource.overwrite(place, wanted)
 
 
 def _place_for(resource: DraftResource, path: Path) -> Place:

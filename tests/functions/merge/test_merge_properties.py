@@ -64,6 +64,9 @@ def test_every_edit_survives_or_is_a_conflict(kind, seed):
         was, upstream, local, now, all_taken = (facts(lookup(independent(text), ("spec",))) for text in texts)
         story = "\n=====\n".join(texts)
         for path in was.keys() | upstream.keys() | local.keys() | now.keys():
+            sides = was.get(path), upstream.get(path), local.get(path)
+            if len(set(sides)) == 3 and all(fact and (fact[0] == "[" or "\\n" in fact) for fact in sides):
+                continue  # merged item by item or line by line, which test_sequences.py checks
             if local.get(path) != was.get(path):
                 assert now.get(path) == local.get(path), story
             if upstream.get(path) != was.get(path):

@@ -100,8 +100,8 @@ def test_resources_deleted_on_one_side_and_edited_on_the_other():
         assert take_upstream(result.config, conflict).text == theirs
 
 
-def test_a_list_without_a_key_that_both_changed_stays():
-    result = merged(HEAD + "args: [a]\n", HEAD + "args: [a, b]\n", HEAD + "args: [z, a]\n")
+def test_an_item_without_a_key_that_both_changed_stays():
+    result = merged(HEAD + "args: [y, a]\n", HEAD + "args: [x, a]\n", HEAD + "args: [z, a]\n")
     assert (result.config.text, [c["Path"] for c in result.conflicts]) == (HEAD + "args: [z, a]\n", ["args"])
 
 

@@ -37,7 +37,7 @@ class RevertHandler:
         try:
             configs = {text: parse_config(unit.toolchain, text) for text in {before, after, unit.head.text}}
             head = configs[unit.head.text]
-            merged = merge(configs[after], configs[before], head)
+            merged = merge(configs[after], configs[before], head, reverting=True)
         except EngineError as error:
             return new_result(self.run, unit, [str(error)]), Proposal()
         proposal = self.proposer.propose(
