@@ -60,7 +60,8 @@ def recorded(clash: Clash, resource: Resource, namesake: Namesake | None) -> Con
 def subject(conflict: Conflict) -> Hashable:
     """Equal for two conflicts of which the newer replaces the older. Partial ones may be about different parts."""
     info, namesake = conflict["Resource"], conflict.get("Namesake")
-    which = namesake["Marks"] if namesake and (namesake["Count"] > 1 or conflict["Local"] is None) else None
+    is_absent = not conflict["Path"] and conflict["Local"] is None
+    which = namesake["Marks"] if namesake and namesake["Count"] + is_absent > 1 else None
     part = conflict["Upstream"] if conflict.get("Partial") else conflict.get("Fields")
     return info["ResourceType"], info["ResourceName"], conflict["Path"], canonical([which, part])
 

@@ -17,7 +17,7 @@ from functions.model.config import Config
 from functions.model.draft import Unit
 from functions.model.resource import Resource
 from functions.mutations.keyed import ABSENT
-from functions.mutations.likeness import names, pair_unique, variant
+from functions.mutations.likeness import is_distinctive, names, pair_unique, traits, variant
 from functions.mutations.pairing import content, pair, pair_configs
 from functions.paths import format_key, format_path
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
@@ -43,13 +43,13 @@ class UnitMerge:
     ) -> None:
         self.base, self.ours, self.unit = base.resources, ours.resources, Unit(ours, {})
         self.reverting, self.both_added = reverting, False
-        self.managed = managed_places(ours, managed)
+        self.managed = managed_places(self.unit, managed)
         self.pins: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         for resource_type, name, path in pins:
             self.pins[resource_type, name].add(path)
         self.new_pins: list[list[str]] = []
         self.pin_names = _pin_names(base.resources), _pin_names(theirs.resources)
-        self.their_origins = pair_configs(base, theirs, cautious=True)
+        self.their_origins = _upstream_origins(base, theirs)
         self.descendants = {was: now for now, was in pair_configs(base, ours, cautious=True).items()}
         self.added_here = sorted(set(range(len(self.ours))).difference(self.descendants.values()))
         self.scattered: set[str] = set()  # namespaces whose resources the clone moved to several others
@@ -203,6 +203,19 @@ class UnitMerge:
             self.held_back += [(now, clash) for clash in tree.clashes]
         else:
             self.held_back.append((now, Clash(clashes.DELETED_UPSTREAM, "", old.data, ABSENT, ours.data)))
+
+
+def _upstream_origins(base: Config, theirs: Config) -> dict[int, int]:
+    """Local edits follow these pairs, so one of several namesakes goes to another namespace only on good evidence."""
+    counts = Counter((old.type, old.short_name) for old in base.resources)
+    found = {}
+    for position, was in pair_configs(base, theirs, cautious=True).items():
+        old, new = base.resources[was], theirs.resources[position]
+        doubtful = old.name != new.name and counts[old.type, new.short_name] > 1
+        shared = traits(content(old)) & traits(content(new)) if doubtful else ()
+        if not doubtful or any(is_distinctive(trait) and trait[0][:1] != ("metadata",) for trait in shared):
+            found[position] = was
+    return found
 
 
 def _pin_names(resources: Sequence[Resource]) -> list[str]:

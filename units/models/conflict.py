@@ -1,6 +1,5 @@
 """Changes that an upgrade or a revert held back."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django.db import models
@@ -41,7 +40,3 @@ class UpgradeConflict(Record):
 def without_upstream(change: dict[str, Any]) -> dict[str, Any]:
     """A conflict for someone who cannot read the upstream."""
     return {**change, "Base": None, "Upstream": None, "UpstreamHidden": True}
-
-
-def place_of(change: Mapping[str, Any]) -> tuple[str, str, str]:
-    return change["Resource"]["ResourceType"], change["Resource"]["ResourceName"], change["Path"]

@@ -289,6 +289,13 @@ def test_values_that_links_manage_are_no_conflicts():
     assert (result.config.text, result.conflicts) == (scoped("prod", body="data:\n  k: w\n"), [])
 
 
+def test_a_link_that_manages_the_repository_lets_a_new_tag_through():
+    pod = scoped("dev", body="spec:\n  containers:\n  - name: web\n    image: %s\n", kind="Pod")
+    sides = (parse_config(K8S, pod % image) for image in ("old:1", "new:2", "linked:1"))
+    result = merge(*sides, managed=[("v1/Pod", "", "spec.containers.?name=web.image#uri")])
+    assert (result.config.text, result.conflicts) == (pod % "linked:2", [])
+
+
 @pytest.mark.parametrize(
     ("created", "later", "left"),
     [

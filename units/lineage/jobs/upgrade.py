@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 from functions.errors import EngineError
 from functions.linking.need_links import Written
-from functions.merge.conflicts import is_moot
+from functions.merge.conflicts import is_moot, subject
 from functions.merge.three_way import Merged, merge
 from functions.model.config import Config
 from functions.mutations.diff import diff
@@ -16,7 +16,6 @@ from units.lineage.queries.clones import NO_UPSTREAM
 from units.lineage.queries.links import LinkInputs
 from units.lineage.services.upstreams import Move, StoredConflict, apply_moves, movable, obstacles, origin
 from units.models import Fill, RevisionSource, Run, RunResult, Unit, UpgradeConflict
-from units.models.conflict import place_of
 from units.queue.kinds import Extras
 from units.runs.services.proposals import Proposal, Proposer, extras_of, fill_result, write_proposals
 from units.runs.services.results import new_result
@@ -86,12 +85,12 @@ class UpgradeHandler:
         ]
 
     def _move(self, unit: Unit, upstream: Unit, base: Config, theirs: Config, merged: Merged) -> Move:
-        places = {place_of(conflict) for conflict in merged.conflicts}
+        places = {subject(conflict) for conflict in merged.conflicts}
         outdated = [
             StoredConflict(ID=str(old.pk), UpstreamRevisionNum=old.upstream_revision_number, Change=old.change)
             for old in self.conflicts[unit.pk]
             # Drop an open conflict if a new one replaces it, or upstream has since changed that value again.
-            if place_of(old.change) in places or (is_moot(base, old.change) and not is_moot(theirs, old.change))
+            if subject(old.change) in places or (is_moot(base, old.change) and not is_moot(theirs, old.change))
         ]
         number = upstream.head_number
         new = [StoredConflict(ID=str(uuid4()), UpstreamRevisionNum=number, Change=each) for each in merged.conflicts]

@@ -6,11 +6,11 @@ from typing import Any
 from uuid import uuid4
 
 from functions.errors import EngineError
+from functions.merge.conflicts import subject
 from functions.merge.three_way import merge
 from functions.mutations.diff import diff
 from functions.toolchains.table import parse_config
 from units.models import RevisionSource, Run, RunResult, Unit, UpgradeConflict
-from units.models.conflict import place_of
 from units.queue.kinds import KINDS, Extras, NoParameters
 from units.runs.services.changes import REVERT_RUN
 from units.runs.services.proposals import Proposal, Proposer, extras_of, fill_result, write_proposals
@@ -98,8 +98,8 @@ def _store_conflicts(run: Run, extras: Extras) -> None:
     ]
     closed = [pk for _, extra in extras for pk in extra.get("Closes", [])]
     # Reverting the same run again must not ask the same question twice.
-    places = {(each.unit_id, place_of(each.change)) for each in opened}
+    places = {(each.unit_id, subject(each.change)) for each in opened}
     earlier = UpgradeConflict.objects.filter(unit__in={unit_id for unit_id, _ in places}, upstream_revision_number=0)
-    closed += [each.pk for each in earlier if (each.unit_id, place_of(each.change)) in places]
+    closed += [each.pk for each in earlier if (each.unit_id, subject(each.change)) in places]
     UpgradeConflict.objects.filter(pk__in=closed).delete()
     UpgradeConflict.objects.bulk_create(opened)
