@@ -40,6 +40,8 @@ def keyed_rows(name: str, base: list[Value], theirs: list[Value], ours: list[Val
     rows = [Row(was, in_theirs.get(was), in_ours.get(was)) for was in range(len(base))]
     their_new = sorted(set(range(len(theirs))).difference(in_theirs.values()))
     our_new = sorted(set(range(len(ours))).difference(in_ours.values()))
+    if name in _NAMED_FIRST and their_new and our_new and any(row.theirs is None is row.ours for row in rows):
+        return None  # both sides may have changed the key of one element, which only its position shows
     both = _paired([theirs[i] for i in their_new], [ours[i] for i in our_new], keys[:2])
     rows += [Row(None, their_new[both[at]] if at in both else None, index) for at, index in enumerate(our_new)]
     rows += [Row(None, their_new[at], None) for at in sorted(set(range(len(their_new))).difference(both.values()))]

@@ -103,10 +103,22 @@ def _namesakes(
     index = {was: position for position, was in enumerate(before)}
     known = {position: index[pairs[now]] for position, now in enumerate(after) if pairs.get(now) in index}
     old_data, new_data = ([*map(_unnamed, side.values())] for side in (old, new))
-    found = (
-        (after[now], before[was]) for now, was in pair_by_content(old_data, new_data, known, documents=True).items()
-    )
+    matched = pair_by_content(old_data, new_data, known, documents=True)
+    if old[before[0]].type == "locals":
+        _pair_by_any_key([*map(content, old.values())], [*map(content, new.values())], matched)
+    found = ((after[now], before[was]) for now, was in matched.items())
     return {now: was for now, was in found if now not in pairs and was in unpaired}
+
+
+def _pair_by_any_key(old: list[Value], new: list[Value], pairs: dict[int, int]) -> None:
+    """A module defines each local once, so one shared key shows that a block was split or joined, not replaced."""
+    taken = set(pairs.values())
+    holders = {key: was for was, block in enumerate(old) for key in block}
+    for now, block in enumerate(new):
+        was = next((holders[key] for key in block if key in holders and holders[key] not in taken), None)
+        if was is not None and now not in pairs:
+            pairs[now] = was
+            taken.add(was)
 
 
 def _unnamed(resource: Resource) -> Value:

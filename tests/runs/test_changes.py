@@ -230,14 +230,13 @@ def test_a_revert_is_exact_keeps_later_edits_and_reports_conflicts(fleet):
     assert (revert(fleet, undone).changed, texts()) == (3, changed)
 
 
-def test_a_list_of_plain_values_that_was_edited_again_is_a_conflict(world):
+def test_a_list_of_plain_values_that_was_edited_again_is_reverted_by_item(world):
     edit(world, "dev/web", "          image:", "          args: [a, b]\n          image:")
     deletion = invocation("delete-path", "apps/v1/Deployment", "spec.template.spec.containers.0.args.0")
     run = finished(world.start(deletion))
     edit(world, "dev/web", "[b]", "[b, c]")
-    [conflict] = revert(world, run).results.get().conflicts
-    assert conflict["Path"].endswith(".args")
-    assert "args: [b, c]" in unit("dev/web").head.text
+    assert revert(world, run).results.get().conflicts == []
+    assert "args: [a, b, c]" in unit("dev/web").head.text
 
 
 def test_a_previewed_revert_undoes_a_triggers_follow_up_too(world):

@@ -45,6 +45,12 @@ CLEAN = {
         [("z1", "mine")],
     ),
     "each of two locals": (HCL, LOCALS, [("locals", "locals {\n  c = 3\n}\n\nlocals"), ("2", "7")], [("1", "5")]),
+    "locals that are split": (
+        HCL,
+        "locals {\n  a = 1\n  b = 2\n}\n",
+        [("  b", "}\n\nlocals {\n  b")],
+        [("1", "5")],
+    ),
     "repeated blocks": (
         HCL,
         DISKS,
@@ -131,6 +137,7 @@ CLASHING = {
     "a role's rule": (K8S, ROLE, [("[get]", "[get, delete]")], [("[pods]", "[pods, secrets]")], [], []),
     "a network rule": (K8S, POLICY, [("port: 80", "port: 22")], [("10.0.0.0/8", "0.0.0.0/0")], [], []),
     "another toleration": (K8S, TOLERATIONS, [("gpu", "spot")], [("NoSchedule", "NoExecute")], [], []),
+    "a port without a name": (K8S, HEAD + "ports:\n- port: 80\n- port: 90\n", [("80", "81")], [("80", "82")], [], []),
     "a mount in two places": (K8S, MOUNTS, [("/data", "/up")], [("/data", "/mine")], [], []),
     "a mirror with its own tag": (
         K8S,

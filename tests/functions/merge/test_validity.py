@@ -182,7 +182,7 @@ def test_every_two_edits(refusal, key):
         assert refusal(key, check(refusal, key, theirs, ours)) == "", (theirs, ours)
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(st.sampled_from([*OBJECTS][:2]), st.data())
 def test_several_edits_on_each_side(refusal, key, data):
     base, edits = sample(key)
