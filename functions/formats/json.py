@@ -54,7 +54,7 @@ class JsonDocument(SplicedDocument):
         """Readers that keep a number's digits see more of it than a float holds."""
         node = uses[-1]
         source = self.body[node.start : node.end] if node.children is None or len(uses) > 1 else "…"
-        own = Written(source, spelling=source if self.body[node.start] in "-0123456789" else "")
+        own = Written(source, spelling=source if self.body[node.start] in "-0123456789" else "", start=node.start)
         yield place, repeated([*(Written(self.body[use.start : use.end]) for use in uses[:-1]), own])
         children: defaultdict[str | int, list[Node]] = defaultdict(list)
         for index, child in enumerate(node.children or ()):

@@ -10,6 +10,10 @@ class Written(NamedTuple):
     text: str  # to show to a reviewer
     marks: str = ""  # what stands beside the value, such as a tag, `export` or the earlier uses of a repeated key
     spelling: str = ""  # of the value itself, so it says nothing new once the value has changed
+    start: int | None = None  # of `text`, from after a byte order mark, if it stands there in one piece
+
+    def moved(self, distance: int) -> "Written":
+        return self if self.start is None else self._replace(start=self.start + distance)
 
 
 def repeated(uses: Sequence[Written]) -> Written:

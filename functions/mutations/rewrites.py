@@ -49,7 +49,7 @@ def compare(old: Config | None, new: Config) -> Comparison:
 
 def rewritten(old: Resource, new: Resource) -> Iterator[tuple[Counterparts, Written, Written]]:
     """The places of both versions that differ in what the tree drops."""
-    if not (old.unit_fact(_says_more) or new.unit_fact(_says_more)):
+    if not (old.unit_fact(says_more) or new.unit_fact(says_more)):
         return
     earlier, later = old.document.written, new.document.written
     for here in counterparts(old.data, new.data, equal_too=True):
@@ -64,14 +64,14 @@ def only_layout_differs(old: Document, new: Document) -> bool:
     return _meaning(old) == _meaning(new)
 
 
-def _says_more(document: Document) -> bool:
+def says_more(document: Document) -> bool:
     return any(written.marks or written.spelling for written in document.written.values())
 
 
 def _meaning(document: Document) -> Hashable:
     """All that a reader can see of a text."""
     beyond: defaultdict[str | int, list[str]] = defaultdict(list)
-    for place, (_, marks, spelling) in document.written.items():
+    for place, (_, marks, spelling, _) in document.written.items():
         if marks or spelling:
             beyond[place[0]].append(repr((place[1:], marks, spelling)))
     roots = [(canonical(root), *sorted(beyond[index])) for index, root in enumerate(document.roots)]

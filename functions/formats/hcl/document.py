@@ -78,7 +78,7 @@ class HclDocument(LineCommentDocument):
         node = uses[-1]
         source = self.body[node.start : node.end] if len(uses) > 1 or not (node.items or node.pairs) else "…"
         inexact = isinstance(node.value, float) or (node.kind == "heredoc" and "\r" in source)
-        own = Written(source, spelling=source if inexact else "code" if node.kind == "code" else "")
+        own = Written(source, spelling=source if inexact else "code" if node.kind == "code" else "", start=node.start)
         yield place, repeated([*(Written(self.body[use.start : use.end]) for use in uses[:-1]), own])
         children: defaultdict[str | int, list[Node]] = defaultdict(list)
         for key, child in [(pair.key, pair.node) for pair in node.pairs] or enumerate(node.items):

@@ -125,7 +125,7 @@ class EnvDocument(LineDocument):
             "CR" if self.body.startswith("\r", entry.value_end) else "",
             self.body[entry.value_end : entry.end] if self.body.startswith("#", entry.value_end) else "",
         ]
-        return Written(self.body[entry.start : entry.value_end].strip(), marks_of(marks), marks_of(spelling))
+        return Written(self.body[entry.start : entry.value_end], marks_of(marks), marks_of(spelling), entry.start)
 
     def ordered_parts(self) -> list[Hashable]:
         """A value that is expanded sees only the variables above it."""

@@ -99,7 +99,7 @@ class IniDocument(LineDocument):
         quoted = len(pieces) == 1 and source != entry.text
         spelling = "no value" if entry.key_end == entry.value_start else source if quoted else ""
         indented = "indented" if entry.start in self._indented_deeper else ""
-        return Written(self.body[entry.start : entry.end], indented, marks_of([spelling, *tails]))
+        return Written(self.body[entry.start : entry.end], indented, marks_of([spelling, *tails]), entry.start)
 
     @cached_property
     def _indented_deeper(self) -> set[int]:

@@ -45,7 +45,7 @@ class PropertiesDocument(LineDocument):
         key, value = self.body[entry.key_start : entry.key_end], self.body[entry.value_start : entry.value_end]
         spelled = [_AGREED_ESCAPE.sub(r"\1\2", source) for source in (key, value)]
         plain = spelled == [".".join(entry.keys), entry.text]
-        return Written(self.body[entry.key_start : entry.end], spelling="" if plain else repr(spelled))
+        return Written(self.body[entry.key_start : entry.end], "", "" if plain else repr(spelled), entry.key_start)
 
     def ordered_parts(self) -> list[Hashable]:
         """Apache Commons reads another file at the place of `include`."""

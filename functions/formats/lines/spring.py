@@ -90,7 +90,8 @@ class SpringDocument(SplicedDocument):
 
     def written_places(self) -> Iterator[tuple[Place, Written]]:
         for index, section in enumerate(self._sections):
-            yield from (((index, *place[1:]), written) for place, written in section.written_places())
+            for place, written in section.written_places():
+                yield (index, *place[1:]), written.moved(section.start)
 
     def ordered_parts(self) -> list[Hashable]:
         return [part for section in self._sections for part in section.ordered_parts()]

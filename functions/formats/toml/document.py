@@ -68,7 +68,7 @@ class TomlDocument(LineCommentDocument):
         if node.kind == "scalar":
             source = self.body[node.start : node.end]
             exact = isinstance(value, int) or (source[0] in "'\"" and "\r" not in source)
-            yield place, Written(source, spelling="" if exact else source)
+            yield place, Written(source, spelling="" if exact else source, start=node.start)
         for key, child in node.children.items() or enumerate(node.items):
             yield from self._written(child, value[key], (*place, key))
 

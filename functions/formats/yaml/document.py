@@ -143,7 +143,9 @@ class YamlDocument(Document):
 
     def written_places(self) -> Iterator[tuple[Place, Written]]:
         for root in range(len(self.roots)):
-            yield from written_places(self.chunk(root), (root,)).items()
+            chunk = self.chunk(root)
+            distance = self._chunk_starts[self._root_chunks[root]] - len(self.bom) - chunk.start
+            yield from ((place, written.moved(distance)) for place, written in written_places(chunk, (root,)).items())
 
     def ordered_parts(self) -> list[Hashable]:
         return []

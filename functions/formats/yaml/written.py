@@ -81,7 +81,7 @@ def _own(text: Geometry, node: Node) -> Written:
         return Written(f"{tag} …".lstrip(), tag)
     source = text.text[body : node[1]]
     doubtful = not _AGREED.fullmatch(source) and is_typed_somewhere(source)
-    return Written(f"{tag} {source}".strip(), tag, source if doubtful or tag else "")
+    return Written(f"{tag} {source}".strip(), tag, source if doubtful else "", node[0])
 
 
 def _with_key(text: Geometry, key: Node, value: Node) -> Written:
