@@ -46,6 +46,8 @@ class FieldRow:
         old, new = self.change.old, self.change.new
         if not (isinstance(old, str) and isinstance(new, str) and "\n" in old + new):
             return []
+        if isinstance(self.change, Rewrite):  # these are whole lines, cut out without their last break
+            old, new = f"{old}\n", f"{new}\n"
         return [row for row in diff_rows.compare(old, new, folded=True).rows if row.kind not in {"same", "hunk"}]
 
 
