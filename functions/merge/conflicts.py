@@ -6,8 +6,9 @@ from typing import NotRequired, TypedDict
 from functions.api import ResourceInfo
 from functions.errors import EngineError
 from functions.formats.yaml.dump import to_yaml
-from functions.merge.clashes import BOTH_REORDERED, Clash, only
+from functions.merge.clashes import BOTH_CHANGED, BOTH_REORDERED, Clash, only
 from functions.merge.namesakes import Namesake, Namesakes
+from functions.merge.rewrites import HeldBack, respelled
 from functions.merge.trees import Setting, TreeMerge, ValueVersions
 from functions.merge.writing import MergeWriter
 from functions.model.config import Config
@@ -35,6 +36,7 @@ class Conflict(TypedDict):
     # Only parts of the value clash. Local and Upstream both hold the rest as merged, and differ in those parts.
     Partial: NotRequired[bool]
     Namesake: NotRequired[Namesake]  # which one, where several resources may have this name
+    AsWritten: NotRequired[bool]  # a tag, quoting or repeat differs, so each value is a string of source text
 
 
 def recorded(clash: Clash, resource: Resource, namesake: Namesake | None) -> Conflict:
@@ -57,6 +59,17 @@ def recorded(clash: Clash, resource: Resource, namesake: Namesake | None) -> Con
     return conflict
 
 
+def written_conflicts(held_back: list[HeldBack], others: list[Conflict]) -> list[Conflict]:
+    """One for each field that has no conflict yet."""
+    known = {(canonical(other["Resource"]), other["Path"]) for other in others}
+    found = []
+    for resource, path, base, theirs, ours in held_back:
+        if (canonical(resource.info()), path) not in known:
+            found.append(recorded(Clash(BOTH_CHANGED, path, base or ABSENT, theirs, ours), resource, None))
+            found[-1]["AsWritten"] = True
+    return found
+
+
 def subject(conflict: Conflict) -> Hashable:
     """Equal for two conflicts of which the newer replaces the older. Partial ones may be about different parts."""
     info, namesake = conflict["Resource"], conflict.get("Namesake")
@@ -71,6 +84,11 @@ def take_upstream(config: Config, conflict: Conflict) -> Config:
     unit = Unit(config, {})
     info, wanted = conflict["Resource"], _value(unit, conflict["Upstream"])
     resource, path = _resource(unit, conflict), _path(conflict)
+    if resource and conflict.get("AsWritten"):
+        texts = {(*resource.place, *match.place): wanted for match in find(resource.data, path, nulls=True)}
+        if taken := respelled(config, texts):
+            return taken
+        raise EngineError(f"{conflict['Path']} is not written in one piece, so take upstream's text by hand")
     if wanted is ABSENT:
         if resource and not path.segments:
             unit.remove(resource)
@@ -100,6 +118,8 @@ def local_value(config: Config, conflict: Conflict) -> str | None:
 
 def is_moot(config: Config, conflict: Conflict) -> bool:
     """Whether the text has meanwhile come to agree with upstream there."""
+    if conflict.get("AsWritten"):
+        return local_value(config, conflict) == conflict["Upstream"]
     try:
         taken = take_upstream(config, conflict)
     except EngineError:
@@ -117,6 +137,8 @@ def _value(unit: Unit, text: str | None) -> Value:
 
 def _value_at(resource: Resource, conflict: Conflict) -> str | None:
     for match in find(resource.data, _path(conflict), nulls=True):
+        if conflict.get("AsWritten") and (written := resource.document.written.get((*resource.place, *match.place))):
+            return to_yaml(written.text)
         if conflict["Reason"] == BOTH_REORDERED and isinstance(match.value, list):
             return to_yaml([as_text(e.get(conflict["ListKey"])) for e in match.value if isinstance(e, dict)])
         return to_yaml(only(tuple(conflict.get("Fields", ())), match.value))

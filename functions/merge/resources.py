@@ -19,6 +19,7 @@ from functions.model.resource import Resource
 from functions.mutations.keyed import ABSENT
 from functions.mutations.likeness import is_distinctive, names, pair_unique, traits, variant
 from functions.mutations.pairing import content, pair, pair_configs
+from functions.mutations.rewrites import rewritten
 from functions.paths import format_key, format_path
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
 from functions.toolchains.kubernetes.types import group_and_kind
@@ -51,6 +52,9 @@ class UnitMerge:
         self.pin_names = _pin_names(base.resources), _pin_names(theirs.resources)
         self.their_origins = _upstream_origins(base, theirs)
         self.descendants = {was: now for now, was in pair_configs(base, ours, cautious=True).items()}
+        for was, now in self.descendants.items():  # a local tag or quoting is an override that the data does not show
+            paths = {here.path for here, _, _ in rewritten(self.base[was], self.ours[now]) if same(here.old, here.new)}
+            self.pins[self.base[was].type, self.pin_names[0][was]] |= paths - {""}
         self.added_here = sorted(set(range(len(self.ours))).difference(self.descendants.values()))
         self.scattered: set[str] = set()  # namespaces whose resources the clone moved to several others
         self.unmoved = theirs.resources

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from functions.errors import ParseError
 from functions.merge.comments import merge_comments
-from functions.merge.conflicts import Conflict
+from functions.merge.conflicts import Conflict, written_conflicts
 from functions.merge.lines import merge_lines
 from functions.merge.managed import Managed
 from functions.merge.resources import Pin, UnitMerge
+from functions.merge.rewrites import merge_rewrites
 from functions.model.config import Config
 from functions.toolchains.table import parse_config
 from functions.values import same
@@ -52,4 +53,5 @@ def merge(
             by_lines = parse_config(ours.toolchain.name, text)
             if same(by_lines.document.roots, config.document.roots):
                 config = by_lines
-    return Merged(merge_comments(base, theirs, config), conflicts, by_data.new_pins)
+    config, held_back = merge_rewrites(base, theirs, ours, merge_comments(base, theirs, config))
+    return Merged(config, conflicts + written_conflicts(held_back, conflicts), by_data.new_pins)
