@@ -59,12 +59,13 @@ def test_what_earlier_releases_stored_is_counted_gated_and_searched_rightly(tran
     unit = make_unit(admin, make_space(admin, org))
     make_lineage(admin, unit)
     make_unit(admin, unit.space, "spring", "port=1\n#---\nport=2\n", toolchain="AppConfig/Properties")
+    make_unit(admin, unit.space, "env", 'A="\\$(date)"\n', toolchain="AppConfig/Env")
     Projection.objects.filter(unit__slug="spring").update(resources="[]")  # stands for the earlier reading
     call_command("migrate", "units", "0003", verbosity=0)
     call_command("migrate", verbosity=0)
 
     assert (Run.objects.get(kind="Upgrade").conflicted, unit.conflicts.get().since_number) == (1, 1)
-    for outdated in (["spring"], []):
-        assert [each.unit.slug for each in Projection.objects.filter(outdated=True)] == outdated
+    for outdated in (["env", "spring"], []):
+        assert sorted(each.unit.slug for each in Projection.objects.filter(outdated=True)) == outdated
         assert [each.slug for each in Selection(where_data="port = 2").apply(Unit.objects.all(), admin)] == ["spring"]
         rebuild_outdated()

@@ -18,11 +18,11 @@ def fill_in(apps: Any, _editor: object) -> None:
         since_number=Coalesce(Subquery(heads_then.values("number")[:1]), 0)
     )
 
-    # Spring's separators now divide a properties file into documents.
-    divided = Q(unit__head_revision__text__contains="#---") | Q(unit__head_revision__text__contains="!---")
-    apps.get_model("units", "Projection").objects.filter(divided, unit__toolchain="AppConfig/Properties").update(
-        outdated=True
-    )
+    # Spring's separators now divide a properties file into documents, and in Env a backslash can escape a command.
+    read_otherwise = {"AppConfig/Properties": ("#---", "!---"), "AppConfig/Env": ("\\$", "\\`")}
+    for toolchain, signs in read_otherwise.items():
+        holds_one = Q(*(("unit__head_revision__text__contains", sign) for sign in signs), _connector=Q.OR)
+        apps.get_model("units", "Projection").objects.filter(holds_one, unit__toolchain=toolchain).update(outdated=True)
 
 
 class Migration(migrations.Migration):
