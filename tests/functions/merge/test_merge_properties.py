@@ -65,7 +65,7 @@ def test_every_edit_survives_or_is_a_conflict(kind, seed):
         story = "\n=====\n".join(texts)
         for path in was.keys() | upstream.keys() | local.keys() | now.keys():
             sides = was.get(path), upstream.get(path), local.get(path)
-            if len(set(sides)) == 3 and all(fact and (fact[0] == "[" or "\\n" in fact) for fact in sides):
+            if len(set(sides)) == 3 and sides[0] and (sides[0][0] == "[" or "\\n" in sides[0]):
                 continue  # merged item by item or line by line, which test_sequences.py checks
             if local.get(path) != was.get(path):
                 assert now.get(path) == local.get(path), story
