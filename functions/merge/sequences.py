@@ -1,5 +1,6 @@
 """The three-way merge of a sequence that has no keys: the lines of a text, or the items of a list."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,9 @@ from functions.text.alignment import matching_pairs
 from functions.text.diff import line_opcodes
 
 Label = Callable[[str], str | None]  # what an item sets, such as a flag's name; None if that cannot be told
+
+
+_FIRST_WORD = re.compile(r"\s*(?:- )?[\"']?\w[^\s=:]*")
 
 
 class Style(Enum):
@@ -81,11 +85,15 @@ def merge_sequences(
 def _edits(
     base: Sequence[str], new: Sequence[str], style: Style, label: Label, groups: Iterator[int]
 ) -> Iterator[_Edit]:
+    def kin(item: str) -> str | None:
+        start = _FIRST_WORD.match(item) if style is Style.LINES else None
+        return label(item) or (start[0] if start else None)
+
     for tag, i1, i2, j1, j2 in line_opcodes(base, new):
         if tag == "equal":
             continue
-        # Within a changed stretch, items that set the same thing are versions of each other.
-        labels = [label(base[i]) or i for i in range(i1, i2)], [label(new[j]) or ~j for j in range(j1, j2)]
+        # Within a changed stretch, items that set the same thing, or lines that start alike, are versions of each other.
+        labels = [kin(base[i]) or i for i in range(i1, i2)], [kin(new[j]) or ~j for j in range(j1, j2)]
         i, j = i1, j1
         for was, now in [*matching_pairs(*labels), (i2 - i1, j2 - j1)]:
             yield from _stretch(base, range(i, i1 + was), tuple(new[j : j1 + now]), style, groups)

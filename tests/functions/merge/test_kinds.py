@@ -123,6 +123,14 @@ CLASHING = {
         [("w=4", "w=0")],
         [("z=3", "z=0")],
     ),
+    "a line beside a local edit": (
+        K8S,
+        HEAD + "conf: |\n  server {\n    listen 80;\n    root /a;\n    ttl 1;\n  }\n",
+        [("80", "81"), ("/a", "/up")],
+        [("/a", "/mine"), ("ttl 1", "ttl 2")],
+        [("80", "81")],
+        [("ttl 1", "ttl 2")],
+    ),
     "a line in a removed section": (
         K8S,
         TEXT,
