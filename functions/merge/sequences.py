@@ -92,7 +92,7 @@ def _edits(
     for tag, i1, i2, j1, j2 in line_opcodes(base, new):
         if tag == "equal":
             continue
-        # Within a changed stretch, items that set the same thing, or lines that start alike, are versions of each other.
+        # Within a changed stretch, items that set one thing, or lines that start alike, are versions of each other.
         labels = [kin(base[i]) or i for i in range(i1, i2)], [kin(new[j]) or ~j for j in range(j1, j2)]
         i, j = i1, j1
         for was, now in [*matching_pairs(*labels), (i2 - i1, j2 - j1)]:
