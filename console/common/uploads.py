@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from typing import IO, Any
+from urllib.parse import unquote
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
@@ -12,6 +13,8 @@ from django.http import HttpRequest, HttpResponseBase
 from django.http.multipartparser import MultiPartParser
 
 from units.store.files.upload import Upload
+
+_ESCAPED_FIELD = "escaped-files"
 
 
 class _FileWithPath(UploadedFile[bytes]):
@@ -53,9 +56,11 @@ class UploadPathsMiddleware:
 
 def uploaded_files(request: HttpRequest) -> Upload:
     """Every file of the form, whatever its field is called."""
-    upload = Upload()
+    upload = Upload(from_form=True)
     for field in request.FILES:
         for file in request.FILES.getlist(field):
             if isinstance(file, _FileWithPath):
-                upload.add(file.path, file.content)
+                # Browsers and curl send a quote as %22, and a percent sign as it is. Our form escapes that too.
+                name = unquote(file.path) if field == _ESCAPED_FIELD else file.path.replace("%22", '"')
+                upload.add(name, file.content)
     return upload

@@ -1,11 +1,15 @@
 """Split a text into lines, and keep its line endings and byte order mark through an edit."""
 
+import operator
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import takewhile
 
 from functions.text.diff import line_opcodes
 
 BOM = "\ufeff"
+_NEARBY = 8  # how far an edited line is looked for among lines that were added or removed with it
 _LINE_BREAK = re.compile(r"(\r\n|\r|\n)")
 
 
@@ -27,7 +31,27 @@ def restore_layout(edited: str, original: str) -> str:
     usual = endings.most_common(1)[0][0] if endings else "\n"
     new[1::2] = [usual] * (len(new) // 2)
     if len(endings) > 1:
-        for op in line_opcodes(old[:-1:2], new[:-1:2]):
-            if op.tag == "equal":  # an unchanged line keeps its own ending
-                new[2 * op.j1 + 1 : 2 * op.j2 : 2] = old[2 * op.i1 + 1 : 2 * op.i2 : 2]
+        for was, now in _same_lines(old[:-1:2], new[:-1:2]):
+            new[2 * now + 1] = old[2 * was + 1]
+        for at in range(3, len(new), 2):
+            if new[at - 2 : at + 1] == ["\r", "", "\n"]:  # together they would read as one CRLF
+                new[at] = "\r"
     return (BOM if original.startswith(BOM) else "") + "".join(new)
+
+
+def _same_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
+    """The old and the new index of each line that stayed or was edited."""
+    for op in line_opcodes(old, new):
+        _, was, old_end, now, new_end = op
+        while was < old_end and now < new_end:
+            if spare := (new_end - now) - (old_end - was):
+                skips = range(min(abs(spare), _NEARBY) + 1)
+                pairs = [(was, now + skip) if spare > 0 else (was + skip, now) for skip in skips]
+                was, now = max(pairs, key=lambda pair: _likeness(old[pair[0]], new[pair[1]]))
+            yield was, now
+            was, now = was + 1, now + 1
+
+
+def _likeness(old: str, new: str) -> int:
+    """How many characters the lines share at their two ends."""
+    return sum(sum(takewhile(bool, map(operator.eq, old[::step], new[::step]))) for step in (1, -1))

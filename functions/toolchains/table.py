@@ -7,6 +7,7 @@ from functions.formats.json import JsonDocument
 from functions.formats.lines.env import EnvDocument
 from functions.formats.lines.ini import IniDocument
 from functions.formats.lines.spring import SpringDocument
+from functions.formats.text import TextDocument
 from functions.formats.toml.document import TomlDocument
 from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.scalars import CORE
@@ -28,6 +29,7 @@ TOOLCHAINS: dict[str, Toolchain] = {
         app_config("TOML", ".toml", "toml", TomlDocument),
         app_config("INI", ".ini", "ini", IniDocument, untyped=True),
         app_config("Env", ".env", "sh", EnvDocument, untyped=True),
+        app_config("Text", "", "text", TextDocument),
     )
 }
 

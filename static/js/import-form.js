@@ -47,7 +47,7 @@ function withoutHistory(files) {
 }
 
 form.addEventListener("change", ({ target }) => {
-  if (["toolchain", "encoding"].includes(target.name)) preview();
+  if (["toolchain", "encoding", "others_as_text"].includes(target.name)) preview();
   if (target.type !== "file") return;
   choose(withoutHistory([...target.files].map((file) => ({ path: file.webkitRelativePath || file.name, file }))));
   target.value = "";
@@ -78,5 +78,8 @@ document.addEventListener("drop", async (event) => {
 form.addEventListener("htmx:configRequest", ({ detail }) => {
   // htmx would send the button that had the focus last, which is not the one that a preview is sent with.
   detail.formData.set("intent", detail.triggeringEvent.submitter.value);
-  for (const { path, file } of chosen) detail.formData.append("files", new File([file], path));
+  // The browser writes a quote as %22, so a percent sign must be escaped for the server to tell the two apart.
+  for (const { path, file } of chosen) {
+    detail.formData.append("escaped-files", new File([file], path.replaceAll("%", "%25")));
+  }
 });

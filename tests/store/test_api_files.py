@@ -75,7 +75,7 @@ def test_each_skipped_file_has_its_reason(acme):
     cases = [
         ("bad.yaml", "a: 1\nb: c: d\n", "line 2, column"),
         ("nameless.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {}\n", "metadata.name"),
-        ("helm.yaml", HELM, "Helm"),
+        ("helm.yaml", "host: web.{{ .Values.domain }}\n", "Helm"),
         ("chart/templates/web.yaml", MANIFEST + '          args: ["{{ .Values.a }}"]\n', "Helm"),
         ("nginx.conf", "server {\n  listen 80;\n}\n", "known format"),
         ("logo.png", b"\x89PNG\r\n\x1a\n\0\0", "binary"),

@@ -4,12 +4,15 @@ import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from functions.formats.text import TOOLCHAIN as TEXT
+from functions.text.encoding import written_encoding
 from functions.toolchains.table import parse_config
 from units.common.sealing import unseal
 from units.models import Revision, Target
 from units.providers.driver import Desired, Driver
 from units.providers.errors import ProviderError
 from units.providers.registry import get_driver, provider_names
+from units.store.files.names import known_path
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +48,7 @@ def open_driver(target: Target) -> Iterator[Driver]:
 
 def desired(revision: Revision) -> Desired:
     unit = revision.unit
+    plain = unit.toolchain == TEXT
     return Desired(
         config=parse_config(unit.toolchain, revision.text),
         space=unit.space.slug,
@@ -52,4 +56,6 @@ def desired(revision: Revision) -> Desired:
         revision=revision.number,
         author=revision.author.username,
         description=revision.description,
+        path=(known_path(unit) or "") if plain else "",
+        encoding=written_encoding(revision.text, revision.encoding) if plain else "utf-8",
     )

@@ -50,6 +50,9 @@ class Desired:
     revision: int = 0
     author: str = ""
     description: str = ""
+    # Only a plain text has these, since no toolchain says what its file is called or how it is read.
+    path: str = ""
+    encoding: str = "utf-8"
 
 
 @dataclass(frozen=True)

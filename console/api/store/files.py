@@ -35,6 +35,9 @@ class ImportQuery(Shape):
         required=False,
         help_text="Such as `windows-1251`. For every file but those with a byte order mark or with UTF-8 beyond ASCII.",
     )
+    others_as_text = serializers.BooleanField(
+        default=False, help_text="Import as `AppConfig/Text` the text files that would be skipped."
+    )
     description = Text(required=False, help_text="For each revision that is written.")
     dry_run = serializers.BooleanField(default=False, help_text="Report what would happen, and write nothing.")
 

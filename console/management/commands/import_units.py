@@ -30,6 +30,9 @@ class Command(BaseCommand):
         parser.add_argument(
             "--encoding", default="", help="Such as windows-1251, for files that are neither UTF-8 nor marked by a BOM."
         )
+        parser.add_argument(
+            "--others-as-text", action="store_true", help="Import as AppConfig/Text the text that would be skipped."
+        )
         parser.add_argument("--dry-run", action="store_true", help="Report what would happen, and write nothing.")
 
     def handle(self, *_: Any, **options: Any) -> None:
@@ -80,6 +83,7 @@ def _import(member: Membership, upload: Upload, options: dict[str, Any]) -> Impo
     # The encoding is checked here so that a misspelt one creates no space.
     reading = {
         "toolchain": options["toolchain"],
+        "others_as_text": options["others_as_text"],
         "encoding": options["encoding"] and clean.encoding(options["encoding"]),
     }
     space = list_spaces(actor=actor, organization=organization).filter(slug=slug).first()

@@ -32,6 +32,7 @@ resource "aws_instance" "web" {
     "AppConfig/TOML": '[database]\nhost = "db.internal" # the primary\nport = 5432\n',
     "AppConfig/INI": "[database]\n; the primary\nhost = db.internal\nport = 5432\n",
     "AppConfig/Env": "# Orders\nDATABASE_HOST=db.internal\nDATABASE_PORT=5432\n",
+    "AppConfig/Text": "server {\n  listen 80;\n  server_name db.internal;\n}\n",
     "AppConfig/JSON": '{\n  "database": {\n    "host": "db.internal",\n    "port": 5432\n  }\n}\n',
     "AppConfig/YAML": "database:\n  host: db.internal  # the primary\n  port: 5432\n",
 }

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 
 from console.common.scope import REVISION, UNIT
 from console.web.core.visit import Visit, route
+from functions.mutations.line_blame import BlamedLine
 from functions.text.lines import bare_lines
 from units.store.queries.blame import Attribution, attributions
 from units.store.queries.revisions import get_revision
@@ -25,7 +26,8 @@ def blamed_lines(text: str, found: list[Attribution]) -> list[Line]:
     """A line with several values goes to the newest of them."""
     lines = [Line(number, line) for number, line in enumerate(bare_lines(text.rstrip("\r\n")), 1)]
     for attribution in sorted(found, key=lambda each: each.revision.number):
-        lines[min(attribution.value.line, len(lines)) - 1].attribution = attribution
+        if attribution.value.line <= len(lines) or not isinstance(attribution.value, BlamedLine):
+            lines[min(attribution.value.line, len(lines)) - 1].attribution = attribution
     previous = None
     for line in lines:
         if line.attribution:

@@ -21,6 +21,11 @@ class ImportForm(forms.Form):
         required=False,
         choices=lambda: [("", "Detect for each file"), *((name, name) for name in TOOLCHAINS)],
     )
+    others_as_text = forms.BooleanField(
+        label="Import other files as text",
+        required=False,
+        help_text="Scripts, templates and whatever else would be skipped become AppConfig/Text. Binaries stay out.",
+    )
     encoding = forms.CharField(
         label="Encoding (optional)",
         required=False,

@@ -1,6 +1,7 @@
 """Read YAML into plain trees and, beside them, trees of source spans."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from yaml import (
@@ -48,6 +49,13 @@ def read_events(text: str, schema: Schema, *, merges_win: bool = False) -> list[
         escapes = "".join(f"%{byte:02x}" for byte in error.object[error.start : error.start + 2])
         found = re.search(escapes, text, re.IGNORECASE)
         raise ParseError.at("a tag's escapes are not valid UTF-8", text, found.start() if found else 0) from None
+
+
+def plain_scalars(text: str) -> list[tuple[str, int]]:
+    """Each scalar of a valid text that is neither quoted nor a block, with its offset."""
+    events: Iterator[Any] = iter(CParser(text).get_event, None)
+    scalars: list[Any] = [each for each in events if type(each) is ScalarEvent and not each.style]
+    return [(each.value, each.start_mark.index) for each in scalars]
 
 
 def count_events(text: str) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 from functions.errors import ParseError
 from functions.formats.document import Document
@@ -11,12 +11,17 @@ from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.reader import TEMPLATE
 from functions.model.resource import Identity
 from functions.model.toolchain import CONTEXT_FIELDS, Toolchain
+from functions.text.lines import BOM
+from functions.toolchains.helm import HELM_ACTION, unquoted_actions
 from functions.toolchains.kubernetes.registry import build_registry
 from functions.toolchains.kubernetes.types import NAME_PLACE, TOOLCHAIN, is_list
 from functions.values import Place, Value, as_text, leaves, lookup
 
-# Other programs have templates too (alert rules, dashboards), so only Helm's own objects give a chart away.
-_HELM_ACTION = re.compile(r"\{\{-?\s*(?:\$?\.(?:Values|Release|Chart)\b|include\s)")
+# Narrower than HELM_ACTION, because every stored unit must stay readable.
+_LEADING_ACTION = re.compile(r"\{\{-?\s*(?:\$?\.(?:Values|Release|Chart)\b|include\s)")
+_BUILT_IN = re.compile(
+    r"(?:(?:apps|autoscaling|batch|extensions|policy|(?!kubeadm|audit|.*config)[\w.]+\.k8s\.io)/)?v\d\w*"
+)
 
 
 def _identify(document: Document) -> Iterator[Identity]:
@@ -31,10 +36,27 @@ def _identify(document: Document) -> Iterator[Identity]:
                 )
         else:
             yield _identity(document, (index,), root)
-    if "{{" in document.text and _HELM_ACTION.search(document.text):
-        for place, value in leaves(document.roots):
-            if (place[-1] == "image" or "labels" in place[-2:-1]) and _HELM_ACTION.search(as_text(value)):
+    if "{{" in document.text and _LEADING_ACTION.search(document.text):
+        _refuse_unrendered(document)
+
+
+def _refuse_unrendered(document: Document) -> None:
+    """Nothing renders a built-in kind's labels and images later. A custom resource may hand its strings to a chart."""
+    for place, value in leaves(document.roots):
+        if (place[-1] == "image" or "labels" in place[-2:-1]) and _LEADING_ACTION.search(as_text(value)):
+            depth = 3 if place[1] == "items" and is_list(lookup(document.roots, place[:1])) else 1
+            if is_built_in(lookup(document.roots, place[:depth])) or place[depth : depth + 1] == ("metadata",):
                 raise ParseError(TEMPLATE, document.line(place), 1)
+
+
+def is_built_in(data: Value) -> bool:
+    """Whether the API server itself defines the resource's group."""
+    return bool(_BUILT_IN.fullmatch(as_text(lookup(data, ("apiVersion",)))))
+
+
+@lru_cache(maxsize=1)  # each resource of a unit may ask
+def _unquoted(text: str) -> dict[str, int]:
+    return unquoted_actions(text.removeprefix(BOM))
 
 
 def _identity(document: Document, place: Place, data: Value) -> Identity:
@@ -44,7 +66,7 @@ def _identity(document: Document, place: Place, data: Value) -> Identity:
             return fallback
         if value in (None, "") or isinstance(value, dict | list):
             reason = f"a Kubernetes resource needs {'.'.join(keys)}, as a string"
-        elif "{{" in (text := as_text(value)):
+        elif "{{" in (text := as_text(value)) and (HELM_ACTION.search(text) or text in _unquoted(document.text)):
             reason = TEMPLATE
         else:
             return text

@@ -87,7 +87,7 @@ class GitDriver(Driver):
         self, wanted: dict[str, str], state: State, journal: Journal, options: Options, desired: Desired, message: str
     ) -> Plan:
         files: dict[str, str | None] = dict.fromkeys(_files(state)) | wanted
-        contents = {path: None if text is None else text.encode() for path, text in files.items()}
+        contents = {path: None if text is None else text.encode(desired.encoding) for path, text in files.items()}
         for path in wanted:
             journal.claim(_identity(path))
         journal.check()
@@ -116,7 +116,7 @@ class GitDriver(Driver):
         journal.check()
         with self._remote() as remote:
             tip = remote.fetch()
-            texts = {path: _text(remote, tip, path) for path in _files(state)}
+            texts = {path: _text(remote, tip, path, live_desired.encoding) for path in _files(state)}
         journal.save(_state(texts, tip))
         applied = live_desired.config
         return [
@@ -155,6 +155,8 @@ class GitDriver(Driver):
 
 
 def _wanted(desired: Desired) -> dict[str, str]:
+    if desired.path:
+        return {f"{desired.space}/{desired.path}": desired.config.text}
     extension = desired.config.toolchain.extension
     path = f"{desired.space}/{desired.unit.removesuffix(extension)}{extension}"
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path):
@@ -175,15 +177,20 @@ def _state(files: dict[str, str | None], commit: str) -> State:
     return {"Live": bool(files), "Identities": [*map(_identity, files)], "Data": {"Files": files, "Commit": commit}}
 
 
-def _text(remote: Remote, tip: str, path: str) -> str | None:
-    raw = remote.read(tip, path)
-    return None if raw is None else raw.decode(errors="surrogateescape")
+def _text(remote: Remote, tip: str, path: str, encoding: str) -> str | None:
+    """Bytes that are not valid in the encoding become surrogates, so that the text neither matches nor parses."""
+    if (raw := remote.read(tip, path)) is None:
+        return None
+    try:
+        return raw.decode(encoding)
+    except UnicodeDecodeError:
+        return raw.decode("ascii", "surrogateescape")
 
 
 def _plan(remote: Remote, tip: str, files: dict[str, str | None], desired: Desired) -> Plan:
     steps: list[Step] = []
     for path, text in files.items():
-        if (found := _text(remote, tip, path)) != text:
+        if (found := _text(remote, tip, path, desired.encoding)) != text:
             action: Action = "Delete" if text is None else "Create" if found is None else "Update"
             if action == "Create":
                 remote.check_room(tip, path)

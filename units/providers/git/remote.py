@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import subprocess
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import SplitResult, urlsplit
 
 from units.providers.addresses import check_host, resolve
@@ -151,9 +151,9 @@ class Remote:
 
     def check_room(self, commit: str, path: str) -> None:
         """Refuse a new file if something is in its way, since a commit would silently replace that."""
-        folder = path.rpartition("/")[0]
-        if self._kind(commit, folder) not in ("", "tree"):
-            raise ProviderError(f"{folder} is not a folder in the repository, so it cannot hold {path}.")
+        for folder in map(str, PurePosixPath(path).parents[:-1]):
+            if self._kind(commit, folder) not in ("", "tree"):
+                raise ProviderError(f"{folder} is not a folder in the repository, so it cannot hold {path}.")
         if self._kind(commit, path):
             raise ProviderError(f"{path} is not a file in the repository.")
 

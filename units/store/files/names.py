@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Container
 from pathlib import PurePosixPath
 
+from anyascii import anyascii
+
 from functions.toolchains.table import TOOLCHAINS
 from units.models import Unit
 from units.models.base import SLUG_LENGTH
@@ -45,20 +47,25 @@ def default_path(unit: Unit) -> str:
     return unit.slug.removesuffix(extension) + extension
 
 
-def free_slug(path: str, taken: Container[str]) -> str:
-    """The path without its extension; if that is taken, with it; and failing that, with a digest of the path."""
+def free_slug(path: str, taken: Container[str], *, keep_extension: bool = False) -> str:
+    """The path without its extension; if that is taken, with it; and failing that, with a digest of the path.
+
+    `keep_extension` is for a toolchain that has none of its own to name a file with.
+    """
     file = PurePosixPath(path)
     short = _slugify(path if ".env." in file.name else str(file.with_name(file.stem)) if file.stem.strip(".") else path)
+    if keep_extension:
+        short = ".".join(filter(None, [_slugify(path.removesuffix(file.suffix)), _slugify(file.suffix)]))
     for slug in (short, _slugify(path)):
         if 0 < len(slug) <= SLUG_LENGTH and slug not in taken:
             return slug
     digest, slug = path, ""
     while not slug or slug in taken:
         digest = hashlib.sha256(digest.encode()).hexdigest()[:8]
-        slug = f"{short[-(SLUG_LENGTH - 9) :]}-{digest}".lstrip("-")
+        slug = f"{short[-(SLUG_LENGTH - 9) :]}-{digest}".lstrip("-.")
     return slug
 
 
 def _slugify(text: str) -> str:
-    plain = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    plain = anyascii(unicodedata.normalize("NFC", text))
     return re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")

@@ -23,7 +23,8 @@ _SYMLINK = "a symbolic link, which is not followed"
 class Upload:
     """`files` maps paths to bytes, and `skipped` holds pairs of a path and a reason."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, from_form: bool = False) -> None:
+        self._from_form = from_form
         self.files: dict[str, bytes] = {}
         self.skipped: set[tuple[str, str]] = set()
         self._size = self._count = 0
@@ -34,6 +35,11 @@ class Upload:
             self.add_zip(stream, name)
         elif path := self._admit(name):
             self._read(path, stream)
+
+    def former_path(self, path: str) -> str:
+        """The path that older versions stored for this file: they kept the %22 that a form sends for a quote."""
+        escaped = path.replace('"', "%22")
+        return escaped if self._from_form and escaped not in self.files else path
 
     def add_zip(self, stream: IO[bytes], name: str) -> None:
         try:

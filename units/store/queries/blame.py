@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from functions.errors import ParseError
+from functions.formats.text import TOOLCHAIN as TEXT
 from functions.model.config import Config
 from functions.mutations.blame import Blamed, Writers, blame
+from functions.mutations.line_blame import blame_lines
 from functions.toolchains.table import parse_config
 from units.common.errors import Conflict
 from units.models import Actor, Revision, RevisionSource, Space
@@ -27,7 +29,7 @@ def attributions(*, actor: Actor, revision: Revision) -> list[Attribution]:
         newest = parse_config(revision.unit.toolchain, revision.text)
     except ParseError as error:
         raise Conflict(f"Revision {revision.number} can no longer be read: {error}") from error
-    values = blame(newest, _earlier_configs(revision))
+    values = (blame_lines if revision.unit.toolchain == TEXT else blame)(newest, _earlier_configs(revision))
     numbers = {revision.number - value.age for value in values}
     history = list_revisions(actor=actor, unit=revision.unit, with_text=True).defer("text")
     writers = {writer.number: writer for writer in history.filter(number__in=numbers)}

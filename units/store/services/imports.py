@@ -1,5 +1,6 @@
 """Importing files: each becomes a unit, or a revision of the unit that the same path made before."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from django.db import transaction
 from more_itertools import constrained_batches
 
 from functions.errors import EngineError, ParseError
+from functions.formats.text import TOOLCHAIN as TEXT
+from functions.model.config import Config
 from functions.model.projection import project
 from functions.mutations.diff import diff
 from functions.text.encoding import declares_encoding, decode, encode, is_guess
@@ -23,6 +26,9 @@ from units.store.files.names import PATH_ANNOTATION, default_path, free_slug, kn
 from units.store.files.upload import Upload
 from units.store.services.revisions import Change, append_revisions, changes_nothing, parse_stored
 from units.store.services.units import store_new_units
+
+_AS_TEXT = f"; to keep it as {TEXT}, import other files as text (others_as_text, --others-as-text)"
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 
 
 class Status(StrEnum):
@@ -72,12 +78,23 @@ def import_files(
     toolchain: str = "",
     encoding: str = "",
     description: str = "",
+    others_as_text: bool = False,
     dry_run: bool = False,
 ) -> Import:
-    """Write every file that is not skipped, or none. Without a toolchain or an encoding, each file's is detected."""
+    """Write every file that is not skipped, or none. Without a toolchain or an encoding, each file's is detected.
+
+    With `others_as_text`, a new file that no toolchain reads becomes plain text, and is not skipped.
+    """
     require_in_space(actor, space, Role.EDITOR)
     # Parsing comes before the transaction, so that it holds up no other writer.
-    planned = plan_import(space=space, upload=upload, toolchain=toolchain, encoding=encoding, description=description)
+    planned = plan_import(
+        space=space,
+        upload=upload,
+        toolchain=toolchain,
+        encoding=encoding,
+        description=description,
+        others_as_text=others_as_text,
+    )
     if not dry_run:
         _write(actor, space, planned.changes)
         planned.dry_run = False
@@ -85,20 +102,27 @@ def import_files(
 
 
 def plan_import(
-    *, space: Space, upload: Upload, toolchain: str = "", encoding: str = "", description: str = ""
+    *,
+    space: Space,
+    upload: Upload,
+    toolchain: str = "",
+    encoding: str = "",
+    description: str = "",
+    others_as_text: bool = False,
 ) -> Import:
     """The import as a dry run, with no check of roles. The space need not be stored yet."""
     if not upload.files and not upload.skipped:
         raise Invalid("There are no files to import.")
     toolchain, encoding = toolchain and clean.toolchain(toolchain), encoding and clean.encoding(encoding)
-    planner = _Planner(space, toolchain, encoding, clean.note(description, "Description"))
-    files = [planner.plan(path, upload.files[path]) for path in sorted(upload.files)]
+    planner = _Planner(space, toolchain, encoding, clean.note(description, "Description"), others_as_text)
+    files = [planner.plan(path, upload.files[path], upload.former_path(path)) for path in sorted(upload.files)]
     files += [FileResult(path, Status.SKIPPED, reason=reason) for path, reason in upload.skipped]
     return Import(files=sorted(files, key=lambda file: (file.path, file.reason or "")), changes=planner.changes)
 
 
 class _Planner:
-    def __init__(self, space: Space, toolchain: str, encoding: str, description: str) -> None:
+    def __init__(self, space: Space, toolchain: str, encoding: str, description: str, others_as_text: bool) -> None:
+        self.others_as_text = others_as_text
         self.space, self.toolchain, self.encoding, self.description = space, toolchain, encoding, description
         self.changes: list[Change] = []
         stored = Unit.objects.undeleted().filter(space_id=space.pk).select_related("space", "head_revision")
@@ -107,16 +131,16 @@ class _Planner:
         self.imported = {path: unit for unit in units if (path := known_path(unit))}
         self.others = {default_path(unit): unit for unit in units if not known_path(unit)}
 
-    def plan(self, path: str, data: bytes) -> FileResult:
-        unit = self.imported.get(path)
+    def plan(self, path: str, data: bytes, former_path: str) -> FileResult:
+        unit = self.imported.get(path) or self.imported.get(former_path)
         try:
-            if unit and self.toolchain not in ("", unit.toolchain):
+            if unit and not self._allows(unit):
                 raise EngineError(f"its unit {unit.slug} is {unit.toolchain}; delete that to change the toolchain")
             # A unit that was made by hand is recognised in its own export, but is never written to.
             same = unit or self.others.get(path)
             # In a folder of mixed files, one that leaves no doubt must not be garbled by the encoding of the others.
             stated = "" if self.encoding and declares_encoding(data) else self.encoding
-            if same and self.toolchain in ("", same.toolchain) and encode(same.head.text, same.head.encoding) == data:
+            if same and self._allows(same) and encode(same.head.text, same.head.encoding) == data:
                 head = same.head
                 if not (unit and stated) or changes_nothing(head, *_text(data, stated)):
                     return _result(path, Status.UNCHANGED, same, head.number, head.text, head.encoding)
@@ -125,13 +149,29 @@ class _Planner:
             line, column = (error.line, error.column) if isinstance(error, ParseError) else (None, None)
             return FileResult(path, Status.SKIPPED, reason=str(error), line=line, column=column)
 
+    def _allows(self, unit: Unit) -> bool:
+        return self.toolchain in ("", unit.toolchain) or (self.others_as_text and unit.toolchain == TEXT)
+
+    def _parse_new(self, path: str, text: str, encoding: str) -> Config:
+        try:
+            return parse_config(self.toolchain, text) if self.toolchain else detect(path, text)
+        except EngineError as error:
+            # Nearly any bytes can be guessed to be text, and no parser has vouched for these.
+            if is_guess(text, encoding) and _CONTROL.search(text):
+                raise EngineError("a binary file") from None
+            as_text = parse_config(TEXT, text)
+            if self.others_as_text:
+                return as_text
+            if isinstance(error, ParseError):
+                raise ParseError(error.reason + _AS_TEXT, error.line, error.column) from None
+            raise EngineError(f"{error}{_AS_TEXT}") from None
+
     def _change(self, path: str, text: str, encoding: str, unit: Unit | None) -> FileResult:
-        toolchain = unit.toolchain if unit else self.toolchain
-        config = parse_config(toolchain, text) if toolchain else detect(path, text)
+        config = parse_config(unit.toolchain, text) if unit else self._parse_new(path, text, encoding)
         base = unit.head if unit else None
         mutations = diff(parse_stored(unit, unit.head) if unit else None, config)
         if unit is None:
-            slug = free_slug(path, self.slugs)
+            slug = free_slug(path, self.slugs, keep_extension=not config.toolchain.extension)
             self.slugs.add(slug)
             annotations = {PATH_ANNOTATION: path}
             unit = Unit(space=self.space, slug=slug, toolchain=config.toolchain.name, annotations=annotations)
