@@ -50,7 +50,8 @@ def test_lists_make_no_more_queries_as_they_grow(site):
             counts[page] = len(queries)
         return counts
 
-    site.first_run = site.run(invocation("set-replicas", 8))  # a run that wrote has more on its page
+    # A run that wrote, and has several steps, has more on its page.
+    site.first_run = site.run(invocation("set-replicas", 8), invocation("cel-validate", "true"))
     before = query_counts()
     for number in range(3):
         author = make_user(f"author{number}", site.org)

@@ -120,5 +120,6 @@ def wait_for_run(run: Run, seconds: float) -> Run:
 
 def steps_that_found_nothing(results: QuerySet[RunResult]) -> set[int]:
     """The positions of the functions that found nothing in any of these results' units."""
-    idle = results.filter(success=True, filtered=False).order_by().values_list("idle_steps", flat=True).distinct()
-    return set.intersection(*map(set, idle)) if idle else set()
+    idle = results.filter(success=True, filtered=False).order_by().values_list("idle_steps", flat=True)
+    # If all steps found something in the first unit, as is usual, the others need not be read.
+    return set.intersection(*map(set, idle.distinct())) if any(idle[:1]) else set()
