@@ -11,9 +11,11 @@ class Written(NamedTuple):
     marks: str = ""  # what stands beside the value, such as a tag, `export` or the earlier uses of a repeated key
     spelling: str = ""  # of the value itself, so it says nothing new once the value has changed
     start: int | None = None  # of `text`, from after a byte order mark, if it stands there in one piece
+    uses: tuple["Written", ...] = ()  # of a repeated key
 
     def moved(self, distance: int) -> "Written":
-        return self if self.start is None else self._replace(start=self.start + distance)
+        start = None if self.start is None else self.start + distance
+        return self._replace(start=start, uses=tuple(use.moved(distance) for use in self.uses))
 
 
 def repeated(uses: Sequence[Written]) -> Written:
@@ -21,7 +23,7 @@ def repeated(uses: Sequence[Written]) -> Written:
     if len(uses) == 1:
         return uses[0]
     marks = repr([*(use.text for use in uses[:-1]), uses[-1].marks])
-    return Written("\n".join(use.text for use in uses), marks, uses[-1].spelling)
+    return Written("\n".join(use.text for use in uses), marks, uses[-1].spelling, uses=tuple(uses))
 
 
 def marks_of(marks: Iterable[str]) -> str:

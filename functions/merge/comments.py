@@ -71,13 +71,15 @@ def _ends_of_lines(base: Config, theirs: Config, merged: Config) -> Config:
 class _Lines:
     def __init__(self, config: Config) -> None:
         self.lines = bare_lines(config.text)
+        # Elsewhere a `!` starts a directive or a tag.
+        self._marks = tuple(m for m in LINE_MARKS if m != "!" or config.toolchain.name == "AppConfig/Properties")
         strings = (value for _, value in leaves(config.document.roots) if isinstance(value, str))
         self._data = "\n".join(filter(may_hold_comment, strings))
 
     def above(self, index: int) -> list[str]:
         """The comment lines above a line, with the blank lines between them and it."""
         start = top = index
-        while top and ((text := self.lines[top - 1].strip()).startswith(LINE_MARKS) or not text):
+        while top and ((text := self.lines[top - 1].strip()).startswith(self._marks) or not text):
             if text and text in self._data and self.lines[top - 1][0] in " \t":
                 break  # a line of a block of text, which only looks like a comment
             top -= 1
@@ -88,7 +90,7 @@ class _Lines:
         return len(self.lines[index]) - len(self.lines[index].lstrip()) if index < len(self.lines) else 0
 
     def top(self) -> int:
-        return next((i for i, line in enumerate(self.lines) if line.strip() and not line.startswith(LINE_MARKS)), 0)
+        return next((i for i, line in enumerate(self.lines) if line.strip() and not line.startswith(self._marks)), 0)
 
     def end(self) -> int:
         return len(self.lines) - (not self.lines[-1])

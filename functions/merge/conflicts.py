@@ -8,6 +8,7 @@ from functions.errors import EngineError
 from functions.formats.yaml.dump import to_yaml
 from functions.merge.clashes import BOTH_CHANGED, BOTH_REORDERED, Clash, only
 from functions.merge.namesakes import Namesake, Namesakes
+from functions.merge.order import among, order
 from functions.merge.rewrites import HeldBack, respelled
 from functions.merge.trees import Setting, TreeMerge, ValueVersions
 from functions.merge.writing import MergeWriter
@@ -59,14 +60,17 @@ def recorded(clash: Clash, resource: Resource, namesake: Namesake | None) -> Con
     return conflict
 
 
-def written_conflicts(held_back: list[HeldBack], others: list[Conflict]) -> list[Conflict]:
-    """One for each field that has no conflict yet."""
-    known = {(canonical(other["Resource"]), other["Path"]) for other in others}
-    found = []
-    for resource, path, base, theirs, ours in held_back:
-        if (canonical(resource.info()), path) not in known:
-            found.append(recorded(Clash(BOTH_CHANGED, path, base or ABSENT, theirs, ours), resource, None))
-            found[-1]["AsWritten"] = True
+def with_written(conflicts: list[Conflict], held_back: list[HeldBack]) -> list[Conflict]:
+    """Add one for each field that has none yet. For a repeated key it replaces the other, which shows only one use."""
+    known = {(canonical(each["Resource"]), each["Path"]): index for index, each in enumerate(conflicts)}
+    found = [*conflicts]
+    for resource, path, base, theirs, ours, is_repeated in held_back:
+        conflict = recorded(Clash(BOTH_CHANGED, path, base or ABSENT, theirs, ours), resource, None)
+        conflict["AsWritten"] = True
+        if (index := known.get((canonical(resource.info()), path))) is None:
+            found.append(conflict)
+        elif is_repeated:
+            found[index] = {**found[index], **conflict}
     return found
 
 
@@ -82,6 +86,8 @@ def subject(conflict: Conflict) -> Hashable:
 def take_upstream(config: Config, conflict: Conflict) -> Config:
     """Settle a conflict in upstream's favour, in a text that may have moved on. EngineError if its place is gone."""
     unit = Unit(config, {})
+    if _is_of_order(conflict):
+        raise EngineError("the lines stand in another order upstream, so move them by hand")
     info, wanted = conflict["Resource"], _value(unit, conflict["Upstream"])
     resource, path = _resource(unit, conflict), _path(conflict)
     if resource and conflict.get("AsWritten"):
@@ -107,6 +113,8 @@ def take_upstream(config: Config, conflict: Conflict) -> Config:
 def local_value(config: Config, conflict: Conflict) -> str | None:
     """What the text holds at the conflict's place today, in the form of `Local`. None if it holds nothing there."""
     unit = Unit(config, {})
+    if _is_of_order(conflict):
+        return to_yaml(among(order(config), _value(unit, conflict["Upstream"])))
     try:
         resource = _resource(unit, conflict)
     except EngineError:
@@ -118,6 +126,9 @@ def local_value(config: Config, conflict: Conflict) -> str | None:
 
 def is_moot(config: Config, conflict: Conflict) -> bool:
     """Whether the text has meanwhile come to agree with upstream there."""
+    if _is_of_order(conflict):
+        wanted = _value(Unit(config, {}), conflict["Upstream"])
+        return among(order(config), wanted) == among(wanted, order(config))
     if conflict.get("AsWritten"):
         return local_value(config, conflict) == conflict["Upstream"]
     try:
@@ -125,6 +136,10 @@ def is_moot(config: Config, conflict: Conflict) -> bool:
     except EngineError:
         return False
     return same(taken.document.roots, config.document.roots)
+
+
+def _is_of_order(conflict: Conflict) -> bool:
+    return conflict["Reason"] == BOTH_REORDERED and not conflict["Path"] and "AsWritten" in conflict
 
 
 def _path(conflict: Conflict) -> Path:

@@ -8,8 +8,8 @@ from functions.text.lines import bare_lines, restore_layout
 Hunk = tuple[int, int, tuple[str, ...]]  # a span of the base's lines, and what takes its place
 
 
-def merge_lines(base: str, theirs: str, ours: str) -> str | None:
-    """Where both sides changed the same lines, ours stay.
+def merge_lines(base: str, theirs: str, ours: str, *, both: bool = False) -> str | None:
+    """Where both sides changed the same lines, ours stay. With `both`, so do two insertions at one place.
 
     Returns None if such a clash drops a deletion of theirs: those lines may have moved, and would then appear twice.
     """
@@ -17,6 +17,8 @@ def merge_lines(base: str, theirs: str, ours: str) -> str | None:
     own = [*_hunks(lines, bare_lines(ours))]
     # Even numbers stand for the gaps between lines, and odd ones for the lines.
     taken = {slot for hunk in own for slot in _slots(hunk)}
+    if both:
+        taken -= {2 * start for start, end, _ in own if start == end}
     foreign = []
     for hunk in _hunks(lines, bare_lines(theirs)):
         if taken.isdisjoint(_slots(hunk)):
@@ -25,7 +27,7 @@ def merge_lines(base: str, theirs: str, ours: str) -> str | None:
             return None
     merged: list[str] = []
     position = 0
-    for start, end, new in sorted(own + foreign):
+    for start, end, new in sorted(own + foreign, key=lambda hunk: hunk[:2]):
         merged += [*lines[position:start], *new]
         position = end
     return restore_layout("\n".join(merged + lines[position:]), ours)

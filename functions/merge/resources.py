@@ -23,7 +23,7 @@ from functions.mutations.rewrites import rewritten
 from functions.paths import format_key, format_path
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
 from functions.toolchains.kubernetes.types import group_and_kind
-from functions.values import canonical, same
+from functions.values import Place, canonical, same
 
 # A resource's type and name as upstream has them, and a path. Among namesakes, the name ends in # and a position.
 Pin = Sequence[str]
@@ -41,9 +41,11 @@ class UnitMerge:
         managed: Collection[Managed],
         *,
         reverting: bool,
+        sparing_repeats: bool = False,
     ) -> None:
         self.base, self.ours, self.unit = base.resources, ours.resources, Unit(ours, {})
         self.reverting, self.both_added = reverting, False
+        self.spared = _repeated_keys(ours) if sparing_repeats else {}
         self.managed = managed_places(self.unit, managed)
         self.pins: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         for resource_type, name, path in pins:
@@ -65,7 +67,7 @@ class UnitMerge:
         self.removed: set[int] = set()
         self.arrived: list[Resource] = []
 
-    def run(self) -> Config:
+    def run(self) -> None:
         unit, twins = self.unit, self._added_on_both_sides()
         rewritten = self._rewritten(twins)
         previous: Resource | None = None
@@ -93,7 +95,9 @@ class UnitMerge:
                 unit.add(theirs.portable(), **({"after": previous} if previous else {"before": first}))
         for was in sorted(self.descendants.keys() - self.their_origins.values()):
             self._remove(was, self.descendants[was])
-        return respell(unit.written(), self.arrived)
+
+    def written(self) -> Config:
+        return respell(self.unit.written(), self.arrived)
 
     def conflicts(self, merged: Config) -> list[Conflict]:
         """A conflict must name its resource as the merged text does, or it could not be settled."""
@@ -182,7 +186,9 @@ class UnitMerge:
         blocked = self._colliding_locals(theirs, now)
         if self.own_names.get(_full_name(theirs), now) != now:
             blocked += map(format_path, (self.unit.toolchain.name_place, namespaces.NAMESPACE_PLACE))
-        setting = replace(self._setting(was, now), blocked=blocked)
+        setting = replace(
+            self._setting(was, now), blocked=blocked, unwritable=self.spared.get(self.ours[now].place, ())
+        )
         versions = ValueVersions("", ABSENT if was is None else self.base[was].data, theirs.data, ours.data)
         if self.unit.toolchain.name == KUBERNETES:
             tree, merged = merge_validly(versions, setting)
@@ -219,6 +225,15 @@ def _upstream_origins(base: Config, theirs: Config) -> dict[int, int]:
         shared = traits(content(old)) & traits(content(new)) if doubtful else ()
         if not doubtful or any(is_distinctive(trait) and trait[0][:1] != ("metadata",) for trait in shared):
             found[position] = was
+    return found
+
+
+def _repeated_keys(config: Config) -> dict[Place, set[Place]]:
+    """By the place of each map around it, the rest of the way to each repeated key."""
+    found: defaultdict[Place, set[Place]] = defaultdict(set)
+    for place, written in config.document.written.items():
+        for depth in range(len(place) if written.uses else 0):
+            found[place[:depth]].add(place[depth:])
     return found
 
 

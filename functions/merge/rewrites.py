@@ -11,7 +11,7 @@ from functions.model.resource import Resource
 from functions.mutations.keyed import counterparts
 from functions.mutations.pairing import pair_configs
 from functions.mutations.rewrites import says_more
-from functions.text.lines import BOM
+from functions.text.lines import BOM, bare_lines, line_ending
 from functions.values import Place, Value, same
 
 
@@ -30,6 +30,7 @@ class HeldBack(NamedTuple):
     base: str | None
     theirs: str
     ours: str
+    is_repeated: bool
 
 
 def merge_rewrites(base: Config, theirs: Config, ours: Config, merged: Config) -> tuple[Config, list[HeldBack]]:
@@ -45,24 +46,36 @@ def merge_rewrites(base: Config, theirs: Config, ours: Config, merged: Config) -
 
 
 def respelled(config: Config, texts: Mapping[Place, str]) -> Config | None:
-    """With this source text at each place that is written in one piece. None if it does not read back so."""
+    """With this source text at each place whose own text can be found. None if it does not read back so."""
     body, written = config.text.removeprefix(BOM), config.document.written
-    spans = {
-        old.start: place
-        for place in texts
-        if (old := written.get(place)) and old.start is not None and body.startswith(old.text, old.start)
+    edits = {
+        place: found for place in texts if place in written and (found := _edits(body, written[place], texts[place]))
     }
     pieces, position = [config.text.removesuffix(body)], 0
-    for start, place in sorted(spans.items()):
-        gap = " " if not written[place].text else ""  # an empty YAML value touches its colon
-        pieces += [body[position:start], gap, texts[place]]
-        position = start + len(written[place].text)
+    for start, end, text in sorted(edit for found in edits.values() for edit in found):
+        pieces += [body[position:start], text]
+        position = end
     with suppress(ParseError):
         result = Config.parse(config.toolchain, "".join([*pieces, body[position:]]))
         now = result.document.written
-        if spans and all(place in now and now[place].text == texts[place] for place in spans.values()):
+        if edits and all(place in now and bare_lines(now[place].text) == bare_lines(texts[place]) for place in edits):
             return result
     return None
+
+
+def _edits(body: str, old: Written, text: str) -> list[tuple[int, int, str]]:
+    """Each use of a repeated key takes one line of the text, and the last takes the rest."""
+    uses, lines, edits = old.uses or (old,), bare_lines(text), []
+    for index, use in enumerate(uses):
+        if use.start is None or not body.startswith(use.text, use.start):
+            return []
+        end = use.start + len(use.text)
+        if part := lines[index : None if use is uses[-1] else index + 1]:
+            gap = "" if use.text else " "  # an empty YAML value touches its colon
+            edits.append((use.start, end, gap + line_ending(body).join(part)))
+        else:
+            edits.append((use.start, body.find("\n", end) + 1 or len(body), ""))
+    return edits
 
 
 def _missed(base: Config, theirs: Config, ours: Config, merged: Config) -> Iterator[tuple[Place, HeldBack, bool]]:
@@ -77,10 +90,12 @@ def _missed(base: Config, theirs: Config, ours: Config, merged: Config) -> Itera
         local = _by_later_place(ours.resources[locals_[now]], resource) if now in locals_ else {}
         for new, result in differing:
             old, own = earlier.get(new.place), local.get(result.place)
+            if old and same(old.value, new.value) and new.written.uses and new.written.marks == result.written.marks:
+                continue  # upstream's earlier uses have arrived, and the last is the clone's own
             is_free = same(new.value, result.value) and (own is None or (old is not None and _alike(old, own)))
             if old is None or _written_apart(old, new) or (is_free and not _alike(old, new)):
-                held = HeldBack(resource, result.path, old and old.written.text, new.written.text, result.written.text)
-                yield result.place, held, is_free
+                texts = old and old.written.text, new.written.text, result.written.text
+                yield result.place, HeldBack(resource, result.path, *texts, bool(result.written.uses)), is_free
 
 
 def _fields(old: Resource, new: Resource) -> Iterator[tuple[_Field, _Field]]:
@@ -102,7 +117,7 @@ def _written_apart(a: _Field, b: _Field) -> bool:
     differs = a.written.marks != b.written.marks or (
         a.written.spelling != b.written.spelling and same(a.value, b.value)
     )
-    return differs and a.written.text.splitlines() != b.written.text.splitlines()
+    return (differs or bool(a.written.uses)) and a.written.text.splitlines() != b.written.text.splitlines()
 
 
 def _alike(a: _Field, b: _Field) -> bool:

@@ -14,6 +14,7 @@ Label = Callable[[str], str | None]  # what an item sets, such as a flag's name;
 
 
 _FIRST_WORD = re.compile(r"\s*(?:- )?[\"']?\w[^\s=:]*")
+_BARE_FLAG = re.compile(r"--[\w.-]+|-[\w.-]{3,}")  # not `-c`, which a shell also takes as `-ec`
 
 
 class Style(Enum):
@@ -66,6 +67,8 @@ def merge_sequences(
         for edit in own[side]
         if edit.start < edit.end and edit.start in sides[1 - side].edited and edit.start not in moved[side]
     }
+    if style is Style.ARGUMENTS:
+        clashing |= _parted(base, own)
     winner, loser = (0, 1) if theirs_win else (1, 0)
 
     def applied() -> list[str]:
@@ -141,6 +144,19 @@ def _overlapping(own: list[list[_Edit]], style: Style) -> set[int]:
             if rival:
                 clashing |= {edit.group, rival.group}
     return clashing
+
+
+def _parted(base: Sequence[str], own: list[list[_Edit]]) -> set[int]:
+    """The groups in which one side replaces a flag and the other its value, which would then set something else."""
+    replaced = [{edit.start: edit for edit in side if edit.start < edit.end} for side in own]
+    return {
+        edit.group
+        for side in (0, 1)
+        for index, flag in replaced[side].items()
+        if _BARE_FLAG.fullmatch(base[index]) and flag.new != (base[index],)
+        if (value := replaced[1 - side].get(index + 1)) and not base[index + 1].startswith("-")
+        for edit in (flag, value)
+    }
 
 
 def _doubled(items: list[str], sides: tuple[Side, Side], label: Label) -> set[str]:

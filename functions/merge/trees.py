@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final
 from zlib import crc32
 
+from functions.formats.lines.ini import DIRECTIVE
 from functions.merge import clashes, elements, strings
 from functions.merge.clashes import Clash, only
 from functions.merge.elements import KeyedRows, Row
@@ -56,6 +57,7 @@ class Setting:
     # Places that links wrote. Where a link wrote only part of a string, a function puts that part into another.
     managed: Mapping[Place, Callable[[Value], Value] | None] = field(default_factory=dict)
     blocked: Collection[str] = ()  # paths at which upstream's change would collide with another resource
+    unwritable: Collection[Place] = ()  # where no edit can be made, so that a change is held back
 
 
 class TreeMerge:
@@ -86,6 +88,8 @@ class TreeMerge:
             if same(versions.base, versions.theirs):
                 return versions.ours
         self.both_added |= versions.base is ABSENT and versions.ours is not ABSENT
+        if versions.our_place in self.setting.unwritable and not same(versions.theirs, versions.ours):
+            return self._clash(clashes.BOTH_CHANGED, versions)
         merged = self._descend(versions)
         return self._whole(versions) if merged is _INDIVISIBLE else merged
 
@@ -182,6 +186,10 @@ class TreeMerge:
         groups = [choice.fields for choice in found if choice.made(theirs) != choice.made(ours)]
         if "repository" in ours and any(ours.get(key) != theirs.get(key) for key in _REFERENCE[1:]):
             groups.append(_REFERENCE)
+        if any(DIRECTIVE.match(key) and key not in theirs and key not in ours for key in versions.base):
+            # A directive is all key, so to replace one is to remove a key and add another.
+            directives = filter(DIRECTIVE.match, versions.base | theirs | ours)
+            groups.append(tuple(key for key in directives if not all(key in side for side in sides)))
         for fields in groups:
             was, wanted, present = (only(fields, side) for side in sides)
             pinned = any(self._holds_pin(joined(versions.path, key)) for key in fields)

@@ -25,6 +25,7 @@ _VARIANTS = [
     ),
 ]
 _MAY_NAME = re.compile(r"(?i)(name|[_-]id|path|host|region|cluster|url)$")
+_WORD = re.compile(r"[A-Za-z][A-Za-z_-]*")
 _VOCABULARY_KEY = re.compile(r"(?i)(type|kind|apiVersion|apiGroups?|category|policy|protocol|operator|effect|mode)$")
 _COMMON_VALUE = re.compile(
     r"(?s).{0,2}|[-+]?[0-9.]{1,5}[A-Za-z%]{0,2}|(?:[A-Z][a-z]+)+|0\.0\.0\.0(/0)?|confighubplaceholder|999999999"
@@ -152,6 +153,7 @@ def _evidence_needed(old: Value, gained: set[Trait], lost: set[Trait], document:
     replaced = [(keys, text) for keys, text in lost if keys in written and keys]
     if any(len(keys) == 1 and _MAY_NAME.search(keys[0]) for keys, _ in replaced):
         return 1 + document
-    # A document often names itself in its first value, under whatever key.
+    # A document often names itself in its first value, under whatever key. So does an item, if that value is a word.
     first = next((place for place, _ in leaves(old)), ())
-    return 2 * (document and len(first) == 1 and any(t[0] == first and is_distinctive(t) for t in replaced))
+    lost_names = [text or "" for keys, text in replaced if keys == first[:1] == first and is_distinctive((keys, text))]
+    return 2 * bool(lost_names) if document else any(map(_WORD.fullmatch, lost_names))

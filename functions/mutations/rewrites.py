@@ -71,7 +71,7 @@ def says_more(document: Document) -> bool:
 def _meaning(document: Document) -> Hashable:
     """All that a reader can see of a text."""
     beyond: defaultdict[str | int, list[str]] = defaultdict(list)
-    for place, (_, marks, spelling, _) in document.written.items():
+    for place, (_, marks, spelling, *_) in document.written.items():
         if marks or spelling:
             beyond[place[0]].append(repr((place[1:], marks, spelling)))
     roots = [(canonical(root), *sorted(beyond[index])) for index, root in enumerate(document.roots)]

@@ -26,6 +26,7 @@ _QUOTED = re.compile(r""""[^"\r\n]*+"|'[^'\r\n]*+'""")
 _OWN_LINE = re.compile(r"\w[\w. -]*+=(?!=)|\[[^\]\r\n]++\][ \t]*+(?![^\r\n])")
 # Lines that read another file, refer to another key, or run on into the next line.
 _DEPENDS_ON_ORDER = re.compile(r"\A(?:[!%.@]|include)|\$|\\\Z", re.IGNORECASE)
+DIRECTIVE = re.compile(r"[!%.@]include(?:dir)?[ \t]")  # a whole line that reads as a key without a value
 _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n?|\n))*+")
 
 
@@ -148,6 +149,11 @@ class IniDocument(LineDocument):
         if not fits or key[:1] in "[;# \t":
             raise self.refusal(keys, "a key cannot be empty, hold a separator or a comment, or begin with [")
         return key
+
+    def new_line(self, keys: Keys, text: str, neighbour: Entry | None) -> str:
+        if DIRECTIVE.match(keys[-1]) and not text:
+            return f"{self.spell_key(keys)}\n"
+        return super().new_line(keys, text, neighbour)
 
     def spell_value(self, keys: Keys, text: str, lead: str) -> str:
         if "\n" not in text:

@@ -56,5 +56,68 @@ def test_settling_writes_upstreams_text_or_says_that_it_cannot():
     assert taken.text == "a: !Sub x # c\n"
     assert is_moot(taken, result.conflicts[0])
     result = merged("INI", "e=curl\ne=gd\n", "e=ffi\ne=gd\n", "e=zip\ne=gd\n")
+    assert take_upstream(result.config, result.conflicts[0]).text == "e=ffi\ne=gd\n"
+    result = merged("YAML", "e: a\ne: z\n", "e: b\ne: z\n", "e: c\ne: z\n")
     with pytest.raises(EngineError, match="by hand"):
         take_upstream(result.config, result.conflicts[0])
+
+
+@pytest.mark.parametrize("kind", ["INI", "Env", "Properties"])
+@pytest.mark.parametrize("uses", ["e=curl\ne=ffi\n", "e=curl\n", "e=curl\ne=gd\ne=ffi\n", ""])
+def test_a_repeated_keys_last_value_arrives_or_can_be_taken(kind, uses):
+    base, theirs = "a=1\ne=curl\ne=gd\nb=1\n", f"a=1\n{uses}b=1\n"
+    result = merged(kind, base, theirs, base.replace("b=1", "b=2"))
+    assert (result.config.text, result.conflicts) == (f"a=1\n{uses}b=2\n", [])
+    if uses:
+        ours = base.replace("gd", "zip")
+        result = merged(kind, base, theirs, ours)
+        [conflict] = result.conflicts
+        assert result.config.text == ours
+        assert take_upstream(result.config, conflict).text == theirs
+
+
+def test_a_repeated_key_that_cannot_be_written_holds_nothing_else_back():
+    result = merged("JSON", '{"a":1,"a":2,"b":1,"c":1}', '{"a":1,"a":3,"b":1,"c":2}', '{"a":1,"a":2,"b":2,"c":1}')
+    assert result.config.text == '{"a":1,"a":2,"b":2,"c":2}'
+    assert [conflict["Path"] for conflict in result.conflicts] == ["a"]
+
+
+def test_different_uses_of_a_repeated_key_merge():
+    result = merged("INI", "e=curl\ne=gd\n", "e=ffi\ne=gd\n", "e=curl\ne=zip\n")
+    assert (result.config.text, result.conflicts) == ("e=ffi\ne=zip\n", [])
+
+
+def test_a_directive_arrives_once_and_as_written():
+    result = merged("INI", "[m]\na=1\n", "[m]\na=1\n!include /b\n", "[m]\na=1\nc=1\n")
+    assert (result.config.text, result.conflicts) == ("[m]\na=1\nc=1\n!include /b\n", [])
+
+
+@pytest.mark.parametrize("ours", ["[m]\na=1\n!include /c\n", "[m]\na=1\n"])
+def test_a_directive_that_both_sides_replaced_is_a_conflict(ours):
+    theirs = "[m]\na=1\n!include /b\n"
+    result = merged("INI", "[m]\na=1\n!include /a\n", theirs, ours)
+    [conflict] = result.conflicts
+    assert result.config.text == ours
+    assert take_upstream(result.config, conflict).text == theirs
+
+
+def test_an_order_that_matters_arrives_or_is_a_conflict():
+    result = merged("Env", "A=1\nB=$A\n", "A=1\nX=1\nB=$A\n", "A=1\nY=2\nB=$A\n")
+    assert (result.config.text, result.conflicts) == ("A=1\nY=2\nX=1\nB=$A\n", [])
+    assert not merged("Env", "A=1\nB=$A\n", "A=2\nB=$A\n", "B=$A\nA=1\n").conflicts
+    result = merged("Env", "A=1\nB=$A\n", "B=$A\nA=1\n", "A=2\nB=$A\n")
+    [conflict] = result.conflicts
+    assert conflict["Upstream"] == "- B\n- A\n"
+    assert local_value(result.config, conflict) == conflict["Local"] == "- A\n- B\n"
+    assert not is_moot(result.config, conflict)
+    assert is_moot(parse_config("AppConfig/Env", "B=$A\nA=2\n"), conflict)
+    with pytest.raises(EngineError, match="by hand"):
+        take_upstream(result.config, conflict)
+
+
+@pytest.mark.parametrize("base", ["args: [--skip-backups, 'no']\n", "flags:\n- flag: skip-backups\n  value: 'no'\n"])
+def test_a_local_value_does_not_pass_to_the_flag_that_replaces_its_own(base):
+    ours = base.replace("'no'", "'yes'")
+    result = merged("YAML", base, base.replace("skip-backups", "public"), ours)
+    assert result.config.text == ours
+    assert result.conflicts
