@@ -1,11 +1,18 @@
-"""The order of keys and sections, in a file that some reader takes differently in another order."""
+"""The order of keys, sections and documents, in a file that some reader takes differently in another order."""
 
 from collections import Counter
 from collections.abc import Collection, Hashable
+from contextlib import suppress
 
+from functions.errors import EngineError
 from functions.merge.clashes import BOTH_REORDERED, Clash
+from functions.merge.spelling import respell
 from functions.model.config import Config
+from functions.model.draft import Unit
 from functions.mutations.keyed import ABSENT
+from functions.mutations.pairing import pair_configs
+from functions.text.alignment import matching_pairs
+from functions.text.lines import bare_lines
 
 
 def lost_order(base: Config, theirs: Config, ours: Config, merged: Config) -> Clash | None:
@@ -17,6 +24,28 @@ def lost_order(base: Config, theirs: Config, ours: Config, merged: Config) -> Cl
     moved = [index for index, name in enumerate(wanted) if name != present[index]]
     stretch = slice(moved[0], moved[-1] + 1)
     return Clash(BOTH_REORDERED, "", ABSENT, wanted[stretch], present[stretch])
+
+
+def in_upstream_order(theirs: Config, merged: Config) -> Config:
+    """Move resources as upstream did. Local ones keep their positions, and nothing moves if that would alter a line."""
+    pairs = pair_configs(theirs, merged, cautious=True)
+    following = iter(sorted(pairs, key=pairs.__getitem__))
+    wanted = [next(following) if now in pairs else now for now in range(len(merged.resources))]
+    staying = {now for now, _ in matching_pairs(range(len(wanted)), wanted)}
+    unit = Unit(merged, {})
+    drafts, previous = [*unit.resources], None
+    with suppress(EngineError):
+        for now in wanted:
+            if now in staying:
+                previous = drafts[now]
+            else:
+                beside = {"after": previous} if previous else {"before": drafts[min(staying)]}
+                unit.add(merged.resources[now].portable(), **beside)
+                unit.remove(drafts[now])
+        result = respell(unit.written(), merged.resources)
+        if sorted(filter(None, bare_lines(result.text))) == sorted(filter(None, bare_lines(merged.text))):
+            return result
+    return merged
 
 
 def order(config: Config) -> list[str]:

@@ -96,6 +96,12 @@ class UnitMerge:
         for was in sorted(self.descendants.keys() - self.their_origins.values()):
             self._remove(was, self.descendants[was])
 
+    def is_reordered_upstream(self) -> bool:
+        """Whether upstream moved resources, and the clone did not."""
+        theirs = [was for _, was in sorted(self.their_origins.items())]
+        ours = [now for _, now in sorted(self.descendants.items())]
+        return theirs != sorted(theirs) and ours == sorted(ours)
+
     def written(self) -> Config:
         return respell(self.unit.written(), self.arrived)
 

@@ -9,7 +9,7 @@ from functions.merge.comments import merge_comments
 from functions.merge.conflicts import Conflict, recorded, with_written
 from functions.merge.lines import merge_lines
 from functions.merge.managed import Managed
-from functions.merge.order import lost_order
+from functions.merge.order import in_upstream_order, lost_order
 from functions.merge.resources import Pin, UnitMerge
 from functions.merge.rewrites import merge_rewrites
 from functions.model.config import Config
@@ -77,6 +77,8 @@ def _text(by_data: UnitMerge, base: Config, ours: Config) -> Config:
             return result
         raise
     config = by_lines(config.document.roots, both=False) or config
+    if ours.document.roots_are_ordered and by_data.is_reordered_upstream():
+        config = in_upstream_order(by_data.theirs, config)
     if lost_order(base, by_data.theirs, ours, config):
         return by_lines(config.document.roots, both=True) or config
     return config

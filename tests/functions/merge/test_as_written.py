@@ -121,3 +121,12 @@ def test_a_local_value_does_not_pass_to_the_flag_that_replaces_its_own(base):
     result = merged("YAML", base, base.replace("skip-backups", "public"), ours)
     assert result.config.text == ours
     assert result.conflicts
+
+
+@pytest.mark.parametrize("order", ["bca", "cab", "cba"])
+def test_documents_move_as_upstream_moved_them(order):
+    def text(names, password="x"):
+        return "---\n".join(f"env: {n}\n# about {n}\npassword:  {password if n == 'c' else 'x'}\n" for n in names)
+
+    result = merged("YAML", text("abc"), text(order), text("abc", "own"))
+    assert (result.config.text, result.conflicts) == (text(order, "own"), [])
