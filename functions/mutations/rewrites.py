@@ -1,5 +1,6 @@
 """Changes to a text that its data does not show, and the proof that there are none."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from functions.text.lines import BOM
 from functions.values import canonical, same
 
 _PLAIN = Written("")
+
+# A byte order mark, and a first line that looks like a comment but tells a program what the file is.
+_HEADER = re.compile(rf"{BOM}?(?:(?:#!|#%|#cloud-|## ?template:)[^\r\n]*)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +80,8 @@ def _meaning(document: Document) -> Hashable:
             beyond[place[0]].append(repr((place[1:], marks, spelling)))
     roots = [(canonical(root), *sorted(beyond[index])) for index, root in enumerate(document.roots)]
     ordered = roots if document.roots_are_ordered else sorted(roots)
-    return tuple(ordered), tuple(document.ordered_parts()), document.text.startswith(BOM)
+    header = _HEADER.match(document.text)
+    return tuple(ordered), tuple(document.ordered_parts()), header and header[0]
 
 
 def _reordered(old: Document, new: Document) -> bool:

@@ -43,9 +43,14 @@ def test_leave_out_commit_approve_and_revert(admin, sign_in):
     later = SCALED.replace("replicas: 7", "replicas: 9")
     admin.api.send("PUT", f"{paths[2]}/data", content=later, headers={"If-Match": "*"})
     admin.press("Revert…")
-    expect(page.locator("#commit")).to_have_text("Commit 19 units")
+    expect(page.locator("#commit")).to_have_text("Commit 20 units")  # one of them only gets a conflict
     expect(page.get_by_role("table", name="Conflicts")).to_contain_text("spec.replicas")
-    admin.press("Commit 19 units")
-    admin.sees("0 of 19 units")
+    admin.press("Commit 20 units")
+    admin.sees("0 of 20 units")
     admin.wait_for_run()
     assert [admin.stored(path) for path in paths[2:4]] == [later, MANIFEST]
+
+    admin.sees("1 conflict is still open")
+    admin.press("Take all held-back changes")
+    admin.sees("Settled the conflicts of 1 unit.")
+    assert admin.stored(paths[2]) == MANIFEST

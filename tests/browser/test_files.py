@@ -37,7 +37,7 @@ def test_a_folder_goes_in_and_comes_out_as_a_zip(admin, space, tmp_path):
     assert unzipped(download.value.path().read_bytes()) == files
 
 
-def test_a_wrong_guess_at_an_encoding_is_mended_from_the_units_page(admin, space, tmp_path):
+def test_a_wrong_guess_at_an_encoding_is_named_and_mended_by_importing_again(admin, space, tmp_path):
     file = tmp_path / "app.properties"
     file.write_bytes("greeting=Привет\n".encode("cp1251"))
     admin.visit(f"{space}/import")
@@ -48,7 +48,7 @@ def test_a_wrong_guess_at_an_encoding_is_mended_from_the_units_page(admin, space
     admin.visit(f"{space}/units/app")
     admin.sees("This text was read as cp1252, which is a guess.")
 
-    admin.page.get_by_role("link", name="import", exact=True).click()
+    admin.visit(f"{space}/import")
     admin.page.get_by_label("Choose files or a zip").set_input_files(file)
     admin.sees("1 unchanged")
     admin.page.get_by_label("Encoding").fill("windows-1251")

@@ -17,6 +17,7 @@ ROUNDS = 2 * int(os.environ.get("PROPERTY_ROUNDS", "25"))
 GENERATORS = {
     K8S: samples_yaml.random_text,
     "AppConfig/YAML": samples_yaml.random_text,
+    "AppConfig/Text": samples_yaml.random_text,
     **samples_flat.GENERATORS,
     **samples_tree.GENERATORS,
 }

@@ -3,7 +3,7 @@
 import pytest
 
 from functions.mutations.blame import blame
-from functions.mutations.rewrites import compare
+from functions.mutations.rewrites import compare, only_layout_differs
 from functions.toolchains.table import parse_config
 
 
@@ -101,3 +101,9 @@ def test_layout_and_comments_are_proved_to_be_no_more(kind, old, new):
 def test_a_tag_that_changes_with_its_value_is_listed_too():
     changes = compare(*both("YAML", "a: !Ref x\nb: 1.5\n", "a: !Sub z\nb: 2.5\n")).changes
     assert [(change.old, change.new) for change in changes] == [("x", "z"), (1.5, 2.5), ("!Ref x", "!Sub z")]
+
+
+@pytest.mark.parametrize("header", ["#cloud-config", "#!/usr/bin/env ansible-playbook"])
+def test_a_first_line_that_programs_read_is_no_mere_comment(header):
+    plain, marked = (parse_config("AppConfig/YAML", text).document for text in ("a: 1\n", f"{header}\na: 1\n"))
+    assert not only_layout_differs(marked, plain)
