@@ -151,7 +151,9 @@ def _merge(resource: DraftResource, place: Place, part: Value) -> None:
         for item in part:
             index = select(resource.get(place), key, as_text(item[key]))
             _merge(resource, (*place, len(resource.get(place)) if index is None else index), item)
-    elif not same(present, part):
+    elif same(present, part):
+        resource.visited = True
+    else:
         resource.set(place, part)
 
 

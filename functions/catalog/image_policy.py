@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from functions.api import ValidationResult
 from functions.catalog.common import builtin
-from functions.catalog.images import WITH_IMAGES, images
-from functions.engine.findings import judge
+from functions.catalog.images import UNREADABLE, WITH_IMAGES, images
+from functions.engine.findings import findings, judge
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import expect, field, load_json
@@ -17,7 +17,7 @@ from functions.languages.regexps import compile_regexp
 from functions.model.attributes import Attribute
 from functions.model.draft import Unit
 from functions.model.projection import ProjectedResource
-from functions.toolchains.kubernetes.images import IMAGE_GROUP
+from functions.toolchains.kubernetes.images import IMAGE_GROUP, lone_tags, unreadable_values
 from functions.values import Value, as_text
 
 # The last three are for numbers and booleans, so they say nothing about an image.
@@ -73,6 +73,10 @@ def vet_images(
             found.append((attribute, f"the image {image[:300]}{remark} is denied"))
         elif allowed and not allowed.covers(image):
             found.append((attribute, f"the image {image[:300]}{remark} is not among those allowed"))
+    for resource in unit.resources if allowed or denied else ():
+        found += findings(resource, ((place, UNREADABLE) for place, _ in unreadable_values(resource)))
+        tags = ((place, tag) for place, tag in lone_tags(resource) if denied.covers(f":{tag}"))
+        found += findings(resource, ((place, f"the tag {tag[:300]} is denied") for place, tag in tags))
     return judge(found)
 
 

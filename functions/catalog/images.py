@@ -7,17 +7,29 @@ from functions.api import AttributeValue
 from functions.catalog.common import ContainerName, builtin
 from functions.engine.parameters import Param
 from functions.model.attributes import Attribute, in_group, read_group
-from functions.model.draft import Unit
-from functions.toolchains.kubernetes.image_names import HOST, REFERENCE, URI, VARIABLE, has_host, image_words
+from functions.model.draft import DraftResource, Unit
+from functions.toolchains.kubernetes.image_names import (
+    HOST,
+    REFERENCE,
+    URI,
+    VARIABLE,
+    has_host,
+    image_words,
+    within_length,
+)
 from functions.toolchains.kubernetes.images import IMAGE_GROUP, REFERENCE_GROUP, URI_GROUP, lone_tags, unreadable_values
 from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import as_text
 
 WITH_IMAGES = (TOOLCHAIN, "AppConfig/YAML")
-_UNREADABLE = "these values are not one YAML document, so their images were not seen"
+UNREADABLE = "these values are not one YAML document, so their images were not seen"
 
-Image = Annotated[str, Param("The whole image", example="nginx:1.27", regexp=f"^{URI}{REFERENCE}?$")]
-Uri = Annotated[str, Param("Host and repository, with no tag or digest", example="shop/web", regexp=f"^{URI}$")]
+Image = Annotated[
+    str, Param("The whole image", example="nginx:1.27", regexp=f"^{URI}{REFERENCE}?$", parse=within_length)
+]
+Uri = Annotated[
+    str, Param("Host and repository, with no tag or digest", example="shop/web", regexp=f"^{URI}$", parse=within_length)
+]
 Reference = Annotated[str, Param("The tag or digest, with its : or @", example=":1.27", regexp=f"^{REFERENCE}$")]
 _PREFIX = f"(?:{HOST}|{URI})/?"
 OldPrefix = Annotated[
@@ -30,10 +42,14 @@ def images(unit: Unit, group: str, container_name: str = "*") -> list[Attribute]
     """The images or their parts, with a warning about each place that could not be looked at."""
     for resource in unit.resources:
         for place, _ in unreadable_values(resource):
-            unit.warn(str(resource.error(place, _UNREADABLE)))
-        for place in lone_tags(resource):
-            unit.warn(str(resource.error(place, "this tag has no repository beside it, so it was left out")))
+            unit.warn(str(resource.error(place, UNREADABLE)))
+        _warn_of_lone_tags(unit, resource)
     return in_group(unit, group, container_name)
+
+
+def _warn_of_lone_tags(unit: Unit, resource: DraftResource) -> None:
+    for place in dict(lone_tags(resource)):
+        unit.warn(str(resource.error(place, "this tag has no repository beside it, so it was left out")))
 
 
 @builtin(TOOLCHAIN, group="container-name")
@@ -94,6 +110,9 @@ def set_image_reference_by_uri(unit: Unit, repository_uri: Uri, image_reference:
     for uri in in_group(unit, URI_GROUP):
         if uri.value == repository_uri:
             replace(uri, part="").write(repository_uri + image_reference)
+    for resource in unit.resources:
+        if resource.visited:  # a parameter may override the tag that was just written
+            _warn_of_lone_tags(unit, resource)
 
 
 @builtin(*WITH_IMAGES)
@@ -104,6 +123,7 @@ def set_image_registry_by_registry(
     old, new = registry.removesuffix("/"), new_registry.removesuffix("/")
     for attribute in images(unit, URI_GROUP, container_name):
         uri = attribute.value
+        attribute.resource.visited |= _is_under(uri, new)
         moved = len(new) > len(old) and _is_under(uri, new)  # the new prefix may lie within the old one
         if uri and not moved and (_is_under(uri, old) if old else not has_host(VARIABLE.sub("x", uri))):
             if not old and VARIABLE.match(uri):

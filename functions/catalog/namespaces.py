@@ -57,6 +57,8 @@ def set_namespace(
             )
     if old_namespace:
         _move_hosts(unit, old_namespace, namespace_name)
+        for field in _naming(unit, namespace_name):
+            field.resource.visited = True
     if vacated := vacated - {namespace_name}:
         for resource in unit.resources:
             _warn_of_leftovers(unit, resource, vacated)
@@ -99,5 +101,7 @@ def ensure_namespaces(unit: Unit) -> None:
     """Give each resource that has no namespace a placeholder for one, unless its type is cluster-scoped."""
     for resource in unit.resources:
         namespace = Attribute(resource, namespaces.OWN_PLACE)
-        if namespace.value in (None, "") and not is_cluster_scoped(resource):
-            namespace.write(PLACEHOLDER)
+        if not is_cluster_scoped(resource):
+            resource.visited = True
+            if namespace.value in (None, ""):
+                namespace.write(PLACEHOLDER)

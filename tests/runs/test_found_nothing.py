@@ -4,6 +4,7 @@ import pytest
 
 from console.web.core.addresses import link
 from tests.factories import MANIFEST, drain, invocation, make_unit
+from tests.store.test_api_files import imported
 
 IMAGE = "example.com/shop/web:1.4"
 
@@ -36,6 +37,31 @@ def test_finding_nothing_differs_from_having_nothing_left_to_do(acme, call, noth
     [result] = acme.editor.ok("GET", f"runs/{run['ID']}/results")["Results"]
     assert (run["Status"], run["Changed"], run["FoundNothing"]) == ("Succeeded", 0, nothing)
     assert (result["FoundNothing"], result["IdleSteps"]) == (bool(nothing), [0] * nothing)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        invocation("ensure-namespaces"),
+        invocation("set-image-registry-by-registry", "example.com", "mirror.example.com"),
+        invocation("set-namespace", "live", "old"),
+        invocation("set-cel", '{"spec": {"replicas": 7}}'),
+        invocation("set-path", "spec.replicas", "7"),
+    ],
+    ids=lambda call: call["FunctionName"],
+)
+def test_a_second_run_finds_what_the_first_one_wrote(acme, call):
+    ended(acme.editor, invocation("ensure-namespaces"), invocation("set-namespace", "old"))
+    ended(acme.editor, call)
+    run = ended(acme.editor, call)
+    assert (run["Status"], run["Changed"], run["FoundNothing"]) == ("Succeeded", 0, 0)
+
+
+@pytest.mark.parametrize(("word", "warnings"), [("thé", 0), ("чай", 1)])
+def test_a_change_of_encoding_is_a_warning(acme, word, warnings):
+    imported(acme, {"menu.env": "A=café\nB=drink\n".encode("cp1252")})
+    run = ended(acme.editor, invocation("search-replace", "drink", word))
+    assert (run["Changed"], run["Warnings"]) == (1, warnings)
 
 
 def test_the_page_makes_a_mistyped_name_plain(site):

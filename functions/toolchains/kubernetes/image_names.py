@@ -2,6 +2,8 @@
 
 import re
 
+from functions.errors import EngineError
+
 _LABEL = "[a-zA-Z0-9](?:[-a-zA-Z0-9]*[a-zA-Z0-9])?"
 _COMPONENT = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
 _TAG = ":[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}"
@@ -17,6 +19,7 @@ PARTS = re.compile(r"(?P<uri>(?:[^@]*/)?[^:@/]*)(?P<reference>.*)", re.DOTALL)
 VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\{[^{}]*\}|\$\([^()]*\)")
 
 _LONGEST = 1000
+_LONGEST_PATH = 255
 _IMAGE_LIKE = re.compile(rf"{URI}(?:{_TAG})?(?:@[\w:]+)?")
 _PICTURE_OR_DISK = re.compile(r"(?i)[^:]*\.(?:png|jpe?g|gif|svg|webp|ico|avif|iso|img|qcow2)|ami-\w+|true|false|none")
 
@@ -35,6 +38,14 @@ def image_words(text: str) -> list[str]:
 def has_host(uri: str) -> bool:
     first, slash, _ = uri.partition("/")
     return bool(slash) and ("." in first or ":" in first or first == "localhost" or first != first.lower())
+
+
+def within_length(image: str) -> str:
+    """The one rule of the grammar that its pattern cannot hold."""
+    uri = split_image(image)[0]
+    if len(uri.partition("/")[2] if has_host(uri) else uri) > _LONGEST_PATH:
+        raise EngineError(f"has a repository of more than {_LONGEST_PATH} characters")
+    return image
 
 
 def looks_like_image(text: str) -> bool:

@@ -20,7 +20,7 @@ from functions.toolchains.kubernetes.image_names import PARTS, has_host, looks_l
 from functions.toolchains.kubernetes.image_views import Embedded, Fields, embedded_yaml
 from functions.toolchains.kubernetes.pods import CHART_VALUES, fixed_pod, is_searched, maps_below, maps_in
 from functions.toolchains.kubernetes.types import CONTAINER_LISTS
-from functions.values import Place, Value, lookup
+from functions.values import Place, Value, as_text, lookup
 
 IMAGE_GROUPS = ("container-image", "container-repository-uri", "container-image-reference")
 IMAGE_GROUP, URI_GROUP, REFERENCE_GROUP = IMAGE_GROUPS
@@ -29,7 +29,10 @@ IMAGE_GROUP, URI_GROUP, REFERENCE_GROUP = IMAGE_GROUPS
 _CONTAINERS = frozenset((*CONTAINER_LISTS, "steps", "sidecars", "stepTemplate", "container", "script"))
 _IMAGE_KEY = re.compile(r"(?:image|.*(?:Image|[-_]image))(Name|Repository|Repo)?")
 _IMAGES_KEY = re.compile(r"images|.*Images")
-_VALUES_AS_TEXT = ("values", "valuesContent")
+_TAG_PARAMETER = re.compile(r"(?i)image[._]?tag$")
+_YAML_IN_TEXT = re.compile(r"values|valuesContent|.*[cC]ontainers|.*[sS]idecars")
+# Under these, a repository and a tag are Git's or a chart's.
+_OTHER_REPOSITORY = re.compile(r"(?i).*(?:git(?:hub|lab|ops)?|charts?)[-_]?(?:repo|repository|source|ref)?")
 _WRAPPERS = ("spec", "container", "script")
 _TEXT_MAPS = frozenset(("labels", "matchLabels", "annotations", "podLabels", "podAnnotations", "nodeSelector"))
 # Their images are machines' disks, or repositories that are only watched.
@@ -76,11 +79,11 @@ def _sites(maps: Iterable[tuple[Place, dict[str, Value]]], *, chart: bool) -> li
 
 
 def _in_map(place: Place, node: dict[str, Value], in_chart: bool) -> Iterator[Site]:
-    spread = in_chart and "repository" in node and "tag" in node and not re.search("(?i)git|chart", str(place[-1:]))
+    spread = in_chart and "repository" in node and "tag" in node and not _OTHER_REPOSITORY.fullmatch(_last_key(place))
     whole = [*_image_map(place, node)] if spread else []
     yield from whole
     for key, value in node.items():
-        if key in _VALUES_AS_TEXT and isinstance(value, str):
+        if _is_yaml_with_images(key, value):
             yield from _in_text((*place, key), value)
         elif "mage" not in key or (whole and key == "image" and isinstance(value, str)):
             continue
@@ -146,13 +149,19 @@ def _image_collection(place: Place, images: Value) -> Iterator[Site]:
 
 
 def _in_text(place: Place, text: str) -> Iterator[Site]:
-    if _may_name_images(text) and (root := _read_values(text)) is not None:
+    if (root := _read_values(text)) is not None:
         for site in _sites(maps_below(root, ()), chart=True):
             yield Site((*place, *site.place), view=Embedded(place, site))
 
 
-def _may_name_images(text: str) -> bool:
-    return "mage" in text or "repository" in text
+def _is_yaml_with_images(key: str, value: Value) -> bool:
+    """Whether this is chart values, or a chart's list of containers, in a string that may name images."""
+    may_name = isinstance(value, str) and ":" in value and ("mage" in value or "repository" in value)
+    return may_name and bool(_YAML_IN_TEXT.fullmatch(key))
+
+
+def _last_key(place: Place) -> str:
+    return str(place[-1]) if place else ""
 
 
 def _read_values(text: str) -> Value:
@@ -160,22 +169,33 @@ def _read_values(text: str) -> Value:
         roots = embedded_yaml(text).roots
     except EngineError:
         return None
-    return roots[0] if len(roots) == 1 else None
+    if len(roots) > 1:
+        return None
+    return roots[0] if roots else {}  # only comments
 
 
 def unreadable_values(resource: Typed) -> Iterator[tuple[Place, str]]:
     """Chart values in a string that seem to name images, but are not one YAML document: often a template."""
     for place, node in maps_in(resource):
-        for key in _VALUES_AS_TEXT:
-            if isinstance(text := node.get(key), str) and _may_name_images(text) and _read_values(text) is None:
+        for key, text in node.items():
+            if _is_yaml_with_images(key, text) and _read_values(text) is None:
                 yield (*place, key), text
 
 
-def lone_tags(resource: Typed) -> Iterator[Place]:
-    """The image maps that set a tag and leave the repository to the chart."""
-    for place, node in maps_in(resource):
-        if node.get("tag") and _IMAGE_KEY.fullmatch(str(place[-1]) if place else "") and not [*_image_map(place, node)]:
-            yield place
+def lone_tags(resource: Typed) -> Iterator[tuple[Place, str]]:
+    """The tags that leave the repository to the chart: in an image map, in values in a string, or in a parameter."""
+    return _lone_tags(maps_in(resource))
+
+
+def _lone_tags(maps: Iterable[tuple[Place, dict[str, Value]]]) -> Iterator[tuple[Place, str]]:
+    for place, node in maps:
+        if node.get("tag") and _IMAGE_KEY.fullmatch(_last_key(place)) and not [*_image_map(place, node)]:
+            yield place, as_text(node["tag"])
+        elif place[-3:-1] == ("helm", "parameters") and _TAG_PARAMETER.search(str(node.get("name"))):
+            yield place, as_text(node.get("value"))
+        for key, text in node.items():
+            if _is_yaml_with_images(key, text) and (root := _read_values(text)) is not None:
+                yield from (((*place, key), tag) for _, tag in _lone_tags(maps_below(root, ())))
 
 
 def _named(data: Value, sites: list[Site], own_name: Value) -> list[Site]:

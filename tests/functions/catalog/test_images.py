@@ -186,6 +186,45 @@ def test_values_that_cannot_be_read_give_a_warning():
     assert "spec.values.image: this tag has no repository" in warning
 
 
+@pytest.mark.parametrize(
+    ("text", "passed"),
+    [
+        (application("values: 'image: ['"), False),
+        (release("{image: {tag: latest}}"), False),
+        (release("{image: {tag: v1}}"), True),
+        (application("values: '# image: a:latest'"), True),
+        (release("{skipContainers: image-puller}"), True),
+        (application("values: 'image: {tag: latest}'"), False),
+        (application("parameters: [{name: web.image.tag, value: latest}]"), False),
+        (application("parameters: [{name: channel, value: latest}]"), True),
+    ],
+)
+def test_a_policy_passes_neither_unread_values_nor_a_denied_tag(text, passed):
+    [result] = run(text, call("vet-images", '{"DenyRegexp": ":latest$"}')).outputs["ValidationResult"]
+    assert result["Passed"] == passed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "extraContainers: |\n  - name: proxy\n    image: r.io/a/b:v1\n",
+        "gitea: {repository: r.io/a/b, tag: v1}\ngitRepo: {repository: a/b, tag: v0}\n",
+    ],
+)
+def test_containers_in_a_string_and_software_named_after_git_are_reached(text):
+    assert images(text) == ["r.io/a/b:v1"]
+    outcome = run(text, call("set-image-reference-by-uri", "r.io/a/b", ":v2"), toolchain=YAML)
+    assert outcome.config.text == text.replace("v1", "v2")
+
+
+def test_a_parameter_that_may_override_the_new_tag_is_a_warning():
+    helm = "{values: 'image: a/b:1', parameters: [{name: image.tag, value: v1}]}"
+    text = resource("argoproj.io/v1alpha1/Application", f"{{source: {{helm: {helm}}}}}")
+    [warning] = run(text, call("set-image-reference-by-uri", "a/b", ":2")).warnings
+    assert "helm.parameters.0" in warning
+    assert run(text, call("set-image-reference-by-uri", "a/c", ":2")).warnings == []
+
+
 def test_a_containers_name_does_not_pick_its_namesake_volume():
     text = resource("v1/Pod", "{containers: [{name: a, image: x}], volumes: [{name: a, image: {reference: z}}]}")
     assert (images(text), images(text, "get-image", "a")) == (["x", "z"], ["x"])
@@ -206,6 +245,8 @@ def test_a_path_names_the_map_and_its_part_names_the_image():
         ("[2001:db8::1]:5000/app:1", True),
         (f"app:1@{DIGEST}", True),
         ("app@sha256:abc", False),
+        pytest.param(f"example.com/{'a' * 255}:1", True, id="longest"),
+        pytest.param(f"example.com/{'a' * 256}:1", False, id="too-long"),
         (f"app@{DIGEST.upper()}", False),
         ("example.com/App", False),
     ],

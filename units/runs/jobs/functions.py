@@ -9,6 +9,7 @@ from functions.catalog import FUNCTIONS
 from functions.engine.executor import Outcome, Pipeline
 from functions.errors import EngineError
 from functions.model.config import Config
+from functions.text.encoding import written_encoding
 from functions.toolchains.table import parse_config
 from units.models import Revision, RevisionSource, Run, RunResult, Unit
 from units.policy.queries.context import function_contexts
@@ -85,6 +86,9 @@ class FunctionsHandler:
             )
             made.proposal.verdicts = [(self.invocations[i], results) for i, results in made.checks_after.items()]
             fill_result(made.result, unit, made.proposal, before)
+            was, now = (written_encoding(each.text, unit.head.encoding) for each in (before, outcome.config))
+            if was != now:
+                made.result.warnings.append(f"This changes the file's encoding from {was} to {now}.")
         return made
 
     def store(self, done: Sequence[tuple[Unit, UnitOutcome]]) -> list[RunResult]:
