@@ -11,6 +11,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from functions.toolchains.redaction import REDACTED
 from units.models import Comment, Revision, Trigger, TriggerResult
 from units.models.comment import OPEN_REQUEST
+from units.models.sql import AmongIds
 from units.policy.queries.approvals import approval_count
 from units.policy.queries.gate_rules import (
     APPROVALS,
@@ -116,17 +117,20 @@ def _as_flag(condition: Q) -> Case:
 
 def _trigger_gates(revisions: QuerySet[Revision]) -> defaultdict[UUID, list[Gate]]:
     """A gate for each trigger that has not passed, in running order."""
-    paired = revisions.annotate(trigger=F("unit__space__organization__triggers"))
-    unmet = list(
-        paired.filter(Exists(unmet_triggers(REVISIONS).filter(pk=OuterRef("trigger")))).values_list("pk", "trigger")
-    )
-    triggers = Trigger.objects.in_bulk({trigger_id for _, trigger_id in unmet})
-    failed = TriggerResult.objects.filter(revision__in={pk for pk, _ in unmet}, passed=False).select_related(None)
-    results = {(each.revision_id, each.trigger_id): each for each in failed}
-    pairs = [(pk, triggers[trigger_id]) for pk, trigger_id in unmet if trigger_id in triggers]  # unless just deleted
     gates = defaultdict(list)
-    for pk, trigger in sorted(pairs, key=lambda pair: running_order(pair[1])):
-        gates[pk].append(_trigger_gate(trigger, results.get((pk, trigger.pk))))
+    # Narrowed first, so that each revision is not paired with the triggers of every space in its organization.
+    nearby = Q(space=None, organization__in=revisions.values("unit__space__organization"))
+    triggers = Trigger.objects.filter(nearby | Q(space__in=revisions.values("unit__space"))).in_bulk()
+    if triggers:
+        paired = revisions.annotate(trigger=F("unit__space__organization__triggers")).filter(
+            AmongIds("trigger", triggers)
+        )
+        is_unmet = Exists(unmet_triggers(REVISIONS).filter(pk=OuterRef("trigger")))
+        unmet = [(pk, triggers[trigger_id]) for pk, trigger_id in paired.filter(is_unmet).values_list("pk", "trigger")]
+        failed = TriggerResult.objects.filter(revision__in={pk for pk, _ in unmet}, passed=False).select_related(None)
+        failures = {(each.revision_id, each.trigger_id): each for each in failed}
+        for pk, trigger in sorted(unmet, key=lambda pair: running_order(pair[1])):
+            gates[pk].append(_trigger_gate(trigger, failures.get((pk, trigger.pk))))
     return gates
 
 
