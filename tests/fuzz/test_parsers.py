@@ -56,7 +56,7 @@ def mutated(rng, text):
     return text
 
 
-def fuzz(sample, check):
+def fuzz(sample, check, expected=("read", "refused")):
     """Fails with the shortest input for each kind of crash, and if the mutations were all too mild or all too harsh."""
     rng, outcomes, crashes = random.Random(SEED), Counter(), {}
     for _ in range(ROUNDS):
@@ -69,7 +69,7 @@ def fuzz(sample, check):
             crashes.setdefault(f"{type(error).__name__}: {str(error)[:25]}", []).append(text)
     shortest = {kind: re.sub("9{5000}", "<5,000 nines>", min(texts, key=len)) for kind, texts in crashes.items()}
     assert not shortest, "\n".join(f"{kind} <- {text!r}" for kind, text in shortest.items())
-    assert min(outcomes["read"], outcomes["refused"]) > ROUNDS / 500
+    assert min(outcomes[outcome] for outcome in expected) > ROUNDS / 500
 
 
 def attempt(text, *invocations, **options):
@@ -91,6 +91,7 @@ def one_of(*texts):
 
 
 GENERATORS = {
+    "AppConfig/Text": samples_yaml.random_text,
     **samples_flat.GENERATORS,
     **samples_tree.GENERATORS,
     "AppConfig/YAML": samples_yaml.random_text,
@@ -109,7 +110,8 @@ def test_formats(toolchain):
         except EngineError as error:
             raise AssertionError("an edit broke the text") from error
 
-    fuzz(GENERATORS[toolchain], check)
+    # Plain text has no syntax to break.
+    fuzz(GENERATORS[toolchain], check, ["read"] if toolchain == "AppConfig/Text" else ["read", "refused"])
 
 
 def finite_or_text(number):
