@@ -65,7 +65,7 @@ class Cluster:
             " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=certs"
             " --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://127.0.0.1"
             " --service-account-key-file=sa.key --service-account-signing-key-file=sa.key"
-            f" --service-cluster-ip-range=10.0.0.0/24 --client-ca-file=clients.crt {server_flags}"
+            f" --service-cluster-ip-range=10.0.0.0/24 --allow-privileged --client-ca-file=clients.crt {server_flags}"
         )
         self._await_ready()
         self.config = {"Server": self.server, "CertificateAuthority": self.authority}

@@ -75,12 +75,14 @@ def pods(unit: Unit) -> Iterator[tuple[DraftResource, Place]]:
     """The pod specs that take a pod's own fields, which a mere list of extra containers does not."""
     for resource in unit.resources:
         for place in pod_places(resource):
-            if fixed_pod(resource.type) or _is_whole(resource, place):
+            if is_whole(resource, place):
                 yield resource, place
 
 
-def _is_whole(resource: DraftResource, pod: Place) -> bool:
-    if not isinstance(resource.get((*pod, "containers")), list) or pod[-1:] == ("containerSet",):
+def is_whole(resource: Typed, pod: Place) -> bool:
+    if fixed_pod(resource.type):
+        return True
+    if not isinstance(lookup(resource.data, (*pod, "containers")), list) or pod[-1:] == ("containerSet",):
         return False
     return pod[-1:] == ("spec",) or not any(key in CHART_VALUES for key in pod)
 

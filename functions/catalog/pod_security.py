@@ -1,0 +1,45 @@
+"""The function that holds pods to the Pod Security Standards."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from functions.api import ValidationResult
+from functions.catalog.common import builtin
+from functions.engine.findings import findings, judge
+from functions.engine.parameters import Param
+from functions.formats.yaml.document import YamlDocument
+from functions.formats.yaml.pitfalls import kubectl_reading
+from functions.model.draft import DraftResource, Unit
+from functions.model.projection import ProjectedResource
+from functions.toolchains.kubernetes.pod_security import Pod, violations
+from functions.toolchains.kubernetes.pods import is_whole, pod_places
+from functions.toolchains.kubernetes.types import TOOLCHAIN
+from functions.values import Fault, Value
+
+
+@builtin(TOOLCHAIN)
+def vet_pod_security(
+    unit: Unit,
+    level: Annotated[
+        Literal["baseline", "restricted"], Param("Baseline bars known ways out of a container; restricted hardens it")
+    ] = "baseline",
+) -> ValidationResult:
+    """Fail where a pod or a pod template, in any kind of resource, breaks the Pod Security Standards."""
+    return judge([found for resource in unit.resources for found in findings(resource, _faults(resource, level))])
+
+
+def _faults(resource: DraftResource, level: str) -> Iterator[Fault]:
+    ours = [*_violations(resource, resource.data, level)]
+    yield from ours
+    document = resource.document
+    theirs = kubectl_reading(document, resource.place) if isinstance(document, YamlDocument) else resource.data
+    if theirs is not resource.data:
+        for place, reason in _violations(resource, theirs, level):
+            if (place, reason) not in ours:
+                yield place, f"{reason}, as kubectl reads the << here"
+
+
+def _violations(resource: DraftResource, data: Value, level: str) -> Iterator[Fault]:
+    reading = ProjectedResource(resource.type, resource.name, resource.short_name, resource.category, data)
+    for place in pod_places(reading):
+        yield from violations(Pod(data, place, whole=is_whole(reading, place)), level)
