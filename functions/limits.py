@@ -17,6 +17,7 @@ class Limits:
     expression_bytes: int = 64 * 1024
     evaluation_seconds: int = 5
     evaluation_bytes: int = 512 * MIB
+    starlark_steps: int = 10_000_000
     busy_seconds: int = 60
     download_seconds: int = 300
     registry_reply_bytes: int = 16 * MIB

@@ -14,6 +14,7 @@ TASKS = {
     "cel": "functions.languages.sandbox.cel_task",
     "jq": "functions.languages.sandbox.jq_task",
     "schema": "functions.languages.sandbox.schema_task",
+    "starlark": "functions.languages.sandbox.starlark_task",
 }
 
 

@@ -1,0 +1,38 @@
+"""Take in what a user's program or expression gave for a resource."""
+
+from functions.api import AttributeValue
+from functions.formats.json_input import expect, field
+from functions.model.draft import DraftResource
+from functions.model.registry import GENERAL_GROUP
+from functions.values import Value, type_name
+
+
+def replace_data(resource: DraftResource, data: Value, demand: str) -> None:
+    """Make this the resource's data. `demand` starts the refusal of a value that could not be one."""
+    if not isinstance(data, dict) and type(data) is not type(resource.data):
+        raise resource.error((), f"{demand} a {type_name(resource.data)}, not {type_name(data)}")
+    resource.set((), data)
+
+
+def returned_attributes(resource: DraftResource, items: Value) -> list[AttributeValue]:
+    """Attribute values from a list of maps. The resource is the one at hand unless they say."""
+    found = []
+    for item in expect(items, list, "the list of attributes"):
+        record = expect(item, dict, "each attribute")
+        name, value = field(record, "ResourceName", str) or resource.name, record.get("Value")
+        attribute: AttributeValue = {
+            "ResourceName": name,
+            "ResourceNameWithoutScope": name.rpartition("/")[2],
+            "ResourceType": field(record, "ResourceType", str) or resource.type,
+            "ResourceCategory": resource.category,
+            "Path": field(record, "Path", str),
+            "AttributeName": field(record, "AttributeName", str) or GENERAL_GROUP,
+            "DataType": field(record, "DataType", str)
+            or (type_name(value) if isinstance(value, str | int) else "JSON"),
+            "Value": value,
+            "Index": 0,
+        }
+        if comment := field(record, "Comment", str):
+            attribute["Comment"] = comment
+        found.append(attribute)
+    return found
