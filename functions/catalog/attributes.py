@@ -1,8 +1,9 @@
 """Functions on the settings that the registry knows."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, NamedTuple, TypeVar
 
 from functions.api import AttributeValue
 from functions.catalog.common import builtin
@@ -15,6 +16,8 @@ from functions.model.registry import ANY_TYPE, DETAIL_GROUP, GENERAL_GROUP
 from functions.paths import Path, format_path, parse_path
 from functions.toolchains.kubernetes.images import IMAGE_GROUP
 from functions.values import Scalar, Value, same, type_name
+
+Item = TypeVar("Item")
 
 
 @builtin()
@@ -41,22 +44,56 @@ def get_attribute(
     return read_group(unit, attribute_name)
 
 
+class _Wanted(NamedTuple):
+    resource_type: str
+    resource_name: str
+    path: Path
+
+
+def _wanted(item: dict[str, Value]) -> _Wanted:
+    if not (path := field(item, "Path", str)):
+        raise EngineError("Path is required")
+    return _Wanted(field(item, "ResourceType", str) or ANY_TYPE, field(item, "ResourceName", str), parse_path(path))
+
+
+def _each(read: Callable[[dict[str, Value]], Item], text: str) -> list[Item]:
+    items = []
+    for position, item in enumerate(load_records(text)):
+        try:
+            items.append(read(item))
+        except EngineError as error:
+            raise EngineError(f"item {position}: {error}") from None
+    return items
+
+
+@builtin()
+def get_paths(
+    unit: Unit,
+    paths: Annotated[
+        list[_Wanted],
+        Param(
+            "Places as the getters report them; a ResourceType or a ResourceName limits an item to those resources",
+            example='[{"ResourceType": "apps/v1/Deployment", "Path": "spec.replicas"}]',
+            data_type="AttributeInfoList",
+            parse=partial(_each, _wanted),
+        ),
+    ],
+) -> list[AttributeValue]:
+    """Read the present values at a list of places, each once. A place that does not exist gives nothing."""
+    found = {
+        (attribute.resource, attribute.place, attribute.part): attribute
+        for resource_type, name, path in paths
+        for attribute in at_path(unit, (each for each in unit.of_type(resource_type) if name in ("", each.name)), path)
+    }
+    return [attribute.report() for attribute in found.values()]
+
+
 class _Assignment(NamedTuple):
     resource_type: str
     resource_name: str
     path: Path
     value: Scalar
     attribute: str
-
-
-def _assignments(text: str) -> list[_Assignment]:
-    assignments = []
-    for position, item in enumerate(load_records(text)):
-        try:
-            assignments.append(_assignment(item))
-        except EngineError as error:
-            raise EngineError(f"item {position}: {error}") from None
-    return assignments
 
 
 def _assignment(item: dict[str, Value]) -> _Assignment:
@@ -86,7 +123,7 @@ def set_attributes(
             "Values as the getters report them; a ResourceName limits an item to that resource",
             example='[{"ResourceType": "apps/v1/Deployment", "Path": "spec.replicas", "DataType": "int", "Value": 3}]',
             data_type="AttributeValueList",
-            parse=_assignments,
+            parse=partial(_each, _assignment),
         ),
     ],
 ) -> None:

@@ -8,6 +8,7 @@ from functions.errors import EngineError
 from functions.model.attributes import Attribute, in_group
 from functions.model.draft import DraftResource, Unit
 from functions.model.registry import NAME_GROUP
+from functions.model.toolchain import HASH_FIELD
 from functions.toolchains.kubernetes.registry import APP_SELECTOR_GROUP
 from functions.values import Place, is_placeholder
 
@@ -41,7 +42,7 @@ def ensure_context(
     values = {"UnitSlug": unit.context["UnitSlug"], "SpaceID": unit.context["SpaceID"]}
     for resource in unit.resources:
         for field, place in unit.toolchain.context_places.items():
-            if not add_context:
+            if not add_context and field != HASH_FIELD:
                 _remove(resource, place)
             elif field in values:
                 Attribute(resource, place).write(values[field])

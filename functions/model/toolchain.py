@@ -8,7 +8,8 @@ from functions.model.registry import Registry
 from functions.model.resource import Identity
 from functions.values import Place
 
-CONTEXT_FIELDS = ("UnitSlug", "SpaceID", "RevisionNum")
+HASH_FIELD = "Hash"
+CONTEXT_FIELDS = ("UnitSlug", "SpaceID", "RevisionNum", HASH_FIELD)
 
 
 @dataclass(frozen=True, eq=False)
