@@ -113,9 +113,11 @@ def checked_pipeline(invocations: Sequence[FunctionInvocation], num_filters: int
     try:
         pipeline = Pipeline(FUNCTIONS, invocations, num_filters=num_filters)
         pipeline.check(unit.toolchain if unit else None)
+    except InvocationError as error:
+        message = f"{error.function_name}: {error.reason}"
+        raise Invalid(message, field="FunctionInvocations", index=error.position) from error
     except EngineError as error:
-        index = error.position if isinstance(error, InvocationError) else None
-        raise Invalid(str(error), field="FunctionInvocations", index=index) from error
+        raise Invalid(str(error), field="FunctionInvocations") from error
     return pipeline
 
 
