@@ -2,7 +2,7 @@
 
 from units.access.services.role_changes import AFTER_ROLE_CHANGE
 from units.changesets import kinds as changesets
-from units.changesets.services.checks import follow_units, queue_due_checks
+from units.changesets.services.checks import follow_live_revisions, follow_units, queue_due_checks
 from units.changesets.services.news import request_group_for_sets, request_reviews_after
 from units.delivery import kinds as delivery
 from units.delivery.jobs.schedule import queue_due_refreshes
@@ -52,6 +52,7 @@ def wire() -> None:
         drop_moot_conflicts,
         queue_links_after,
         follow_units,
+        follow_live_revisions,
         announce_write,
         request_reviews_after,
     ]

@@ -17,7 +17,7 @@ from functions.languages.where.content import content_condition
 from functions.limits import LIMITS, too_deep
 from functions.model.collector import collector_paused
 from functions.model.config import Config
-from functions.model.draft import Condition, DraftResource, Unit
+from functions.model.draft import Condition, DraftResource, FindLiveRevision, Unit
 from functions.mutations.accumulate import accumulate
 from functions.mutations.diff import diff_edit
 from functions.text.storable import storable_text
@@ -173,7 +173,14 @@ class Pipeline:
             except EngineError as error:
                 raise step.failure(error) from None
 
-    def run(self, config: Config, context: FunctionContext, *, live_state: str = "") -> Outcome:
+    def run(
+        self,
+        config: Config,
+        context: FunctionContext,
+        *,
+        live_state: str = "",
+        live_revision: FindLiveRevision | None = None,
+    ) -> Outcome:
         """Run the steps. If `config` is the same object as last time, that outcome is returned if it is reusable."""
         if self._last and self._last[0] is config:
             return self._last[1]
@@ -182,7 +189,7 @@ class Pipeline:
         for step in self._steps:
             try:
                 with collector_paused(outcome.config.text):
-                    self._run_step(step, outcome, context, live_state)
+                    self._run_step(step, outcome, context, live_state, live_revision)
             except Exception as error:  # one function's bug must not take down the work on other units
                 outcome.errors.append(str(step.failure(error)))
                 if self._stop_on_error or step in self._filters or overdue():
@@ -193,11 +200,19 @@ class Pipeline:
         self._last = (config, outcome) if outcome.reusable and outcome.success else None
         return outcome
 
-    def _run_step(self, step: _Step, outcome: Outcome, context: FunctionContext, live_state: str) -> None:
+    def _run_step(
+        self,
+        step: _Step,
+        outcome: Outcome,
+        context: FunctionContext,
+        live_state: str,
+        live_revision: FindLiveRevision | None,
+    ) -> None:
         check_deadline()
         before = outcome.config
         function = step.function_for(before.toolchain.name)
-        unit = _UnitWithDeadline(before, context, live_state, self._conditions + step.conditions())
+        live_revision = live_revision if function.reads_live_revision else None
+        unit = _UnitWithDeadline(before, context, live_state, self._conditions + step.conditions(), live_revision)
         output = function.run(unit, *step.arguments(function, context))
         check_deadline()  # The function may have caught the deadline's error, and judged without having looked.
         outcome.warnings += [f"{step.name}: {message}" for message in unit.warnings]

@@ -37,6 +37,7 @@ class Function:
     signature: api.FunctionSignature
     only_with: str
     reads_context: ReadsContext
+    reads_live_revision: bool = False
 
     @property
     def output_type(self) -> str:
@@ -89,6 +90,7 @@ def function(
     hermetic: bool = True,
     idempotent: bool = True,
     reads_context: ReadsContext = True,
+    reads_live_revision: bool = False,
 ) -> Callable[[Implementation], Implementation]:
     """Register a function for these toolchains, or for all of them.
 
@@ -100,6 +102,7 @@ def function(
     `reads_context` says whether the result can depend on `unit.context`, so that a trigger must run again when the
     context changes. It is true unless declared, because a stale pass could open a gate. "if named" is for a function
     that only hands the context to a CEL argument, which cannot reach it without naming `functionContext`.
+    `reads_live_revision` says the same of `unit.live_revision`, which only a function that declares it is given.
     """
 
     def register(run: Implementation) -> Implementation:
@@ -133,7 +136,7 @@ def function(
             }
             if group:
                 signature["AttributeName"] = group
-            FUNCTIONS[name] = Function(name, run, parameters, signature, only_with, reads_context)
+            FUNCTIONS[name] = Function(name, run, parameters, signature, only_with, reads_context, reads_live_revision)
         return run
 
     return register

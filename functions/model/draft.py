@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from functions.api import FunctionContext, ResourceInfo
 from functions.errors import EngineError, ParseError
@@ -18,6 +19,16 @@ from functions.untyped import OWN_VALUE
 from functions.values import Place, Value, lookup
 
 Condition = Callable[[Resource, Toolchain], bool]  # whether a function may see the resource
+
+
+class LiveRevision(NamedTuple):
+    """The text that was last applied in full."""
+
+    text: str
+    number: int = 0  # if it is known
+
+
+FindLiveRevision = Callable[[], LiveRevision | None]
 
 
 class DraftResource(Resource):
@@ -116,8 +127,14 @@ class Unit:
     """The first argument of every function. `resources` has those that WhereResource selects."""
 
     def __init__(
-        self, config: Config, context: FunctionContext, live_state: str = "", conditions: Sequence[Condition] = ()
+        self,
+        config: Config,
+        context: FunctionContext,
+        live_state: str = "",
+        conditions: Sequence[Condition] = (),
+        live_revision: FindLiveRevision | None = None,
     ) -> None:
+        self._live_revision = live_revision
         self.toolchain, self._context, self._live_state = config.toolchain, context, live_state
         self.looked_outside = False  # it read the context or live state, so the text alone does not fix the result
         self._conditions = conditions
@@ -136,6 +153,11 @@ class Unit:
     def live_state(self) -> str:
         self.looked_outside = True
         return self._live_state
+
+    @property
+    def live_revision(self) -> LiveRevision | None:
+        self.looked_outside = True
+        return self._live_revision() if self._live_revision else None
 
     @property
     def visited(self) -> bool:

@@ -21,6 +21,8 @@ NAME_GROUP = "default-name"
 NEEDED_GROUP = "needed-value"
 PROVIDED_GROUP = "provided-value"
 DETAIL_GROUP = "detail"
+IMMUTABLE_GROUP = "immutable"
+DISRUPTION = "disruption"  # with -critical, -high, -medium or -low, a group
 ITSELF = "."  # the path of a shape's entry for the very place where the shape was found
 
 Guard = Callable[[Resource, Place], bool]

@@ -77,3 +77,27 @@ def test_execute_takes_where_resource_and_the_fields_that_other_clients_send(acm
     assert (b"replicas: 2" in web, b"replicas: 7" in api) == (True, True)
     refusal = acme.viewer.refused(400, "POST", "/execute", {**request, "WhereResource": "kind ="})
     assert refusal["Errors"][0]["Field"] == "WhereResource"
+
+
+def test_execute_takes_and_returns_plain_text(acme):
+    text = f"\ufeff# größer\n{MANIFEST}".replace("\n", "\r\n")
+    body = {"ToolchainType": KUBERNETES, "Data": text, "FunctionInvocations": [invocation("set-replicas", 3)]}
+    reply = acme.viewer.ok("POST", "/execute", body)
+    assert reply["Data"] == base64.b64decode(reply["ConfigData"]).decode() == text.replace("replicas: 2", "replicas: 3")
+    assert acme.viewer.ok("POST", "/execute", request(data=MANIFEST.encode("utf-16")))["Data"].endswith(MANIFEST)
+    for refused in (request(Data=text), {**body, "Data": "a: ["}):
+        assert acme.viewer.refused(400, "POST", "/execute", refused)["Errors"][0]["Field"] == "Data"
+
+
+def test_execute_takes_the_live_revision_from_other_data(acme):
+    def execute(other_data, call=invocation("vet-disruption", "Low")):  # noqa: B008
+        return acme.viewer.ok("POST", "/execute", request(call, OtherData=other_data))
+
+    live = MANIFEST.replace("replicas: 2", "replicas: 3")
+    for given in (live, base64.b64encode(live.encode()).decode()):
+        [result] = json.loads(
+            base64.b64decode(execute({"LastReleasedRevisionNum": given})["Outputs"]["ValidationResult"])
+        )
+        assert [each["Path"] for each in result["FailedAttributes"]] == ["spec.replicas"]
+    assert "under LastReleasedRevisionNum" in execute({"Live": live})["ErrorMessages"][0]
+    assert execute([1], invocation("get-replicas"))["Success"]

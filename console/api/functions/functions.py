@@ -1,7 +1,10 @@
 """The function API: signatures, the path registry, and running functions on text that is not stored."""
 
 import base64
+import binascii
 import json
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.urls import path
@@ -13,16 +16,19 @@ from rest_framework.response import Response
 from console.api.core.endpoint import Endpoint, operation, page_of
 from console.api.core.fields import AnyJson, Base64, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.paging import whole_list
-from console.api.core.problems import blaming
+from console.api.core.problems import Problem, blaming
 from functions import api, catalog
 from functions.catalog import FUNCTIONS
 from functions.engine.executor import Pipeline
+from functions.errors import EngineError
 from functions.languages.where.content import content_condition
+from functions.model.draft import LiveRevision
 from functions.text import encoding
 from functions.toolchains.table import get_toolchain, parse_config
 
 UNSET_ID: Any = api.UNSET_ID  # A string, as `Uuid` hands every ID to the engine.
 NO_EFFECT = "Accepted for clients of ConfigHub's function API, and has no effect."
+LIVE_SOURCES = ("LastReleasedRevisionNum", "LiveRevisionNum", "LastAppliedRevisionNum")
 
 
 class FunctionArgument(Shape):
@@ -78,6 +84,7 @@ class FunctionContext(FunctionIds):
 
 class FunctionInvocationRequest(FunctionContext):
     ConfigData = Base64(default=bytes)
+    Data = RawText(required=False, help_text="The text as it is, in place of `ConfigData`.")
     LiveState = Base64(default=bytes)
     NumFilters = Integer(default=0)
     StopOnError = Boolean(default=False)
@@ -87,7 +94,7 @@ class FunctionInvocationRequest(FunctionContext):
     CombineValidationResults = Boolean(required=False, help_text=NO_EFFECT)
     SpaceLabels = TextMap(required=False, help_text=NO_EFFECT)
     SpaceAnnotations = TextMap(required=False, help_text=NO_EFFECT)
-    OtherData = AnyJson(required=False, help_text=NO_EFFECT)
+    OtherData = AnyJson(required=False, help_text=f"The live revision, as text or base64, under `{LIVE_SOURCES[0]}`.")
 
     def to_internal_value(self, data: Any) -> Any:
         """In the function API, null is the zero value inside maps and lists too."""
@@ -107,6 +114,7 @@ def _without_nulls(field: object, value: Any) -> Any:
 
 class FunctionInvocationResponse(FunctionIds):
     ConfigData = Base64()
+    Data = RawText(help_text="The same text, not encoded.")
     Outputs = serializers.DictField(child=Base64(), help_text="One JSON document per output type.")
     Mutations = serializers.ListField(child=serializers.DictField())
     Mutators = serializers.ListField(child=Integer())
@@ -164,15 +172,20 @@ class Execute(Endpoint):
             )
         with blaming("LiveState"):
             live_state, _ = encoding.decode(body["LiveState"])
-        with blaming("ConfigData"):
-            text, encoding_name = encoding.decode(body["ConfigData"])
+        plain = body.get("Data")
+        if plain and body["ConfigData"]:
+            raise Problem.at("Data", "Send the text as Data or as ConfigData, not as both.")
+        with blaming("Data" if plain else "ConfigData"):
+            text, encoding_name = (plain, "utf-8") if plain else encoding.decode(body["ConfigData"])
             config = parse_config(toolchain.name, text)
         context: Any = {name: body[name] for name in FunctionContext._declared_fields}
-        outcome = pipeline.run(config, context, live_state=live_state)
+        live_revision = partial(_live_revision, body.get("OtherData"))
+        outcome = pipeline.run(config, context, live_state=live_state, live_revision=live_revision)
         return Response(
             {
                 **{name: body[name] for name in FunctionIds._declared_fields},
                 "ConfigData": _base64(encoding.encode(outcome.config.text, encoding_name)),
+                "Data": outcome.config.text,
                 "Outputs": {kind: _base64(json.dumps(output).encode()) for kind, output in outcome.outputs.items()},
                 "Mutations": outcome.mutations,
                 "Mutators": outcome.mutators,
@@ -181,6 +194,19 @@ class Execute(Endpoint):
                 "Warnings": outcome.warnings,
             }
         )
+
+
+def _live_revision(other_data: Any) -> LiveRevision | None:
+    """Read only for a function that wants it, since any other accepts whatever OtherData holds."""
+    if not other_data:
+        return None
+    found = [other_data[name] for name in LIVE_SOURCES if name in other_data] if isinstance(other_data, dict) else []
+    if not (found and isinstance(found[0], str)):
+        raise EngineError(f"OtherData needs the live revision as a string under {LIVE_SOURCES[0]}")
+    data = found[0].encode(errors="replace")
+    with suppress(binascii.Error):  # a text that holds a resource has other characters than base64's
+        data = base64.b64decode(data, validate=True)
+    return LiveRevision(encoding.decode(data)[0]) if data else None
 
 
 def _base64(data: bytes) -> str:

@@ -20,6 +20,7 @@ from functions.model.registry import (
 )
 from functions.toolchains.kubernetes import types
 from functions.toolchains.kubernetes.details import add_details
+from functions.toolchains.kubernetes.disruption import add_disruption
 from functions.toolchains.kubernetes.images import ANY_IMAGE, add_image
 from functions.toolchains.kubernetes.pods import POD_SPEC
 from functions.toolchains.kubernetes.references import add_references
@@ -54,6 +55,7 @@ def build_registry() -> Registry:
     replicas = getter_setter_entry("spec.replicas", "replicas", "replicas", "int")
     registry.add(("replicas", GENERAL_GROUP, DETAIL_GROUP), types.SCALABLE, replicas)
     registry.add((GENERAL_GROUP,), (types.SERVICE,), Entry("spec.type", "service-type"))
+    add_disruption(registry)
     return registry
 
 

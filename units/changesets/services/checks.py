@@ -40,6 +40,8 @@ from units.models import (
 from units.models.run import ACTIVE_STATUSES
 from units.models.sql import AmongIds
 from units.policy.queries.context import unwritten_context
+from units.policy.queries.gate_rules import with_trigger
+from units.policy.queries.live_revisions import COMPARES_WITH_LIVE
 from units.queue.batches import QueuedUnit
 from units.queue.services import store_run
 from units.runs.services.proposals import Proposer
@@ -140,6 +142,18 @@ def follow_units(write: Write) -> None:
         for change_set in ChangeSet.objects.filter(pk__in=items.values("change_set")).order_by("pk"):
             lock(change_set)
             _follow(write.actor, change_set, items.filter(change_set=change_set))
+
+
+def follow_live_revisions(write: Write) -> None:
+    """Items that a trigger compared with what was live before are pending again."""
+    if write.live_moved is None:
+        return
+    exposed = write.live_moved.filter(with_trigger(COMPARES_WITH_LIVE))
+    items = Item.objects.filter(unit__in=exposed).exclude(change_set__status=ChangeSetStatus.MERGED)
+    for change_set in ChangeSet.objects.filter(pk__in=items.values("change_set")).order_by("pk"):
+        lock(change_set)
+        items.filter(change_set=change_set).update(triggers_digest="")
+        queue_checks(change_set)
 
 
 def _follow(actor: Actor, change_set: ChangeSet, items: QuerySet[Item]) -> None:

@@ -11,11 +11,12 @@ from units.delivery.queries.owners import Site, claim_key
 from units.delivery.queries.targets import get_states
 from units.delivery.services.claims import Claimant, record_claims
 from units.lineage.services.links import after_live_change
-from units.models import Claim, Target, TargetState, Unit, UnitState
+from units.models import Actor, Claim, Ground, Target, TargetState, Unit, UnitState
 from units.models.bulk import insert_rows, update_rows
 from units.models.sql import AmongIds
 from units.providers.records import Live, State
 from units.store.queries.redacted_values import Redactor
+from units.store.services.after_write import Write, follow
 
 ROLLOUT_CHECK = timedelta(seconds=3)
 _UNIT_FIELDS = ("is_live", "live_revision_number", "drifted", "state_serial")
@@ -103,6 +104,9 @@ class StateRows:
         self._write_claims()
         if changed := self._republished | self._forgotten:
             after_live_change(changed)
+        number = _UNIT_FIELDS.index("live_revision_number")
+        if others := [unit.pk for unit in moved if unit.live_revision_number != self._before[unit.pk][number]]:
+            follow(Write(Actor(ground=Ground.TRIGGER), live_moved=Unit.objects.among(others)))
 
     def _write_claims(self) -> None:
         sites = {target: Site(target) for target in {unit.target for unit in self._saved} if target}

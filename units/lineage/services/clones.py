@@ -43,6 +43,7 @@ from units.models import (
 from units.models.base import Record
 from units.models.unit import UnitQuerySet
 from units.policy.queries.context import function_contexts, unwritten_context
+from units.policy.queries.live_revisions import LiveRevisions
 from units.policy.queries.trigger_runner import Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.queue.whole import UNWATCHED, Watch
@@ -170,7 +171,7 @@ def prepare_clones(
     """Each is of the revision that its source was loaded with as its `head`. A trigger's refusal is a Conflict."""
     before = TriggersInForce.on(sources, TriggerEvent.PRE_CLONE)
     after = TriggersInForce({(triggers_of.organization_id, triggers_of.pk)}, TriggerEvent.POST_CLONE)
-    contexts, runner = function_contexts(sources), TriggerRunner(live_states(sources))
+    contexts, runner = function_contexts(sources), TriggerRunner(live_states(sources), LiveRevisions(sources))
 
     def triggered(clone: Clone, triggers: Sequence[Trigger], config: Config, context: FunctionContext) -> Config:
         with watch.guarded():

@@ -48,8 +48,9 @@ def unwritten_context(unit: Unit, text: str, number: int, revision_id: str) -> F
 
 
 def context_digest(unit: Unit) -> str:
-    """A digest of the part of the context that comes from the unit's record, as it was loaded."""
-    return hashlib.sha256(json.dumps(_unit_context(unit), sort_keys=True).encode()).hexdigest()
+    """A digest of the part of the context that comes from the unit's record as loaded, and of what was live."""
+    live = {"LiveRevisionNum": unit.live_revision_number} if unit.live_revision_number else {}
+    return hashlib.sha256(json.dumps({**_unit_context(unit), **live}, sort_keys=True).encode()).hexdigest()
 
 
 def present_digests(units: Sequence[Unit]) -> dict[UUID, str]:

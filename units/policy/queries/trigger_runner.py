@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypedDict
 
 from functions.api import FunctionContext, ResourceMutation
@@ -15,6 +16,7 @@ from functions.mutations.accumulate import accumulate
 from functions.text.encoding import content_hash
 from functions.text.storable import storable_text
 from units.models import Trigger
+from units.policy.queries.live_revisions import LiveRevisions, compares_with_live
 
 REASON_LENGTH = 1000
 
@@ -60,7 +62,10 @@ class Triggered:
 class TriggerRunner:
     """Binds each trigger's arguments once, for any number of units."""
 
-    def __init__(self, live_states: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, live_states: Mapping[str, str] | None = None, live_revisions: LiveRevisions | None = None
+    ) -> None:
+        self._live_revisions = live_revisions or LiveRevisions()
         self._live_states = live_states or {}  # by unit ID
         self._pipelines: dict[Trigger, Pipeline] = {}
 
@@ -98,9 +103,9 @@ class TriggerRunner:
     def _run(self, trigger: Trigger, config: Config, context: FunctionContext) -> Outcome:
         if trigger not in self._pipelines:
             self._pipelines[trigger] = Pipeline(FUNCTIONS, [trigger.invocation])
-        return self._pipelines[trigger].run(
-            config, context, live_state=self._live_states.get(context.get("UnitID", ""), "")
-        )
+        unit_id = context.get("UnitID", "")
+        live_state, live_revision = self._live_states.get(unit_id, ""), partial(self._live_revisions.of, unit_id)
+        return self._pipelines[trigger].run(config, context, live_state=live_state, live_revision=live_revision)
 
 
 def finding(trigger: Trigger, reason: str = "", *, broken: bool = False) -> Finding:
@@ -136,7 +141,8 @@ def _judged(trigger: Trigger, outcome: Outcome) -> Finding:
         return _broken(trigger, outcome)
     [verdict] = verdicts
     if verdict["Passed"]:
-        return finding(trigger)
+        # A comparison says what it compared with, or that there was nothing.
+        return {**finding(trigger), "Details": verdict.get("Details", []) if compares_with_live(trigger) else []}
     details, attributes = verdict.get("Details", []), verdict.get("FailedAttributes", [])
     name = trigger.function_name
     reasons = details or [f"{name} objects to {each['Path']} in {each['ResourceName']}" for each in attributes]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from itertools import islice
 
 from functions import catalog
@@ -18,6 +19,7 @@ from functions.toolchains.secret_data import secret_warnings
 from units.access.queries.roles import require_in_space
 from units.models import Actor, Role, Trigger, Unit
 from units.policy.queries.context import function_contexts, unwritten_context
+from units.policy.queries.live_revisions import LiveRevisions
 from units.policy.queries.trigger_runner import REASON_LENGTH, Finding, Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.store.queries.live_states import live_states
@@ -79,7 +81,7 @@ def check_all_unsaved(*, actor: Actor, texts: Sequence[tuple[Unit, Config]]) -> 
     units = [unit for unit, _ in texts]
     for space in {unit.space for unit in units}:
         require_in_space(actor, space, Role.VIEWER)
-    in_force, runner = TriggersInForce.on(units), TriggerRunner(live_states(units))
+    in_force, runner = TriggersInForce.on(units), TriggerRunner(live_states(units), LiveRevisions(units))
     for (unit, config), context in zip(texts, _contexts(texts), strict=True):
         yield _check(unit, config, context, in_force.of(unit), runner)
 
@@ -114,7 +116,10 @@ def try_unsaved(*, actor: Actor, unit: Unit, config: Config, invocation: Functio
     signature = catalog.signature(invocation["FunctionName"])
     require_in_space(actor, unit.space, Role.EDITOR if signature and signature["Mutating"] else Role.VIEWER)
     live_state = live_states([unit]).get(str(unit.pk), "")
-    return Pipeline(FUNCTIONS, [invocation]).run(config, _contexts([(unit, config)])[0], live_state=live_state)
+    live_revision = partial(LiveRevisions([unit]).of, str(unit.pk))
+    return Pipeline(FUNCTIONS, [invocation]).run(
+        config, _contexts([(unit, config)])[0], live_state=live_state, live_revision=live_revision
+    )
 
 
 def _contexts(texts: Sequence[tuple[Unit, Config]]) -> list[FunctionContext]:
@@ -131,9 +136,11 @@ def _checks_schema(triggers: Sequence[Trigger]) -> bool:
 
 
 def _of(finding: Finding, locator: Locator) -> Iterator[Objection]:
+    if finding["Passed"]:
+        return
     if finding["Details"] or finding["FailedAttributes"]:
         yield from locator.objections(finding["Details"], finding["FailedAttributes"])
-    elif not finding["Passed"]:
+    else:
         yield Objection(finding["Reason"], finding["Line"])
 
 

@@ -9,6 +9,7 @@ from units.models.sql import MapWithin
 from units.models.unit import UnitQuerySet
 from units.policy.queries.approvals import READS_APPROVERS
 from units.policy.queries.gate_rules import with_trigger
+from units.policy.queries.live_revisions import COMPARES_WITH_LIVE
 from units.policy.queries.triggers import TriggersInForce
 from units.queue.batches import as_queued
 from units.queue.services import store_follow_up
@@ -56,6 +57,8 @@ def recheck_after(write: Write) -> None:
         still_selects = MapWithin("trigger__space_labels", "revision__unit__space__labels")
         TriggerResult.objects.filter(revision__unit__in=write.reselected).exclude(still_selects).delete()
         queue_check(write.actor, write.reselected)
+    if write.live_moved is not None:
+        _forget_comparisons(write.actor, write.live_moved)
 
 
 def approvals_changed(actor: Actor, revisions: QuerySet[Revision], *, heads_only: bool = False) -> None:
@@ -72,6 +75,15 @@ def approvals_changed(actor: Actor, revisions: QuerySet[Revision], *, heads_only
     earlier = affected.none() if heads_only else affected.exclude(number=F("unit__head_number"))
     for unit_id, number in earlier.values_list("unit", "number"):
         queue_check(actor, Unit.objects.filter(pk=unit_id), number=number)
+
+
+def _forget_comparisons(actor: Actor, units: UnitQuerySet) -> None:
+    """Drop the results that compared with what was live before. The caller holds the units' locks."""
+    comparing = Trigger.objects.filter(COMPARES_WITH_LIVE)
+    stale = TriggerResult.objects.filter(revision__unit__in=units, trigger__in=comparing)
+    # The revision that has just gone live cannot differ from itself, so an apply leaves its gate open.
+    if stale.exclude(passed=True, revision__number=F("revision__unit__live_revision_number")).delete()[0]:
+        queue_check(actor, units.filter(with_trigger(COMPARES_WITH_LIVE)))
 
 
 def _forget_contextual(units: UnitQuerySet) -> UnitQuerySet:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 
@@ -63,7 +63,9 @@ class FunctionsHandler:
         return last
 
     def _run(self, unit: Unit, config: Config, context: FunctionContext) -> Outcome:
-        return self.pipeline.run(config, context, live_state=self.proposer.live_states.get(str(unit.pk), ""))
+        live_state = self.proposer.live_states.get(str(unit.pk), "")
+        live_revision = partial(self.proposer.live_revisions.of, str(unit.pk))
+        return self.pipeline.run(config, context, live_state=live_state, live_revision=live_revision)
 
     @cached_property
     def _record_edits(self) -> defaultdict[UUID | None, list[RecordEdit]]:

@@ -10,6 +10,7 @@ from functions.model.config import Config
 from functions.toolchains.table import parse_config
 from units.models import Revision, Run, RunResult, Trigger, TriggerResult, Unit
 from units.policy.queries.context import context_digest, function_contexts, present_digests
+from units.policy.queries.live_revisions import reads_record
 from units.policy.queries.trigger_runner import Finding, finding
 from units.policy.queries.triggers import TriggersInForce
 from units.policy.services.checks import TriggersParameters, queue_check
@@ -108,10 +109,10 @@ class TriggersHandler:
         return result
 
     def _outdated(self, done: Sequence[tuple[Unit, UnitChecks]]) -> set[Unit]:
-        """The units whose triggers, labels or approvals have changed since they were read. Their locks are held."""
+        """The units whose triggers, records or approvals have changed since they were read. Their locks are held."""
         units = [unit for unit, _ in done]
         in_force = TriggersInForce.on(units)
-        exposed = [unit for unit in units if any(trigger.contextual for trigger in in_force.of(unit))]
+        exposed = [unit for unit in units if any(map(reads_record, in_force.of(unit)))]
         records, contexts = present_digests(exposed), function_contexts(exposed, self.revisions)
         return {
             unit

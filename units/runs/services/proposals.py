@@ -21,6 +21,7 @@ from units.models.base import ordered_id
 from units.models.bulk import insert_rows
 from units.policy.queries.context import context_digest, present_digests, unwritten_context
 from units.policy.queries.labellers import labellers
+from units.policy.queries.live_revisions import LiveRevisions, reads_record
 from units.policy.queries.trigger_runner import Finding, Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.policy.services.checks import queue_check
@@ -75,12 +76,13 @@ class Proposal:
 
 
 class Proposer:
-    """Reads the triggers and live states of a slice's units once. After that it does engine work only."""
+    """Reads the triggers and live states of a slice's units once. After that it does engine work."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
         self.triggers = TriggersInForce.on(units)
         self.live_states = live_states(units)
-        self.runner = TriggerRunner(self.live_states)
+        self.live_revisions = LiveRevisions(units)
+        self.runner = TriggerRunner(self.live_states, self.live_revisions)
         exposed = [unit.pk for unit in units if any(t.mutating and t.contextual for t in self.triggers.of(unit))]
         self.record_edits = record_edits(exposed)
 
@@ -145,14 +147,14 @@ def write_proposals(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, P
     verdicts = [Verdict(Revision(id=p.steps[0].revision_id), *verdict) for _, p in changing for verdict in p.verdicts]
     record_verdicts(run=run, verdicts=verdicts)
     in_force = TriggersInForce.on(unit for unit, _ in changing)
-    contexts = present_digests([unit for unit, _ in changing if any(each.contextual for each in in_force.of(unit))])
+    contexts = present_digests([unit for unit, _ in changing if any(map(reads_record, in_force.of(unit)))])
     rows, unchecked = [], []
     for unit, proposal in changing:
         triggers = in_force.of(unit)
         sound = {
             (str(trigger.pk), trigger.version)
             for trigger in triggers
-            if not trigger.contextual or contexts[unit.pk] == proposal.context
+            if not reads_record(trigger) or contexts[unit.pk] == proposal.context
         }
         kept = [each for each in proposal.trigger_results if (each["TriggerID"], each["TriggerVersion"]) in sound]
         rows += result_rows(run, unit.head, kept)

@@ -19,6 +19,7 @@ class Write:
     governed: UnitQuerySet | None = None  # their space's approval policy changed
     stricter: Space | None = None  # its RequiredApprovals was raised
     reselected: UnitQuerySet | None = None  # their space's new labels put them under other triggers
+    live_moved: UnitQuerySet | None = None  # another revision of theirs is live now, or none
 
 
 AFTER_WRITE: list[Callable[[Write], None]] = []

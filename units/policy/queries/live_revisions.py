@@ -1,0 +1,42 @@
+"""The live revisions that some checks compare a text with, and which triggers do."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from django.db.models import Q
+
+from functions.catalog import FUNCTIONS
+from functions.model.draft import LiveRevision
+from units.models import Revision, Trigger, Unit
+from units.models.sql import AmongIds
+
+_COMPARING = sorted(name for name, function in FUNCTIONS.items() if function.reads_live_revision)
+COMPARES_WITH_LIVE = Q(function_name__in=_COMPARING)  # selects triggers
+
+
+def compares_with_live(trigger: Trigger) -> bool:
+    return trigger.function_name in _COMPARING
+
+
+def reads_record(trigger: Trigger) -> bool:
+    """Whether its result counts only while the unit's `context_digest` stays the same."""
+    return trigger.contextual or compares_with_live(trigger)
+
+
+class LiveRevisions:
+    """Of the units as they were loaded. Few functions want them, so all are read when the first is asked for."""
+
+    def __init__(self, units: Sequence[Unit] = ()) -> None:
+        self._numbers = {unit.pk: unit.live_revision_number for unit in units if unit.live_revision_number}
+
+    def of(self, unit_id: str) -> LiveRevision | None:
+        return self._found.get(unit_id)
+
+    @cached_property
+    def _found(self) -> dict[str, LiveRevision]:
+        if not self._numbers:
+            return {}
+        near = Revision.objects.filter(AmongIds("unit", self._numbers), number__in=set(self._numbers.values()))
+        keys = [pk for pk, unit, number in near.values_list("pk", "unit", "number") if self._numbers[unit] == number]
+        rows = Revision.objects.filter(AmongIds("pk", keys)).values_list("unit", "text", "number")
+        return {str(unit): LiveRevision(text, number) for unit, text, number in rows}
