@@ -3,6 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 NameSet = dict[str, dict[str, Any]]  # a set travels as an object whose values are all {}
+SAVED_PREFIX = "saved/"  # of the functions that an organization keeps
 
 
 class FunctionArgument(TypedDict):
@@ -15,6 +16,13 @@ class FunctionInvocation(TypedDict):
     FunctionName: str
     Arguments: NotRequired[list[FunctionArgument] | None]
     WhereResource: NotRequired[str]
+    FunctionVersion: NotRequired[int]  # of a saved function
+
+
+def versioned_name(invocation: FunctionInvocation) -> str:
+    """Its function's name, which for a saved one is like `saved/NAME@3`."""
+    name, version = invocation.get("FunctionName") or "", invocation.get("FunctionVersion")
+    return f"{name}@{version}" if version else name
 
 
 class FunctionContext(TypedDict, total=False):
@@ -67,6 +75,7 @@ class FunctionParameter(TypedDict):
     Min: NotRequired[int]
     Max: NotRequired[int]
     EnumValues: NotRequired[list[str]]
+    Default: NotRequired[Any]  # of a saved function's
 
 
 class FunctionOutput(TypedDict):
@@ -90,6 +99,7 @@ class FunctionSignature(TypedDict):
     AttributeName: NotRequired[str]
     AffectedResourceTypes: list[str]
     Toolchains: list[str]
+    FunctionVersion: NotRequired[int]  # of a saved function
 
 
 class ResourceInfo(TypedDict):

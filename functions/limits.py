@@ -14,6 +14,7 @@ class Limits:
     depth: int = 200
     nodes: int = 1_000_000
     invocations: int = 100
+    parameters: int = 50
     expression_bytes: int = 64 * 1024
     evaluation_seconds: int = 5
     evaluation_bytes: int = 512 * MIB

@@ -8,6 +8,7 @@ from console.api.core.problems import Problem
 
 COLLECTIONS = (
     "functions.functions",
+    "functions.saved_functions",
     "access.organizations",
     "access.members",
     "access.groups",

@@ -26,12 +26,12 @@ def _from_list(path: str, name: str, about: str, **params: Any) -> Completer:
         return [
             CompletionItem(value, help=output.one_line(words)[:60])
             for value, words in found.items()
-            if value.startswith(typed) and re.fullmatch(r"[\w.-]+", value)  # The shell inserts it unquoted.
+            if value.startswith(typed) and re.fullmatch(r"[\w./-]+", value)  # The shell inserts it unquoted.
         ]
 
     return complete
 
 
 spaces = _from_list("spaces", "Slug", "DisplayName", limit=1000)
-functions = _from_list("/functions", "FunctionName", "Description")
+functions = _from_list("functions", "FunctionName", "Description")
 change_sets = _from_list("change-sets", "Number", "Title", status="Open", limit=1000)

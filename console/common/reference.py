@@ -1,5 +1,6 @@
 """The function reference, made from the signatures: the words that the pages and the manual share."""
 
+import json
 from collections.abc import Iterable, Iterator
 
 from functions.api import FunctionParameter, FunctionSignature
@@ -41,12 +42,13 @@ def resource_types(signature: FunctionSignature) -> list[str]:
 
 
 def accepted(parameter: FunctionParameter) -> str:
-    """A parameter's type, with its choices or bounds."""
+    """A parameter's type, with its choices or bounds, and its default."""
+    default = f", by default {json.dumps(parameter['Default'], ensure_ascii=False)}" if "Default" in parameter else ""
     if "EnumValues" in parameter:
-        return f"one of {', '.join(parameter['EnumValues'])}"
+        return f"one of {', '.join(parameter['EnumValues'])}{default}"
     lowest = f" from {parameter['Min']}" if "Min" in parameter else ""
     highest = f" up to {parameter['Max']}" if "Max" in parameter else ""
-    return parameter["DataType"] + lowest + highest
+    return parameter["DataType"] + lowest + highest + default
 
 
 def markdown(signatures: Iterable[FunctionSignature]) -> str:

@@ -15,7 +15,7 @@ from console.web.access import (
 from console.web.changesets import conversation, items, plans, review, sets
 from console.web.delivery import discovery, freezes, operations, states, targets
 from console.web.events import audit, feed
-from console.web.functions import functions, paths
+from console.web.functions import functions, paths, saved_functions
 from console.web.home import home, palette
 from console.web.lineage import conflicts, lineage
 from console.web.messages import mail, webhooks
@@ -70,6 +70,7 @@ urlpatterns = [
         revisions,
         blame,
         functions,
+        saved_functions,
         new_run,
         runs,
         changes,

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.access.table import FREEZE, SCALE, TRIGGER, WEBHOOK
+from tests.access.table import FREEZE, FUNCTION, SCALE, TRIGGER, WEBHOOK
 from tests.factories import KUBERNETES, MANIFEST, drain, invocation, make_space, make_user
 from tests.support.lineage import make_lineage
 from tests.support.opentofu import EMPTY_STATE
@@ -17,6 +17,7 @@ def common(acme):
     admin.ok("PUT", "spaces/dev/roles/colleague", {"Role": "viewer"})
     admin.ok("POST", "filters", {"Slug": "kept"})
     admin.ok("POST", "invocation-lists", {"Slug": "kept", **SCALE})
+    admin.ok("POST", "functions", {**FUNCTION, "Slug": "kept"})
     for collection in ("triggers", "spaces/dev/triggers"):
         admin.ok("POST", collection, TRIGGER)
     run = editor.ok("POST", "runs", {"FunctionInvocations": [invocation("set-replicas", 3)]})
@@ -33,6 +34,7 @@ def common(acme):
         "number": 2,
         "username": "colleague",
         "saved": "kept",
+        "version": 1,
         "trigger": "complete",
         "function": "get-replicas",
         "provider": "Git",

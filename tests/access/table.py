@@ -46,6 +46,9 @@ FREEZE_FORM = {"slug": "f", "start": FREEZE["Start"], "end": FREEZE["End"], "tim
 WEBHOOK = {"Slug": "chat", "URL": "http://127.0.0.1/hook", "Events": ["*"]}  # loopback, so never connected to
 WEBHOOK_FORM = {"slug": "other", "url": WEBHOOK["URL"], "format": "Slack", "events": "*"}
 HOOK = ORG + "/webhooks/{webhook}"
+SAVED_FUNCTION = ORG + "/functions/saved/{saved}"
+FUNCTION = {"Kind": "Change", "Program": "pass"}
+FUNCTION_FORM = {"slug": "new", "kind": "Change", "program": "r = r", "save": "1"}
 RULE_FORM = {"slug": "other", "group": "owners", "count": 1}
 TYPED = {"base": 2, "toolchain": KUBERNETES, "text": MANIFEST}
 
@@ -154,6 +157,12 @@ _REST = [
     ("POST", SET + "/merge", _set_digest, "editor"),
     ("POST", ORG + "/change-sets/{closed_set}/reopen", {}, "editor"),
     ("POST", ORG + "/change-sets/{merged_set}/revert", {}, "editor"),
+    ("GET", ORG + "/functions", None, "viewer"),
+    ("POST", ORG + "/functions", {**FUNCTION, "Slug": "new"}, "admin"),
+    ("POST", ORG + "/functions/try", FUNCTION, "admin"),
+    *_read("viewer", SAVED_FUNCTION, "", "/versions", "/versions/{version}"),
+    ("PATCH", SAVED_FUNCTION, {"Description": "Kept"}, "admin"),
+    ("DELETE", SAVED_FUNCTION, None, "admin"),
     ("GET", ORG + "/fleet", None, "viewer"),
     ("GET", ORG + "/fleet/export", None, "viewer"),
     *[
@@ -342,6 +351,12 @@ _PAGES = [
     *_form(ORG + "/invitations", {"role": "viewer", "days": 1}, "admin", 200),
     *_form(ORG + "/redact", {"value": "example.com", "confirmed": "yes"}, "admin"),
     *_form(ORG + "/search", {"slug": "new"}, "editor", shown_to="viewer"),
+    *_read("viewer", ORG, "/functions"),
+    *_form(ORG + "/functions/new", FUNCTION_FORM, "admin"),
+    *_form(SAVED_FUNCTION, {"text": MANIFEST, "run": "1"}, "viewer", 200),
+    *_form(SAVED_FUNCTION + "/versions/{version}", {"text": MANIFEST, "run": "1"}, "viewer", 200),
+    *_form(SAVED_FUNCTION + "/edit", FUNCTION_FORM, "admin"),
+    *_press("admin", SAVED_FUNCTION, "/delete"),
     *_form(ORG + "/saved/filters/{saved}", {"slug": "new"}, "editor"),
     *_form(ORG + "/saved/lists/{saved}", {"slug": "new"}, "editor"),
     *_press("editor", ORG, "/saved/filters/{saved}/delete", "/saved/lists/{saved}/delete"),

@@ -95,6 +95,12 @@ PAGES = {
     "unit-delete": "deleteUnit",
     # Many units
     "organization-search": "listOrganizationUnits createFilter updateFilter",
+    "organization-functions": "listOrganizationFunctions",
+    "organization-new-function": "createSavedFunction trySavedFunction",
+    "organization-function": "getSavedFunction listFunctionVersions",
+    "organization-function-version": "getFunctionVersion",
+    "organization-edit-function": "updateSavedFunction trySavedFunction",
+    "organization-delete-function": "deleteSavedFunction",
     "organization-saved": "listFilters getFilter listInvocationLists getInvocationList",
     "rename-filter": "updateFilter",
     "delete-filter": "deleteFilter",

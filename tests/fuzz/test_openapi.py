@@ -60,6 +60,7 @@ def make_records(server, api):
         api.ok("POST", f"{scope}triggers", trigger)
     api.ok("POST", "filters", {"Slug": "kept"})
     api.ok("POST", "invocation-lists", {"Slug": "kept", **SCALE})
+    api.ok("POST", "functions", {"Slug": "kept", "Kind": "Change", "Program": "pass"})
     colleague = f"{api.org}-colleague"
     api.ok("POST", "members", {"Username": colleague, "Role": "editor", "Password": "blackthorn and hazel"})
     api.ok("PUT", f"spaces/dev/roles/{colleague}", {"Role": "viewer"})
@@ -89,6 +90,8 @@ def make_records(server, api):
         "source": "repo",
         "trigger": "complete",
         "saved": "kept",
+        "function": "kept",
+        "version": 1,
         "conflict": api.ok("GET", f"{U}/conflicts")["Results"][0]["ID"],
         "link": api.ok("POST", f"{U}/links", {"ToUnit": "provider"})["ID"],
         "run": api.run(*SCALE["FunctionInvocations"], DryRun=True)["ID"],

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.apps import apps
 
 from console.runtime.database import migrate
-from tests.factories import drain, make_space, make_unit
+from tests.factories import drain, make_space, make_trigger, make_unit
 from tests.support.server import CHECKOUT
 from units.access.services.groups import add_group_member, create_group, set_group_role
 from units.access.services.service_accounts import create_service_account
@@ -24,6 +24,7 @@ from units.delivery.services.freezes import create_freeze, update_freeze
 from units.delivery.services.operations import start_operation
 from units.delivery.services.targets import create_target
 from units.demo import ADMIN, load_demo
+from units.functions.services import create_function
 from units.lineage.services.clones import clone_unit
 from units.lineage.services.upgrades import start_upgrade
 from units.messages.services.deliveries import send_test
@@ -109,6 +110,8 @@ def fill():
     drain()
     _sync(admin, make_space(admin, scope["organization"], "synced"), text)
     _give_access(scope, unit.space)
+    create_function(**scope, slug="fine", kind="Check", program="def validate(r):\n  return True  # \u00e9")
+    make_trigger(admin, after, "fine", "saved/fine")
     redact(**scope, value=REDACTED_VALUE)
     start_operation(**scope, kind=OperationKind.PLAN, unit=unit)  # left queued
 

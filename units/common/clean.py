@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from functions.api import FunctionInvocation
-from functions.catalog import FUNCTIONS
-from functions.engine.executor import Pipeline
-from functions.errors import EngineError, InvocationError, ParseError
+from functions.errors import EngineError, ParseError
 from functions.model.config import Config
 from functions.text.encoding import codec_name
 from functions.toolchains.table import get_toolchain, parse_config
@@ -105,20 +102,6 @@ def config(toolchain_name: str, text: str) -> Config:
     except ParseError as error:
         raise Invalid(str(error), field="Data", line=error.line, column=error.column) from error
     return parsed
-
-
-def checked_pipeline(invocations: Sequence[FunctionInvocation], num_filters: int, unit: Unit | None) -> Pipeline:
-    if not invocations:
-        raise Invalid("Give at least one function to run.", field="FunctionInvocations")
-    try:
-        pipeline = Pipeline(FUNCTIONS, invocations, num_filters=num_filters)
-        pipeline.check(unit.toolchain if unit else None)
-    except InvocationError as error:
-        message = f"{error.function_name}: {error.reason}"
-        raise Invalid(message, field="FunctionInvocations", index=error.position) from error
-    except EngineError as error:
-        raise Invalid(str(error), field="FunctionInvocations") from error
-    return pipeline
 
 
 def target_for(unit: Unit, slug: str) -> Target:

@@ -14,6 +14,7 @@ from units.models.delivery import Channel, Delivery, DeliveryStatus, Webhook, We
 from units.models.discovery import Discovered
 from units.models.event import Event, EventFragment, EventPart, EventType
 from units.models.freeze import Freeze, Repeat
+from units.models.function_version import FunctionKind, FunctionVersion
 from units.models.group import Group, GroupMember, GroupSpaceRole
 from units.models.health import HealthReport
 from units.models.heartbeat import Heartbeat, ProcessKind
@@ -66,6 +67,8 @@ __all__ = [
     "Filter",
     "Fingerprint",
     "Freeze",
+    "FunctionKind",
+    "FunctionVersion",
     "Ground",
     "Group",
     "GroupMember",

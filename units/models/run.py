@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from functions.api import versioned_name
 from units.models.actor import Attributed
 from units.models.base import NAME_LENGTH, JSONTextField, Record
 from units.models.conflict import without_upstream
@@ -115,7 +116,7 @@ class Run(Record, Attributed):
 
     @property
     def function_names(self) -> list[str]:
-        return [invocation["FunctionName"] for invocation in self.parameters.get("FunctionInvocations", [])]
+        return [versioned_name(invocation) for invocation in self.parameters.get("FunctionInvocations", [])]
 
 
 class RunResult(models.Model):

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from functions.api import FunctionInvocation
 from units.models.base import NAME_LENGTH, SLUG_LENGTH, JSONTextField, Record
+from units.models.function_version import FunctionVersion
 from units.models.organization import Organization
 from units.models.revision import Revision
 from units.models.space import Space
@@ -37,6 +38,7 @@ class Trigger(Record):
     event = models.CharField(max_length=16, choices=TriggerEvent.choices)
     toolchain = models.CharField(max_length=64)
     function_name = models.CharField(max_length=NAME_LENGTH)
+    function_version = models.ForeignKey(FunctionVersion, models.PROTECT, null=True, blank=True, related_name="+")
     arguments = JSONTextField(default=list)
     where_resource = models.TextField(blank=True)
     warn = models.BooleanField(default=False, help_text="Not passing is a warning instead of a gate.")
@@ -69,7 +71,14 @@ class Trigger(Record):
 
     @property
     def invocation(self) -> FunctionInvocation:
-        return {"FunctionName": self.function_name, "Arguments": self.arguments, "WhereResource": self.where_resource}
+        invocation: FunctionInvocation = {
+            "FunctionName": self.function_name,
+            "Arguments": self.arguments,
+            "WhereResource": self.where_resource,
+        }
+        if self.function_version:
+            invocation["FunctionVersion"] = self.function_version.number
+        return invocation
 
 
 class TriggerResultManager(models.Manager["TriggerResult"]):

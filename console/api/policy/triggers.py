@@ -29,6 +29,7 @@ class Trigger(Shape):
     Event = Text(source="event")
     ToolchainType = Text(source="toolchain")
     FunctionName = Text(source="function_name")
+    FunctionVersion = Integer(source="function_version.number", allow_null=True, help_text="Of a saved function.")
     Arguments = serializers.ListField(source="arguments", child=AnyJson())
     WhereResource = Text(source="where_resource")
     Mutating = Boolean(source="mutating")
@@ -45,6 +46,9 @@ class TriggerChanges(Shape):
     Event = Text(source="event", required=False, help_text="`Mutation` (the default), `PreClone` or `PostClone`.")
     ToolchainType = Text(source="toolchain", required=False)
     FunctionName = Text(source="function_name", required=False)
+    FunctionVersion = Integer(
+        source="function_version", required=False, help_text="Of a saved function. Default: as it is, or the latest."
+    )
     Arguments = serializers.ListField(source="arguments", child=FunctionArgument(), required=False)
     WhereResource = Text(source="where_resource", required=False, help_text="The function sees only what matches.")
     SpaceLabels = TextMap(

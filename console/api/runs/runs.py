@@ -15,7 +15,7 @@ from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem
 from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key, run_reply
 from console.api.core.selection import SAVED, SelectionFields, take_selection
-from console.api.functions.functions import FunctionInvocation
+from console.api.functions.saved_functions import OrganizationInvocation
 from console.common.scope import ORG, RUN
 from units import models
 from units.changesets.queries.sets import get_change_set
@@ -34,7 +34,7 @@ class NewRun(SelectionFields):
     Unit = Text(required=False, help_text="One unit of `Space`.")
     Filter = Text(source="filter", required=False, help_text=SAVED)
     InvocationList = Text(required=False, help_text="The slug of a saved list, in place of `FunctionInvocations`.")
-    FunctionInvocations = serializers.ListField(source="invocations", child=FunctionInvocation(), required=False)
+    FunctionInvocations = serializers.ListField(source="invocations", child=OrganizationInvocation(), required=False)
     NumFilters = Integer(source="num_filters", required=False)
     StopOnError = Boolean(source="stop_on_error", required=False)
     ChangeSet = Integer(required=False, help_text="Read this change set's texts where it has them, and write into it.")
@@ -48,6 +48,9 @@ class NewRun(SelectionFields):
 class RunResult(Shape):
     Space = Text(source="unit.space.slug")
     Unit = Text(source="unit.slug")
+    Functions = serializers.ListField(
+        source="run.function_names", child=Text(), help_text="The run's; a saved one with its version: `saved/NAME@3`."
+    )
     Success = Boolean(source="success")
     Changed = Boolean(source="changed")
     Filtered = Boolean(source="filtered", help_text="A filter ended the list early.")

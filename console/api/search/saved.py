@@ -11,7 +11,7 @@ from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Boolean, Integer, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
 from console.api.core.selection import SelectionFields
-from console.api.functions.functions import FunctionInvocation
+from console.api.functions.saved_functions import OrganizationInvocation
 from console.common.scope import ORG
 from units import models
 from units.models.saved import SavedRecord
@@ -52,14 +52,14 @@ class InvocationList(Saved):
 
 
 class InvocationListChanges(Naming):
-    FunctionInvocations = serializers.ListField(source="invocations", child=FunctionInvocation(), required=False)
+    FunctionInvocations = serializers.ListField(source="invocations", child=OrganizationInvocation(), required=False)
     NumFilters = Integer(source="num_filters", required=False)
     StopOnError = Boolean(source="stop_on_error", required=False)
 
 
 class NewInvocationList(InvocationListChanges):
     Slug = Text(source="slug")
-    FunctionInvocations = serializers.ListField(source="invocations", child=FunctionInvocation())
+    FunctionInvocations = serializers.ListField(source="invocations", child=OrganizationInvocation())
 
 
 def _routes(

@@ -14,6 +14,7 @@ EXAMPLES = [
     "hedge run set-image web nginx:1.28 --space dev --dry-run",
     "hedge run set-replicas 3 --where \"Labels.tier = 'web'\" --change-set",
     "hedge run get-image web",
+    "hedge run saved/add-team payments --dry-run",
 ]
 
 
@@ -60,6 +61,7 @@ def run(
     """Run a function on units, and show what changed.
 
     With no selection it covers the whole organization. Put -- before an ARG that starts with a dash.
+    A saved function is saved/NAME, or saved/NAME@3 for one version of it.
     """
     number = int(change_set) if change_set and change_set.isdecimal() else None
     opening = change_set is not None and number is None

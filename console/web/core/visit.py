@@ -24,6 +24,7 @@ from console.web.core.stale import SEEN, StaleForm
 from units.access.queries.organizations import list_organizations
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common.errors import DomainError, Forbidden, NotFound
+from units.functions.queries import Library
 from units.models import Actor, Organization, Role, User
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
@@ -36,6 +37,7 @@ SECTIONS = {
     **dict.fromkeys(["change-sets", "new-change-set"], "change-sets"),
     "pipeline": "pipeline",
     "fleet": "fleet",
+    "functions": "functions",
     "reviews": "reviews",
 }
 PAGE_SIZE = 50
@@ -61,6 +63,10 @@ class Visit(Scope):
         """The organization for pages whose address names none."""
         last = self.request.session.get(LAST_ORGANIZATION)
         return min(self.organizations, key=lambda each: each.slug != last, default=None)
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.actor, self.organization)
 
     @property
     def role(self) -> Role:

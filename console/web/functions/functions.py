@@ -6,16 +6,18 @@ from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 
 from console.common import reference
+from console.web.core.addresses import link
 from console.web.core.diff_rows import compare
 from console.web.core.findings import output_tables, validations
 from console.web.core.visit import FORM, Visit, route
-from console.web.functions.invocation_forms import InvocationForm, fill_step
+from console.web.functions.invocation_forms import InvocationForm, Only, fill_step
 from console.web.functions.samples import SAMPLES
 from console.web.store.editor import TextForm
 from functions import catalog
 from functions.api import FunctionContext, FunctionInvocation, FunctionSignature
 from functions.catalog import FUNCTIONS
 from functions.engine.executor import Outcome, Pipeline
+from functions.engine.function import Function
 from functions.errors import EngineError
 from functions.toolchains.table import TOOLCHAINS, parse_config
 from units.common.errors import NotFound
@@ -27,9 +29,10 @@ CONTEXT: FunctionContext = {"UnitSlug": "sample", "UnitDisplayName": "Sample", "
 def search(visit: Visit) -> HttpResponse:
     query, toolchain, kind = (visit.query(name) for name in ("q", "toolchain", "kind"))
     words = query.lower().split()
+    source = visit.library if "org" in visit.kwargs else catalog
     found = [
-        _described(signature)
-        for signature in catalog.signatures(toolchain if toolchain in TOOLCHAINS else None)
+        described(signature)
+        for signature in source.signatures(toolchain if toolchain in TOOLCHAINS else None)
         if kind in ("", reference.kind(signature)) and all(word in _searched(signature) for word in words)
     ]
     found.sort(key=lambda each: -sum(word in each["FunctionName"] for word in words))
@@ -42,7 +45,7 @@ def _searched(signature: FunctionSignature) -> str:
     return " ".join([signature["FunctionName"], signature["Description"], *parameters]).lower()
 
 
-def _described(signature: FunctionSignature) -> dict[str, Any]:
+def described(signature: FunctionSignature) -> dict[str, Any]:
     return {
         **signature,
         "kind": reference.kind(signature),
@@ -54,42 +57,46 @@ def _described(signature: FunctionSignature) -> dict[str, Any]:
 
 
 def show(visit: Visit) -> HttpResponse:
-    signature = catalog.signature(visit.kwargs["name"])
-    if signature is None:
+    function = FUNCTIONS.get(visit.kwargs["name"])
+    if function is None:
         raise NotFound("No such function.")
+    every = link(visit.usual_organization, "functions") if visit.usual_organization else reverse("web:functions")
+    return visit.render(
+        "functions/reply.html" if visit.in_background else "functions/detail.html",
+        function=described(function.signature),
+        trail=[("Functions", every), (function.name, "")],
+        **try_box(visit, function),
+    )
+
+
+def try_box(visit: Visit, function: Function) -> dict[str, Any]:
+    """The box's form, and what came of it if it was sent."""
+    signature = function.signature
     data = _examples(signature) if visit.posted is None else visit.posted.copy()
     data[f"{STEP}-function"] = signature["FunctionName"]
     asked = data.get("toolchain") or visit.query("toolchain")
     toolchain = asked if asked in signature["Toolchains"] else signature["Toolchains"][0]
     text = SAMPLES.get(toolchain, "") if visit.posted is None else TextForm(data).typed
-    step = InvocationForm(data, STEP, toolchain, validate="run" in data)
-    tried = _try(step.invocation(), toolchain, text) if "run" in data and step.is_valid() else {}
-    return visit.render(
-        "functions/reply.html" if visit.in_background else "functions/detail.html",
-        function=_described(signature),
-        step=step,
-        text=text,
-        toolchain=toolchain,
-        toolchains=[(TOOLCHAINS[name], SAMPLES.get(name, "")) for name in signature["Toolchains"]],
-        trail=[("Functions", reverse("web:functions")), (signature["FunctionName"], "")],
-        **tried,
-    )
+    step = InvocationForm(data, STEP, toolchain, Only(signature), validate="run" in data)
+    tried = _try(function, step.invocation(), toolchain, text) if "run" in data and step.is_valid() else {}
+    toolchains = [(TOOLCHAINS[name], SAMPLES.get(name, "")) for name in signature["Toolchains"]]
+    return {"step": step, "text": text, "toolchain": toolchain, "toolchains": toolchains, **tried}
 
 
 def _examples(signature: FunctionSignature) -> QueryDict:
     data = QueryDict(mutable=True)
     shown = (each for each in signature["Parameters"] if each["Required"] and "Example" in each)
     arguments = [{"ParameterName": each["ParameterName"], "Value": each["Example"]} for each in shown]
-    fill_step(data, STEP, {"FunctionName": signature["FunctionName"], "Arguments": arguments})
+    fill_step(data, STEP, {"FunctionName": signature["FunctionName"], "Arguments": arguments}, Only(signature))
     return data
 
 
-def _try(invocation: FunctionInvocation, toolchain: str, text: str) -> dict[str, Any]:
+def _try(function: Function, invocation: FunctionInvocation, toolchain: str, text: str) -> dict[str, Any]:
     try:
         config = parse_config(toolchain, text)
     except EngineError as error:
         return {"fault": error}
-    return what_came_of(Pipeline(FUNCTIONS, [invocation]).run(config, CONTEXT), invocation, text)
+    return what_came_of(Pipeline({function.name: function}, [invocation]).run(config, CONTEXT), invocation, text)
 
 
 def what_came_of(outcome: Outcome, invocation: FunctionInvocation, text: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The form for one function invocation, generated from the function's signature."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
@@ -10,12 +11,28 @@ from django.utils.safestring import SafeString
 
 from console.common import reference
 from console.web.core.fields import TextField
-from functions import catalog
-from functions.api import FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
+from functions.api import SAVED_PREFIX, FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
+from units.functions.queries import Library
 
 ONE_LINE_TYPES = {"", "string"}
 # For each evaluator: its name in the form, and an example.
 EVALUATORS = {"template": ("Template", "{{.UnitSlug}}"), "cel": ("CEL", "functionContext.UnitSlug")}
+
+
+@dataclass(frozen=True)
+class Only:
+    """In place of a Library, for a page about one function."""
+
+    only: FunctionSignature
+
+    def signatures(self, _toolchain: str | None) -> list[FunctionSignature]:
+        return [self.only]
+
+    def signature(self, _name: str, _number: int | None = None) -> FunctionSignature:
+        return self.only
+
+    def numbers(self, _name: str) -> list[int]:
+        return []
 
 
 class RepeatedInput(forms.Widget):
@@ -63,11 +80,15 @@ def parameter_field(parameter: FunctionParameter, typed: str) -> forms.Field:
         return forms.TypedChoiceField(choices=choices, coerce=lambda value: value == "true", **common)
     if data_type == "enum":
         return forms.ChoiceField(choices=[unset, *((value, value) for value in parameter["EnumValues"])], **common)
-    attrs = {"class": "mono", "placeholder": parameter.get("Example", ""), "spellcheck": "false"}
+    attrs = {
+        "class": "mono",
+        "placeholder": parameter.get("Default", parameter.get("Example", "")),
+        "spellcheck": "false",
+    }
     if data_type == "int":
         bounds: dict[str, Any] = {"min_value": parameter.get("Min"), "max_value": parameter.get("Max")}
         return forms.IntegerField(widget=forms.NumberInput(attrs), **bounds, **common)
-    one_line = data_type in ONE_LINE_TYPES and "\n" not in typed
+    one_line = data_type in ONE_LINE_TYPES and "\n" not in typed + parameter.get("Example", "")
     widget = forms.TextInput(attrs) if one_line else forms.Textarea({**attrs, "rows": 3})
     return TextField(widget=widget, strip=False, **common)
 
@@ -84,18 +105,46 @@ class InvocationForm(forms.Form):
     )
 
     def __init__(
-        self, data: QueryDict, key: str, toolchain: str | None, *, validate: bool, read_only: bool = False
+        self,
+        data: QueryDict,
+        key: str,
+        toolchain: str | None,
+        library: Library | Only,
+        *,
+        validate: bool,
+        read_only: bool = False,
     ) -> None:
         super().__init__(data, prefix=key)
-        signatures = [each for each in catalog.signatures(toolchain) if not (read_only and each["Mutating"])]
+        signatures = [each for each in library.signatures(toolchain) if not (read_only and each["Mutating"])]
+        chosen = data.get(self.add_prefix("function"), "")
+        if self.add_prefix(_version_field(chosen)) in data and all(
+            each["FunctionName"] != chosen for each in signatures
+        ):
+            # The version that is named may be for this toolchain, though the latest is not.
+            signatures += [each for each in library.signatures(None) if each["FunctionName"] == chosen]
         self.fields["function"].choices = _function_choices(signatures)  # type: ignore[attr-defined]
-        chosen = data.get(self.add_prefix("function"))
         self.signature = next((each for each in signatures if each["FunctionName"] == chosen), None)
+        self.version_field: forms.BoundField | None = None
+        if self.signature and "FunctionVersion" in self.signature:
+            self._add_version(self.signature["FunctionName"], library)
         self.parameters = self.signature["Parameters"] if self.signature else []
         for parameter in self.parameters:
             self._add_parameter(parameter, validate)
         if not validate:
             hide_errors(self)
+
+    def _add_version(self, function_name: str, library: Library | Only) -> None:
+        """The form names a version from its first showing on, so one saved meanwhile does not take its place."""
+        if not (numbers := library.numbers(function_name)):
+            return
+        name = _version_field(function_name)
+        self.data = data = self.data.copy()  # type: ignore[attr-defined]
+        chosen = data.setdefault(self.add_prefix(name), str(numbers[0]))
+        choices = [(str(each), f"{each} (latest)" if each == numbers[0] else str(each)) for each in numbers]
+        self.fields[name] = forms.TypedChoiceField(label="Version", choices=choices, coerce=int)
+        self.version_field = self[name]
+        if chosen in dict(choices):
+            self.signature = library.signature(function_name, int(chosen))
 
     def _add_parameter(self, parameter: FunctionParameter, validate: bool) -> None:
         name = _field_name(parameter)
@@ -139,6 +188,8 @@ class InvocationForm(forms.Form):
                     if evaluator := self.cleaned_data[f"evaluator-{_field_name(parameter)}"]:
                         arguments[-1]["Evaluator"] = evaluator
         invocation: FunctionInvocation = {"FunctionName": self.cleaned_data["function"], "Arguments": arguments}
+        if self.version_field is not None:
+            invocation["FunctionVersion"] = self.cleaned_data[self.version_field.name]
         if where := self.cleaned_data["where_resource"]:
             invocation["WhereResource"] = where
         return invocation
@@ -149,7 +200,7 @@ def hide_errors(form: forms.Form) -> None:
     form.errors.clear()
 
 
-def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> list[str]:
+def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any], library: Library | Only) -> list[str]:
     """Add to `data` what the form of step `key` would send for `invocation`.
 
     Returns the parameters that lack a value, because the form has one evaluator for all of a parameter's values.
@@ -157,7 +208,9 @@ def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> list[
     data.appendlist("step", key)
     data[f"{key}-function"] = invocation["FunctionName"]
     data[f"{key}-where_resource"] = invocation.get("WhereResource", "")
-    signature = catalog.signature(invocation["FunctionName"])
+    if version := invocation.get("FunctionVersion"):
+        data[f"{key}-{_version_field(invocation['FunctionName'])}"] = str(version)
+    signature = library.signature(invocation["FunctionName"], version)
     parameters = signature["Parameters"] if signature else []
     by_name = {parameter["ParameterName"]: parameter for parameter in parameters}
     incomplete = []
@@ -174,6 +227,11 @@ def fill_step(data: QueryDict, key: str, invocation: Mapping[str, Any]) -> list[
         else:
             data[f"{key}-empty-{_field_name(parameter)}"] = "on"
     return incomplete
+
+
+def _version_field(function_name: str) -> str:
+    """Named after its function, so that choosing another does not carry the number over."""
+    return f"version-{function_name.removeprefix(SAVED_PREFIX)}"
 
 
 def _field_name(parameter: FunctionParameter) -> str:

@@ -49,7 +49,7 @@ def suggest(visit: Visit) -> HttpResponse:
         found = [place for place in places if all(word in place.name.lower() for word in words)]
         return sorted(found, key=lambda place: len(place.name) if words else 0)[:MOST_OF_A_KIND]
 
-    places = [*closest(_pages(visit)), *_records(visit, words), *(closest(_functions()) if words else ())]
+    places = [*closest(_pages(visit)), *_records(visit, words), *(closest(_functions(visit)) if words else ())]
     places.sort(key=lambda place: typed.lower() not in (place.name.lower(), place.name.lower().partition("/")[2]))
     return visit.render("home/palette/places.html", places=places)
 
@@ -58,7 +58,7 @@ def _pages(visit: Visit) -> Iterator[Place]:
     for name, symbol, page, role in PAGES:
         if visit.role.covers(role):
             yield Place(name, "Page", symbol, link(visit.organization, page))
-    yield Place("Functions", "Page", "square-function", reverse("web:functions"))
+    yield Place("Functions", "Page", "square-function", link(visit.organization, "functions"))
     yield Place("API tokens", "Page", "key-round", reverse("web:tokens"))
     yield Place("API reference", "Page", "book-open", reverse("api:docs"))
     for other in visit.organizations:
@@ -76,7 +76,9 @@ def _records(visit: Visit, words: list[str]) -> Iterator[Place]:
             yield Place(f"{space}/{unit}", "Unit", "file-code", url)
 
 
-def _functions() -> Iterator[Place]:
+def _functions(visit: Visit) -> Iterator[Place]:
+    for name in (signature["FunctionName"] for signature in visit.library.saved):
+        yield Place(name, "Function", "square-function", f"{link(visit.organization, 'functions')}/{name}")
     for name in (signature["FunctionName"] for signature in catalog.signatures(None)):
         yield Place(name, "Function", "square-function", reverse("web:function", args=[name]))
 

@@ -1,5 +1,6 @@
 """The triggers of a space or an organization: their list and their form."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -12,9 +13,9 @@ from console.web.core.stale import Baseline
 from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.functions.invocation_forms import InvocationForm, fill_step, hide_errors
 from functions.api import FunctionInvocation
-from functions.catalog import FUNCTIONS
 from functions.toolchains.table import TOOLCHAINS
-from units.models import Organization, Role, Space, Trigger, TriggerEvent
+from units.functions.queries import Library
+from units.models import FunctionKind, Organization, Role, Space, Trigger, TriggerEvent
 from units.policy.queries.triggers import get_trigger, list_triggers
 from units.policy.services import triggers
 
@@ -52,12 +53,12 @@ def edit(visit: Visit) -> HttpResponse:
     """The form for a new trigger, or for the one that the address names."""
     visit.require(Role.ADMIN)
     trigger = _trigger(visit) if "trigger" in visit.kwargs else None
-    data = _first_values(trigger) if visit.posted is None else visit.posted
+    data = _first_values(trigger, visit.library) if visit.posted is None else visit.posted
     saving = "save" in data
     form = _form_for(visit.space_if_named)(data)
     if trigger:
-        form.baseline = Baseline(trigger, _values, visit.posted)
-    step = _step(data, validate=saving)
+        form.baseline = Baseline(trigger, partial(_values, library=visit.library), visit.posted)
+    step = _step(data, visit.library, validate=saving)
     if not saving:
         hide_errors(form)
     elif all([form.is_valid(), step.is_valid()]):
@@ -67,7 +68,7 @@ def edit(visit: Visit) -> HttpResponse:
     if form.stale:
         merged = QueryDict(mutable=True)
         merged["toolchain"] = form.stale.merged["toolchain"]
-        fill_step(merged, STEP, form.stale.merged["function"][0])
+        fill_step(merged, visit.library, STEP, form.stale.merged["function"][0], visit.library)
         step = _step(merged, validate=False)
     template = "policy/triggers/form.html" if visit.in_background else "policy/triggers/edit.html"
     return _render(visit, template, form=form, step=step, trigger=trigger)
@@ -106,19 +107,19 @@ def _render(visit: Visit, template: str, **context: Any) -> HttpResponse:
     return visit.render(template, scope=scope, frame=frame, tab="space-triggers", crumbs=crumbs, **context)
 
 
-def _first_values(trigger: Trigger | None) -> QueryDict:
+def _first_values(trigger: Trigger | None, library: Library) -> QueryDict:
     data = QueryDict(mutable=True)
     data.update({"event": TriggerEvent.MUTATION.value, "toolchain": next(iter(TOOLCHAINS))})
     if trigger:
         fields = _form_for(trigger.space).base_fields
         data.update({name: str(field.prepare_value(getattr(trigger, name))) for name, field in fields.items()})
-        fill_step(data, STEP, trigger.invocation)
+        fill_step(data, STEP, trigger.invocation, library)
     return data
 
 
-def _values(trigger: Trigger) -> dict[str, Any]:
+def _values(trigger: Trigger, library: Library) -> dict[str, Any]:
     """As the form would send them if nothing were changed."""
-    shown = _step(_first_values(trigger), validate=True)
+    shown = _step(_first_values(trigger, library), library, validate=True)
     invocation = shown.invocation() if shown.is_valid() else trigger.invocation
     return {name: getattr(trigger, name) for name in _form_for(trigger.space).base_fields} | _function(invocation)
 
@@ -128,25 +129,21 @@ def _function(invocation: FunctionInvocation) -> dict[str, Any]:
     return {"function": [invocation]}
 
 
-def _step(data: QueryDict, *, validate: bool) -> InvocationForm:
+def _step(data: QueryDict, library: Library, *, validate: bool) -> InvocationForm:
     """The run form's step, without the functions that only read."""
     toolchain = data.get("toolchain")
-    step = InvocationForm(data, STEP, toolchain if toolchain in TOOLCHAINS else None, validate=validate)
+    step = InvocationForm(data, STEP, toolchain if toolchain in TOOLCHAINS else None, library, validate=validate)
     choice: Any = step.fields["function"]
     prompt, *groups = choice.choices
-    choice.choices = [prompt, *(group for group in groups if any(_acts(name) for name, _ in group[1]))]
+    choice.choices = [prompt, *(group for group in groups if group[0] != FunctionKind.READ)]
     return step
-
-
-def _acts(function_name: str) -> bool:
-    signature = FUNCTIONS[function_name].signature
-    return signature["Mutating"] or signature["Validating"]
 
 
 def _save(visit: Visit, trigger: Trigger | None, form: TriggerForm, step: InvocationForm) -> Trigger:
     invocation = step.invocation()
     values: dict[str, Any] = form.cleaned_data | {
         "function_name": invocation["FunctionName"],
+        "function_version": invocation.get("FunctionVersion"),
         "arguments": invocation["Arguments"],
         "where_resource": invocation.get("WhereResource", ""),
     }
@@ -154,7 +151,7 @@ def _save(visit: Visit, trigger: Trigger | None, form: TriggerForm, step: Invoca
         return triggers.create_trigger(**_owner(visit), **values)
     with form.baseline.unchanged(form.cleaned_data | _function(invocation)) as stored:
         # The form respells arguments. Keep the stored ones if the user changed none, or all units are rechecked.
-        if _values(stored)["function"] == [invocation]:
+        if _values(stored, visit.library)["function"] == [invocation]:
             del values["arguments"]
         return triggers.update_trigger(actor=visit.actor, trigger=stored, **values)
 

@@ -68,7 +68,7 @@ def new_run(visit: Visit) -> HttpResponse:
     saving, saved_as = "save_as" in data, ""
     sending = saving or "start" in data
     toolchain = visit.unit.toolchain if "unit" in visit.kwargs else None
-    steps = [InvocationForm(data, key, toolchain, validate=sending) for key in _step_keys(data)]
+    steps = [InvocationForm(data, key, toolchain, visit.library, validate=sending) for key in _step_keys(data)]
     if "put_back" in data:
         data = data.copy()
         data["left_out"] = ""
@@ -95,7 +95,7 @@ def new_run(visit: Visit) -> HttpResponse:
                     raise
                 steps[error.index].add_error(None, str(error))
     if form.stale:
-        steps = _merged_steps(form.stale.merged["steps"], toolchain)
+        steps = _merged_steps(visit, form.stale.merged["steps"], toolchain)
     if visit.in_background:
         return visit.render("runs/form.html", form=form, steps=steps, saved_as=saved_as)
     reuse = reuse_context(visit, selection_in(data))
@@ -108,7 +108,7 @@ def _first_values(visit: Visit) -> QueryDict:
     data = QueryDict(mutable=True)
     data["nonce"] = secrets.token_hex(16)
     data["change_set"] = visit.query("change_set")
-    invocations = [{"FunctionName": name, "Arguments": []} for name in visit.request.GET.getlist("function")]
+    invocations = [_named(name) for name in visit.request.GET.getlist("function")]
     selection = selection_in(visit.request.GET)
     if slug := visit.query("list"):
         saved = saved_list(visit, slug)
@@ -125,16 +125,22 @@ def _first_values(visit: Visit) -> QueryDict:
         data["stop_on_error"] = str(run.parameters.get("StopOnError", False))
     data.update(asdict(selection))
     for position, invocation in enumerate(invocations):
-        for name in fill_step(data, f"s{position}", invocation):
+        for name in fill_step(data, f"s{position}", invocation, visit.library):
             messages.info(visit.request, f"Step {position + 1}: a value of {name} had another evaluator. Add it again.")
     return data
 
 
-def _merged_steps(invocations: list[FunctionInvocation], toolchain: str | None) -> list[InvocationForm]:
+def _named(text: str) -> FunctionInvocation:
+    if versioned := re.fullmatch(r"(.+)@([0-9]{1,9})", text):
+        return {"FunctionName": versioned[1], "FunctionVersion": int(versioned[2])}
+    return {"FunctionName": text}
+
+
+def _merged_steps(visit: Visit, invocations: list[FunctionInvocation], toolchain: str | None) -> list[InvocationForm]:
     data = QueryDict(mutable=True)
     for position, invocation in enumerate(invocations):
-        fill_step(data, f"s{position}", invocation)
-    return [InvocationForm(data, key, toolchain, validate=False) for key in _step_keys(data)]
+        fill_step(data, f"s{position}", invocation, visit.library)
+    return [InvocationForm(data, key, toolchain, visit.library, validate=False) for key in _step_keys(data)]
 
 
 def _offering_preview(data: QueryDict, steps: list[InvocationForm]) -> QueryDict:

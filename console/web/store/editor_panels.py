@@ -103,7 +103,7 @@ def attributes(visit: Visit) -> HttpResponse:
 def try_function(visit: Visit) -> HttpResponse:
     typed = EditorContent.of(visit)
     run, read_only = "run" in typed.fields, not visit.role.covers(Role.EDITOR)
-    step = InvocationForm(typed.fields, STEP, typed.unit.toolchain, validate=run, read_only=read_only)
+    step = InvocationForm(typed.fields, STEP, typed.unit.toolchain, visit.library, validate=run, read_only=read_only)
     context: dict[str, Any] = {}
     if run and step.is_valid():
         try:

@@ -232,8 +232,9 @@ def _follow_up(clone: Clone, event: str, outcome: Triggered) -> Change:
         text=outcome.config.text,
         encoding=clone.first.encoding,
         mutations=of_changed_resources(outcome.mutations),
-        description=f"{event} triggers: {', '.join(outcome.mutators)}",
-        details={"Triggers": outcome.mutators},
+        description=f"{event} triggers: {outcome.summary}",
+        details=outcome.details,
+        contributors=outcome.contributors,
         projection=project(outcome.config),
     )
 

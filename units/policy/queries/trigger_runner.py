@@ -4,10 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from functions.api import FunctionContext, ResourceMutation
-from functions.catalog import FUNCTIONS
 from functions.deadline import overdue
 from functions.engine.executor import Outcome, Pipeline
 from functions.errors import EngineError
@@ -15,6 +14,7 @@ from functions.model.config import Config
 from functions.mutations.accumulate import accumulate
 from functions.text.encoding import content_hash
 from functions.text.storable import storable_text
+from units.functions.queries import pipeline_of
 from units.models import Trigger
 from units.policy.queries.live_revisions import LiveRevisions, compares_with_live
 
@@ -30,6 +30,7 @@ class Finding(TypedDict):
     Gate: str
     Warn: bool
     FunctionName: str
+    FunctionVersion: NotRequired[int]
     Arguments: list[Any]
     Index: int
     Passed: bool
@@ -48,8 +49,19 @@ class Triggered:
     config: Config
     mutations: list[ResourceMutation] = field(default_factory=list)
     mutators: list[str] = field(default_factory=list)  # the slugs of those that changed the text, by mutation Index
+    saved_functions: list[str] = field(default_factory=list)  # the versions that those ran
     findings: list[Finding] = field(default_factory=list)
     contributors: set[int] = field(default_factory=set)  # the IDs of the users whose doing the change is
+
+    @property
+    def summary(self) -> str:
+        """What changed the text, for a revision's description."""
+        return ", ".join(self.mutators) + (f" ({', '.join(self.saved_functions)})" if self.saved_functions else "")
+
+    @property
+    def details(self) -> dict[str, list[str]]:
+        """The same, for a revision's details."""
+        return {"Triggers": self.mutators} | ({"SavedFunctions": self.saved_functions} if self.saved_functions else {})
 
     @property
     def failures(self) -> dict[str, str]:
@@ -83,8 +95,11 @@ class TriggerRunner:
                 numbered = _numbered(outcome.mutations, len(triggered.mutators))
                 triggered.config, triggered.mutations = outcome.config, accumulate(triggered.mutations, numbered)
                 triggered.mutators.append(trigger.slug)
+                if trigger.function_version:
+                    triggered.saved_functions.append(str(trigger.function_version))
+                    triggered.contributors.update(trigger.function_version.writers)
         if triggered.config.text == config.text:
-            triggered.mutations, triggered.mutators = [], []
+            return Triggered(triggered.config, findings=triggered.findings)
         return triggered
 
     def validate(self, triggers: Sequence[Trigger], config: Config, context: FunctionContext) -> list[Finding]:
@@ -102,16 +117,20 @@ class TriggerRunner:
 
     def _run(self, trigger: Trigger, config: Config, context: FunctionContext) -> Outcome:
         if trigger not in self._pipelines:
-            self._pipelines[trigger] = Pipeline(FUNCTIONS, [trigger.invocation])
+            self._pipelines[trigger] = trigger_pipeline(trigger)
         unit_id = context.get("UnitID", "")
         live_state, live_revision = self._live_states.get(unit_id, ""), partial(self._live_revisions.of, unit_id)
         return self._pipelines[trigger].run(config, context, live_state=live_state, live_revision=live_revision)
 
 
+def trigger_pipeline(trigger: Trigger) -> Pipeline:
+    return pipeline_of([trigger.invocation], {0: trigger.function_version} if trigger.function_version else {})
+
+
 def finding(trigger: Trigger, reason: str = "", *, broken: bool = False) -> Finding:
     """A pass, or with a reason a failure."""
     reason = storable_text(reason[:REASON_LENGTH])
-    return {
+    found: Finding = {
         "Trigger": trigger.slug,
         "TriggerID": str(trigger.pk),
         "TriggerVersion": trigger.version,
@@ -128,6 +147,9 @@ def finding(trigger: Trigger, reason: str = "", *, broken: bool = False) -> Find
         "Path": "",
         "Line": None,
     }
+    if trigger.function_version:
+        found["FunctionVersion"] = trigger.function_version.number
+    return found
 
 
 def _broken(trigger: Trigger, outcome: Outcome) -> Finding:

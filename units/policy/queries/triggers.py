@@ -14,7 +14,11 @@ from units.models import Actor, Organization, Role, Space, Trigger, TriggerEvent
 
 def list_triggers(*, actor: Actor, organization: Organization, space: Space | None = None) -> QuerySet[Trigger]:
     """A space's own triggers, or else the organization's. Whoever is held to them may read them."""
-    triggers = organization.triggers.filter(space=space).select_related("space__organization").order_by("slug")
+    triggers = (
+        organization.triggers.filter(space=space)
+        .select_related("space__organization", "function_version")
+        .order_by("slug")
+    )
     if space:
         require_in_space(actor, space, Role.VIEWER)
         return triggers
@@ -46,6 +50,7 @@ class TriggersInForce:
             Q(space=None) | Q(space__in={space for _, space in spaces}), organization__in={org for org, _ in spaces}
         )
         self._by_owner: defaultdict[tuple[UUID, str], list[Trigger]] = defaultdict(list)
+        found = found.select_related("function_version")
         for trigger in found:
             self._by_owner[trigger.space_id or trigger.organization_id, trigger.toolchain].append(trigger)
         self._labels: dict[UUID, dict[str, str]] = {}

@@ -6,7 +6,6 @@ from enum import StrEnum
 from functools import partial
 from itertools import islice
 
-from functions import catalog
 from functions.api import UNSET_ID, FunctionContext, FunctionInvocation
 from functions.catalog import FUNCTIONS
 from functions.deadline import overdue
@@ -17,6 +16,7 @@ from functions.text.diff import line_opcodes, split_lines
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
 from functions.toolchains.secret_data import secret_warnings
 from units.access.queries.roles import require_in_space
+from units.functions.queries import pinned, pipeline_of, versions_in
 from units.models import Actor, Role, Trigger, Unit
 from units.policy.queries.context import function_contexts, unwritten_context
 from units.policy.queries.live_revisions import LiveRevisions
@@ -113,13 +113,14 @@ def _check(
 
 def try_unsaved(*, actor: Actor, unit: Unit, config: Config, invocation: FunctionInvocation) -> Outcome:
     """Run one function with the unit's context and live state."""
-    signature = catalog.signature(invocation["FunctionName"])
-    require_in_space(actor, unit.space, Role.EDITOR if signature and signature["Mutating"] else Role.VIEWER)
+    require_in_space(actor, unit.space, Role.VIEWER)
+    invocations = pinned(unit.space.organization_id, [invocation])
+    pipeline = pipeline_of(invocations, versions_in(unit.space.organization_id, invocations))
+    if pipeline.mutating:
+        require_in_space(actor, unit.space, Role.EDITOR)
     live_state = live_states([unit]).get(str(unit.pk), "")
     live_revision = partial(LiveRevisions([unit]).of, str(unit.pk))
-    return Pipeline(FUNCTIONS, [invocation]).run(
-        config, _contexts([(unit, config)])[0], live_state=live_state, live_revision=live_revision
-    )
+    return pipeline.run(config, _contexts([(unit, config)])[0], live_state=live_state, live_revision=live_revision)
 
 
 def _contexts(texts: Sequence[tuple[Unit, Config]]) -> list[FunctionContext]:

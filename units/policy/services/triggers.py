@@ -8,9 +8,8 @@ from django.db import transaction
 from django.db.models import JSONField, Value
 from django.utils import timezone
 
-from functions.api import FunctionArgument
+from functions.api import FunctionArgument, versioned_name
 from functions.catalog import FUNCTIONS
-from functions.engine.executor import Pipeline
 from functions.engine.function import Function
 from functions.errors import EngineError, InvocationError
 from functions.limits import LIMITS
@@ -20,16 +19,18 @@ from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid, NotFound
 from units.common.records import unique
+from units.functions.queries import function_of, version_named
 from units.models import Actor, Organization, Revision, Role, Run, Space, Trigger, TriggerEvent, Unit
 from units.models.space import SpaceQuerySet
 from units.models.sql import MapWithin
 from units.models.unit import UnitQuerySet
 from units.policy.queries.gate_rules import SUPERSEDED
 from units.policy.queries.gates import gates_for
+from units.policy.queries.trigger_runner import trigger_pipeline
 from units.policy.services.checks import queue_check
 
 # Changing one of these makes a new version, for which no revision has a result.
-DEFINITION = ("event", "toolchain", "function_name", "arguments", "where_resource", "space_labels")
+DEFINITION = ("event", "toolchain", "function_name", "function_version", "arguments", "where_resource", "space_labels")
 DERIVED = ("mutating", "contextual")
 
 
@@ -41,6 +42,7 @@ def create_trigger(
     slug: str,
     toolchain: str,
     function_name: str,
+    function_version: int | None = None,
     arguments: Sequence[FunctionArgument] = (),
     event: str = TriggerEvent.MUTATION,
     where_resource: str = "",
@@ -65,20 +67,29 @@ def create_trigger(
         disabled=disabled,
     )
     _require_admin(actor, trigger)
+    _choose_function(trigger, function_name, function_version)
     _clean(trigger)
     with unique(f"A trigger named {slug} already exists here."):
         if trigger.organization.triggers.filter(space=space).count() >= LIMITS.invocations:
             raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
         trigger.save(force_insert=True)
-        _audit(actor, "create", trigger, Event=trigger.event, FunctionName=function_name)
+        _audit(actor, "create", trigger, Event=trigger.event, FunctionName=versioned_name(trigger.invocation))
         _check_units(actor, trigger)
     return trigger
 
 
 def update_trigger(*, actor: Actor, trigger: Trigger, **values: Any) -> Trigger:
-    """Change the fields that are given, which are those of `create_trigger`."""
+    """Change the fields that are given, which are those of `create_trigger`.
+
+    A saved function keeps its version, unless one is given.
+    """
     _require_admin(actor, trigger)
     wanted = copy(trigger)
+    function_name = values.pop("function_name", trigger.function_name)
+    kept = trigger.invocation.get("FunctionVersion") if function_name == trigger.function_name else None
+    number = values.pop("function_version", kept)
+    if (function_name, number) != (trigger.function_name, kept):
+        _choose_function(wanted, function_name, number)
     for name, value in values.items():
         setattr(wanted, name, value)
     # A trigger whose plug-in is gone can still be disabled or made a warning.
@@ -97,7 +108,8 @@ def update_trigger(*, actor: Actor, trigger: Trigger, **values: Any) -> Trigger:
         stored.version += renewed
         stored.updated_at = timezone.now()
         stored.save()
-        _audit(actor, "update", stored, Changed=[name.title().replace("_", "") for name in changed])
+        moved = {"FunctionName": versioned_name(stored.invocation)} if "function_version" in changed else {}
+        _audit(actor, "update", stored, Changed=[name.title().replace("_", "") for name in changed], **moved)
         if renewed:
             _check_units(actor, stored)
     return stored
@@ -155,6 +167,11 @@ def _lock(trigger: Trigger) -> Trigger:
     return stored
 
 
+def _choose_function(trigger: Trigger, name: str, number: int | None) -> None:
+    trigger.function_version = version = version_named(trigger.organization_id, name, number)
+    trigger.function_name = version.name if version else name
+
+
 def _clean(trigger: Trigger, *, definition: bool = True) -> None:
     clean.slug(trigger.slug)
     clean.note(trigger.description, "Description")
@@ -177,12 +194,12 @@ def _clean(trigger: Trigger, *, definition: bool = True) -> None:
 
 def _checked_function(trigger: Trigger) -> Function:
     try:
-        Pipeline(FUNCTIONS, [trigger.invocation]).check(trigger.toolchain)
+        trigger_pipeline(trigger).check(trigger.toolchain)
     except InvocationError as error:
         fields = {"unknown function": "FunctionName", "WhereResource": "WhereResource"}
         field = next((name for start, name in fields.items() if error.reason.startswith(start)), "Arguments")
         raise Invalid(f"{error.function_name}: {error.reason}", field=field) from error
-    function = FUNCTIONS[trigger.function_name]
+    function = function_of(trigger.function_version) if trigger.function_version else FUNCTIONS[trigger.function_name]
     if not (function.signature["Mutating"] or function.signature["Validating"]):
         raise Invalid(f"{function.name} only reads; a trigger must validate or mutate.", field="FunctionName")
     return function

@@ -21,7 +21,12 @@ def record_verdicts(*, run: Run, verdicts: Sequence[Verdict]) -> None:
     """Store the verdicts. Each replaces any earlier one of the same invocation on the same revision."""
     rows = {}
     for revision, invocation, results in verdicts:
-        check = {"FunctionName": invocation["FunctionName"], "Arguments": invocation.get("Arguments") or []}
+        check: dict[str, Any] = {
+            "FunctionName": invocation["FunctionName"],
+            "Arguments": invocation.get("Arguments") or [],
+        }
+        if "FunctionVersion" in invocation:
+            check["FunctionVersion"] = invocation["FunctionVersion"]
         key = hashlib.sha256(json.dumps(check, sort_keys=True).encode()).hexdigest()
         passed = all(result["Passed"] for result in results)
         rows[revision.pk, key] = Validation(

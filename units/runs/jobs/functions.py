@@ -8,12 +8,12 @@ from typing import Any
 from uuid import UUID
 
 from functions.api import FunctionContext
-from functions.catalog import FUNCTIONS
-from functions.engine.executor import Outcome, Pipeline
+from functions.engine.executor import Outcome
 from functions.errors import EngineError
 from functions.model.config import Config
 from functions.text.encoding import written_encoding
 from functions.toolchains.table import parse_config
+from units.functions.queries import pipeline_of, versions_in
 from units.models import Revision, RevisionSource, Run, RunResult, Unit
 from units.policy.queries.context import function_contexts
 from units.policy.queries.labellers import labellers
@@ -45,9 +45,10 @@ class FunctionsHandler:
         self.contexts = function_contexts(units)
         self.proposer = Proposer(units)
         self.invocations = parameters["FunctionInvocations"]
-        self.pipeline = Pipeline(
-            FUNCTIONS,
+        self.versions = versions_in(run.organization_id, self.invocations)
+        self.pipeline = pipeline_of(
             self.invocations,
+            self.versions,
             num_filters=parameters["NumFilters"],
             stop_on_error=parameters["StopOnError"],
         )
@@ -78,6 +79,10 @@ class FunctionsHandler:
             edits, self.contexts[unit.pk], *texts, lambda other: self._run(unit, before, other).config.text
         )
 
+    def _contributors(self, unit: Unit, before: Config, outcome: Outcome) -> set[int]:
+        writers = {pk for step in outcome.mutators if step in self.versions for pk in self.versions[step].writers}
+        return writers if outcome.reusable else writers | self._labellers(unit, before, outcome.config)
+
     def work(self, unit: Unit) -> UnitOutcome:
         if unit.pk in self.ruled_out:
             result = new_result(self.run, unit)
@@ -102,7 +107,7 @@ class FunctionsHandler:
                 description=self.run.description or ", ".join(self.run.function_names),
                 mutations=outcome.mutations,
                 details={"Functions": self.run.function_names},
-                contributors=() if outcome.reusable else self._labellers(unit, before, outcome.config),
+                contributors=self._contributors(unit, before, outcome),
             )
             made.proposal.verdicts = [(self.invocations[i], results) for i, results in made.checks_after.items()]
             fill_result(made.result, unit, made.proposal, before)

@@ -118,7 +118,7 @@ class Proposer:
         mutated = run(context)
         if mutated.mutators:
             edits, texts = self.record_edits[unit.pk], (config.text, mutated.config.text)
-            mutated.contributors = labellers(edits, context, *texts, lambda other: run(other).config.text)
+            mutated.contributors |= labellers(edits, context, *texts, lambda other: run(other).config.text)
         return mutated
 
     def conclude(
@@ -126,7 +126,7 @@ class Proposer:
     ) -> None:
         """Add the mutating triggers' follow-up, if they made one, and validate the text that results."""
         if mutated.mutators:
-            description, details = f"Triggers: {', '.join(mutated.mutators)}", {"Triggers": mutated.mutators}
+            description, details = f"Triggers: {mutated.summary}", mutated.details
             source = RevisionSource.TRIGGER
             proposal.steps.append(
                 _step(mutated.config, source, description, mutated.mutations, details, mutated.contributors)

@@ -12,13 +12,13 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from functions.api import FunctionInvocation
+from functions.api import SAVED_PREFIX, FunctionInvocation
 from functions.limits import LIMITS
 from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common import clean
-from units.common.clean import checked_pipeline
 from units.common.errors import Conflict, Forbidden, Invalid, NotFound
+from units.functions.queries import checked_pipeline, pinned
 from units.models import Actor, Batch, Organization, Role, Run, RunStatus, Space, Token, Unit
 from units.models.run import ACTIVE_STATUSES
 from units.models.unit import UnitQuerySet
@@ -66,9 +66,11 @@ def function_run(
     """An unsaved run, and the toolchains that have all of its functions."""
     require_in_organization(actor, organization, Role.VIEWER)
     num_filters = clean.count(num_filters, "NumFilters", LIMITS.invocations)
-    pipeline = checked_pipeline(invocations, num_filters, unit)
+    idempotency_key = clean.line(idempotency_key, "Idempotency-Key")
+    invocations = pinned(organization.pk, _as_first_sent(actor, organization, idempotency_key, invocations))
+    pipeline = checked_pipeline(organization.pk, invocations, num_filters, unit)
     parameters: FunctionsParameters = {
-        "FunctionInvocations": list(invocations),
+        "FunctionInvocations": invocations,
         "NumFilters": num_filters,
         "StopOnError": stop_on_error,
         **selection.to_json(),
@@ -84,9 +86,23 @@ def function_run(
         dry_run=dry_run,
         not_before=not_before,
         description=clean.note(description, "Description"),
-        idempotency_key=clean.line(idempotency_key, "Idempotency-Key"),
+        idempotency_key=idempotency_key,
     )
     return run, pipeline.toolchains()
+
+
+def _as_first_sent(
+    actor: Actor, organization: Organization, key: str, invocations: Sequence[FunctionInvocation]
+) -> list[FunctionInvocation]:
+    """A repeated request means the versions that were the latest the first time, or it would count as another."""
+    repeated = list(invocations)
+    if key and any(each.get("FunctionName", "").startswith(SAVED_PREFIX) for each in invocations):
+        earlier = _with_same_key(Run(organization=organization, user=actor.user, idempotency_key=key)).first()
+        first = earlier.parameters.get("FunctionInvocations", []) if earlier else []
+        for position, (now, then) in enumerate(zip(invocations, first, strict=False)):
+            if now.get("FunctionName") == then["FunctionName"] and "FunctionVersion" in then:
+                repeated[position] = {"FunctionVersion": then["FunctionVersion"], **now}
+    return repeated
 
 
 def may_cancel(*, actor: Actor, run: Run) -> bool:

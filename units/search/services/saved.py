@@ -9,9 +9,9 @@ from functions.limits import LIMITS
 from units.access import audit
 from units.access.queries.roles import require_in_organization
 from units.common import clean
-from units.common.clean import checked_pipeline
 from units.common.errors import NotFound
 from units.common.records import unique
+from units.functions.queries import checked_pipeline, pinned
 from units.models import Actor, Filter, InvocationList, Organization, Role
 from units.models.saved import SavedRecord
 from units.search.queries.saved import S
@@ -62,7 +62,9 @@ def _store(actor: Actor, record: SavedRecord, verb: str) -> None:
         Selection.of_filter(record).check(actor)
         clean.line(record.resource_type, "ResourceType")
     elif isinstance(record, InvocationList):
-        checked_pipeline(record.invocations, clean.count(record.num_filters, "NumFilters", LIMITS.invocations), None)
+        num_filters = clean.count(record.num_filters, "NumFilters", LIMITS.invocations)
+        record.invocations = pinned(record.organization_id, record.invocations)
+        checked_pipeline(record.organization_id, record.invocations, num_filters, None)
     record.author, record.updated_at = actor.person, timezone.now()
     record.save()
     _audit(actor, record, verb)

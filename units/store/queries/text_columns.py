@@ -33,6 +33,7 @@ KEPT = {
         "EventFragment.places",
         "Run.space_totals",
         "Source.editors",
+        "FunctionVersion.writers",
         "Delivery.lane",
         "Webhook.url",
         "Token.space_ids",
@@ -58,6 +59,7 @@ KEPT = {
         *("Revision.encoding", "Run.kind", "Target.provider", "Trigger.function_name"),
         *("Item.encoding", "Item.kind", "Source.kind", "Source.credential_names", "SourceFile.encoding"),
         "Freeze.time_zone",
+        *("FunctionVersion.kind", "FunctionVersion.toolchains"),
         "Webhook.events",
     },
 }

@@ -22,6 +22,7 @@ from units.common.sealing import seal
 from units.models import (
     Actor,
     Batch,
+    FunctionVersion,
     Item,
     LiveProjection,
     Organization,
@@ -173,6 +174,8 @@ def _scrubbed(row: models.Model, columns: list[str], secret: Secret) -> dict[str
     if isinstance(row, SourceFile) and "text" in changes:
         with suppress(EngineError):  # spelled as in its unit, or the next merge would see an edit there
             changes["text"] = secret.scrub_config(row.unit.toolchain, row.text)
+    if isinstance(row, FunctionVersion) and not changes.keys().isdisjoint(["program", "parameters"]):
+        changes["redacted"] = True  # or one version would stand for two programs
     if isinstance(row, RunResult) and "proposal" in changes:
         changes["triggers_digest"] = REDACTED  # the preview is no longer what was previewed, so it goes stale
     if isinstance(row, Item) and not changes.keys().isdisjoint(["text", "proposal", "record"]):

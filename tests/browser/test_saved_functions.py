@@ -1,0 +1,42 @@
+"""Writing a function in a browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+
+@pytest.mark.slow
+def test_a_function_is_written_tried_saved_and_run(admin):
+    page, path = admin.page, admin.open_new_unit()
+    admin.visit("functions")
+    admin.follow("New function")
+    page.get_by_label("Name", exact=True).fill("scale")
+    admin.press("Add a parameter")
+    page.get_by_label("Parameter name").fill("count")
+    page.get_by_label("Type").select_option("int")
+    page.get_by_label("Least").fill("1")
+    page.get_by_label("Value to try").fill("7")
+    page.locator(".ace_content").click()
+    page.keyboard.press("Control+A")
+    page.keyboard.press("Delete")
+    admin.paste('spec = r["spec"]\nspec["replicas"] = params["cuont"]\n')
+    admin.press("Try it")
+    expect(page.locator(".ace_gutter-cell.ace_error")).to_contain_text("2")
+    admin.retype("cuont", "count")
+    admin.press("Try it")
+    expect(page.locator(".added mark").first).to_have_text("7")
+    expect(page.locator(".ace_gutter-cell.ace_error")).to_have_count(0)
+    admin.check_accessibility()
+    admin.press("Save function")
+    admin.sees("Saved version 1 of saved/scale.")
+    admin.follow("Edit")
+    page.get_by_label("Description (optional)").fill("Sets the replicas.")
+    admin.press("Save a new version")
+    admin.sees("int from 1")
+    admin.check_accessibility()
+
+    admin.follow("Use in a run")
+    page.get_by_label("count", exact=True).fill("9")
+    page.get_by_label("Dry run").uncheck()
+    admin.press("Start run")
+    admin.wait_for_run()
+    assert "replicas: 9" in admin.stored(path)

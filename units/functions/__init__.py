@@ -1,0 +1,1 @@
+"""Saved functions: the Starlark programs that an organization keeps, in immutable versions."""
