@@ -7,7 +7,7 @@ from functions.model.registry import DISRUPTION, IMMUTABLE_GROUP, Entry, Excepti
 from functions.model.resource import Resource
 from functions.toolchains.kubernetes import types
 from functions.toolchains.kubernetes.quantity import parse_quantity
-from functions.values import Place, Value
+from functions.values import Place, Value, as_text, same
 
 _POD, _JOB, _STATEFUL_SET = "v1/Pod", "batch/v1/Job", "apps/v1/StatefulSet"
 _CLAIM, _VOLUME = "v1/PersistentVolumeClaim", "v1/PersistentVolume"
@@ -15,13 +15,15 @@ _CONFIG = ("v1/ConfigMap", "v1/Secret")
 _DATA = "data binaryData stringData"
 _HOLDS_DATA = frozenset(map(types.versionless, (_CLAIM, _VOLUME, _STATEFUL_SET, types.CRD, types.NAMESPACE)))
 
+_Rows = tuple[tuple[str, tuple[str, ...], str], ...]  # a grade, types, and paths with spaces between them
+
 
 def _in_spec(keys: str) -> str:
     return " ".join(f"spec.{key}" for key in keys.split())
 
 
 # To change one of these is to delete the resource and make it again. Each row has the grade of that.
-_IMMUTABLE = (
+_IMMUTABLE: _Rows = (
     ("critical", (_CLAIM,), _in_spec("accessModes dataSource dataSourceRef selector storageClassName volumeMode")),
     ("critical", (_CLAIM,), _in_spec("volumeName resources.requests.storage")),
     ("critical", (_VOLUME,), _in_spec("csi fc hostPath iscsi local nfs nodeAffinity volumeMode")),
@@ -43,7 +45,7 @@ _IMMUTABLE = (
     ("high", ("node.k8s.io/v1/RuntimeClass",), "handler"),
     ("high", ("discovery.k8s.io/v1/EndpointSlice",), "addressType"),
 )
-_IN_PLACE = (
+_IN_PLACE: _Rows = (
     ("medium", (*types.APPS, "argoproj.io/v1alpha1/Rollout"), "spec.template"),
     ("medium", (_POD,), "spec.containers.*.image"),
     ("medium", (types.SERVICE,), _in_spec("ports selector type")),
@@ -71,7 +73,7 @@ _DEFAULTS: dict[Place, Value] = {
     ("preemptionPolicy",): "PreemptLowerPriority",
 }
 _KEPT_IF_LEFT_OUT = ("clusterIP", "clusterIPs", "healthCheckNodePort")
-_OPEN_IN_POD = ("activeDeadlineSeconds", "schedulingGates", "tolerations")
+_OPEN_IN_POD = ("activeDeadlineSeconds", "schedulingGates")
 _OPEN_WHILE_SUSPENDED = ("affinity", "nodeSelector", "schedulingGates", "tolerations")
 
 
@@ -103,21 +105,25 @@ def is_let_through(live: Resource, new: Resource, place: Place) -> bool:
     """The changes within an immutable field that the API server accepts."""
     before, after = live.get(place), new.get(place)
     if live.type == types.SERVICE:
-        retyped = live.get(("spec", "type")) != new.get(("spec", "type"))
+        old_type, new_type = (as_text(each.get(("spec", "type"))) for each in (live, new))
         if place[1] in _KEPT_IF_LEFT_OUT and after is None:
             # Left out, an address is kept. That is no way to give a headless Service one.
-            return before != "None" or new.get(("spec", "type")) == "ExternalName"
+            return as_text(before) != "None" or new_type == "ExternalName"
         if place[1] in ("loadBalancerClass", "healthCheckNodePort"):
-            return retyped
-        return bool(live.get(("spec", "type")) == "ExternalName")
+            return old_type != new_type
+        return old_type == "ExternalName"
     if live.type == _CLAIM:
         return place[-1] == "storage" and (_growth(before, after) or 0) > 0
     if live.type == _VOLUME:
         return place[1] == "nodeAffinity" and live.get(place[:2]) is None
+    if live.type == _POD and place[1:] == ("tolerations",):
+        return isinstance(after, list) and isinstance(before, list | None) and all(x in after for x in before or ())
     if live.type == _POD:
         return any(key in _OPEN_IN_POD for key in place[1:2]) or place[3:] == ("image",)
     if live.type == _JOB and place[1] == "completions":
-        return new.get(("spec", "completionMode")) == "Indexed" and after == new.get(("spec", "parallelism"))
+        return as_text(new.get(("spec", "completionMode"))) == "Indexed" and same(
+            after, new.get(("spec", "parallelism"))
+        )
     if live.type == _JOB and place[1] == "template" and live.get(("spec", "suspend")) is True:
         return place[2:3] == ("metadata",) or any(key in _OPEN_WHILE_SUSPENDED for key in place[3:4])
     return False

@@ -38,6 +38,11 @@ CASES = [
         {"spec": {**PORTS, "clusterIP": "None"}},
         ["spec.clusterIP=10.0.0.77", "spec.ports.0.port=81", "spec={type: ExternalName, externalName: a.test}"],
     ),
+    (
+        "v1/Pod",
+        {"spec": {**POD, "serviceAccountName": "runner", "tolerations": [{"key": "a", "operator": "Exists"}]}},
+        ["spec.containers.0.image=web:2", "spec.containers.0.args=[a]", "spec.tolerations.0.key=b"],
+    ),
     ("v1/Service", {"spec": PORTS}, ["spec.clusterIP=None", "spec.type=NodePort"]),
     ("v1/ConfigMap", {"data": {"a": "b"}}, ["data.a=c", "immutable=true"]),
     ("v1/ConfigMap", {"data": {"a": "b"}, "immutable": True}, ["data.a=c", "data.b=c", "data", "immutable"]),
@@ -74,6 +79,7 @@ def changed(text, change):
 
 def test_vet_immutable_fails_where_the_api_server_refuses_the_update(cluster):  # noqa: F811
     namespace, ours, theirs = cluster.namespace(), {}, {}
+    cluster.create(f"/api/v1/namespaces/{namespace}/serviceaccounts", "metadata: {name: runner}")
     for number, (resource_type, body, changes) in enumerate(CASES):
         version, _, kind = resource_type.rpartition("/")
         live = json.dumps({"apiVersion": version, "kind": kind, "metadata": {"name": f"r{number}"}, **body})
