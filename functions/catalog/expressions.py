@@ -6,12 +6,14 @@ from typing import Annotated
 
 from functions.api import AttributeValue, ValidationResult, verdict
 from functions.catalog.common import KeyValue, builtin
+from functions.engine.locating import MOST_POINTED_AT, pointing
 from functions.engine.parameters import Param
-from functions.formats.json_input import expect, field
+from functions.engine.returned import returned_attributes
+from functions.formats.json_input import field
 from functions.languages import cel
+from functions.model.attributes import Attribute
 from functions.model.draft import DraftResource, Unit
 from functions.model.matching import select
-from functions.model.registry import GENERAL_GROUP
 from functions.toolchains.kubernetes.list_keys import key_field
 from functions.values import Place, Value, as_text, same, type_name
 
@@ -29,11 +31,14 @@ Condition = Annotated[
 @builtin(also=["vet-celexpr"])
 def cel_validate(unit: Unit, validation_expr: Condition) -> ValidationResult:
     """Pass if the expression is true for every resource. A fault, such as a missing key, fails that resource."""
-    results = cel.evaluate(validation_expr, ("r",), [[resource.data] for resource in unit.resources])
+    rows = [[resource.data] for resource in unit.resources]
+    results = cel.evaluate(validation_expr, ("r",), rows)
+    failed = {index: result for index, result in enumerate(results) if result.value is not True}
+    causes = cel.explain(validation_expr, ("r",), [rows[index] for index in failed])
+    # ConfigHub's result has no FailedAttributes, and callers compare with it, so the paths are in the details alone.
     details = [
-        f"{resource}: {_why_not(result)}"
-        for resource, result in zip(unit.resources, results, strict=True)
-        if result.value is not True
+        pointing(f"{unit.resources[index]}: {_why_not(result)}", places)
+        for (index, result), places in zip(failed.items(), causes, strict=True)
     ]
     return verdict(not details, details)
 
@@ -52,30 +57,18 @@ def _expression(gives: str, example: str) -> Param:
     return Param(description, example, data_type="CEL", parse=partial(cel.check, variables=_VARIABLES))
 
 
+def _rows(unit: Unit, params: Sequence[tuple[str, str]]) -> list[list[Value]]:
+    return [[resource.data, resource.data, dict(params), unit.context] for resource in unit.resources]
+
+
 def _evaluate(unit: Unit, expression: str, params: Sequence[tuple[str, str]]) -> list[tuple[DraftResource, cel.Result]]:
-    rows = [[resource.data, resource.data, dict(params), unit.context] for resource in unit.resources]
-    return [*zip(unit.resources, cel.evaluate(expression, _VARIABLES, rows), strict=True)]
+    return [*zip(unit.resources, cel.evaluate(expression, _VARIABLES, _rows(unit, params)), strict=True)]
 
 
-def _attributes(resource: DraftResource, items: Value) -> list[AttributeValue]:
-    """Attribute values from the maps that an expression gave. The resource is the one at hand unless they say."""
-    found = []
-    for item in expect(items, list, "the list of attributes"):
-        record = expect(item, dict, "each attribute")
-        name, value = field(record, "ResourceName", str) or resource.name, record.get("Value")
-        attribute: AttributeValue = {
-            "ResourceName": name,
-            "ResourceNameWithoutScope": name.rpartition("/")[2],
-            "ResourceType": field(record, "ResourceType", str) or resource.type,
-            "ResourceCategory": resource.category,
-            "Path": field(record, "Path", str),
-            "AttributeName": field(record, "AttributeName", str) or GENERAL_GROUP,
-            "DataType": type_name(value) if isinstance(value, str | int) else "JSON",
-            "Value": value,
-            "Index": 0,
-        }
-        found.append(attribute)
-    return found
+def _needs_explaining(result: cel.Result) -> bool:
+    if isinstance(result.value, dict):
+        return not (result.value.get("passed") or result.value.get("failed_attributes"))
+    return result.value is not True
 
 
 @builtin(reads_context="if named")
@@ -87,17 +80,22 @@ def vet_cel(
     *param: KeyValue,
 ) -> ValidationResult:
     """Pass if the expression passes for every resource. A fault, such as a missing key, fails that resource."""
+    rows, results = _rows(unit, param), _evaluate(unit, expression, param)
+    wanted = [index for index, (_, result) in enumerate(results) if _needs_explaining(result)]
+    causes = dict(zip(wanted, cel.explain(expression, _VARIABLES, [rows[index] for index in wanted]), strict=True))
     passed, details, failed = True, [], []
-    for resource, result in _evaluate(unit, expression, param):
+    for index, (resource, result) in enumerate(results):
+        places = causes.get(index, [])[:MOST_POINTED_AT]
+        failed += [Attribute(resource, place).report() for place in places]
         if isinstance(result.value, dict):
             own = [as_text(detail) for detail in field(result.value, "details", list)]
-            failed += _attributes(resource, result.value.get("failed_attributes"))
+            failed += returned_attributes(resource, result.value.get("failed_attributes"))
             if not field(result.value, "passed", bool):
-                passed, own = False, own or [f"{resource}: the expression did not pass"]
+                passed, own = False, own or [pointing(f"{resource}: the expression did not pass", places)]
             details += own
         elif result.value is not True:
             passed = False
-            details.append(f"{resource}: {_why_not(result)}")
+            details.append(pointing(f"{resource}: {_why_not(result)}", places))
     return verdict(passed, details, failed)
 
 
@@ -117,7 +115,7 @@ def get_cel(
     for resource, result in _evaluate(unit, expression, param):
         if result.fault:
             raise resource.error((), result.fault)
-        found += _attributes(resource, result.value)
+        found += returned_attributes(resource, result.value)
     return found
 
 

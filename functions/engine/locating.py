@@ -9,14 +9,23 @@ from functions.api import AttributeValue, ResourceInfo
 from functions.errors import EngineError
 from functions.model.config import Config
 from functions.model.resource import Resource
+from functions.paths import format_path
+from functions.values import Place
 
 LONGEST_PLACE = 2000
+MOST_POINTED_AT = 20
+_POINTER = "; look at "
 
 
 class Objection(NamedTuple):
     message: str
     line: int | None
     path: str = ""
+
+
+def pointing(detail: str, places: Sequence[Place]) -> str:
+    """A detail that names a resource, with the paths in it at which a `Locator` will report it."""
+    return detail + _POINTER + ", ".join(map(format_path, places[:MOST_POINTED_AT])) if places else detail
 
 
 class Locator:
@@ -43,15 +52,19 @@ class Locator:
                 explained.add(place)
                 path = places[place]["Path"]
                 yield Objection(path + detail.removeprefix(place), self.line(places[place], path), path)
+            elif (resource := self.named_in(detail)) and _POINTER in detail:
+                message, _, paths = detail.rpartition(_POINTER)
+                for path in paths.split(", "):
+                    explained.add(f"{resource}: {path}")
+                    yield Objection(message + _POINTER + path, self.line(resource.info(), path), path)
             else:
-                resource = self._named_in(detail)
                 yield Objection(detail, resource.line() if resource else None)
         for place, attribute in places.items():
             if place not in explained:
                 path = attribute["Path"]
                 yield Objection(f"does not accept {path}", self.line(attribute, path), path)
 
-    def _named_in(self, detail: str) -> Resource | None:
+    def named_in(self, detail: str) -> Resource | None:
         words = [word.strip(":,;") for word in detail.split()]
         pairs = (f"{first} {second}" for first, second in pairwise(words))
         return next((self._by_name[pair] for pair in pairs if pair in self._by_name), None)

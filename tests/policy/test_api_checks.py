@@ -28,7 +28,7 @@ def test_problems_have_the_lines_of_the_text_as_sent_though_a_trigger_would_move
         acme.admin.ok("POST", "spaces/dev/check", {"ToolchainType": KUBERNETES, "Data": text}),
     ):
         assert places(reply)[0] == ("org-trigger/complete", "Error", 13)
-        assert {("trigger/big", "Warning", 2), ("schema", "Warning", 14)} <= set(places(reply))
+        assert {("trigger/big", "Warning", 8), ("schema", "Warning", 14)} <= set(places(reply))
         assert (reply["Passed"], reply["Mutators"], reply["PassedChecks"]) == (False, ["owner"], ["trigger/owner"])
         assert "+    owner: shop" in reply["Diff"]
         assert reply["Resources"] == [{"ResourceType": "apps/v1/Deployment", "ResourceName": "shop/web", "Line": 2}]

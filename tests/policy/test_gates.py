@@ -87,7 +87,8 @@ def test_a_trigger_covers_its_own_scope_toolchain_and_event(world):
     assert (closed(world), Run.objects.count()) == ({}, 0)
     add(world, "all", "cel-validate", ENOUGH, space=None)
     drain()
-    assert closed(world) == {"org-trigger/all": "apps/v1/Deployment shop/web: the expression is false (line 2)"}
+    reason = "apps/v1/Deployment shop/web: the expression is false; look at spec.replicas (line 2)"
+    assert closed(world) == {"org-trigger/all": reason}
 
 
 def test_changing_a_trigger_voids_its_results_but_making_it_a_warning_does_not(world):

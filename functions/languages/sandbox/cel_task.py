@@ -6,31 +6,27 @@ from functools import lru_cache
 from typing import Any
 
 from cel_expr_python import cel
-from cel_expr_python.ext import ext_bindings, ext_encoders, ext_lists, ext_math, ext_optional, ext_strings
 
 from functions.errors import EngineError
+from functions.languages.sandbox.cel_blame import blame
+from functions.languages.sandbox.cel_libraries.environment import compiler, interpreter
+from functions.languages.sandbox.cel_syntax import read_tree
 
 _COMPILE_FAULT = re.compile(r"<input>:(-?\d+):(-?\d+): (.*)")
 _STATUS = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
-
-
-@lru_cache(maxsize=16)
-def _environment(variables: tuple[str, ...]) -> cel.Env:
-    extensions = [
-        ext_bindings.ExtBindings(),
-        ext_encoders.ExtEncoders(),
-        ext_lists.ExtLists(),
-        ext_math.ExtMath(),
-        ext_optional.ExtOptional(),
-        ext_strings.ExtStrings(),
-    ]
-    return cel.NewEnv(variables=dict.fromkeys(variables, cel.Type.DYN), extensions=extensions)
+# A string or a comment, to be left alone; or exists_one with two variables, which the compiler knows as existsOne.
+_EXISTS_ONE = re.compile(
+    r"""[rR]('{3}|"{3}|['"]).*?\1|('{3}|"{3}|['"])(?:\\.|[^\\])*?\2|//[^\n]*"""
+    r"|(?P<macro>\bexists_one)(?=\s*\(\s*\w+\s*,\s*\w+\s*,)",
+    re.DOTALL,
+)
 
 
 @lru_cache(maxsize=128)
 def _compile(expression: str, variables: tuple[str, ...]) -> cel.Expression:
+    source = _EXISTS_ONE.sub(lambda found: "existsOne " if found["macro"] else found[0], expression)
     try:
-        return _environment(variables).compile(expression)
+        return interpreter().deserialize(compiler(variables).compile(source).serialize())
     except (RuntimeError, TypeError) as error:
         found = _COMPILE_FAULT.search(str(error))
         place = f" at line {found[1]}, column {found[2]}" if found and int(found[1]) > 0 else ""
@@ -39,9 +35,14 @@ def _compile(expression: str, variables: tuple[str, ...]) -> cel.Expression:
         ) from None
 
 
-def run(expression: str, variables: list[str], rows: list[list[Any]]) -> list[tuple[Any, str]]:
+def run(expression: str, variables: list[str], rows: list[list[Any]], explain: bool = False) -> list[Any]:
+    """For each row, its value and its fault; or, to `explain`, the places in `r` that decided the value."""
     program = _compile(expression, tuple(variables))
-    return [_evaluate(program, dict(zip(variables, row, strict=True))) for row in rows]
+    inputs = [dict(zip(variables, row, strict=True)) for row in rows]
+    if explain:
+        tree = read_tree(program.serialize())
+        return [blame(tree, data) for data in inputs]
+    return [_evaluate(program, data) for data in inputs]
 
 
 def _evaluate(program: cel.Expression, data: dict[str, Any]) -> tuple[Any, str]:

@@ -14,7 +14,7 @@ def test_cel_names_each_failing_resource():
     result = validate(f"{DEPLOYMENT}---\n{HEAD}", call("cel-validate", "r.spec.replicas > 2.5"))
     assert not result["Passed"]
     too_few, no_spec = result["Details"]
-    assert too_few == "apps/v1/Deployment dev/shop: the expression is false"
+    assert too_few == "apps/v1/Deployment dev/shop: the expression is false; look at spec.replicas"
     assert no_spec.startswith("v1/ConfigMap /settings: ")
     assert "spec" in no_spec
 

@@ -1,0 +1,4 @@
+"""The functions that Kubernetes adds to CEL, with its answers. These run only inside the sandbox.
+
+An error never quotes the value: it becomes a gate's reason, which travels further than the text does.
+"""
