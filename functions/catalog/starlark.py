@@ -73,10 +73,11 @@ def get_starlark(
 
 
 def edit(unit: Unit, program: str, params: Mapping[str, Value]) -> None:
-    for resource, value, fault in starlark.evaluate(program, "", params, unit.resources):
-        if fault:
-            raise resource.error((), fault)
-        replace_data(resource, value, "r must stay")
+    with unit.for_upsert() as target:
+        for resource, value, fault in starlark.evaluate(program, "", params, target.resources):
+            if fault:
+                raise resource.error((), fault)
+            replace_data(resource, value, "r must stay")
 
 
 def validate(unit: Unit, program: str, params: Mapping[str, Value]) -> ValidationResult:

@@ -4,14 +4,42 @@ from functions.api import AttributeValue
 from functions.formats.json_input import expect, field
 from functions.model.draft import DraftResource
 from functions.model.registry import GENERAL_GROUP
-from functions.values import Value, type_name
+from functions.values import Place, Value, type_name
 
 
 def replace_data(resource: DraftResource, data: Value, demand: str) -> None:
     """Make this the resource's data. `demand` starts the refusal of a value that could not be one."""
     if not isinstance(data, dict) and type(data) is not type(resource.data):
         raise resource.error((), f"{demand} a {type_name(resource.data)}, not {type_name(data)}")
-    resource.set((), data)
+    resource.visited = True
+    if resource.untyped:  # There, writing one key also rearranges the keys that share its prefix.
+        resource.set((), data)
+    else:
+        _write_difference(resource, (), resource.data, data)
+
+
+def _write_difference(resource: DraftResource, place: Place, old: Value, new: Value) -> None:
+    """As `resource.set`, but parts that stay are passed over at the speed of C."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old.keys() - new.keys():
+            resource.delete((*place, key))
+        for key, item in new.items():
+            if key not in old:
+                resource.set((*place, key), item)
+            elif _differs(old[key], item):
+                _write_difference(resource, (*place, key), old[key], item)
+        return
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        changed = [index for index, item in enumerate(new) if _differs(old[index], item)]
+        if len(changed) == 1:  # Several may have changed places, which `set` works out.
+            [index] = changed
+            _write_difference(resource, (*place, index), old[index], new[index])
+            return
+    resource.set(place, new)
+
+
+def _differs(old: Value, new: Value) -> bool:
+    return bool(old != new) or repr(old) != repr(new)  # Equality alone takes 1, 1.0 and true for the same.
 
 
 def returned_attributes(resource: DraftResource, items: Value) -> list[AttributeValue]:

@@ -34,7 +34,9 @@ def main() -> None:
         try:
             reply = json.dumps([run(**arguments), ""])
             if len(reply) > longest_reply:
-                raise EngineError(f"the result has more than {longest_reply:,} bytes")
+                raise EngineError(
+                    f"the result has more than {longest_reply:,} bytes, four times HEDGEROW_MAX_UNIT_BYTES"
+                )
         except EngineError as error:
             reply = json.dumps([None, str(error)])
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -97,7 +97,7 @@ def library() -> starlark.FrozenModule:
 def _need_strings(**arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str):
-            raise EngineError(f"the argument {name} must be a string")
+            raise EngineError(f"the argument `{name}` must be a string")
 
 
 def _find(method: str, pattern: str, string: str) -> list[Any] | None:

@@ -101,17 +101,22 @@ def _evaluate(
         return str(starlark.eval_with(options, module, _own(f"_encode_result_({source})"), GLOBALS).value)
 
     options = starlark.EvalOptions(check_cancelled=out_of_steps)
+    stage = "the program cannot be run"
     try:
         module = _new_module(resource, params)
         # The program's last value is converted to Python, which fails for some, so it must end in a statement.
         starlark.eval_with(options, module, _parse(f"{program}\npass"), GLOBALS)
-        text = value_of(f"{entry}(r)" if entry else "r")
+        if entry:
+            stage = f"{entry}(r) cannot be called"
+            starlark.eval_with(options, module, _own(f"_returned_ = {entry}(r)"), GLOBALS)
+        stage = "the result cannot be used"
+        text = value_of("_returned_" if entry else "r")
         if not entry and "object" in program and text == value_of("_given_"):
             text = value_of("object")  # The program may have assigned to this name instead.
         return json.loads(text), None, False
     except starlark.StarlarkError as error:
         reason, line, column = _fault(error)
-        return None, (reason if line else f"the result cannot be used: {reason}", line, column), stopped
+        return None, (reason if line else f"{stage}: {reason}", line, column), stopped
     except (ValueError, RecursionError):
         return None, ("the result is nested too deeply, or holds a number with too many digits", None, None), False
 
