@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 
 from console.common.scope import ORG
 from console.web.core.addresses import link
@@ -60,20 +60,9 @@ def _address(visit: Visit, use: Use) -> str:
 def edit(visit: Visit) -> HttpResponse:
     """For a new function or a new version. A trial answers with its results alone, so the form stays as it is."""
     visit.require(Role.ADMIN)
-    data, context = visit.posted, dict[str, Any]()
-    latest = list_versions(**_named(visit))[0] if "function" in visit.kwargs else None
-    if latest and latest.deleted_at:
-        if data is None:
-            raise NotFound("No such saved function.")
-        # What was typed becomes a new function, once the user has been told. Only that form sends a name.
-        data, context["deleted"] = data.copy(), latest
-        if "slug" not in data:
-            data.update({"slug": latest.slug, "kind": latest.kind})
-            data.pop("save", None)
-        latest = None
-    if data is None:
-        start = get_version(**_named(visit), number=visit.query("from")) if latest and visit.query("from") else latest
-        data = first_values(start, latest.number if latest else None)
+    last = list_versions(**_named(visit))[0] if "function" in visit.kwargs else None
+    latest, deleted = (None, last) if last and last.deleted_at else (last, None)
+    data, context = _values(visit, latest, deleted), dict[str, Any]()
     form = FunctionForm(data, latest)
     if visit.posted is None:
         hide_errors(form)
@@ -86,7 +75,6 @@ def edit(visit: Visit) -> HttpResponse:
                     context = _try(visit, form)
             except NewerVersion as newer:
                 # Now that the user sees the other version, saving again goes on top of it.
-                form.data = data = data.copy()
                 data["base"] = str(newer.latest.number)
                 context = {"newer": newer.latest, "diff": compare(newer.latest.program, form.cleaned_data["program"])}
             except Invalid as error:
@@ -98,12 +86,27 @@ def edit(visit: Visit) -> HttpResponse:
         "functions/trial.html" if visit.in_background else "functions/editor.html",
         form=form,
         latest=latest,
+        deleted=deleted,
         starters=STARTERS.items(),
         spaces=spaces.order_by("slug").values_list("slug", flat=True),
         most=settings.HEDGEROW_INTERACTIVE_UNITS,
         crumbs=[*_crumbs(visit), (latest.name if latest else "New function", "")],
         **context,
     )
+
+
+def _values(visit: Visit, latest: FunctionVersion | None, deleted: FunctionVersion | None) -> QueryDict:
+    if visit.posted is None:
+        if deleted:
+            raise NotFound("No such saved function.")
+        start = get_version(**_named(visit), number=visit.query("from")) if latest and visit.query("from") else latest
+        return first_values(start, latest.number if latest else None)
+    data = visit.posted.copy()
+    # What was typed for a deleted function becomes a new one, once the user has been told. That form sends a name.
+    if deleted and "slug" not in data:
+        data.update({"slug": deleted.slug, "kind": deleted.kind})
+        data.pop("save", None)
+    return data
 
 
 def _save(visit: Visit, form: FunctionForm, latest: FunctionVersion | None) -> HttpResponse:

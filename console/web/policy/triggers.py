@@ -68,8 +68,8 @@ def edit(visit: Visit) -> HttpResponse:
     if form.stale:
         merged = QueryDict(mutable=True)
         merged["toolchain"] = form.stale.merged["toolchain"]
-        fill_step(merged, visit.library, STEP, form.stale.merged["function"][0], visit.library)
-        step = _step(merged, validate=False)
+        fill_step(merged, STEP, form.stale.merged["function"][0], visit.library)
+        step = _step(merged, visit.library, validate=False)
     template = "policy/triggers/form.html" if visit.in_background else "policy/triggers/edit.html"
     return _render(visit, template, form=form, step=step, trigger=trigger)
 

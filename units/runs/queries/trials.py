@@ -83,7 +83,7 @@ def try_draft(
             tried.error = faults[0]
             tried.line = int(found[1]) if (found := _PROGRAM_LINE.search(tried.error)) else None
         elif outcome.changed:
-            names = {"old_name": f"a/{each.full_name}", "new_name": f"b/{each.full_name}"}
-            tried.diff = unified_diff(before.text, outcome.config.text, **names)
+            name = each.full_name
+            tried.diff = unified_diff(before.text, outcome.config.text, old_name=f"a/{name}", new_name=f"b/{name}")
         results.append(tried)
     return Trial(units.count(), results)
