@@ -1,4 +1,4 @@
-"""The function that checks which images run."""
+"""The functions that check which images run."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ from functions.languages.regexps import compile_regexp
 from functions.model.attributes import Attribute
 from functions.model.draft import Unit
 from functions.model.projection import ProjectedResource
+from functions.toolchains.kubernetes.image_names import VARIABLE, split_image
 from functions.toolchains.kubernetes.images import IMAGE_GROUP, lone_tags, unreadable_values
+from functions.toolchains.kubernetes.pods import fixed_pod
+from functions.toolchains.kubernetes.types import CONTAINER_LISTS
 from functions.values import Value, as_text
 
 # The last three are for numbers and booleans, so they say nothing about an image.
@@ -78,6 +81,30 @@ def vet_images(
         tags = ((place, tag) for place, tag in lone_tags(resource) if denied.covers(f":{tag}"))
         found += findings(resource, ((place, f"the tag {tag[:300]} is denied") for place, tag in tags))
     return judge(found)
+
+
+@builtin(*WITH_IMAGES)
+def vet_image_tags(unit: Unit) -> ValidationResult:
+    """Fail on each image with the tag latest and no digest, and on a container's image with neither tag nor digest.
+
+    Elsewhere an image may have no tag, since a chart or an operator then supplies it.
+    """
+    found = []
+    for attribute, image, remark in _both_readings(unit):
+        reference = split_image(image)[1]
+        if reference == ":latest":
+            found.append((attribute, f"the image {image[:300]}{remark} has the tag latest"))
+        elif image and not (reference or VARIABLE.search(image)) and _is_pulled_as_written(attribute):
+            found.append((attribute, f"the image {image[:300]}{remark} has no tag, which means latest"))
+    for resource in unit.resources:
+        found += findings(resource, ((place, UNREADABLE) for place, _ in unreadable_values(resource)))
+        found += findings(resource, ((at, "the tag is latest") for at, tag in lone_tags(resource) if tag == "latest"))
+    return judge(found)
+
+
+def _is_pulled_as_written(image: Attribute) -> bool:
+    in_container = any(key in CONTAINER_LISTS for key in image.place[-3:-2])
+    return not image.view and (in_container or bool(fixed_pod(image.resource.type)))
 
 
 def _both_readings(unit: Unit) -> Iterator[tuple[Attribute, str, str]]:
