@@ -66,7 +66,8 @@ class TriggersHandler:
         announce_closed_gates(self.run, rows)
         # Another check of the same revision may have finished first.
         TriggerResult.objects.bulk_create(rows, ignore_conflicts=True)
-        queue_check(self.run.actor, Unit.objects.filter(pk__in=[unit.pk for unit in outdated]), number=self.number)
+        again = Unit.objects.filter(pk__in=[unit.pk for unit in outdated])
+        queue_check(self.run.actor, again, number=self.number, join=True)
         return [new_result(self.run, unit) if unit in outdated else checked.result for unit, checked in done]
 
     def _revision(self, unit: Unit) -> Revision:
