@@ -29,6 +29,8 @@ COLLECTIONS = (
     "policy.reviews",
     "policy.rules",
     "policy.triggers",
+    "policy.standing",
+    "policy.starter",
     "runs.runs",
     "search.saved",
     "search.fleet",

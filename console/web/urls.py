@@ -20,7 +20,7 @@ from console.web.home import home, palette
 from console.web.lineage import conflicts, lineage
 from console.web.messages import mail, webhooks
 from console.web.onboarding import start
-from console.web.policy import gates, reviews, rules, triggers, verdicts
+from console.web.policy import gates, reviews, rules, standing, starter, triggers, verdicts
 from console.web.promotion import namesakes, pipeline
 from console.web.queue import workers
 from console.web.releases import health, releases, rollbacks
@@ -51,6 +51,8 @@ urlpatterns = [
         namesakes,
         start,
         triggers,
+        standing,
+        starter,
         rules,
         verdicts,
         home,

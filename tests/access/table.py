@@ -164,6 +164,7 @@ _REST = [
     ("PATCH", SAVED_FUNCTION, {"Description": "Kept"}, "admin"),
     ("DELETE", SAVED_FUNCTION, None, "admin"),
     ("GET", ORG + "/fleet", None, "viewer"),
+    ("GET", ORG + "/policy", None, "viewer"),
     ("GET", ORG + "/fleet/export", None, "viewer"),
     *[
         row
@@ -215,6 +216,9 @@ _REST = [
         row
         for scope in (ORG, S)
         for row in [
+            ("GET", scope + "/starter-set", None, "viewer"),
+            ("POST", scope + "/starter-set", {}, "admin"),
+            ("POST", scope + "/starter-set/preview", {}, "admin"),
             ("GET", scope + "/triggers", None, "viewer"),
             ("POST", scope + "/triggers", {**TRIGGER, "Slug": "other"}, "admin"),
             ("GET", scope + "/triggers/{trigger}", None, "viewer"),
@@ -336,7 +340,18 @@ _PAGES = [
     *_press(OWNER, "", "/account/tokens/{token}/revoke"),
     # The organization
     *_read(
-        "viewer", ORG, "", "/spaces", "/palette", "/saved", "/reviews", "/runs", "/audit", "/fleet", "/fleet/export"
+        "viewer",
+        ORG,
+        "",
+        "/spaces",
+        "/palette",
+        "/saved",
+        "/reviews",
+        "/runs",
+        "/audit",
+        "/fleet",
+        "/fleet/export",
+        "/policy",
     ),
     *_read("viewer", ORG, "/events"),
     *_read("admin", ORG, "/workers"),
@@ -367,6 +382,8 @@ _PAGES = [
         for scope in (ORG, S)
         for row in [
             *_read("viewer", scope, "/triggers"),
+            *_form(scope + "/starter-set", {"policies": "limits", "pod_security": "baseline", "turn_on": 1}, "admin"),
+            *_form(scope + "/policy/{trigger}", {}, "editor", 200, shown_to="viewer"),
             *_form(scope + "/new-trigger", TRIGGER_FORM, "admin"),
             *_form(scope + "/triggers/{trigger}", TRIGGER_FORM, "admin"),
             *_press("admin", scope, "/triggers/{trigger}/check", "/triggers/{trigger}/delete"),

@@ -24,6 +24,7 @@ from units.queue.services import queue_due_runs
 from units.queue.sweep import sweep
 from units.queue.worker import work_batch
 from units.releases.queries.releases import RELEASE_RUN
+from units.runs.queries.starter import STARTER_PREVIEW_RUN
 from units.runs.services.changes import REVERT_RUN
 from units.runs.services.runs import FUNCTIONS_RUN
 from units.store.services.revisions import save_text
@@ -107,8 +108,10 @@ REQUESTS = {
 }
 # No request starts the checks, and only a large revert is a run. That one has the executor of an update.
 UNASKED = (TRIGGERS_RUN, CHECK_RUN, change_sets.REVERT_RUN)
-# A request waits for a whole run, so those kinds are tested with their features.
-ON_UNITS_OR_TARGETS = [name for name, kind in KINDS.items() if name not in UNASKED and not kind.whole]
+# A request waits for a whole run, and only admins preview the starter set, so those are tested with their features.
+ON_UNITS_OR_TARGETS = [
+    name for name, kind in KINDS.items() if name not in (*UNASKED, STARTER_PREVIEW_RUN) and not kind.whole
+]
 LOSSES = {
     "demoted": lambda user, space: Membership.objects.filter(user=user).update(role="viewer"),
     "removed": lambda user, space: Membership.objects.filter(user=user).delete(),

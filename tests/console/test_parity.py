@@ -128,6 +128,9 @@ PAGES = {
     "revision-restore": "restoreRevision",
     "revision-check": "checkRevision",
     # Triggers
+    "organization-policy": "getPolicy",
+    "organization-starter-set": "listOrganizationStarterSet turnOnOrganizationStarterSet previewOrganizationStarterSet",
+    "space-starter-set": "listStarterSet turnOnStarterSet previewStarterSet",
     **{
         route: operations
         for scope, noun in [("organization", "OrganizationTrigger"), ("space", "Trigger")]
@@ -135,6 +138,7 @@ PAGES = {
             f"{scope}-triggers": f"list{noun}s",
             f"{scope}-new-trigger": f"create{noun}",
             f"{scope}-trigger": f"get{noun} update{noun}",
+            f"{scope}-trigger-units": "openChangeSet startRun",
             f"{scope}-trigger-check": f"check{noun}",
             f"{scope}-trigger-delete": f"delete{noun}",
         }.items()

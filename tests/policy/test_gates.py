@@ -170,7 +170,7 @@ def test_a_run_previews_and_writes_its_triggers_without_a_second_run(world):
         RevisionSource.TRIGGER,
     ]
     assert (list(closed(world)), run.results.get().revision_number) == (["trigger/enough"], 3)
-    assert Run.objects.filter(kind=TRIGGERS_RUN).count() == 2
+    assert Run.objects.filter(kind=TRIGGERS_RUN).count() == 1  # from adding the triggers
 
 
 def test_is_approved_follows_approvals_and_leaves_other_results_alone(world):

@@ -35,6 +35,7 @@ SECTIONS = {
     **dict.fromkeys(["search", "saved", "bulk"], "search"),
     **dict.fromkeys(["runs", "new-run"], "runs"),
     **dict.fromkeys(["change-sets", "new-change-set"], "change-sets"),
+    **dict.fromkeys(["policy", "starter-set"], "policy"),
     "pipeline": "pipeline",
     "fleet": "fleet",
     "functions": "functions",

@@ -22,6 +22,7 @@ PAGES = (
     ("Spaces", "layers", "spaces", Role.VIEWER),
     ("Search", "search", "search", Role.VIEWER),
     ("Fleet", "grid-3x3", "fleet", Role.VIEWER),
+    ("Policy", "shield-check", "policy", Role.VIEWER),
     ("Reviews", "stamp", "reviews", Role.VIEWER),
     ("Runs", "play", "runs", Role.VIEWER),
     ("Run functions", "play", "new-run", Role.VIEWER),

@@ -16,6 +16,7 @@ from console.web.core.visit import WRITE, Visit, route
 from console.web.delivery.discovery import form_link
 from console.web.delivery.operations import run_page
 from console.web.onboarding.start import onboarding_run_page
+from console.web.policy.starter import starter_preview_page
 from console.web.promotion.pipeline import promotion_run_page
 from console.web.releases.rollbacks import release_run_page
 from console.web.runs.left_out import commit_for, left_out_names
@@ -35,6 +36,7 @@ from units.releases.queries.releases import RELEASE_RUN
 from units.runs.queries.changes import list_groups, related_runs
 from units.runs.queries.counts import RESULT_COUNTS, narrow_counts
 from units.runs.queries.runs import RunFilter, list_results, list_runs, steps_that_found_nothing
+from units.runs.queries.starter import STARTER_PREVIEW_RUN
 from units.runs.services.changes import REVERT_RUN
 from units.runs.services.runs import FUNCTIONS_RUN, cancel_run, may_cancel
 
@@ -93,6 +95,8 @@ def detail(visit: Visit) -> HttpResponse:
         return source_run_page(visit, run, run_crumbs(run))
     if run.kind in (SURVEY_RUN, SETUP_RUN):
         return onboarding_run_page(visit, run, run_crumbs(run))
+    if run.kind == STARTER_PREVIEW_RUN:
+        return starter_preview_page(visit, run, run_crumbs(run))
     if KINDS[run.kind].whole:
         return whole_run_page(visit, run, run_crumbs(run))
     if run.kind == DISCOVER_RUN and (address := form_link(run)):

@@ -43,10 +43,7 @@ REVISIONS = Rows(revision="pk", number="number", unit="unit__")
 
 def unmet_triggers(rows: Rows) -> QuerySet[Trigger]:
     """As a subquery: the triggers in force on a row that have not passed on its revision."""
-    passes = TriggerResult.objects.filter(
-        trigger=OuterRef("pk"), revision=OuterRef(OuterRef(rows.revision)), passed=True
-    )
-    return _triggers_on(rows).filter(~Exists(passes))
+    return _triggers_on(rows).filter(~Exists(_results(rows).filter(passed=True)))
 
 
 def review_rules(rows: Rows, *, warning: bool = False) -> dict[str, Q]:
@@ -101,21 +98,51 @@ def gate_closed(name: str | None = None, *, warning: bool = False) -> Q:
         return Q(Exists(unmet), *reviews.values(), *([] if warning else [Exists(_unmet_rules())]), _connector=Q.OR)
     if name.startswith(RULE_GATE) and not warning:
         return Q(Exists(_unmet_rules().filter(slug=name.removeprefix(RULE_GATE))))
-    scope, _, slug = name.partition("/")
-    if scope in {SPACE_GATE, ORGANIZATION_GATE}:
-        return Q(Exists(unmet.filter(slug=slug, space__isnull=scope == ORGANIZATION_GATE)))
-    return reviews.get(name, Q(pk__in=[]))
+    return reviews[name] if name in reviews else Q(Exists(_with_gate_name(unmet, name)))
+
+
+def trigger_failed(gate: str) -> Q:
+    """Selects the units whose head has failed the trigger with this gate name, be it a gate or a warning."""
+    return Q(Exists(_with_gate_name(failed_triggers(), gate)))
+
+
+def trigger_pending(gate: str) -> Q:
+    return Q(Exists(_with_gate_name(pending_triggers(), gate)))
+
+
+def failed_triggers() -> QuerySet[Trigger]:
+    """As a subquery of units: the triggers in force that failed on the head, or could not run."""
+    return _triggers_on(HEADS).filter(Exists(_results(HEADS).filter(passed=False)))
+
+
+def pending_triggers() -> QuerySet[Trigger]:
+    return _triggers_on(HEADS).filter(~Exists(_results(HEADS)))
+
+
+def trigger_count(triggers: QuerySet[Trigger]) -> Expression:
+    return Coalesce(Subquery(triggers.values("organization").annotate(n=Count("*")).values("n")), 0)
 
 
 def gate_count(*, warning: bool = False) -> Expression:
     """How many gates a unit's head has closed, or how many warnings."""
-    unmet = unmet_triggers(HEADS).filter(warn=warning).values("organization").annotate(n=Count("*"))
-    count: Expression = Coalesce(Subquery(unmet.values("n")), 0)
+    count = trigger_count(unmet_triggers(HEADS).filter(warn=warning))
     if not warning:
         count += Coalesce(Subquery(_unmet_rules().values("space").annotate(n=Count("*")).values("n")), 0)
     for closed in review_rules(HEADS, warning=warning).values():
         count += Case(When(closed, then=1), default=0)
     return count
+
+
+def _with_gate_name(triggers: QuerySet[Trigger], name: str) -> QuerySet[Trigger]:
+    scope, _, slug = name.partition("/")
+    if scope not in {SPACE_GATE, ORGANIZATION_GATE}:
+        return triggers.none()
+    return triggers.filter(slug=slug, space__isnull=scope == ORGANIZATION_GATE)
+
+
+def _results(rows: Rows) -> QuerySet[TriggerResult]:
+    """As a subquery of triggers, in a query of rows."""
+    return TriggerResult.objects.filter(trigger=OuterRef("pk"), revision=OuterRef(OuterRef(rows.revision)))
 
 
 def _unmet_rules() -> QuerySet[ApprovalRule]:

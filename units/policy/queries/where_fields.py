@@ -6,7 +6,15 @@ from django.db.models import Count, Exists, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
 from units.models import Approval
-from units.policy.queries.gate_rules import gate_closed, gate_count
+from units.policy.queries.gate_rules import (
+    failed_triggers,
+    gate_closed,
+    gate_count,
+    pending_triggers,
+    trigger_count,
+    trigger_failed,
+    trigger_pending,
+)
 from units.search.queries.where import Collection
 
 
@@ -28,4 +36,6 @@ UNIT_FIELDS = {
     "ApprovedBy": Collection(has=_approved_by, size=_approver_count),
     "ApplyGates": _gates(warning=False),
     "ApplyWarnings": _gates(warning=True),
+    "FailedTriggers": Collection(has=trigger_failed, size=lambda: trigger_count(failed_triggers())),
+    "PendingTriggers": Collection(has=trigger_pending, size=lambda: trigger_count(pending_triggers())),
 }

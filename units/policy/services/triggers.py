@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import JSONField, Value
@@ -74,8 +74,63 @@ def create_trigger(
             raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
         trigger.save(force_insert=True)
         _audit(actor, "create", trigger, Event=trigger.event, FunctionName=versioned_name(trigger.invocation))
-        _check_units(actor, trigger)
+        _check_units(actor, trigger, join=True)
     return trigger
+
+
+class TurnedOn(NamedTuple):
+    triggers: list[Trigger]
+    changed: list[str]  # their slugs
+    run: Run | None
+
+
+def prepare_triggers(actor: Actor, triggers: Sequence[Trigger]) -> None:
+    """Refuse unsaved triggers as `create_trigger` would."""
+    for trigger in triggers:
+        _require_admin(actor, trigger)
+        _clean(trigger)
+
+
+@transaction.atomic
+def turn_on(*, actor: Actor, wanted: Sequence[Trigger]) -> TurnedOn:
+    """Store triggers that cover the same units, all or none, and check those units in one run.
+
+    One that exists is enabled, and made a gate if a gate is wanted. None is redefined, or made less strict.
+    """
+    prepare_triggers(actor, wanted)
+    Trigger.objects.bulk_create(wanted, ignore_conflicts=True)  # so that two requests at once both succeed
+    present = wanted[0].organization.triggers.filter(space=wanted[0].space)
+    if present.count() > LIMITS.invocations:
+        raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
+    locked = present.filter(slug__in=[each.slug for each in wanted]).select_for_update().order_by("pk")
+    stored = {each.slug: each for each in locked}
+    changed, unchecked = [], False
+    for trigger in wanted:
+        if (found := stored.get(trigger.slug)) is None:
+            raise Conflict(f"{trigger.slug} was deleted just now. Try again.")
+        if differing := [name for name in DEFINITION if getattr(found, name) != getattr(trigger, name)]:
+            words = " and ".join(differing).replace("_", " ")
+            raise Conflict(f"The trigger {found.slug} exists, and differs in its {words}. Edit it, or leave it out.")
+        unchecked |= found == trigger or found.disabled
+        if found == trigger:
+            _audit(actor, "create", found, Event=found.event, FunctionName=found.function_name)
+        elif not _tighten(actor, found, warn=trigger.warn):
+            continue
+        changed.append(found.slug)
+    run = _check_units(actor, wanted[0]) if unchecked else None
+    return TurnedOn([stored[each.slug] for each in wanted], changed, run)
+
+
+def _tighten(actor: Actor, trigger: Trigger, *, warn: bool) -> bool:
+    """Enable a locked trigger, and make it a gate unless a warning will do. Returns whether that changed it."""
+    warn = warn and (trigger.warn or trigger.disabled)
+    changed = [name for name, differs in (("Disabled", trigger.disabled), ("Warn", trigger.warn != warn)) if differs]
+    if changed:
+        trigger.version += trigger.disabled
+        trigger.disabled, trigger.warn, trigger.updated_at = False, warn, timezone.now()
+        trigger.save()
+        _audit(actor, "update", trigger, Changed=changed)
+    return bool(changed)
 
 
 def update_trigger(*, actor: Actor, trigger: Trigger, **values: Any) -> Trigger:
@@ -111,7 +166,7 @@ def update_trigger(*, actor: Actor, trigger: Trigger, **values: Any) -> Trigger:
         moved = {"FunctionName": versioned_name(stored.invocation)} if "function_version" in changed else {}
         _audit(actor, "update", stored, Changed=[name.title().replace("_", "") for name in changed], **moved)
         if renewed:
-            _check_units(actor, stored)
+            _check_units(actor, stored, join=True)
     return stored
 
 
@@ -131,7 +186,7 @@ def check_trigger(*, actor: Actor, trigger: Trigger) -> Run:
     run = _check_units(actor, trigger)
     if run is None:
         raise Conflict(f"There is nothing to check: {trigger.slug} is not a Mutation trigger in force on any unit.")
-    trigger.results.filter(passed=False, revision__in=_covered(trigger).values("head_revision")).delete()
+    trigger.results.filter(passed=False, revision__in=covered_units(trigger).values("head_revision")).delete()
     _audit(actor, "check", trigger, RunID=str(run.pk))
     return run
 
@@ -210,16 +265,16 @@ def _spaces(trigger: Trigger) -> SpaceQuerySet:
     return spaces.filter(pk=trigger.space_id) if trigger.space_id else spaces
 
 
-def _covered(trigger: Trigger) -> UnitQuerySet:
+def covered_units(trigger: Trigger) -> UnitQuerySet:
     selected = _spaces(trigger).filter(MapWithin(Value(trigger.space_labels, JSONField()), "labels"))
     return Unit.objects.filter(space__in=selected.values("pk"), toolchain=trigger.toolchain)
 
 
-def _check_units(actor: Actor, trigger: Trigger) -> Run | None:
+def _check_units(actor: Actor, trigger: Trigger, *, join: bool = False) -> Run | None:
     if trigger.disabled or trigger.event != TriggerEvent.MUTATION:
         return None
     _spaces(trigger).lock()  # waits for units that are being created, and for labels that are being changed
-    return queue_check(actor, _covered(trigger))
+    return queue_check(actor, covered_units(trigger), join=join)
 
 
 def _audit(actor: Actor, verb: str, trigger: Trigger, **details: object) -> None:
