@@ -24,4 +24,4 @@ def test_a_failing_trigger_shows_on_the_unit_its_revision_and_their_lists(acme):
     assert acme.viewer.ok("GET", "runs")["Results"] == []
     [run] = acme.viewer.ok("GET", "runs?kind=Triggers")["Results"]
     [result] = acme.viewer.ok("GET", f"runs/{run['ID']}/results")["Results"]
-    assert (run["Status"], result["TriggerResults"][0]["Line"]) == ("Succeeded", 2)
+    assert (run["Status"], result["TriggerResults"][0]["Line"]) == ("Succeeded", 8)

@@ -87,7 +87,7 @@ def test_a_trigger_covers_its_own_scope_toolchain_and_event(world):
     assert (closed(world), Run.objects.count()) == ({}, 0)
     add(world, "all", "cel-validate", ENOUGH, space=None)
     drain()
-    reason = "apps/v1/Deployment shop/web: the expression is false; look at spec.replicas (line 2)"
+    reason = "apps/v1/Deployment shop/web: the expression is false; look at spec.replicas (line 8)"
     assert closed(world) == {"org-trigger/all": reason}
 
 

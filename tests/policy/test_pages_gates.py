@@ -29,9 +29,9 @@ def test_a_gate_shows_with_its_line_and_can_be_checked_again(site):
     assert "Check pending" in client.get(SPACE).text
     drain()
     assert "Gated" in client.get(SPACE).text
-    assert 'href="#L2"' in client.get(UNIT).text
-    assert f"{UNIT}/revisions/2/lines/2" in client.get(f"{UNIT}/revisions/2").text
-    assert "<mark>apiVersion: apps/v1</mark>" in client.get(f"{UNIT}/revisions/2/lines/2").text
+    assert 'href="#L8"' in client.get(UNIT).text
+    assert f"{UNIT}/revisions/2/lines/8" in client.get(f"{UNIT}/revisions/2").text
+    assert "# one per zone</mark>" in client.get(f"{UNIT}/revisions/2/lines/8").text
     assert site.client("viewer").post(f"{UNIT}/revisions/2/check").status_code == 403
     assert "Pending" in client.post(f"{UNIT}/revisions/2/check", follow=True).text
     drain()

@@ -9,6 +9,7 @@ from typing import Any, NotRequired, TypedDict
 from functions.api import FunctionContext, ResourceMutation
 from functions.deadline import overdue
 from functions.engine.executor import Outcome, Pipeline
+from functions.engine.locating import Locator
 from functions.errors import EngineError
 from functions.model.config import Config
 from functions.mutations.accumulate import accumulate
@@ -168,22 +169,35 @@ def _judged(trigger: Trigger, outcome: Outcome) -> Finding:
     details, attributes = verdict.get("Details", []), verdict.get("FailedAttributes", [])
     name = trigger.function_name
     reasons = details or [f"{name} objects to {each['Path']} in {each['ResourceName']}" for each in attributes]
-    more = f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else ""
-    found = finding(trigger, (reasons[0] + more if reasons else "") or f"{name} did not pass.")
+    locator = Locator(outcome.config)
+    found = finding(trigger, (reasons[0] + _more(reasons, locator) if reasons else "") or f"{name} did not pass.")
     found["Details"], found["FailedAttributes"] = details, attributes
-    found["Path"] = attributes[0]["Path"] if attributes else ""
-    found["Line"] = _line(outcome.config, found)
+    if not attributes and (first := next(locator.objections(details, []), None)) and first.path:
+        found["Path"], found["Line"] = first.path, first.line
+    else:
+        found["Path"] = attributes[0]["Path"] if attributes else ""
+        found["Line"] = _line(outcome.config, found)
     return found
 
 
+def _more(reasons: list[str], locator: Locator) -> str:
+    """How many reasons follow the first, and which other resources they name."""
+    if len(reasons) == 1:
+        return ""
+    _, *others = dict.fromkeys(map(locator.named_in, reasons))
+    names = ", ".join(str(resource) for resource in others if resource)
+    return f" (and {len(reasons) - 1} more{f'; also failing: {names}' if names else ''})"
+
+
 def _line(config: Config, found: Finding) -> int | None:
-    """The line of the first failed attribute, or else of the resource that the reason names."""
+    """The line of the first failed attribute, or else of the resource that the first detail names."""
     if attributes := found["FailedAttributes"]:
         identity = attributes[0]["ResourceType"], attributes[0]["ResourceName"]
         named = [resource for resource in config.resources if (resource.type, resource.name) == identity]
     else:
-        named = [resource for resource in config.resources if resource.name in found["Reason"]]
-        named.sort(key=lambda resource: (-len(resource.name), resource.type not in found["Reason"]))
+        reason = next(iter(found["Details"]), "")
+        named = [resource for resource in config.resources if resource.name in reason]
+        named.sort(key=lambda resource: (-len(resource.name), resource.type not in reason))
     if not named:
         return None
     with suppress(EngineError):  # a plug-in's path may be one that cannot be read
