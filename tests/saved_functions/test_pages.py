@@ -37,6 +37,12 @@ def test_the_editor_tries_and_keeps_what_was_typed(site):
     assert not FunctionVersion.objects.exists()
 
 
+def test_a_trial_shows_what_was_printed_before_a_fault(site):
+    form = {"kind": "Change", "program": 'print("<b>", [1])\nfail("no")', "try": "1"}
+    reply = site.client("admin").post(link(site.org, "new-function"), form, headers={"HX-Request": "true"})
+    assert ">&lt;b&gt; [1]\n</pre>" in reply.text
+
+
 def test_a_stale_editor_shows_the_other_version_before_it_saves(site, scale):
     admin, url = site.client("admin"), link(site.org, "edit-function", "scale")
     form = {"program": "pass", "base": form_with("base", admin.get(url))["base"], "save": "1"}

@@ -95,6 +95,7 @@ class TriedUnit(Shape):
     Passed = Boolean(source="passed", allow_null=True)
     Outputs = AnyJson(source="outputs")
     Warnings = serializers.ListField(source="warnings", child=RawText())
+    Printed = serializers.ListField(source="printed", child=RawText(), help_text="What the program printed.")
 
 
 class FunctionTrial(Shape):

@@ -14,7 +14,7 @@ from typing import Any
 
 from functions.deadline import check_deadline, time_allowed
 from functions.errors import EngineError
-from functions.limits import LIMITS
+from functions.limits import LIMITS, too_deep
 
 _MOST_AT_ONCE = 4
 # Isolated mode drops PYTHONPATH and the user's site folder, so the search path is handed over.
@@ -70,10 +70,13 @@ os.register_at_fork(after_in_child=_pool.forget)
 atexit.register(_pool.close)
 
 
-def call(task: str, **arguments: Any) -> Any:
-    """Run one of `child.TASKS`. The child times itself, so it also ends if this process is killed."""
+def call(task: str, *, grace: float = 0, **arguments: Any) -> Any:
+    """Run one of `child.TASKS`. The child times itself, so it also ends if this process is killed.
+
+    A task that watches the time itself gets `grace` seconds more, in which to stop and say where it was.
+    """
     with _pool.slot():
-        request = json.dumps([task, arguments, time_allowed(LIMITS.evaluation_seconds)]).encode() + b"\n"
+        request = json.dumps([task, arguments, time_allowed(LIMITS.evaluation_seconds + grace)]).encode() + b"\n"
         process = _pool.take()
         assert process.stdin is not None
         assert process.stdout is not None
@@ -92,6 +95,8 @@ def call(task: str, **arguments: Any) -> Any:
         check_deadline()
         if process.returncode == -signal.SIGALRM:
             raise EngineError(f"the evaluation took too many seconds; {LIMITS.describe('evaluation_seconds')}")
+        if process.returncode == -signal.SIGSEGV:  # The stack overflowed. A lack of memory aborts instead.
+            raise EngineError(f"the evaluation crashed, most likely because {too_deep()}")
         raise EngineError(f"the evaluation crashed or took too many bytes; {LIMITS.describe('evaluation_bytes')}")
     result, refusal = json.loads(line)
     if refusal:

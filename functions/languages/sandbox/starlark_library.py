@@ -1,4 +1,4 @@
-"""The modules `re` and `json` of Starlark programs. This runs only inside the sandbox."""
+"""`re`, `json` and `print` of Starlark programs. This runs only inside the sandbox."""
 
 import json
 import re
@@ -11,10 +11,10 @@ from functions.errors import EngineError
 from functions.languages.regexps import compile_regexp
 
 _Extension = starlark.LibraryExtension
-# What `print` writes goes to the sandbox's stderr, which nobody reads.
-GLOBALS = starlark.Globals.extended_by(
-    [_Extension.StructType, _Extension.Json, _Extension.Map, _Extension.Filter, _Extension.Print]
-)
+GLOBALS = starlark.Globals.extended_by([_Extension.StructType, _Extension.Json, _Extension.Map, _Extension.Filter])
+
+_MOST_PRINTED, _LONGEST_PRINTED = 100, 2000  # lines for a resource, and characters in one
+PRINTED: list[str] = []  # for the resource at hand
 
 # Only plain data passes between Python and Starlark, so match objects and tuples are made on this side.
 _SOURCE = """
@@ -77,6 +77,9 @@ def decode(text):
 def indent(text, prefix = "", indent = "\\t"):
     return _indent(text, indent).replace("\\n", "\\n" + prefix)
 
+def print(*values):
+    _print(" ".join([str(value) for value in values]))
+
 re_module = struct(search = search, match = match, fullmatch = fullmatch, findall = findall, sub = sub)
 json_module = struct(encode = encode, decode = decode, indent = indent)
 """
@@ -88,10 +91,17 @@ _compiled = lru_cache(maxsize=16)(compile_regexp)
 def library() -> starlark.FrozenModule:
     """Frozen, so no program can leave anything in it for the next."""
     module = starlark.Module()
-    for helper in (_find, _find_all, _sub, _decode, _indent):
+    for helper in (_find, _find_all, _sub, _decode, _indent, _print):
         module.add_callable(helper.__name__, helper)
     starlark.eval(module, starlark.parse("library", _SOURCE, starlark.Dialect.extended()), GLOBALS)
     return module.freeze()
+
+
+def _print(text: str) -> None:
+    if len(PRINTED) < _MOST_PRINTED:
+        PRINTED.append(text if len(text) <= _LONGEST_PRINTED else f"{text[:_LONGEST_PRINTED]}…")
+    elif len(PRINTED) == _MOST_PRINTED:
+        PRINTED.append("…")
 
 
 def _need_strings(**arguments: object) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from functools import cache, lru_cache
 from itertools import count
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import starlark
 
 from functions.errors import EngineError
-from functions.languages.sandbox.starlark_library import GLOBALS, library
+from functions.languages.sandbox.starlark_library import GLOBALS, PRINTED, library
 
 _STEPS_PER_POLL = 1000  # how often the interpreter asks whether to stop
 _LONGEST_REASON = 1000
@@ -19,7 +20,10 @@ _DIALECT.enable_load = False
 _DIALECT.enable_f_strings = True
 _LOADER = starlark.FileLoader(lambda _: library())
 # The names in underscores are ones that a program will not take for its own variables.
-_SET_UP = 'load("library", re = "re_module", json = "json_module", _encode_result_ = "encode")\nobject = r\n_given_ = r'
+_SET_UP = """\
+load("library", "print", re = "re_module", json = "json_module", _encode_result_ = "encode")
+object = r
+_given_ = r"""
 
 _PLACE = re.compile(r"^ *--> (\w+):(\d+):(\d+)$", re.MULTILINE)
 _FRAME = re.compile(r"^  \* program:(\d+), in ", re.MULTILINE)
@@ -46,16 +50,25 @@ def _new_module(resource: Any, params: dict[str, Any]) -> starlark.Module:
     return module
 
 
-def run(program: str, entry: str, params: dict[str, Any], resources: list[Any] | None, steps: int) -> Any:
-    """For each resource: its result, its fault, and whether that was the limit on steps, which ends the list.
+def run(
+    program: str,
+    entry: str,
+    params: dict[str, Any],
+    resources: list[Any] | None,
+    steps: int = 0,
+    seconds: float = 0,
+    printing: bool = False,
+) -> Any:
+    """For each resource: its result, its fault, the limit that stopped it, which ends the list, and what it printed.
 
     The result is what the function `entry` returns, or else `r`. With no `resources`, only `_check` runs.
     """
     if resources is None:
         return _check(program, entry)
-    results = []
+    results, end = [], time.monotonic() + seconds
     for resource in resources:
-        results.append(_evaluate(program, entry, params, resource, steps))
+        PRINTED.clear()
+        results.append((*_evaluate(program, entry, params, resource, steps, end), [*PRINTED] if printing else []))
         if results[-1][2]:
             break
     return results
@@ -88,19 +101,22 @@ def _check(program: str, entry: str) -> Fault | None:
 
 
 def _evaluate(
-    program: str, entry: str, params: dict[str, Any], resource: Any, steps: int
-) -> tuple[Any, Fault | None, bool]:
-    polls, stopped = count(1), False
+    program: str, entry: str, params: dict[str, Any], resource: Any, steps: int, end: float
+) -> tuple[Any, Fault | None, str]:
+    polls, stopped = count(1), ""
 
-    def out_of_steps() -> bool:
+    def past_a_limit() -> bool:
         nonlocal stopped
-        stopped = next(polls) * _STEPS_PER_POLL > steps
-        return stopped
+        if next(polls) * _STEPS_PER_POLL > steps:
+            stopped = "starlark_steps"
+        elif time.monotonic() > end:
+            stopped = "evaluation_seconds"
+        return bool(stopped)
 
     def value_of(source: str) -> str:
         return str(starlark.eval_with(options, module, _own(f"_encode_result_({source})"), GLOBALS).value)
 
-    options = starlark.EvalOptions(check_cancelled=out_of_steps)
+    options = starlark.EvalOptions(check_cancelled=past_a_limit)
     stage = "the program cannot be run"
     try:
         module = _new_module(resource, params)
@@ -113,12 +129,12 @@ def _evaluate(
         text = value_of("_returned_" if entry else "r")
         if not entry and "object" in program and text == value_of("_given_"):
             text = value_of("object")  # The program may have assigned to this name instead.
-        return json.loads(text), None, False
+        return json.loads(text), None, ""
     except starlark.StarlarkError as error:
         reason, line, column = _fault(error)
         return None, (reason if line else f"{stage}: {reason}", line, column), stopped
     except (ValueError, RecursionError):
-        return None, ("the result is nested too deeply, or holds a number with too many digits", None, None), False
+        return None, ("the result is nested too deeply, or holds a number with too many digits", None, None), ""
 
 
 def _fault(error: starlark.StarlarkError) -> Fault:

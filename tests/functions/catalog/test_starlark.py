@@ -111,6 +111,7 @@ def test_elements_keep_their_comments_when_a_list_shifts():
         ('r["x"] = [float("inf")]', "JSON has no number +inf"),
         ('r["x"] = r', "the result cannot be used: Cycle"),
         ('r["x"] = 1 << 20000', "too many digits"),
+        ("for _ in range(5000):\n  r = [r]", "the nesting is too deep"),
     ],
 )
 def test_a_fault_names_its_line_and_leaves_no_edit(program, message):
@@ -135,6 +136,12 @@ def test_each_resource_has_its_own_steps(monkeypatch):
     monkeypatch.setattr(starlark, "LIMITS", replace(LIMITS, starlark_steps=5000))
     succeed(TWO, call("set-starlark", "for _ in range(4000):\n  pass"))
     assert "shop: line 2" in error(TWO, call("set-starlark", "\nfor _ in range(7000): pass"))
+
+
+def test_a_loop_that_runs_out_of_time_is_named(monkeypatch):
+    monkeypatch.setattr(starlark, "LIMITS", replace(LIMITS, evaluation_seconds=0))
+    said = error(HEAD, call("set-starlark", "\nfor _ in range(7000): pass"))
+    assert "settings: line 2, column 1: the program took too many seconds" in said
 
 
 def test_nothing_is_carried_to_the_next_resource():

@@ -10,6 +10,7 @@ from django.conf import settings
 from functions.api import FunctionArgument
 from functions.engine.executor import Pipeline
 from functions.errors import EngineError, InvocationError
+from functions.languages.starlark import collecting_prints
 from functions.text.diff import unified_diff
 from functions.toolchains.table import parse_config
 from units.common.errors import Invalid
@@ -31,6 +32,7 @@ class Tried:
     diff: str = ""
     outputs: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    printed: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> bool | None:
@@ -71,8 +73,9 @@ def try_draft(
         except EngineError as error:
             results.append(Tried(each, f"The unit's text cannot be read: {error}"))
             continue
-        outcome = pipeline.run(before, contexts[each.pk], live_state=live.get(str(each.pk), ""))
-        tried = Tried(each, outputs=outcome.outputs, warnings=outcome.warnings)
+        with collecting_prints() as printed:
+            outcome = pipeline.run(before, contexts[each.pk], live_state=live.get(str(each.pk), ""))
+        tried = Tried(each, outputs=outcome.outputs, warnings=outcome.warnings, printed=printed)
         # A fault in a check's program is no error to the engine: it fails that resource, and is among the details.
         details = [
             text for verdict in outcome.outputs.get("ValidationResult", []) for text in verdict.get("Details", [])
