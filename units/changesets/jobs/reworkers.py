@@ -72,8 +72,14 @@ class FunctionRunner(_Reworker):
         if not made.proposal.steps:
             return Reworked(result)
         [step] = made.proposal.steps
-        draft = draft_of(item) if item else Draft(unit=unit, source=step.source, details=step.details)
-        draft = replace(draft, text=step.text, contributors={*draft.contributors, *step.contributors})
+        draft = draft_of(item) if item else Draft(unit=unit, source=step.source)
+        functions = dict.fromkeys([*draft.details.get("Functions", ()), *step.details["Functions"]])
+        draft = replace(
+            draft,
+            text=step.text,
+            details={**draft.details, "Functions": [*functions]},
+            contributors={*draft.contributors, *step.contributors},
+        )
         new = prepare_item(draft, self.proposer)
         result.trigger_results = new.trigger_results
         result.passed = False if new.passed is False else result.passed

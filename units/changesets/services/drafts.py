@@ -66,12 +66,14 @@ def prepare_item(draft: Draft, proposer: Proposer) -> Item:
         return _described(as_item(draft, base, Proposal()), base)
     config, before = clean.config(unit.toolchain, draft.text), parse_stored(unit, base) if base else None
     source = RevisionSource(draft.source)
+    # One diff cannot tell several functions' work apart. Blame names them all for an index that is none of theirs.
+    functions = len(draft.details.get("Functions", ()))
     proposal = proposer.propose(
         unit,
         config,
         source=RevisionSource.CREATE if source == RevisionSource.EDIT and not base else source,
         description=draft.description,
-        mutations=diff(before, config),
+        mutations=diff(before, config, functions if functions > 1 else 0),
         details=draft.details,
     )
     item = as_item(draft, base, proposal)
