@@ -3,7 +3,8 @@
 
 import { draftNames, readDraft, removeDraft, writeDraft } from "./draft-store.js";
 
-const FIELDS = ["description", "base", "slug", "toolchain", "labels", "seen_item"];
+const FIELDS = ["description", "base", "slug", "toolchain", "labels", "seen_item", "used"];
+const NOT_TYPED = ["base", "used"];
 const PAUSE = 300;
 
 export function keepDrafts({ editor, form, sentText }) {
@@ -17,7 +18,7 @@ export function keepDrafts({ editor, form, sentText }) {
   let timer = null;
   let atRisk = false;
 
-  const isSaved = (draft) => Object.keys(saved).every((name) => name === "base" || draft[name] === saved[name]);
+  const isSaved = (draft) => Object.keys(saved).every((name) => NOT_TYPED.includes(name) || draft[name] === saved[name]);
 
   function store() {
     clearTimeout(timer);

@@ -23,6 +23,8 @@ export function showTrial({ editor, form, sentText }) {
   trial.addEventListener("click", ({ target }) => {
     const edits = JSON.parse(target.closest("[data-edits]")?.dataset.edits ?? "null");
     if (!edits) return;
+    // A saved function's writers become contributors of the revision.
+    form.elements.used.value += ` ${target.closest("[data-edits]").dataset.used}`;
     editor.apply(edits);
     document.getElementById("tab-changes").click();
     editor.goTo(edits[0][0] + 1, 1);

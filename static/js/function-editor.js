@@ -1,21 +1,35 @@
 // The editor of a saved function. A trial replaces only its own results, so nothing that was typed is touched.
 
 import { CodeEditor } from "./code-editor.js";
+import { keepFunctionDrafts } from "./function-drafts.js";
 
 const form = document.getElementById("function-form");
 const source = form.querySelector("textarea.source");
 const parameters = document.getElementById("parameters");
 const editor = new CodeEditor(source);
+const drafts = keepFunctionDrafts({ editor, form, addParameter, restored });
 let unsaved = "unsaved" in form.dataset;
+if (unsaved) drafts.keep();
 
 function changed() {
   unsaved = true;
+  drafts.keep();
   form.querySelector("[data-outdated]")?.removeAttribute("hidden");
 }
 
 function showFitting(row) {
   const type = row.querySelector("[name=parameter-DataType]").value;
   for (const field of row.querySelectorAll("[data-type]")) field.hidden = field.dataset.type !== type;
+}
+
+function addParameter() {
+  parameters.append(document.getElementById("new-parameter").content.cloneNode(true));
+  showFitting(parameters.lastElementChild);
+}
+
+function restored() {
+  for (const row of parameters.children) showFitting(row);
+  changed();
 }
 
 editor.syntax = "python";
@@ -34,8 +48,7 @@ form.elements.kind.addEventListener("change", ({ target }) => {
 });
 
 document.getElementById("add-parameter").addEventListener("click", () => {
-  parameters.append(document.getElementById("new-parameter").content.cloneNode(true));
-  showFitting(parameters.lastElementChild);
+  addParameter();
   parameters.lastElementChild.querySelector("input").focus();
 });
 parameters.addEventListener("change", ({ target }) => showFitting(target.closest(".parameter")));
@@ -49,6 +62,8 @@ parameters.addEventListener("click", ({ target }) => {
 let save;
 form.addEventListener("submit", (event) => (save = event));
 addEventListener("beforeunload", (event) => {
-  if (unsaved && (!save || save.defaultPrevented)) event.preventDefault();
+  // A save that is refused comes back as a page with all that was typed, which starts a new draft.
+  if (save && !save.defaultPrevented) drafts.drop();
+  else if (unsaved) event.preventDefault();
   save = null;
 });

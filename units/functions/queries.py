@@ -135,6 +135,13 @@ def versions_in(organization_id: UUID, invocations: Sequence[FunctionInvocation]
     }
 
 
+def writers_of(organization_id: UUID, names: Sequence[str]) -> set[int]:
+    """Of the versions named as `saved/NAME@3`, deleted ones too. Other names have none."""
+    named = [found for name in dict.fromkeys(names) if (found := _SAVED_NAME.fullmatch(name)) and found[2]]
+    steps: list[FunctionInvocation] = [{"FunctionName": each[1], "FunctionVersion": int(each[2])} for each in named]
+    return {pk for version in versions_in(organization_id, steps).values() for pk in version.writers}
+
+
 def pipeline_of(
     invocations: Sequence[FunctionInvocation], versions: Mapping[int, FunctionVersion], **options: Any
 ) -> Pipeline:

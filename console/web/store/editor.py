@@ -25,6 +25,7 @@ from functions.toolchains.table import TOOLCHAINS
 from units.changesets.services.edits import Edit
 from units.common import clean
 from units.common.errors import Invalid, StaleHead
+from units.functions.queries import writers_of
 from units.models import ItemAction, Revision, Role
 from units.store.queries.edits import merged_with_head
 from units.store.queries.revisions import get_revision
@@ -114,7 +115,8 @@ def create(visit: Visit) -> HttpResponse:
         with refusals_in(form):
             try:
                 if not is_proposal(visit):
-                    unit = create_unit(actor=visit.actor, space=visit.space, new=NewUnit(**form.cleaned_data))
+                    new = NewUnit(**form.cleaned_data, contributors=_writers(visit))
+                    unit = create_unit(actor=visit.actor, space=visit.space, new=new)
                     return visit.redirect(link(unit), f"Created unit {unit.slug}.")
                 if not isinstance(done := _propose_new(visit, form), Replaced):
                     return done
@@ -134,6 +136,7 @@ def _propose_new(visit: Visit, form: NewUnitForm) -> HttpResponse | Replaced:
     if not record.is_valid():
         raise Invalid(" ".join(f"{name.capitalize()}: {errors[0]}" for name, errors in record.errors.items()))
     given = {name: value for name, value in record.cleaned_data.items() if name in visit.request.POST}
+    given["contributors"] = _writers(visit)
     return propose(visit, Edit(space=visit.space, action=ItemAction.CREATE, **form.cleaned_data, **given))
 
 
@@ -164,6 +167,7 @@ def _propose(visit: Visit, form: EditForm) -> HttpResponse:
     if text == base.text and not visit.request.POST.get("seen_item"):
         raise Invalid("The text is unchanged, so there is nothing to propose.")
     what = {"text": text, "base_number": base.number, "description": form.cleaned_data["description"]}
+    what["contributors"] = _writers(visit)
     done = propose(visit, Edit(space=visit.space, slug=visit.unit.slug, action=ItemAction.UPDATE, **what))
     return _editor(visit, form, replaced=done) if isinstance(done, Replaced) else done
 
@@ -188,10 +192,16 @@ def _save(visit: Visit, form: EditForm, head: Revision) -> HttpResponse:
         encoding=recoding["after"] if recoding else None,
         base_number=head.number,
         description=sent["description"],
+        contributors=_writers(visit),
     )
     if created:
         return visit.redirect(link(revision), f"Saved revision {revision.number}.")
     return visit.redirect(link(visit.unit), "The text is unchanged, so no revision was made.")
+
+
+def _writers(visit: Visit) -> set[int]:
+    """Of the saved functions whose results were put into the text."""
+    return writers_of(visit.organization.pk, visit.request.POST.get("used", "").split())
 
 
 def _recoding(head: Revision, text: str) -> dict[str, Any] | None:

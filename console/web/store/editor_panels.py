@@ -14,12 +14,14 @@ from console.web.functions.functions import STEP, what_came_of
 from console.web.functions.invocation_forms import InvocationForm
 from console.web.store.blame import blamed_lines
 from console.web.store.editor import BOM, EditForm, NewUnitForm, edited_text, too_long
+from functions.api import versioned_name
 from functions.catalog.workload_form import workloads
 from functions.errors import EngineError
 from functions.model.config import Config
 from functions.text.diff import line_opcodes, split_lines
 from functions.toolchains.table import TOOLCHAINS, parse_config
 from units.common.errors import NotFound
+from units.functions.queries import pinned
 from units.models import Revision, Role, Unit
 from units.policy.queries.unsaved import check_unsaved, try_unsaved
 from units.store.queries.blame import attributions
@@ -111,10 +113,12 @@ def try_function(visit: Visit) -> HttpResponse:
         except EngineError as error:
             context["fault"] = error
         else:
-            outcome = try_unsaved(actor=visit.actor, unit=typed.unit, config=config, invocation=step.invocation())
+            [invocation] = pinned(visit.organization.pk, [step.invocation()])
+            outcome = try_unsaved(actor=visit.actor, unit=typed.unit, config=config, invocation=invocation)
             context = what_came_of(outcome, step.invocation(), typed.text)
             if outcome.success and outcome.changed:
                 context["edits"] = _edits(typed.text, outcome.config.text)
+                context["used"] = versioned_name(invocation)
     return visit.render("store/editor/try.html", step=step, function=step.signature, in_editor=True, **context)
 
 

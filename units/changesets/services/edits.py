@@ -31,6 +31,7 @@ class Edit:
     text: str | None = None
     base_number: int | None = None  # by default the head
     description: str | None = None
+    contributors: Collection[int] = ()  # besides the person
     # For a new unit. What is left out stays as its item has it.
     toolchain: str | None = None
     encoding: str | None = None
@@ -144,6 +145,7 @@ def _draft(edit: Edit, old: Item | None) -> Draft:
         _set_fields(unit, edit)
     kept = old if old and old.unit_key == unit.pk and action != ItemAction.DELETE else None
     draft = draft_of(kept) if kept else Draft(unit=unit)
+    draft = replace(draft, contributors={*draft.contributors, *edit.contributors})
     # An edited upgrade, clone or revert is still one, and still has its effects besides the text.
     if draft.source == RevisionSource.FUNCTION:
         draft = replace(draft, source=RevisionSource.EDIT, details={})

@@ -94,10 +94,17 @@ def append_revisions(
 
 
 def save_text(
-    *, actor: Actor, unit: Unit, text: str, base_number: int | None, description: str = "", encoding: str | None = None
+    *,
+    actor: Actor,
+    unit: Unit,
+    text: str,
+    base_number: int | None,
+    description: str = "",
+    encoding: str | None = None,
+    contributors: Collection[int] = (),
 ) -> Saved:
     """Save an edit of revision `base_number`; None overwrites whatever the head is. The encoding stays unless given."""
-    return _save(actor, unit, text, encoding, base_number, description, RevisionSource.EDIT)
+    return _save(actor, unit, text, encoding, base_number, description, RevisionSource.EDIT, contributors)
 
 
 def restore_revision(

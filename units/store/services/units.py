@@ -1,6 +1,6 @@
 """Creating, changing, deleting and undeleting units. Their text is changed in `revisions`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -32,6 +32,7 @@ class NewUnit:
     target: str | None = None  # None for the space's default, and empty for no target
     labels: Mapping[str, str] = field(default_factory=dict)
     annotations: Mapping[str, str] = field(default_factory=dict)
+    contributors: Collection[int] = ()  # besides whoever creates it
 
 
 def create_unit(*, actor: Actor, space: Space, new: NewUnit) -> Unit:
@@ -112,6 +113,7 @@ def _first_change(space: Space, new: NewUnit) -> Change:
         encoding=new.encoding,
         description=clean.note(new.description, "Description"),
         mutations=diff(None, config),
+        contributors=new.contributors,
         projection=project(config),
     )
 
