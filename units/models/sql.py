@@ -91,5 +91,9 @@ class AmongIds(AmongTexts):
     }
 
     def __init__(self, expression: Any, members: Iterable[UUID | str]) -> None:
-        """A member that is text must be as the database spells it."""
-        super().__init__(expression, (member if isinstance(member, str) else member.hex for member in members))
+        _PerDatabase.__init__(self, expression, Value(id_list(members)))
+
+
+def id_list(members: Iterable[UUID | str]) -> str:
+    """The parameter of `AmongIds`. A member that is text must be as the database spells it."""
+    return json.dumps([member if isinstance(member, str) else member.hex for member in members])
