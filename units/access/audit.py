@@ -4,18 +4,19 @@ from collections.abc import Mapping
 
 from units.access.queries.organizations import list_organizations
 from units.models import Actor, AuditEvent, Organization, Space, Target, Unit
+from units.models.bulk import new_row
 
 
 def event(actor: Actor, action: str, subject: Organization | Space | Unit, **details: object) -> AuditEvent:
     """An unsaved event, for writing in bulk."""
-    row = AuditEvent(**actor.as_fields(), action=action, details=details)
+    place = {}
     if isinstance(subject, Unit):
-        row.unit_id, subject = subject.pk, subject.space
+        place["unit_id"], subject = subject.pk, subject.space
     if isinstance(subject, Space):
-        row.space_id, row.organization_id = subject.pk, subject.organization_id
+        place["space_id"], place["organization_id"] = subject.pk, subject.organization_id
     else:
-        row.organization_id = subject.pk
-    return row
+        place["organization_id"] = subject.pk
+    return new_row(AuditEvent, **actor.as_fields(), **place, action=action, details=details)
 
 
 def record(actor: Actor, action: str, subject: Organization | Space | Unit, **details: object) -> None:

@@ -2,9 +2,11 @@
 
 import json
 import uuid
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Self
 
 from django.db import models
+from django.db.models.base import ModelState
 from django.utils import timezone
 from uuid_utils.compat import uuid7
 
@@ -12,6 +14,7 @@ SLUG_LENGTH = 128
 NAME_LENGTH = 255
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_EMPTY: dict[type, str] = {list: "[]", dict: "{}"}  # most values are, and starting the encoder costs more than a row
 
 if TYPE_CHECKING:
     AnyField = models.Field[Any, Any]
@@ -26,10 +29,12 @@ class JSONTextField(AnyField):
         return "TextField"
 
     def get_prep_value(self, value: Any) -> str:
+        if not value and (empty := _EMPTY.get(type(value))):
+            return empty
         return _encode(value)
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
-        return None if value is None else json.loads(value)
+        return None if value is None else [] if value == "[]" else {} if value == "{}" else json.loads(value)
 
 
 def ordered_id() -> uuid.UUID:
@@ -45,6 +50,14 @@ class Record(models.Model):
 
     class Meta:
         abstract = True
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        """Skips `__init__`, which looks for defaults and sends signals. A loaded row needs neither."""
+        row, state = cls.__new__(cls), ModelState()
+        state.adding, state.db = False, db
+        vars(row).update(zip(field_names, values, strict=True), _state=state)
+        return row
 
 
 class LabelledRecord(Record):

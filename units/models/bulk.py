@@ -1,12 +1,59 @@
 """Writing many rows cheaply."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.base import ModelState
 
-_AS_THEY_ARE = (models.TextField, models.BooleanField, models.IntegerField, models.PositiveIntegerField)
+from units.models.base import JSONTextField
+
+_AS_THEY_ARE = (
+    models.TextField,
+    models.CharField,
+    models.BooleanField,
+    models.IntegerField,
+    models.PositiveIntegerField,
+)
+_COMPARABLE = (models.UUIDField, models.DateTimeField, models.IntegerField)  # equal values are stored alike
+Row = TypeVar("Row", bound=models.Model)
+
+
+class _Layout(NamedTuple):
+    defaults: dict[str, Any]  # of every column; None where it has a maker
+    makers: dict[str, Callable[[], Any]]
+    keys: dict[str, str]  # each relation's column
+
+
+def new_row(model: type[Row], **values: Any) -> Row:
+    """An unsaved row, as `model(**values)` gives it, at a fifth of the cost. A fleet run makes four for each unit."""
+    defaults, makers, keys = _layout(model)
+    row, state = model.__new__(model), ModelState()
+    state.fields_cache = {}
+    for name in keys.keys() & values.keys():
+        state.fields_cache[name] = related = values.pop(name)
+        values[keys[name]] = None if related is None else related.pk
+        state.db = DEFAULT_DB_ALIAS
+    columns = vars(row)
+    columns.update(defaults)
+    columns.update(values)
+    if len(columns) != len(defaults):
+        raise TypeError(f"{model.__name__} has no field {min(values.keys() - defaults.keys())}.")
+    for name, make in makers.items():
+        if name not in values:
+            columns[name] = make()
+    row._state = state
+    return row
+
+
+@cache
+def _layout(model: type[models.Model]) -> _Layout:
+    fields = model._meta.concrete_fields
+    makers = {field.attname: field.default for field in fields if field.has_default() and callable(field.default)}
+    defaults = {field.attname: None if field.attname in makers else field.get_default() for field in fields}
+    return _Layout(defaults, makers, {field.name: field.attname for field in fields if field.is_relation})
 
 
 def insert_rows(rows: Sequence[models.Model]) -> None:
@@ -51,8 +98,10 @@ def _column(field: Any, rows: Sequence[models.Model], connection: Any) -> list[A
     values = [*map(attrgetter(field.attname), rows)]
     if type(field) in _AS_THEY_ARE:
         return values
-    # A batch repeats the same run, author and space in every row.
-    if field.is_relation:
-        prepared = {value: field.get_db_prep_value(value, connection) for value in set(values)}
-        return [prepared[value] for value in values]
+    if isinstance(field, JSONTextField):
+        return [*map(field.get_prep_value, values)]
+    field = field.target_field if field.is_relation else field
+    # A batch repeats the same run, author, space and time in every row.
+    if isinstance(field, _COMPARABLE) and values.count(values[0]) == len(values):
+        return [field.get_db_prep_value(values[0], connection)] * len(values)
     return [field.get_db_prep_value(value, connection) for value in values]

@@ -13,6 +13,7 @@ from more_itertools import chunked
 
 from units.models import Batch, Run, RunResult, Unit
 from units.models.bulk import insert_rows
+from units.models.related import attach
 from units.queue.batches import add_batches
 from units.queue.failures import DATABASE_TROUBLE, Failure, gave_up, internal_failure, out_of_attempts, role_failure
 from units.queue.kinds import Parameters
@@ -116,14 +117,10 @@ def _split(lease: Lease, batch: Batch) -> None:
 
 def _load(unit_ids: Sequence[str]) -> list[Unit]:
     """The units that still exist, with their present heads."""
-    return list(
-        Unit.objects.undeleted()
-        .among(map(UUID, unit_ids))
-        .select_related("head_revision")
-        .defer("head_revision__mutations")
-        .prefetch_related("space")
-        .order_by("slug")
-    )
+    present = Unit.objects.undeleted().among(map(UUID, unit_ids))
+    units = list(present.select_related("head_revision").defer("head_revision__mutations").order_by("slug"))
+    attach(units, "space")
+    return units
 
 
 def _still_selected(run: Run, units: list[Unit]) -> list[Unit]:

@@ -7,6 +7,7 @@ from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
 from units.models import Role, Run, RunResult, RunStatus, Space, Unit
+from units.models.bulk import new_row
 from units.models.run import ACTIVE_STATUSES
 from units.queue.leases import LeaseLost
 from units.queue.services import report_end
@@ -43,7 +44,8 @@ def count_results(run: Run, results: Sequence[RunResult], gone: int) -> None:
 
 def new_result(run: Run, unit: Unit, errors: Sequence[str] = ()) -> RunResult:
     """A result that leaves the unit as it is."""
-    return RunResult(
+    return new_row(
+        RunResult,
         run=run,
         unit=unit,
         base_number=unit.head_number,

@@ -8,7 +8,7 @@ from django.db.models import F
 from more_itertools import chunked
 
 from units.models import LiveProjection, Projection, Revision, Unit
-from units.models.bulk import insert_rows
+from units.models.bulk import insert_rows, new_row
 from units.models.sql import AmongIds
 from units.store.queries.projections import TEXTS_AT_ONCE, live_revisions, project_text
 
@@ -23,7 +23,7 @@ def store(written: Iterable[tuple[Revision, str]]) -> None:
         for revision, projection in written
     }
     Projection.objects.filter(AmongIds("pk", heads)).delete()
-    insert_rows([Projection(unit_id=unit_id, size=len(text), resources=text) for unit_id, text in heads.items()])
+    insert_rows([new_row(Projection, unit_id=pk, size=len(text), resources=text) for pk, text in heads.items()])
 
 
 def rebuild_outdated() -> None:

@@ -23,7 +23,7 @@ from units.common import clean
 from units.common.errors import Invalid, NotFound, StaleHead
 from units.models import Actor, AuditEvent, Ground, Revision, RevisionSource, Role, Run, Space, Unit
 from units.models.base import ordered_id
-from units.models.bulk import insert_rows
+from units.models.bulk import insert_rows, new_row
 from units.models.run import COMMIT_RUN
 from units.store.queries.carried import carried_contributors
 from units.store.queries.contributors import unapproved_contributors
@@ -215,7 +215,8 @@ def _lock_and_check(changes: Sequence[Change]) -> None:
 def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Run | None) -> Saved:
     if change.base and changes_nothing(change.base, change.text, change.encoding):
         return Saved(change.base, created=False)
-    revision = Revision(
+    revision = new_row(
+        Revision,
         id=change.revision_id,
         details=dict(change.details),
         unit=change.unit,
