@@ -10,9 +10,9 @@ from units.models import Actor, ChangeSet, Organization, Release, Revision, Run,
 from units.releases.queries.releases import get_release
 from units.runs.queries.runs import get_run
 from units.sources.queries.sources import get_source
-from units.store.queries.revisions import get_revision
+from units.store.queries.revisions import revision_of_open_unit
 from units.store.queries.spaces import get_space
-from units.store.queries.units import get_unit
+from units.store.queries.units import unit_in_open_space
 
 ORG = "orgs/<str:org>"
 SPACE = f"{ORG}/spaces/<str:space>"
@@ -26,7 +26,11 @@ TARGET = f"{SPACE}/targets/<str:target>"
 
 
 class Scope:
-    """Each record is fetched once. One that the actor may not see raises NotFound."""
+    """Each record is fetched once. One that the actor may not see raises NotFound.
+
+    The actor's role comes with the organization and with the space, and holds for what this request finds in them.
+    Services ask for it again when they write.
+    """
 
     actor: Actor
     kwargs: dict[str, Any]  # the parts of the address, as Django's views call them
@@ -41,11 +45,11 @@ class Scope:
 
     @cached_property
     def unit(self) -> Unit:
-        return get_unit(actor=self.actor, space=self.space, slug=self.kwargs["unit"])
+        return unit_in_open_space(actor=self.actor, space=self.space, slug=self.kwargs["unit"])
 
     @cached_property
     def revision(self) -> Revision:
-        return get_revision(actor=self.actor, unit=self.unit, number=self.kwargs["number"])
+        return revision_of_open_unit(unit=self.unit, number=self.kwargs["number"])
 
     @cached_property
     def run(self) -> Run:

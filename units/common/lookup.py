@@ -1,6 +1,7 @@
 """Fetching one row by a key that came from a URL."""
 
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
@@ -21,3 +22,11 @@ def find(rows: QuerySet[M], noun: str, **key: object) -> M:
     if row is None:
         raise NotFound(f"No such {noun}.")
     return row
+
+
+def find_by(query: Callable[..., Sequence[M]], noun: str, *key: Any) -> M:
+    """As `find`, for a prepared query and its arguments."""
+    rows = query(*key) if all(part.isprintable() for part in key if isinstance(part, str)) else ()
+    if not rows:
+        raise NotFound(f"No such {noun}.")
+    return rows[0]

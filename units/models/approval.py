@@ -1,5 +1,8 @@
 """Approvals, and which of them count."""
 
+import functools
+import threading
+
 from django.db import models
 from django.db.models import Case, Count, Exists, Max, OuterRef, Q, Subquery, When
 from django.db.models.functions import Coalesce
@@ -18,11 +21,17 @@ _FLAGS = {"partial": Case(When(_PARTIAL, then=1), default=0)}
 
 class CountingApprovals(models.Manager["Approval"]):
     def get_queryset(self) -> models.QuerySet["Approval"]:
-        space = Space.objects.filter(pk=OuterRef("revision__unit__space"))
-        holds_role = Exists(space.open_to_user(OuterRef(OuterRef("user")), Role.APPROVER))
-        counting = super().get_queryset().filter(Q(shipped=True) | holds_role, elsewhere=False, set_aside=False)
-        # An approval is never shown without its user's name.
-        return counting.annotate(**_FLAGS).select_related("user")
+        return _counting(threading.get_ident()).all()
+
+
+@functools.lru_cache(256)
+def _counting(_thread: int) -> models.QuerySet["Approval"]:
+    """Built once, since a prefetch asks for it for each revision. Threads share none: compiling changes a subquery."""
+    space = Space.objects.filter(pk=OuterRef("revision__unit__space"))
+    holds_role = Exists(space.open_to_user(OuterRef(OuterRef("user")), Role.APPROVER))
+    counting = Approval.stored.filter(Q(shipped=True) | holds_role, elsewhere=False, set_aside=False)
+    # An approval is never shown without its user's name.
+    return counting.annotate(**_FLAGS).select_related("user")
 
 
 class Approval(models.Model):

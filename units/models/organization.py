@@ -15,8 +15,11 @@ from units.models.user import User
 class OrganizationQuerySet(models.QuerySet["Organization"]):
     def open_to(self, actor: Actor, role: Role = Role.VIEWER) -> Self:
         """The organizations where the actor holds at least `role`, each with the role held as `actor_role`."""
-        held = HeldRole(user=actor.user_id, organization="pk", token=actor.token)
-        return self.annotate(actor_role=held).filter(models.Q(actor_role__in=role.and_above()))
+        return self.with_role_of(actor).filter(models.Q(actor_role__in=role.and_above()))
+
+    def with_role_of(self, actor: Actor) -> Self:
+        """Leaves none out. For a single row, whose role `open_to` would have the database work out twice."""
+        return self.annotate(actor_role=HeldRole(user=actor.user_id, organization="pk", token=actor.token))
 
 
 class Organization(Record):

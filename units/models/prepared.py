@@ -107,7 +107,7 @@ def _stand_in(shape: Any, numbers: Iterator[int], made: list[Any]) -> Any:
         return Actor(user, Token(pk=key, organization_id=organization_id, role=shape.role, space_ids=spaces))
     number = next(numbers)
     text = f"{_MARK}{number:08x}"
-    made.append({UUID: UUID(text), str: text, list: [UUID(text)], int: _LARGEST_INT - 1000 - number}[shape])
+    made.append({UUID: UUID(text), str: f"{text}?", list: [UUID(text)], int: _LARGEST_INT - 1000 - number}[shape])
     return made[-1]
 
 

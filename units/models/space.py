@@ -1,5 +1,6 @@
 """Spaces, and who holds which role in them."""
 
+from functools import cached_property
 from typing import Self
 
 from django.db import models
@@ -28,6 +29,10 @@ class SpaceQuerySet(models.QuerySet["Space"]):
         """
         return self._held_by(actor.user_id, role, actor.token)
 
+    def with_role_of(self, actor: Actor) -> Self:
+        """Leaves none out. For a single row, whose role `open_to` would have the database work out twice."""
+        return self._with_role(actor.user_id, actor.token)
+
     def reviewed_by(self, actor: Actor) -> Self:
         """The spaces where the actor may approve. A service account never may."""
         return self.none() if actor.is_service_account else self.open_to(actor, Role.APPROVER)
@@ -37,8 +42,10 @@ class SpaceQuerySet(models.QuerySet["Space"]):
         return self._held_by(user.name if isinstance(user, models.OuterRef) else user.pk, role)  # type: ignore[attr-defined]
 
     def _held_by(self, user: object, role: Role, token: Token | None = None) -> Self:
-        held = HeldRole(user=user, organization="organization", space="pk", token=token)
-        return self.annotate(actor_role=held).filter(models.Q(actor_role__in=role.and_above()))
+        return self._with_role(user, token).filter(models.Q(actor_role__in=role.and_above()))
+
+    def _with_role(self, user: object, token: Token | None) -> Self:
+        return self.annotate(actor_role=HeldRole(user=user, organization="organization", space="pk", token=token))
 
 
 class Space(LabelledRecord):
@@ -61,6 +68,8 @@ class Space(LabelledRecord):
 
     objects = SpaceQuerySet.as_manager()
 
+    viewer: Actor | None = None  # set by `get_space`
+
     class Meta:
         constraints = (
             models.UniqueConstraint(
@@ -70,8 +79,19 @@ class Space(LabelledRecord):
 
     @property
     def visible_upstream(self) -> "Space | None":
-        """The upstream, or None if it is deleted or the viewer cannot read it. `list_spaces` sets the viewer."""
-        return self.upstream if getattr(self, "reads_upstream", False) else None
+        """The upstream, or None if it is deleted, the viewer cannot read it, or there is no viewer."""
+        return self.upstream if self.reads_upstream else None
+
+    # `list_spaces` loads these two with its rows. Few requests for a single space need them.
+    @cached_property
+    def reads_upstream(self) -> bool:
+        if self.viewer is None or self.upstream_id is None:
+            return False
+        return Space.objects.undeleted().open_to(self.viewer).filter(pk=self.upstream_id).exists()
+
+    @cached_property
+    def unit_count(self) -> int:
+        return self.units.filter(deleted_at=None).count()
 
 
 class SpaceRole(models.Model):

@@ -84,6 +84,8 @@ class Visit(Scope):
 
     def require(self, role: Role) -> None:
         """Refuse a form that the user could not send. The services check again when it is sent."""
+        if self.role.covers(role):
+            return
         if "space" in self.kwargs:
             require_in_space(self.actor, self.space, role)
         else:

@@ -233,7 +233,8 @@ def reread(visit: Visit) -> HttpResponse:
 
 def edited_text(visit: Visit, form: EditForm) -> tuple[Revision, str]:
     """The revision that the editor was opened on, and the typed text with that revision's BOM and line endings."""
-    base = get_revision(actor=visit.actor, unit=visit.unit, number=form["base"].value())
+    form.is_valid()  # Cleans the base, whatever is wrong with the other fields. No revision has the number 0.
+    base = get_revision(actor=visit.actor, unit=visit.unit, number=form.cleaned_data.get("base", 0))
     text = form.typed
     return base, text if too_long(text) else restore_layout(text, base.text)
 

@@ -3,11 +3,12 @@
 from django.conf import settings
 from django.db.models import F, OuterRef, Prefetch, QuerySet, Subquery
 
-from units.access.queries.roles import account_refusal
+from units.access.queries.roles import account_refusal, if_held
 from units.common.errors import NotFound
-from units.common.lookup import find
+from units.common.lookup import find, find_by
 from units.models import Actor, GroupMember, Membership, Organization, Role, Space, SpaceRole, TokenUse
 from units.models.held_role import HeldRole
+from units.models.prepared import prepared
 from units.models.user import service_username
 
 
@@ -18,11 +19,16 @@ def list_organizations(*, actor: Actor) -> QuerySet[Organization]:
 
 def get_organization(*, actor: Actor, slug: str) -> Organization:
     """For a token it has `token_used_at`, so that noting the use takes no query of its own."""
-    organizations = list_organizations(actor=actor)
+    return if_held(find_by(_organization, "organization", actor, slug), "organization")
+
+
+@prepared
+def _organization(actor: Actor, slug: str) -> QuerySet[Organization]:
+    organizations = Organization.objects.filter(slug=slug).with_role_of(actor)
     if actor.token:
         use = TokenUse.objects.filter(token=actor.token, organization=OuterRef("pk"))
         organizations = organizations.annotate(token_used_at=Subquery(use.values("last_used_at")))
-    return find(organizations, "organization", slug=slug)
+    return organizations
 
 
 def creation_refusal(*, actor: Actor) -> str:

@@ -1,18 +1,31 @@
 """Which role an actor holds, and the checks built on that."""
 
+from typing import TypeVar
+from uuid import UUID
+
+from django.db.models import F, QuerySet
+
 from units.common.errors import Forbidden, NotFound
 from units.models import Actor, Organization, Role, Space
+from units.models.prepared import prepared
+from units.models.role import MEMBER_ROLES
+
+Held = TypeVar("Held", Organization, Space)
 
 
 def role_in_organization(*, actor: Actor, organization: Organization) -> Role:
-    held = Organization.objects.filter(pk=organization.pk).open_to(actor).first()
-    return Role(getattr(held, "actor_role", Role.NONE))
+    return _role_among(_held_in_organization(actor, organization.pk))
 
 
 def role_in_space(*, actor: Actor, space: Space, deleted_too: bool = False) -> Role:
-    spaces = Space.objects.all() if deleted_too else Space.objects.undeleted()
-    held = spaces.filter(pk=space.pk).open_to(actor).first()
-    return Role(getattr(held, "actor_role", Role.NONE))
+    return _role_among(_held_in_space(actor, space.pk, deleted_too))
+
+
+def if_held(record: Held, noun: str) -> Held:
+    """For a record from `with_role_of`: one in which the actor holds no role is not found."""
+    if vars(record)["actor_role"] not in MEMBER_ROLES:
+        raise NotFound(f"No such {noun}.")
+    return record
 
 
 def require_in_organization(actor: Actor, organization: Organization, needed: Role) -> None:
@@ -48,6 +61,22 @@ def require_reviewer(actor: Actor) -> None:
     """For every verdict: an approval, a request for changes, or the withdrawal of either."""
     if actor.is_service_account:
         raise Forbidden("A service account never approves or requests changes. Ask a person to review this.")
+
+
+@prepared
+def _held_in_organization(actor: Actor, organization_id: UUID) -> QuerySet[Organization, str]:
+    organizations = Organization.objects.filter(pk=organization_id).with_role_of(actor)
+    return organizations.values_list(F("actor_role"), flat=True)
+
+
+@prepared
+def _held_in_space(actor: Actor, space_id: UUID, deleted_too: bool) -> QuerySet[Space, str]:
+    spaces = Space.objects.all() if deleted_too else Space.objects.undeleted()
+    return spaces.filter(pk=space_id).with_role_of(actor).values_list(F("actor_role"), flat=True)
+
+
+def _role_among(found: list[str]) -> Role:
+    return Role(found[0] if found and found[0] else Role.NONE)
 
 
 def _require(actor: Actor, held: Role, needed: Role, noun: str, slug: str) -> None:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from units.access.queries.roles import require_in_organization
 from units.common.lookup import find
 from units.models import Actor, Organization, Role, Space, Token, TokenUse
+from units.models.prepared import prepared
 
 
 def list_tokens(*, actor: Actor) -> QuerySet[Token]:
@@ -70,8 +71,12 @@ def name_spaces(actor: Actor, tokens: Iterable[Token]) -> None:
 
 def authenticate(secret: str) -> Token | None:
     """The token with this secret, unless it is revoked or expired or its user is disabled."""
-    token = Token.objects.select_related("user").filter(digest=Token.digest_of(secret), user__is_active=True).first()
-    return token if token and token.is_active else None
+    return next((token for token in _with_digest(Token.digest_of(secret)) if token.is_active), None)
+
+
+@prepared
+def _with_digest(digest: str) -> QuerySet[Token]:
+    return Token.objects.select_related("user").filter(digest=digest, user__is_active=True)
 
 
 def _shown(tokens: QuerySet[Token]) -> QuerySet[Token]:

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cache
+from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from functions.toolchains.redaction import REDACTED
 from units.models import Approval, ApprovalRule, Comment, Revision, Trigger, TriggerResult
 from units.models.approval import approval_count
 from units.models.comment import OPEN_REQUEST, concerning
+from units.models.prepared import prepared
 from units.models.sql import AmongIds
 from units.policy.queries.gate_rules import (
     APPROVALS,
@@ -26,6 +28,7 @@ from units.policy.queries.gate_rules import (
 )
 from units.policy.queries.rules import needs_of
 from units.policy.queries.triggers import running_order
+from units.store.queries.revisions import has_approvals
 
 PENDING = "The check is pending: it has no result for this revision yet."
 
@@ -97,27 +100,20 @@ def load_gates(revision_ids: Collection[UUID]) -> dict[UUID, Gates]:
     """The gates of any revisions, in a fixed number of queries, and a few more for each approval rule."""
     if not revision_ids:
         return {}
-    revisions = Revision.objects.filter(AmongIds("pk", revision_ids))
-    rules = {
-        (name, warn): condition
-        for warn, named in [
-            (False, {SUPERSEDED: superseded()} | review_rules(REVISIONS)),
-            (True, review_rules(REVISIONS, warning=True)),
-        ]
-        for name, condition in named.items()
-    }
-    ruled = Exists(ApprovalRule.objects.filter(space=OuterRef("unit__space")))
-    rows = revisions.values_list(
-        "pk", ruled, "number", approval_count("pk"), "unit__space__required_approvals", *map(_as_flag, rules.values())
-    )
-    by_triggers, by_rules = _trigger_gates(revisions), _rule_gates([pk for pk, has_rules, *_ in rows if has_rules])
-    found = {pk: Gates(by_triggers[pk] + by_rules[pk]) for pk, *_ in rows}
-    flagged = [(pk, number, given, required, flags) for pk, _, number, given, required, *flags in rows if any(flags)]
-    if not flagged:
-        return found
-    requests, co_authors = _change_requests(revisions), _co_author_remarks(revisions)
-    for pk, number, given, required, flags in flagged:
-        holding = [rule for rule, flag in zip(rules, flags, strict=True) if flag]
+    rows = _standings(list(revision_ids))
+    by_triggers = _trigger_gates([pk for pk, triggered, *_ in rows if triggered])
+    by_rules = _rule_gates([pk for pk, _, ruled, *_ in rows if ruled])
+    # Which approvals count is by far the costliest question, so it is put only where some are required and given.
+    approved = [pk for pk, _, _, _, required, any_given, *_ in rows if required and any_given]
+    counts = dict(_approval_counts(approved)) if approved else {}
+    found, holds = {}, {}
+    for pk, _, _, _, required, _, *flags in rows:
+        closed = dict(zip(_rule_names(), flags, strict=True)) | {(APPROVALS, False): counts.get(pk, 0) < required}
+        holds[pk] = [rule for rule, flag in closed.items() if flag]
+    requests = _change_requests([pk for pk, holding in holds.items() if (CHANGES_REQUESTED, False) in holding])
+    co_authors = _co_author_remarks([pk for pk in approved if (APPROVALS, False) in holds[pk]])
+    for pk, _, _, number, required, *_ in rows:
+        holding, given = holds[pk], counts.get(pk, 0)
         worded: dict[str, tuple[GateState, str]] = {
             SUPERSEDED: ("superseded", f"A trigger replaced this text with revision {number + 1}."),
             REDACTION: ("redacted", f"The text holds {REDACTED} in place of a real value."),
@@ -131,13 +127,49 @@ def load_gates(revision_ids: Collection[UUID]) -> dict[UUID, Gates]:
     return found
 
 
+def _rules() -> dict[tuple[str, bool], Q]:
+    """The condition of each gate that is no trigger's or approval rule's, by its name and whether it only warns."""
+    closed = {SUPERSEDED: superseded()} | review_rules(REVISIONS)
+    warned = review_rules(REVISIONS, warning=True)
+    return {(name, warn): rule for warn, named in [(False, closed), (True, warned)] for name, rule in named.items()}
+
+
+@cache
+def _rule_names() -> list[tuple[str, bool]]:
+    return list(_rules())
+
+
+@prepared
+def _standings(revision_ids: list[UUID]) -> QuerySet[Revision, tuple[Any, ...]]:
+    """For each revision, what else is worth asking about it, then a flag for each rule. Approvals are counted apart."""
+    nearby = Q(space=None, organization=OuterRef("unit__space__organization")) | Q(space=OuterRef("unit__space"))
+    flags = (Value(False) if name == APPROVALS else _as_flag(rule) for (name, _), rule in _rules().items())
+    return Revision.objects.filter(AmongIds("pk", revision_ids)).values_list(
+        "pk",
+        Exists(Trigger.objects.filter(nearby)),
+        Exists(ApprovalRule.objects.filter(space=OuterRef("unit__space"))),
+        "number",
+        "unit__space__required_approvals",
+        has_approvals("pk"),
+        *flags,
+    )
+
+
+@prepared
+def _approval_counts(revision_ids: list[UUID]) -> QuerySet[Revision, tuple[UUID, int]]:
+    return Revision.objects.filter(AmongIds("pk", revision_ids)).values_list("pk", approval_count("pk"))
+
+
 def _as_flag(condition: Q) -> Case:
     return Case(When(condition, then=True), default=False)
 
 
-def _trigger_gates(revisions: QuerySet[Revision]) -> defaultdict[UUID, list[Gate]]:
+def _trigger_gates(revision_ids: list[UUID]) -> defaultdict[UUID, list[Gate]]:
     """A gate for each trigger that has not passed, in running order."""
-    gates = defaultdict(list)
+    gates: defaultdict[UUID, list[Gate]] = defaultdict(list)
+    if not revision_ids:
+        return gates
+    revisions = Revision.objects.filter(AmongIds("pk", revision_ids))
     # Narrowed first, so that each revision is not paired with the triggers of every space in its organization.
     nearby = Q(space=None, organization__in=revisions.values("unit__space__organization"))
     triggers = Trigger.objects.filter(nearby | Q(space__in=revisions.values("unit__space"))).in_bulk()
@@ -171,8 +203,11 @@ def _trigger_gate(trigger: Trigger, failure: TriggerResult | None) -> Gate:
     return Gate(trigger.gate_name, state, finding["Reason"], trigger.warn, finding["Path"], finding["Line"])
 
 
-def _change_requests(revisions: QuerySet[Revision]) -> dict[UUID, list[str]]:
-    requests = defaultdict(list)
+def _change_requests(revision_ids: list[UUID]) -> dict[UUID, list[str]]:
+    requests: defaultdict[UUID, list[str]] = defaultdict(list)
+    if not revision_ids:
+        return requests
+    revisions = Revision.objects.filter(AmongIds("pk", revision_ids))
     found = Comment.objects.filter(OPEN_REQUEST, concerning("in", revisions))
     for *gated, username, text in found.values_list("revision", "carried_to", "user__username", "text"):
         for revision_id in gated:
@@ -180,9 +215,14 @@ def _change_requests(revisions: QuerySet[Revision]) -> dict[UUID, list[str]]:
     return requests
 
 
-def _co_author_remarks(revisions: QuerySet[Revision]) -> dict[UUID, str]:
-    partial = Approval.objects.filter(Q(partial=1), revision__in=revisions).order_by("-id")
+@prepared
+def _partial_approvers(revision_ids: list[UUID]) -> QuerySet[Approval, tuple[UUID, str]]:
+    partial = Approval.objects.filter(Q(partial=1), AmongIds("revision", revision_ids))
+    return partial.order_by("-id").values_list("revision", "user__username")
+
+
+def _co_author_remarks(revision_ids: list[UUID]) -> dict[UUID, str]:
     return {
         pk: f" {username} contributed to it, and cannot approve their own part."
-        for pk, username in partial.values_list("revision", "user__username")
+        for pk, username in (_partial_approvers(revision_ids) if revision_ids else ())
     }

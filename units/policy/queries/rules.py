@@ -96,9 +96,11 @@ class Need:
 
 def needs_of(revision_ids: Collection[UUID]) -> defaultdict[UUID, list[Need]]:
     """By revision, read afresh. It takes one query where no space has a rule, and a few for each rule."""
-    needs = defaultdict(list)
+    needs: defaultdict[UUID, list[Need]] = defaultdict(list)
+    if not revision_ids:
+        return needs
     revisions = Revision.objects.filter(AmongIds("pk", revision_ids))
-    for rule in all_rules().filter(space__in=revisions.values("unit__space")) if revision_ids else ():
+    for rule in all_rules().filter(space__in=revisions.values("unit__space")):
         here = revisions.filter(unit__space=rule.space_id)
         rows = list(here.values_list("pk", "unit", "number", "unit__live_revision_number"))
         trails = trails_of(rule, {unit_id for _, unit_id, *_ in rows})

@@ -1,9 +1,15 @@
 """Reading revisions."""
 
-from django.db.models import QuerySet
+from uuid import UUID
 
-from units.common.lookup import find
-from units.models import Actor, Revision, Space, Unit
+from django.db.models import Exists, OuterRef, QuerySet
+
+from units.access.queries.roles import role_in_space
+from units.common.errors import NotFound
+from units.common.lookup import find_by
+from units.models import Actor, Approval, Revision, Role, Space, Unit
+from units.models.prepared import prepared
+from units.models.related import keep_prefetched
 
 
 def list_revisions(*, actor: Actor, unit: Unit, with_text: bool = False) -> QuerySet[Revision]:
@@ -18,4 +24,34 @@ def list_revisions(*, actor: Actor, unit: Unit, with_text: bool = False) -> Quer
 
 
 def get_revision(*, actor: Actor, unit: Unit, number: int) -> Revision:
-    return find(list_revisions(actor=actor, unit=unit, with_text=True), "revision", number=number)
+    if role_in_space(actor=actor, space=unit.space, deleted_too=True) == Role.NONE:
+        raise NotFound("No such revision.")
+    return revision_of_open_unit(unit=unit, number=number)
+
+
+def revision_of_open_unit(*, unit: Unit, number: int) -> Revision:
+    """As `get_revision`, for a caller that has just had the unit from `get_unit`, which checked the actor's role."""
+    revision = find_by(_revision, "revision", unit.pk, number)
+    revision.unit = unit
+    keep_approvals(revision, any_given=vars(revision).pop("has_approvals"))
+    return revision
+
+
+def has_approvals(revision_field: str) -> Exists:
+    """Whether any is stored. That is far cheaper to ask than which of them count."""
+    return Exists(Approval.stored.filter(revision=OuterRef(revision_field)))
+
+
+def keep_approvals(revision: Revision, *, any_given: bool) -> None:
+    keep_prefetched(revision, "approvals", _approvals(revision.pk) if any_given else ())
+
+
+@prepared
+def _revision(unit_id: UUID, number: int) -> QuerySet[Revision]:
+    revisions = Revision.objects.filter(unit=unit_id, number=number).select_related("author", "change_set")
+    return revisions.annotate(has_approvals=has_approvals("pk"))
+
+
+@prepared
+def _approvals(revision_id: UUID) -> QuerySet[Approval]:
+    return Approval.objects.filter(revision=revision_id)

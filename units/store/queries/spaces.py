@@ -5,8 +5,10 @@ from uuid import UUID
 from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from units.common.lookup import find
+from units.access.queries.roles import if_held
+from units.common.lookup import find, find_by
 from units.models import Actor, Organization, Space, SpaceRole, Unit
+from units.models.prepared import prepared
 
 
 def pipeline_order(space: str = "") -> tuple[str, str]:
@@ -32,7 +34,16 @@ def list_spaces(*, actor: Actor, organization: Organization, deleted: bool = Fal
 
 def get_space(*, actor: Actor, organization: Organization, slug: str, deleted: bool = False) -> Space:
     """With `deleted`, the space of that slug that was deleted last."""
-    return find(list_spaces(actor=actor, organization=organization, deleted=deleted), "space", slug=slug)
+    if deleted:
+        return find(list_spaces(actor=actor, organization=organization, deleted=True), "space", slug=slug)
+    space = if_held(find_by(_space, "space", actor, organization.pk, slug), "space")
+    space.organization, space.viewer = organization, actor
+    return space
+
+
+@prepared
+def _space(actor: Actor, organization_id: UUID, slug: str) -> QuerySet[Space]:
+    return Space.objects.undeleted().filter(organization=organization_id, slug=slug).with_role_of(actor)
 
 
 def get_deleted_space(*, actor: Actor, organization: Organization, space_id: UUID | str) -> Space:

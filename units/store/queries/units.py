@@ -2,11 +2,18 @@
 
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from units.common.lookup import find
-from units.models import Actor, Organization, Space, Unit
+from units.access.queries.roles import role_in_space
+from units.common.errors import NotFound
+from units.common.lookup import find, find_by
+from units.models import Actor, Organization, Role, Space, Unit, UpgradeConflict
+from units.models.held_role import HeldRole
+from units.models.prepared import prepared
+from units.models.related import keep_prefetched
+from units.models.role import MEMBER_ROLES
 from units.models.sql import Unindexed
+from units.store.queries.revisions import has_approvals, keep_approvals
 from units.store.queries.upstreams import with_upstream
 
 
@@ -40,10 +47,50 @@ def list_units(
 
 def get_unit(*, actor: Actor, space: Space, slug: str, deleted: bool = False) -> Unit:
     """With `deleted`, the unit of that slug that was deleted last."""
-    units = list_units(actor=actor, organization=space.organization, space=space, deleted=deleted)
-    return find(units, "unit", slug=slug)
+    if deleted:
+        units = list_units(actor=actor, organization=space.organization, space=space, deleted=True)
+        return find(units, "unit", slug=slug)
+    if role_in_space(actor=actor, space=space) == Role.NONE:
+        raise NotFound("No such unit.")
+    return unit_in_open_space(actor=actor, space=space, slug=slug)
+
+
+def unit_in_open_space(*, actor: Actor, space: Space, slug: str) -> Unit:
+    """As `get_unit`, for a caller that has just had the space from `get_space`, which checked the actor's role."""
+    unit = find_by(_unit, "unit", space.pk, slug)
+    unit.space, loaded = space, vars(unit)
+    keep_prefetched(unit, "conflicts", _conflicts(unit.pk) if loaded.pop("has_conflicts") else ())
+    keep_approvals(unit.head, any_given=loaded.pop("has_approvals"))
+    upstreams = _readable_unit(actor, unit.upstream_id) if unit.upstream_id else []
+    loaded["reads_upstream"] = bool(upstreams)
+    if upstreams:
+        unit.upstream = upstreams[0]
+    return unit
 
 
 def get_deleted_unit(*, actor: Actor, space: Space, unit_id: UUID | str) -> Unit:
     units = list_units(actor=actor, organization=space.organization, space=space, deleted=True)
     return find(units, "deleted unit", pk=unit_id)
+
+
+@prepared
+def _unit(space_id: UUID, slug: str) -> QuerySet[Unit]:
+    conflicts = UpgradeConflict.objects.filter(unit=OuterRef("pk"))
+    return (
+        Unit.objects.filter(space=space_id, slug=slug, deleted_at=None)
+        .select_related("head_revision__author", "target")
+        .defer("head_revision__text", "head_revision__mutations")
+        .annotate(has_conflicts=Exists(conflicts), has_approvals=has_approvals("head_revision"))
+    )
+
+
+@prepared
+def _conflicts(unit_id: UUID) -> QuerySet[UpgradeConflict]:
+    return UpgradeConflict.objects.filter(unit=unit_id)
+
+
+@prepared
+def _readable_unit(actor: Actor, unit_id: UUID) -> QuerySet[Unit]:
+    held = HeldRole(user=actor.user_id, organization="space__organization", space="space", token=actor.token)
+    units = Unit.objects.undeleted().filter(pk=unit_id).alias(held=held)
+    return units.filter(Q(held__in=MEMBER_ROLES)).select_related("space")
