@@ -7,6 +7,7 @@ from units.common.errors import Conflict, Forbidden, Invalid, NotFound
 from units.models import Batch, Revision, Role, Run, Unit
 from units.policy.services.approvals import approve
 from units.runs.queries.runs import list_results, list_runs, wait_for_run
+from units.runs.queries.written import load_changes
 from units.store.services.units import delete_unit
 
 pytestmark = pytest.mark.postgres
@@ -32,7 +33,7 @@ def verdicts(revision_number):
 def test_a_run_writes_a_revision_and_a_result(world):
     run = finished(world.start(SCALE, description="Scale for the sale"))
     assert (run.status, run.total, run.done, run.changed, run.errors) == ("Succeeded", 1, 1, 1, 0)
-    head, result = Unit.objects.get().head, run.results.get()
+    head, [result] = Unit.objects.get().head, load_changes(run.results.all())
     assert head.text == MANIFEST.replace("replicas: 2", "replicas: 5")
     assert (head.author, head.source, head.run, head.description) == (
         world.editor.user,
@@ -49,7 +50,7 @@ def test_mutations_leave_out_resources_that_did_not_change(world):
     unit = make_unit(
         world.editor, world.space, "two", MANIFEST + "---\napiVersion: v1\nkind: Service\nmetadata: {name: s}\n"
     )
-    (mutation,) = finished(world.start(SCALE, unit=unit)).results.get().mutations
+    (mutation,) = load_changes(finished(world.start(SCALE, unit=unit)).results.all())[0].mutations
     assert mutation["Resource"]["ResourceType"] == "apps/v1/Deployment"
 
 

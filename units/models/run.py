@@ -144,6 +144,9 @@ class RunResult(models.Model):
     diff = models.TextField(blank=True)
     trigger_results = JSONTextField(default=list)
     proposal = JSONTextField(default=dict, help_text="What a dry run would have written.")
+    written_as = models.TextField(  # noqa: DJ001 - SQLite adds only a nullable column without copying the table
+        null=True, help_text="The space/unit that got revisions. Those hold the diff and mutations, and this row none."
+    )
 
     class Meta:
         indexes = (models.Index(fields=["run", "group", "passed"], name="results_by_group"),)
@@ -164,6 +167,7 @@ class RunResult(models.Model):
 
     @property
     def shown_diff(self) -> str:
+        """Like `shown_mutations`, it needs `load_changes` first."""
         return "" if self.withheld else self.diff
 
     @property

@@ -24,6 +24,7 @@ from units.common.sorting import RUN_SORTS
 from units.queue.kinds import KINDS
 from units.runs.queries.counts import narrow_counts
 from units.runs.queries.runs import RunFilter, list_results, list_runs
+from units.runs.queries.written import load_changes
 from units.runs.services.runs import cancel_run, start_function_run
 from units.search.queries.saved import get_saved
 from units.store.queries.units import get_unit
@@ -158,7 +159,7 @@ class RunResults(Scoped):
         results = list_results(actor=self.actor, run=self.run)
         if "group" in self.query:
             results = results.filter(group=self.query["group"])
-        return page(request, self.query, results, RunResult, "id")
+        return page(request, self.query, results, RunResult, "id", prepare=load_changes)
 
 
 class CancelRun(Scoped):

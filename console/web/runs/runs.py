@@ -37,6 +37,7 @@ from units.runs.queries.changes import list_groups, related_runs
 from units.runs.queries.counts import RESULT_COUNTS, narrow_counts
 from units.runs.queries.runs import RunFilter, list_results, list_runs, steps_that_found_nothing
 from units.runs.queries.starter import STARTER_PREVIEW_RUN
+from units.runs.queries.written import load_changes
 from units.runs.services.changes import REVERT_RUN
 from units.runs.services.runs import FUNCTIONS_RUN, cancel_run, may_cancel
 
@@ -135,7 +136,7 @@ def detail(visit: Visit) -> HttpResponse:
         show=show,
         counts=_counts(run, results, whole=not group),
         page=page,
-        found=[findings(result, invocations) for result in page],
+        found=[findings(result, invocations) for result in load_changes(page)],
         crumbs=run_crumbs(run),
     )
 
@@ -175,6 +176,7 @@ def progress(visit: Visit) -> HttpResponse:
 def result_diff(visit: Visit) -> HttpResponse:
     run = visit.run
     result = find(list_results(actor=visit.actor, run=run), "result", unit=visit.kwargs["unit_id"])
+    load_changes([result])
     diff = read_diff(result.shown_diff)
     name = f"{result.unit.space.slug}/{result.unit.slug}"
     page = visit.paginate(diff.rows, PAGE_ROWS)

@@ -15,9 +15,9 @@ from units.changesets.queries.digests import digest
 from units.changesets.queries.gates import approvers_digest
 from units.changesets.queries.sets import unit_of
 from units.common import clean
-from units.models import Item, ItemAction, Revision, RevisionSource, RunResult, Unit
+from units.models import Item, ItemAction, Revision, RevisionSource, Unit
 from units.policy.queries.trigger_runner import Finding
-from units.runs.services.grouping import set_group
+from units.runs.services.grouping import group_of
 from units.runs.services.proposals import Proposal, Proposer
 from units.store.files.names import PATH_ANNOTATION
 from units.store.queries.carried import carried_contributors
@@ -180,9 +180,7 @@ def _described(item: Item, base: Revision | None, before: Config | None = None, 
     if item.action in _SUMMARIES:
         item.group, item.summary = digest([item.action, item.text_digest])[:32], _SUMMARIES[ItemAction(item.action)]
     elif before and after:
-        result = RunResult(diff=item.diff)
-        set_group(result, before, after)
-        item.group, item.summary = result.group, result.summary
+        item.group, item.summary = group_of(before, after)
     elif item.annotation_changes:
         item.summary = "move the file" if PATH_ANNOTATION in item.annotation_changes else "change the file's mode"
         item.group = digest(item.summary)[:32]

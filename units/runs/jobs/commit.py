@@ -82,5 +82,8 @@ def commit_proposals(run: Run, kind: str, pairs: Sequence[tuple[Unit, Proposal]]
 
 
 def _store(run: Run, results: Sequence[RunResult]) -> None:
+    for result in results:
+        if result.revision_number > result.base_number:
+            result.written_as, result.diff, result.mutations = result.unit.full_name, "", []
     insert_rows(results)
     count_results(run, results, gone=0)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from functions.model.config import Config
 from functions.mutations.keyed import ABSENT, FieldChange, field_changes
 from functions.mutations.rewrites import compare
+from functions.text.diff import unified_diff
 from functions.values import Value
-from units.models import RunResult
 
 MOST_PHRASES = 3
 LONGEST_VALUE = 60
@@ -17,6 +17,7 @@ LONGEST_VALUE = 60
 # Where a workload keeps its containers, and what it calls them, does not make a change a different one.
 _CONTAINER = re.compile(r"^(?:.*\.)?(containers|initContainers|ephemeralContainers)\.(?:\?name=[^.]*|\d+)\.")
 _IMAGE = re.compile(r"(?P<repository>[^@]+):(?P<tag>[^:/@]+)")
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 class _Described(NamedTuple):
@@ -24,30 +25,34 @@ class _Described(NamedTuple):
     identity: str
 
 
-def set_group(result: RunResult, before: Config, after: Config) -> None:
-    """Give a result, which has its diff already, the digest and summary of its change."""
+def group_of(before: Config, after: Config) -> tuple[str, str]:
+    """The digest and the summary of a change. Both are empty if there is none."""
     if before.text == after.text:
-        return
+        return "", ""
     fields, unlisted = field_changes(before, after), False
     if not fields:  # the closer look is too slow for every unit of a fleet
         found = compare(before, after)
         fields, unlisted = found.changes, found.unlisted
     changes = sorted({*map(_describe, fields)})
     if not changes:
-        lines = [line for line in result.diff.split("\n")[2:] if line.startswith(("+", "-"))]
+        lines = [line for line in unified_diff(before.text, after.text).split("\n")[2:] if line.startswith(("+", "-"))]
         changes = [_Described("text that no field shows" if unlisted else "comments or layout", json.dumps(lines))]
-    result.group = hashlib.sha256("\n".join(sorted(c.identity for c in changes)).encode()).hexdigest()[:32]
+    digest = hashlib.sha256("\n".join(sorted(c.identity for c in changes)).encode()).hexdigest()[:32]
     phrases = [change.phrase for change in changes[:MOST_PHRASES]]
     if len(changes) > MOST_PHRASES:
         phrases.append(f"and {len(changes) - MOST_PHRASES} more")
-    # Escapes in a config can spell characters that no database stores.
-    result.summary = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in "; ".join(phrases))
+    return digest, _printable("; ".join(phrases))
+
+
+def _printable(text: str) -> str:
+    """Escapes in a config can spell characters that no database stores."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _describe(change: FieldChange) -> _Described:
     old, new = change.old, change.new
     path = _CONTAINER.sub(lambda match: "" if match[1] == "containers" else f"{match[1]}.", change.path)
-    identity = json.dumps([path, *([] if side is ABSENT else [side] for side in (old, new))], sort_keys=True)
+    identity = _sorted_json([path, [] if old is ABSENT else [old], [] if new is ABSENT else [new]])
     name = path.removeprefix("spec.").replace("?name=", "").replace("~1", ".") or change.resource.type
     if old is ABSENT:
         return _Described(

@@ -13,8 +13,6 @@ from uuid import UUID
 from functions.api import FunctionContext, FunctionInvocation, ResourceMutation
 from functions.model.config import Config
 from functions.model.projection import project
-from functions.mutations.accumulate import accumulate
-from functions.text.diff import unified_diff
 from functions.toolchains.table import parse_config
 from units.models import Actor, Revision, RevisionSource, Run, RunResult, Trigger, TriggerResult, Unit
 from units.models.base import ordered_id
@@ -28,7 +26,8 @@ from units.policy.services.checks import queue_check
 from units.policy.services.news import announce_closed_gates
 from units.policy.services.validations import Verdict, record_verdicts
 from units.queue.kinds import Extras
-from units.runs.services.grouping import set_group
+from units.runs.queries.written import describe_change
+from units.runs.services.grouping import group_of
 from units.store.queries.live_states import live_states
 from units.store.queries.record_edits import record_edits
 from units.store.services.revisions import Change, append_revisions, of_changed_resources
@@ -204,12 +203,13 @@ def fill_result(result: RunResult, unit: Unit, proposal: Proposal, before: Confi
     if any(not (each["Passed"] or each["Warn"]) for each in proposal.trigger_results):
         result.passed = False
     if proposal.steps:
-        first, last, name = proposal.steps[0], proposal.steps[-1], f"{unit.space.slug}/{unit.slug}"
         result.changed = True
-        result.mutations = first.mutations if first is last else accumulate(first.mutations, last.mutations)
-        result.diff = unified_diff(unit.head.text, last.text, old_name=f"a/{name}", new_name=f"b/{name}")
+        if result.run.dry_run or result.run.change_set_id:
+            describe_change(result, unit.full_name, unit.head.text, proposal.steps)
+        else:
+            result.written_as = unit.full_name
     if proposal.config:
-        set_group(result, before or parse_config(unit.toolchain, unit.head.text), proposal.config)
+        result.group, result.summary = group_of(before or parse_config(unit.toolchain, unit.head.text), proposal.config)
         proposal.config = None  # a parse is many times the size of its text, and a slice holds many proposals
     if result.run.dry_run and (proposal.steps or proposal.extra):
         result.proposal = proposal.to_json()
