@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from functions.text.alignment import matching_pairs
-from functions.values import Value, canonical, same
+from functions.values import Place, Value, canonical, same
 
 # For a list that was edited, by its id: the old index of each element, or None for a new one.
 Origins: TypeAlias = Mapping[int, list[int | None]]
@@ -80,6 +80,30 @@ def plan_list(old: list[Value], new: list[Value], origins: Origins | None = None
             change.changed[origin] = inner
     change.removed.extend(range(following, len(old)))
     return change
+
+
+def replacements(change: Change, place: Place = ()) -> list[tuple[Place, Value]] | None:
+    """A change as a list of places and their new values. None if it also adds or removes something."""
+    if isinstance(change, Replace):
+        return [(place, change.value)]
+    if change.removed or (change.added if isinstance(change, MapChange) else change.inserted):
+        return None
+    found = []
+    for key, inner in change.changed.items():
+        if (below := replacements(inner, (*place, key))) is None:
+            return None
+        found += below
+    return found
+
+
+def replaced(old: Value, change: Change) -> Value:
+    """`change.value` for a change of replacements only, but with keys in the old order, as the text keeps them."""
+    if isinstance(change, Replace):
+        return change.value
+    new = old.copy()
+    for key, inner in change.changed.items():
+        new[key] = replaced(old[key], inner)
+    return new
 
 
 def guess_origins(old: list[Value], new: list[Value]) -> list[int | None]:

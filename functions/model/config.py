@@ -1,5 +1,6 @@
 """A unit's text, parsed into resources."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from functions.errors import ParseError
@@ -7,18 +8,20 @@ from functions.formats.document import Document
 from functions.formats.fences import blame_fence, refuse_fence_keys
 from functions.limits import check_text
 from functions.model.collector import collector_paused
-from functions.model.resource import Resource
+from functions.model.resource import Identity, Resource
 from functions.model.toolchain import Toolchain
 
 
 class Config:
     """It never changes, so one parse can serve any number of functions."""
 
-    def __init__(self, toolchain: Toolchain, document: Document) -> None:
+    def __init__(self, toolchain: Toolchain, document: Document, identities: Sequence[Identity] = ()) -> None:
         self.toolchain, self.document, self.text = toolchain, document, document.text
         facts: dict[Any, Any] = {}
         # Resources do not point back at their config, so that a parse is freed without the cycle collector.
-        self.resources = [Resource(document, identity, facts) for identity in toolchain.identify(document)]
+        self.resources = [
+            Resource(document, identity, facts) for identity in identities or toolchain.identify(document)
+        ]
 
     @classmethod
     def parse(cls, toolchain: Toolchain, text: str) -> "Config":

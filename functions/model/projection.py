@@ -1,6 +1,7 @@
 """A unit's resources as JSON, which is searched far faster than its text can be parsed."""
 
 import json
+import re
 from typing import NamedTuple
 
 import msgspec
@@ -22,13 +23,24 @@ class ProjectedResource(NamedTuple):
 
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_encode_quickly = msgspec.json.Encoder().encode
+_EXPONENT = re.compile(r"e-?[0-9]++[,\]}]")
 _decode = msgspec.json.Decoder(list[ProjectedResource]).decode
 
 
 def project(config: Config) -> str:
     """Printable ASCII, so that any database stores it, whatever the escapes in the text spell."""
     resources = [(each.type, each.name, each.short_name, each.category, each.data) for each in config.resources]
-    return _encode(resources)
+    quick = _encode_quickly(resources).decode()
+    # A search relies on the slower writer's spelling. The two differ in escapes, very large or small floats, and NaN.
+    if not quick.isascii() or "\x7f" in quick or "0.0000" in quick or _EXPONENT.search(quick):
+        return _encode(resources)
+    return _encode(resources) if "null" in quick and _decode(quick) != resources else quick
+
+
+def most_nodes(projection: str) -> int:
+    """At least the number of keys and values. Each follows one of these marks."""
+    return sum(map(projection.count, (",", '":', "{", "[")))
 
 
 def read_projection(projection: str) -> list[ProjectedResource]:

@@ -5,19 +5,24 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
+import msgspec
+
 from functions.errors import ParseError
-from functions.formats.changes import Change, plan
+from functions.formats.changes import Change, plan, replaced, replacements
+from functions.formats.splices import Splices
+from functions.formats.yaml import skim
 from functions.formats.yaml.aliases import unshare
 from functions.formats.yaml.editor import Editor, StyleKept
 from functions.formats.yaml.geometry import Geometry
 from functions.formats.yaml.nodes import Branch, ParsedDocument
-from functions.formats.yaml.places import comment_slot, comment_span, trail, value_node
+from functions.formats.yaml.places import comment_slot, comment_span, offset_of, trail, value_node
 from functions.formats.yaml.reader import count_events, read
-from functions.formats.yaml.scalars import Schema
-from functions.values import Place, Value, same
+from functions.formats.yaml.scalars import Schema, write_scalar
+from functions.values import Place, Value, lookup, same
 
 _STREAM_EVENTS = 2
 _LONGEST_REMEMBERED = 1000
+_MOST_SKIMS = 10  # by then, one parse would have cost as much
 
 
 class Chunk:
@@ -30,6 +35,8 @@ class Chunk:
         self.text = stream[start:end]
         self._parsed = parsed
         self._before_swap: Chunk | None = None  # has the same comments, so asking for one costs no second parse
+        self._skims = 0
+        self._scalars: dict[Place, skim.Scalar | None] = {}
 
     @classmethod
     def split(cls, text: str, schema: Schema) -> list["Chunk"]:
@@ -40,7 +47,7 @@ class Chunk:
 
     @property
     def parsed(self) -> ParsedDocument:
-        """After a swap of scalars, the spans are read again only if someone asks."""
+        """Where the value was known without parsing, the spans are read only if someone asks."""
         if self._parsed is None:
             self._parsed, self._before_swap = read(self.stream, self.schema)[0], None
         return self._parsed
@@ -51,6 +58,8 @@ class Chunk:
 
     def edited(self, change: Change) -> "Chunk | None":
         """None if no way of writing the change reads back as intended."""
+        if self._parsed is None and (text := self._swapped_unparsed(change)):
+            return self._after_swap(text, change)
         for style_kept in StyleKept:
             with suppress(ParseError):
                 editor = self._editor(change, style_kept)
@@ -58,12 +67,58 @@ class Chunk:
                 if not self.text.endswith(("\n", "\r")):
                     text = text.removesuffix(editor.eol)
                 if self._swap_is_sound(editor, text):
-                    swapped = Chunk(self.schema, text, 0, len(text), change.value, None)
-                    swapped._before_swap = self
-                    return swapped
+                    return self._after_swap(text, change)
                 if chunk := self.settled(text, change.value, max(style_kept, StyleKept.STYLE)):
                     return chunk
         return None
+
+    def _after_swap(self, text: str, change: Change) -> "Chunk":
+        swapped = Chunk(self.schema, text, 0, len(text), replaced(self.value, change), None)
+        swapped._before_swap = self
+        return swapped
+
+    def _swapped_unparsed(self, change: Change) -> str | None:
+        """The text after a change that only swaps one-line scalars in block style, or None.
+
+        Each old one ends its line but for a comment, and each new one reads as meant, so nothing else can differ.
+        """
+        edits = replacements(change)
+        if not edits or len(edits) > _MOST_SKIMS:
+            return None
+        splices = Splices(self.text)
+        for place, value in edits:
+            if isinstance(value, dict | list) or (isinstance(value, str) and "\n" in value):
+                return None
+            if not (old := self._scalar(place)):
+                return None
+            source = write_scalar(value, old.quote)
+            if not self._reads_as(source, False, value):
+                return None
+            splices.replace_exactly(old.start, old.end, source)
+        return splices.result()
+
+    def _reads_as(self, source: str, flow: bool, value: Value) -> bool:
+        with suppress(ParseError):
+            return len(source) <= _LONGEST_REMEMBERED and same(_read_scalar(source, flow, self.schema), value)
+        return False
+
+    @cached_property
+    def _is_regular(self) -> bool:
+        return skim.is_regular(self.text)
+
+    def _may_skim(self) -> bool:
+        self._skims += 1
+        return self._parsed is None and self._skims <= _MOST_SKIMS and self._is_regular
+
+    def _scalar(self, place: Place) -> skim.Scalar | None:
+        if place not in self._scalars and self._may_skim():
+            self._scalars[place] = skim.scalar_at(self.text, place, lookup(self.value, place), self.schema)
+        return self._scalars.get(place)
+
+    def offset(self, place: Place) -> int:
+        """Where in `stream` a place, or its nearest ancestor that is written, starts."""
+        entry = skim.entry_at(self.text, place) if self._may_skim() else None
+        return entry.start if entry else offset_of(self.parsed.node, place)
 
     def settled(self, text: str, value: Value, style_kept: StyleKept = StyleKept.STYLE) -> "Chunk | None":
         """A chunk of this text that reads as `value`, or None. If it reads otherwise, one repair is tried.
@@ -75,8 +130,9 @@ class Chunk:
             chunk = self._reread(chunk._editor(leftover, style_kept).result())
             if chunk and not same(chunk.value, value):
                 return None
-        if chunk:
-            chunk.value = value  # equal, and it shares its untouched parts with the old tree, so diffs stay cheap
+        # It shares its untouched parts with the old tree, so diffs stay cheap. But keys must be in the text's order.
+        if chunk and msgspec.json.encode(chunk.value) == msgspec.json.encode(value):
+            chunk.value = value
         return chunk
 
     def _reread(self, text: str) -> "Chunk | None":
@@ -99,10 +155,7 @@ class Chunk:
         """Verify replaced one-line scalars without a full parse: each reads as meant, and the shape is unchanged."""
         return (
             not editor.restructured
-            and all(
-                len(source) <= _LONGEST_REMEMBERED and same(_read_scalar(source, flow, self.schema), value)
-                for source, flow, value in editor.scalars
-            )
+            and all(self._reads_as(*scalar) for scalar in editor.scalars)
             and count_events(text) == self.parsed.events + _STREAM_EVENTS
         )
 
@@ -115,6 +168,8 @@ class Chunk:
             return before.comment(place)
         if not self._may_have_comments:
             return ""
+        if scalar := self._scalar(place):
+            return scalar.comment
         steps = trail(self.parsed.node, place)
         span = comment_span(self.geometry, steps[-1]) if steps and len(steps) == len(place) else None
         return self.stream[slice(*span)].rstrip() if span else ""

@@ -11,11 +11,11 @@ from functions.formats.changes import Change, ListChange
 from functions.formats.document import Document, repeated_key, unsafe_edit
 from functions.formats.line_index import LineIndex
 from functions.formats.written import Written
+from functions.formats.yaml import skim
 from functions.formats.yaml.chunk import Chunk
 from functions.formats.yaml.dump import to_yaml
 from functions.formats.yaml.editor import RepeatedKeyError
 from functions.formats.yaml.nodes import span_of
-from functions.formats.yaml.places import offset_of
 from functions.formats.yaml.scalars import Schema
 from functions.formats.yaml.written import written_places
 from functions.text.lines import BOM, line_ending
@@ -41,6 +41,18 @@ class YamlDocument(Document):
             if not isinstance(chunk.value, dict | list | None):
                 reason = "a document must be a map or a list, not a single value"
                 raise ParseError.at(reason, chunk.stream, span_of(chunk.parsed.node)[0])
+        return cls(chunks, bom, schema)
+
+    @classmethod
+    def unread(cls, text: str, schema: Schema, roots: list[Value]) -> "YamlDocument | None":
+        """A text that is known to read as these roots. None if it takes a parse to tell where each of them stands."""
+        bom = BOM if text.startswith(BOM) else ""
+        pieces = skim.documents(text[len(bom) :]) or []
+        filled = [index for index, piece in enumerate(pieces) if not skim.is_blank(piece)]
+        if len(filled) != len(roots):  # a document may also spell out that it is null
+            return None
+        values = dict(zip(filled, roots, strict=True))
+        chunks = [Chunk(schema, piece, 0, len(piece), values.get(i), None) for i, piece in enumerate(pieces)]
         return cls(chunks, bom, schema)
 
     def chunk(self, root: int) -> Chunk:
@@ -124,7 +136,7 @@ class YamlDocument(Document):
 
     def line(self, place: Place) -> int:
         root = int(place[0])
-        return self._line_at(root, offset_of(self.chunk(root).parsed.node, place[1:]))
+        return self._line_at(root, self.chunk(root).offset(place[1:]))
 
     @cached_property
     def _line_index(self) -> LineIndex:

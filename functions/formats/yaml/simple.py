@@ -11,13 +11,13 @@ from functions.formats.yaml.scalars import NUMBER_STARTS, Schema
 from functions.limits import LIMITS
 from functions.values import Value
 
-_QUOTED = r""" "[ !#-\[\]-~]*+" | '[ -&(-~]*+' """
-_PLAIN = r"""(?:[\w/.$(~=+] | -(?=[!-~])) (?:[!-9;-~]++ | :(?=[!-~]) | \ ++(?=[!"$-~]))*+"""
-_ITEM = rf"""{_QUOTED} | \w[\w./=-]*+"""
+QUOTED = r""" "[ !#-\[\]-~]*+" | '[ -&(-~]*+' """
+PLAIN = r"""(?:[\w/.$(~=+] | -(?=[!-~])) (?:[!-9;-~]++ | :(?=[!-~]) | \ ++(?=[!"$-~]))*+"""
+_ITEM = rf"""{QUOTED} | \w[\w./=-]*+"""
 _LINE = re.compile(
     rf"""(
         (\ *+) (-\ ++)?+ (?: (\w[\w./-]{{0,400}}+) (:\ ++ | :(?![^\r\n])) )?+
-        ({_PLAIN} | {_QUOTED} | \{{\}} | \[ (?: (?:{_ITEM}) (?: ,\ (?:{_ITEM}) )*+ )? \])?+
+        ({PLAIN} | {QUOTED} | \{{\}} | \[ (?: (?:{_ITEM}) (?: ,\ (?:{_ITEM}) )*+ )? \])?+
         \ *+ (?: (?<![^\ \n])\# [^\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]*+ )?+ (?:\r?\n | \Z)
     ) | (?s:.+)""",
     re.VERBOSE | re.ASCII,

@@ -73,6 +73,18 @@ def read_each_live(toolchains: Mapping[str, str], read: Callable[[str, str], T])
     return found
 
 
+def head_projections(units: Iterable[Unit]) -> dict[UUID, str]:
+    """For `stored_config`: the projections of these units' heads, as they were loaded.
+
+    One is left out if it is outdated, if the unit has another text by now, or if aliases make it far larger than that.
+    """
+    heads = {(unit.pk, unit.head.content_hash) for unit in units if unit.head_number}
+    rows = Projection.objects.filter(
+        AmongIds("pk", [pk for pk, _ in heads]), outdated=False, size__lte=(F("unit__head_revision__size") + 1000) * 4
+    ).values_list("pk", "unit__head_revision__content_hash", "resources")
+    return {pk: resources for pk, checksum, resources in rows if (pk, checksum) in heads}
+
+
 def live_revisions(unit_ids: Iterable[UUID | str]) -> QuerySet[Revision]:
     return Revision.objects.filter(AmongIds("unit", unit_ids), number=F("unit__live_revision_number"))
 

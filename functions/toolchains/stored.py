@@ -1,0 +1,63 @@
+"""Start from a text's projection, which decodes some thirty times faster than the text parses."""
+
+import re
+
+from functions.formats.document import Document
+from functions.formats.unread import UnreadDocument
+from functions.formats.yaml import scalars
+from functions.formats.yaml.document import YamlDocument
+from functions.limits import LIMITS, check_text
+from functions.model.collector import collector_paused
+from functions.model.config import Config
+from functions.model.projection import most_nodes, read_projection
+from functions.model.resource import Identity
+from functions.model.toolchain import Toolchain
+from functions.toolchains.kubernetes.toolchain import KUBERNETES
+from functions.toolchains.table import get_toolchain
+from functions.values import Value
+
+_LIST_KIND = re.compile(r"List(?![\w.-])")
+_LETTER_ESCAPE = re.compile(r"\\[xuU\r\n]")  # with these, a word need not stand in the text as it reads
+
+
+def stored_config(toolchain_name: str, text: str, projection: str) -> Config:
+    """What `parse_config` gives, for a text that was stored with this very projection. Pass "" if there is none."""
+    toolchain = get_toolchain(toolchain_name)
+    return unparsed_config(toolchain, text, projection) or Config.parse(toolchain, text)
+
+
+def unparsed_config(toolchain: Toolchain, text: str, projection: str) -> Config | None:
+    """None if the projection may not say all, or if a limit may have been lowered below what the text needs."""
+    if not projection or not _roots_are_resources(toolchain, text) or most_nodes(projection) > LIMITS.nodes:
+        return None
+    check_text(text)
+    with collector_paused(text):
+        resources = read_projection(projection)
+        roots = [each.data for each in resources]
+        if not roots or _may_be_too_deep(projection, roots) or not (document := _document(toolchain, text, roots)):
+            return None
+        return Config(toolchain, document, [Identity((index,), *each[:4]) for index, each in enumerate(resources)])
+
+
+def _roots_are_resources(toolchain: Toolchain, text: str) -> bool:
+    """A projection has the items of a Kubernetes List, but not the List."""
+    if toolchain is not KUBERNETES:
+        return toolchain.category == "AppConfig"
+    return not (_LETTER_ESCAPE.search(text) or (_LIST_KIND.search(text) and "items" in text))
+
+
+def _may_be_too_deep(projection: str, roots: list[Value]) -> bool:
+    if projection.count("{") + projection.count("[") < LIMITS.depth:
+        return False
+    level = roots
+    for _ in range(LIMITS.depth - 1):
+        branches = (each.values() if type(each) is dict else each for each in level if type(each) in (dict, list))
+        if not (level := [child for branch in branches for child in branch]):
+            return False
+    return True
+
+
+def _document(toolchain: Toolchain, text: str, roots: list[Value]) -> Document | None:
+    if toolchain.syntax != "yaml":
+        return UnreadDocument(text, roots, toolchain.parse)
+    return YamlDocument.unread(text, scalars.KUBERNETES if toolchain is KUBERNETES else scalars.CORE, roots)
