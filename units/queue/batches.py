@@ -37,6 +37,23 @@ def queue_for(units: int) -> str:
     return INTERACTIVE_QUEUE if units <= settings.HEDGEROW_INTERACTIVE_UNITS else FLEET_QUEUE
 
 
+def not_yet_queued(run: Run, units: Sequence[QueuedUnit]) -> list[QueuedUnit]:
+    """Leave out the units that a run like this unsaved one has yet to reach. The caller is inside a transaction.
+
+    Only runs of the same actor count, since what a run changes is its actor's doing.
+    """
+    alike = {"organization": run.organization_id, "kind": run.kind, "parameters": run.parameters, "finished_at": None}
+    waiting = Batch.objects.filter(
+        **{f"run__{name}": value for name, value in (alike | run.actor.as_fields()).items()},
+        lease_token=None,
+        queue__in={INTERACTIVE_QUEUE, queue_for(len(units))},  # A small run does not wait behind a large one.
+    )
+    # The lock keeps workers from taking a batch, and so reading its inputs, before this transaction has ended.
+    batches = waiting.select_for_update(of=["self"], skip_locked=True).values_list("unit_ids", flat=True)
+    queued = {unit_id for unit_ids in batches for unit_id in unit_ids}
+    return [unit for unit in units if str(unit.id) not in queued]
+
+
 def one_batch(run: Run, _units: Sequence[QueuedUnit]) -> list[Batch]:
     """For a run that has no units to begin with."""
     return [Batch(run=run, unit_ids=[])]

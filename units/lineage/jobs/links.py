@@ -87,7 +87,7 @@ class LinksHandler:
             for link, written in filled.memory or ()
         )
         Link.objects.bulk_update([link for _, filled in sound for link in filled.carriers], ["written"])
-        queue_links(stale)
+        queue_links(stale, join=True)
         for unit, filled in sound:
             filled.result.revision_number = unit.head_number
         return [new_result(self.run, unit) if unit.pk in stale else filled.result for unit, filled in done]

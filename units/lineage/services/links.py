@@ -6,23 +6,21 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
 
 from functions.errors import EngineError
 from functions.linking.value_links import Location, check_location
 from functions.model import draft
 from functions.toolchains.table import parse_config
-from functions.values import INT_PLACEHOLDER, PLACEHOLDER
 from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.access.services.organizations import lock_organization
 from units.common import clean
 from units.common.errors import Conflict, Invalid, NotFound
 from units.common.records import unique
-from units.models import Actor, Ground, Link, Revision, RevisionSource, Role, Run, Unit, User
+from units.lineage.queries.due_links import units_to_fill
+from units.models import Actor, Ground, Link, Role, Run, Unit, User
 from units.models.link import LinkKind
-from units.models.sql import AmongIds
-from units.queue.batches import QueuedUnit
+from units.queue.batches import QueuedUnit, not_yet_queued
 from units.queue.services import store_follow_up
 from units.store.services.after_write import Write
 
@@ -102,35 +100,21 @@ def refill(*, actor: Actor, unit: Unit) -> list[Run]:
 
 
 def queue_links_after(write: Write) -> None:
-    """Queue the filling that these new heads may call for. Where no link touches them, that costs one query."""
-    later = [revision for revision in write.revisions if revision.number > 1]  # a new unit has no links yet
-    if not later:
-        return
-    own = [revision for revision in later if revision.source != RevisionSource.LINK and _may_need_filling(revision)]
-    touched = Link.objects.filter(
-        Q(AmongIds("to_unit", (r.unit_id for r in later))) | Q(unit__in=[r.unit_id for r in own])
-    )
-    if consumers := set(touched.values_list("unit", flat=True)):
-        queue_links(consumers)
+    if due := units_to_fill(write.revisions):
+        queue_links(due, join=True)
 
 
 def after_live_change(unit_ids: Iterable[UUID]) -> None:
     """These units' live state changed, so what they offer through links may have."""
     if consumers := set(Link.objects.filter(to_unit__in=list(unit_ids)).values_list("unit", flat=True)):
-        queue_links(consumers)
+        queue_links(consumers, join=True)
 
 
-def _may_need_filling(revision: Revision) -> bool:
-    """A restored text may hold values that links have replaced since."""
-    return (
-        PLACEHOLDER in revision.text
-        or str(INT_PLACEHOLDER) in revision.text
-        or revision.source == RevisionSource.RESTORE
-    )
+def queue_links(unit_ids: Iterable[UUID], *, join: bool = False) -> list[Run]:
+    """Start a run for each maker of a working link from these units, since each authors what their own links write.
 
-
-def queue_links(unit_ids: Iterable[UUID]) -> list[Run]:
-    """Start a run for each maker of a working link from these units, since each authors what their own links write."""
+    With `join`, it leaves out the units that the maker's earlier runs have yet to reach.
+    """
     links = Link.objects.filter(unit__in=Unit.objects.undeleted().filter(pk__in=list(unit_ids)).values("pk"))
     sizes = dict(links.values_list("unit", "unit__head_revision__size"))
     by_maker: defaultdict[User, dict[UUID, Unit]] = defaultdict(dict)
@@ -147,7 +131,9 @@ def queue_links(unit_ids: Iterable[UUID]) -> list[Run]:
             kind=LINKS_RUN,
             description="Fill needs from links",
         )
-        runs.append(store_follow_up(run, [QueuedUnit(unit.pk, sizes[unit.pk], unit.space_id) for unit in units]))
+        queued = [QueuedUnit(unit.pk, sizes[unit.pk], unit.space_id) for unit in units]
+        if queued := not_yet_queued(run, queued) if join else queued:
+            runs.append(store_follow_up(run, queued))
     return runs
 
 

@@ -4,14 +4,14 @@ from typing import TypedDict
 
 from django.db.models import F, Q, QuerySet
 
-from units.models import Actor, Batch, Revision, Role, Run, Space, Trigger, TriggerResult, Unit
+from units.models import Actor, Revision, Role, Run, Space, Trigger, TriggerResult, Unit
 from units.models.sql import MapWithin
 from units.models.unit import UnitQuerySet
 from units.policy.queries.approvals import READS_APPROVERS
 from units.policy.queries.gate_rules import with_trigger
 from units.policy.queries.live_revisions import COMPARES_WITH_LIVE
 from units.policy.queries.triggers import TriggersInForce
-from units.queue.batches import INTERACTIVE_QUEUE, QueuedUnit, as_queued, queue_for
+from units.queue.batches import as_queued, not_yet_queued
 from units.queue.services import store_follow_up
 from units.store.services.after_write import Write
 
@@ -29,8 +29,6 @@ def queue_check(actor: Actor, units: UnitQuerySet, *, number: int | None = None,
     With `join`, it leaves out the heads that the actor's earlier checks have yet to reach: those run every trigger.
     """
     selected = as_queued(units.undeleted().filter(with_trigger()), "space", "slug")
-    if join and selected and not number:
-        selected = _not_yet_queued(actor, selected)
     if not selected:
         return None
     run = Run(
@@ -41,23 +39,9 @@ def queue_check(actor: Actor, units: UnitQuerySet, *, number: int | None = None,
         parameters=TriggersParameters(RevisionNum=number) if number else {},
         description=f"Check revision {number}" if number else "Run triggers",
     )
-    return store_follow_up(run, selected)
-
-
-def _not_yet_queued(actor: Actor, units: list[QueuedUnit]) -> list[QueuedUnit]:
-    """Only the actor's own checks count, since what a mutating trigger changes is the doing of the run's actor."""
-    waiting = Batch.objects.filter(
-        run__kind=TRIGGERS_RUN,
-        run__parameters={},
-        run__organization__spaces=units[0].space_id,
-        **{f"run__{name}": value for name, value in actor.as_fields().items()},
-        lease_token=None,
-        queue__in={INTERACTIVE_QUEUE, queue_for(len(units))},  # A small check does not wait behind a large one.
-    )
-    # The lock keeps workers from taking a batch, and so reading the triggers, before this transaction has ended.
-    batches = waiting.select_for_update(of=["self"], skip_locked=True).values_list("unit_ids", flat=True)
-    queued = {unit_id for unit_ids in batches for unit_id in unit_ids}
-    return [unit for unit in units if str(unit.id) not in queued]
+    if join and not number:
+        selected = not_yet_queued(run, selected)
+    return store_follow_up(run, selected) if selected else None
 
 
 def recheck_after(write: Write) -> None:
