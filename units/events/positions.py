@@ -4,13 +4,15 @@ PostgreSQL can commit a later event first. A number drawn at the insert would le
 good, so there an event is numbered only once it is committed.
 """
 
+from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import Max
+from django.db.models import QuerySet
 
 from units.models import Event
 from units.models.bulk import update_rows
+from units.models.prepared import prepared
 
 LOCK_CLASS = 0x6576  # sets these advisory locks apart from any others
 
@@ -21,8 +23,13 @@ def position_now(organization_id: UUID) -> int | None:
 
 
 def last_position(organization_id: UUID) -> int:
-    last: int = Event.objects.filter(organization=organization_id).aggregate(last=Max("position", default=0))["last"]
-    return last
+    return max(_last_numbered(organization_id), default=0)
+
+
+@prepared
+def _last_numbered(organization_id: UUID) -> QuerySet[Event, Any]:
+    numbered = Event.objects.filter(organization=organization_id, position__isnull=False)
+    return numbered.order_by("-position").values_list("position", flat=True)[:1]
 
 
 def number_events(organization_id: UUID) -> None:

@@ -30,12 +30,12 @@ class UnitQuerySet(models.QuerySet["Unit"]):
         return self.filter(space__in=Space.objects.open_to(actor, role).values("pk"))
 
     def lock(self) -> dict[UUID, int]:
-        """Lock these units until the transaction ends, and return their head numbers.
+        """Lock these units until the transaction ends, and return their head numbers."""
+        return dict(self.locking())
 
-        All writers lock in the same order, so they cannot deadlock.
-        """
-        locked = self.select_for_update(of=["self"], no_key=True).order_by("pk")
-        return dict(locked.values_list("pk", "head_number"))
+    def locking(self) -> "models.QuerySet[Unit, tuple[UUID, int]]":
+        """The query of `lock`. All writers lock in the same order, so they cannot deadlock."""
+        return self.select_for_update(of=["self"], no_key=True).order_by("pk").values_list("pk", "head_number")
 
 
 class Unit(LabelledRecord):

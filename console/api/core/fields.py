@@ -1,6 +1,7 @@
 """Serializers and fields that take JSON as it was sent: no coercion, no trimming, no unknown keys."""
 
 import base64
+import copy
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -13,8 +14,25 @@ from rest_framework.exceptions import ValidationError
 MAX_INT = 2**31 - 1
 
 
+def _copied(declared: Any) -> Any:
+    """A field that one serializer can bind to itself. It shares the declared field's options, which nothing changes."""
+    if isinstance(declared, serializers.BaseSerializer):
+        return copy.deepcopy(declared)
+    field = object.__new__(type(declared))
+    vars(field).update(vars(declared))
+    if hasattr(field, "child"):
+        field.child = _copied(field.child)
+        field.child.source = None  # Binding sets it.
+        field.child.bind("", field)
+    return field
+
+
 class Shape(serializers.Serializer[Any]):
     """A JSON object with a fixed set of keys."""
+
+    def get_fields(self) -> dict[str, Any]:
+        # DRF would construct each field again, which takes a third of a request for one record.
+        return {name: _copied(field) for name, field in self._declared_fields.items()}
 
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):

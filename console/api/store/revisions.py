@@ -20,7 +20,7 @@ from functions.text import encoding
 from functions.text.diff import unified_diff
 from units import models
 from units.common import clean
-from units.store.queries.revisions import get_revision, list_revisions
+from units.store.queries.revisions import get_revision, keep_approvals, list_revisions
 from units.store.services.revisions import Saved, restore_revision, save_text
 
 IF_MATCH = 'The `ETag` of the head that the change is based on, such as `"3"`; or `*` for whatever the head is.'
@@ -104,6 +104,7 @@ def _base_number(request: Request, unit: models.Unit) -> int | None:
 
 def _saved_response(unit: models.Unit, saved: Saved) -> Response:
     unit.head_revision, unit.head_number = saved.revision, saved.revision.number
+    keep_approvals(saved.revision, any_given=not saved.created)
     reply = {**WrittenUnit(unit).data, "RevisionNum": saved.revision.number, "Changed": saved.created}
     return Response(reply, headers=_etag(saved.revision))
 

@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -13,20 +14,25 @@ from units.access import audit
 from units.access.queries.roles import require_in_organization
 from units.common.errors import Conflict
 from units.messages.queries.webhooks import get_delivery, lane_of, why_stopped
-from units.models import Actor, Channel, Delivery, DeliveryStatus, Event, Role, Webhook
+from units.models import Actor, Channel, Delivery, DeliveryStatus, Event, EventPart, Role, Webhook
+from units.models.prepared import prepared
 
 
 def queue_for_webhooks(event: Event) -> None:
     """A step of the event's own transaction, so a webhook gets each event that is written after it, and no other."""
-    chosen = Webhook.spaces.through.objects.filter(webhook=OuterRef("pk"))
-    concerned = ~Exists(chosen) | Exists(chosen.filter(space__in=event.parts.values("space")))
     Delivery.objects.bulk_create(
         Delivery(channel=Channel.WEBHOOK, lane=lane_of(webhook), webhook=webhook, event=event)
-        for webhook in Webhook.objects.filter(concerned, organization=event.organization_id, enabled=True).only(
-            "events"
-        )
+        for webhook in _concerned(event.organization_id, event.pk)
         if any(fnmatchcase(event.type, pattern) for pattern in webhook.events)
     )
+
+
+@prepared
+def _concerned(organization_id: UUID, event_id: UUID) -> QuerySet[Webhook]:
+    chosen = Webhook.spaces.through.objects.filter(webhook=OuterRef("pk"))
+    spaces = EventPart.objects.filter(event=event_id).values("space")
+    concerned = ~Exists(chosen) | Exists(chosen.filter(space__in=spaces))
+    return Webhook.objects.filter(concerned, organization=organization_id, enabled=True).only("events")
 
 
 @transaction.atomic

@@ -10,6 +10,8 @@ from django.db.models import Q, QuerySet
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common.lookup import find
 from units.models import Actor, Organization, Role, Space, Trigger, TriggerEvent, Unit
+from units.models.prepared import prepared
+from units.models.sql import AmongIds
 
 
 def list_triggers(*, actor: Actor, organization: Organization, space: Space | None = None) -> QuerySet[Trigger]:
@@ -41,16 +43,22 @@ def running_order(trigger: Trigger) -> tuple[bool, bool, str]:
     return not trigger.mutating, trigger.space_id is not None, trigger.slug
 
 
+@prepared
+def _in_force(organization_ids: set[UUID], space_ids: set[UUID], event: TriggerEvent) -> QuerySet[Trigger]:
+    nearby = Q(space=None) | Q(AmongIds("space", space_ids))
+    found = Trigger.objects.in_force(event).filter(nearby, AmongIds("organization", organization_ids))
+    return found.select_related("function_version")
+
+
 class TriggersInForce:
     """The enabled triggers of one event for some spaces, read at once."""
 
     def __init__(self, spaces: Collection[tuple[UUID, UUID]], event: TriggerEvent = TriggerEvent.MUTATION) -> None:
         """`spaces` holds each space's organization ID and its own."""
-        found = Trigger.objects.in_force(event).filter(
-            Q(space=None) | Q(space__in={space for _, space in spaces}), organization__in={org for org, _ in spaces}
+        found = (
+            _in_force({org for org, _ in spaces}, {space for _, space in spaces}, TriggerEvent(event)) if spaces else []
         )
         self._by_owner: defaultdict[tuple[UUID, str], list[Trigger]] = defaultdict(list)
-        found = found.select_related("function_version")
         for trigger in found:
             self._by_owner[trigger.space_id or trigger.organization_id, trigger.toolchain].append(trigger)
         self._labels: dict[UUID, dict[str, str]] = {}

@@ -49,7 +49,8 @@ def recheck_after(write: Write) -> None:
     if write.revisions and not write.checked:
         units = [revision.unit for revision in write.revisions]
         in_force = TriggersInForce.on(units)
-        queue_check(write.actor, Unit.objects.filter(pk__in=[unit.pk for unit in units if in_force.of(unit)]))
+        if exposed := [unit.pk for unit in units if in_force.of(unit)]:
+            queue_check(write.actor, Unit.objects.among(exposed))
     if write.updated is not None:
         queue_check(write.actor, _forget_contextual(write.updated))
     if write.undeleted is not None:

@@ -18,6 +18,7 @@ from units.models import (
     Unit,
     UpgradeConflict,
 )
+from units.models.prepared import prepared
 from units.models.sql import AmongIds
 from units.policy.queries.gate_rules import CHANGES_REQUESTED, CONFLICTS, awaits_group, lacks_approval
 from units.policy.services.checks import TRIGGERS_RUN
@@ -59,9 +60,14 @@ def _announce_of_run(write: Write, run: Run) -> None:
 
 def _request_review(actor: Actor, revisions: Sequence[Revision], **details: object) -> None:
     free = [each.unit_id for each in revisions if not each.unit.space.required_approvals]
-    ruled = set(Unit.objects.among(free).filter(awaits_group()).values_list("pk", flat=True)) if free else set()
+    ruled = set(_awaiting_group(free)) if free else set()
     waiting = [each for each in revisions if each.unit.space.required_approvals or each.unit_id in ruled]
     announce(actor, EventType.REVIEW_REQUESTED, waiting, **details)
+
+
+@prepared
+def _awaiting_group(unit_ids: list[UUID]) -> QuerySet[Unit, UUID]:
+    return Unit.objects.among(unit_ids).filter(awaits_group()).values_list("pk", flat=True)
 
 
 def request_review_again(actor: Actor, revision_ids: Sequence[UUID]) -> None:

@@ -27,6 +27,7 @@ from units.models import (
     Unit,
 )
 from units.models.bulk import insert_rows, update_rows
+from units.models.prepared import prepared
 from units.models.sql import AmongIds
 from units.policy.queries.approvals import address_of
 from units.policy.queries.rule_items import judge_items, needing_groups
@@ -163,8 +164,13 @@ def _rules_on(units: QuerySet[Unit]) -> list[ApprovalRule]:
     return list(all_rules().filter(space__in=units.values("space")))
 
 
+@prepared
+def _rules_in(space_ids: set[UUID]) -> QuerySet[ApprovalRule]:
+    return all_rules().filter(AmongIds("space", space_ids))
+
+
 def _match_heads(revisions: Sequence[Revision]) -> None:
-    rules = list(all_rules().filter(space__in={each.unit.space_id for each in revisions}))
+    rules = _rules_in({each.unit.space_id for each in revisions})
     spaces = {rule.space_id for rule in rules}
     heads = [each for each in revisions if each.unit.space_id in spaces]
     projections = _projections([each.unit_id for each in heads]) if heads else {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, OuterRef, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from functions.api import ResourceMutation
@@ -24,7 +24,9 @@ from units.common.errors import Invalid, NotFound, StaleHead
 from units.models import Actor, AuditEvent, Ground, Revision, RevisionSource, Role, Run, Space, Unit
 from units.models.base import ordered_id
 from units.models.bulk import insert_rows, new_row
+from units.models.prepared import prepared
 from units.models.run import COMMIT_RUN
+from units.models.sql import AmongIds
 from units.store.queries.carried import carried_contributors
 from units.store.queries.contributors import unapproved_contributors
 from units.store.queries.revisions import get_revision
@@ -190,12 +192,28 @@ def parse_stored(unit: Unit, revision: Revision) -> Config | None:
 
 
 def _current_head(unit: Unit) -> Revision:
-    return unit.revisions.select_related("author").latest("number")
+    [head] = _latest(unit.pk)
+    head.unit = unit
+    return head
+
+
+@prepared
+def _latest(unit_id: UUID) -> QuerySet[Revision]:
+    return Revision.objects.filter(unit=unit_id).select_related("author").order_by("-number")[:1]
+
+
+@prepared
+def _editable(actor: Actor, space_ids: set[UUID]) -> QuerySet[Space, UUID]:
+    return Space.objects.filter(AmongIds("pk", space_ids)).open_to(actor, Role.EDITOR).values_list("pk", flat=True)
+
+
+@prepared
+def _locked_heads(unit_ids: list[UUID]) -> QuerySet[Unit, tuple[UUID, int]]:
+    return Unit.objects.undeleted().among(unit_ids).locking()
 
 
 def _require_editor(actor: Actor, changes: Sequence[Change]) -> None:
-    spaces = Space.objects.filter(pk__in={change.unit.space_id for change in changes})
-    editable = set(spaces.open_to(actor, Role.EDITOR).values_list("pk", flat=True))
+    editable = set(_editable(actor, {change.unit.space_id for change in changes}))
     for change in changes:
         if change.unit.space_id not in editable:
             require_in_space(actor, change.unit.space, Role.EDITOR)
@@ -203,8 +221,9 @@ def _require_editor(actor: Actor, changes: Sequence[Change]) -> None:
 
 def _lock_and_check(changes: Sequence[Change]) -> None:
     # Lock the space of a new unit. Otherwise a trigger added at the same moment could miss it, and never check it.
-    Space.objects.filter(pk__in={change.unit.space_id for change in changes if change.base is None}).lock()
-    heads = Unit.objects.undeleted().among(change.unit.pk for change in changes).lock()
+    if growing := {change.unit.space_id for change in changes if change.base is None}:
+        Space.objects.filter(pk__in=growing).lock()
+    heads = dict(_locked_heads([change.unit.pk for change in changes]))
     for change in changes:
         if change.unit.pk not in heads:
             raise NotFound("No such unit.")
