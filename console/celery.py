@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib import import_module
 
 from celery import Celery
 from django.conf import settings
@@ -16,3 +17,9 @@ sys.path[:] = _search_path
 
 app.config_from_object(settings, namespace="CELERY")
 app.autodiscover_tasks()
+
+
+def load_worker() -> None:
+    """Import what a worker would import as it starts, so that forked workers share it."""
+    for module in ("apps.worker", "concurrency.solo", "worker.autoscale", "worker.components", "worker.consumer"):
+        import_module(f"celery.{module}")

@@ -1,24 +1,33 @@
 """Runs commands as child processes, restarts those that die, and takes them all down together.
 
+Children are forked, so the code is loaded once and its memory is shared. The supervisor must therefore hold no
+connection and run no thread: whatever needs the database is a child too.
+
 Each child holds one end of a socket, its lifeline. It writes a byte there when it is ready, and it stops when the
 other end closes, which happens however the supervisor ends.
 """
 
 import argparse
 import contextlib
+import gc
 import logging
+import multiprocessing
 import os
 import select
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Sequence
 
+from django.core.management import load_command_class
+
+from console.runtime.command_line import command_line, show_as
+
 logger = logging.getLogger(__name__)
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 GRACE_SECONDS = 10
 RESTART_SECONDS = 2  # The least time between two starts, so that a child that cannot start does not spin.
 
@@ -30,7 +39,7 @@ class StartError(Exception):
 def stop_event() -> threading.Event:
     """Return an event that SIGINT and SIGTERM set."""
     event = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         # Setting it in the handler itself could deadlock with the wait() that the signal interrupted.
         signal.signal(number, lambda *_: threading.Thread(target=event.set).start())
     return event
@@ -66,41 +75,80 @@ class Lifeline:
 class Child:
     """One of our own commands, running as a process."""
 
-    def __init__(self, *arguments: str, shares: Sequence[int] = ()) -> None:
+    def __init__(self, arguments: Sequence[str], shares: Sequence[socket.socket], sockets: set[socket.socket]) -> None:
+        """`sockets` are all that the supervisor holds. The child keeps only those in `shares`."""
         self.name = arguments[0]
         self._arguments = arguments
         self._shares = shares
+        self._sockets = sockets
         self._start()
 
     def _start(self) -> None:
         self.lifeline, theirs = socket.socketpair()
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, sys.argv[0], *self._arguments, "--lifeline", str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno(), *self._shares],
-            )
+        self._sockets.add(self.lifeline)
+        self.process = multiprocessing.get_context("fork").Process(target=self._run, args=[theirs])
+        gc.freeze()  # A collection writes to each object that it visits, which would copy the shared pages.
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # Until the child has dropped the supervisor's handlers.
+        try:
+            self.process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+            theirs.close()
         self._started = time.monotonic()
 
+    def _run(self, lifeline: socket.socket) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        for other in self._sockets.difference(self._shares):
+            other.close()  # A lifeline breaks only when its last copy is closed.
+        with open(os.devnull) as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), 0)
+        arguments = [*self._arguments, "--lifeline", str(lifeline.fileno())]
+        if not show_as(arguments):  # As on macOS, whose libraries do not survive a fork either.
+            for kept in (lifeline, *self._shares):
+                kept.set_inheritable(True)
+            os.execv(sys.executable, command_line(arguments))
+        load_command_class("console", self.name).run_from_argv([sys.argv[0], *arguments])
+
     def restart_if_dead(self) -> None:
-        if self.process.poll() is not None and time.monotonic() - self._started >= RESTART_SECONDS:
-            logger.warning("The %s process ended with status %d; starting another.", self.name, self.process.returncode)
-            self.lifeline.close()
+        if not self.process.is_alive() and time.monotonic() - self._started >= RESTART_SECONDS:
+            logger.warning("The %s process ended with status %d; starting another.", self.name, self.process.exitcode)
+            self.release()
             self._start()
+
+    def release(self) -> None:
+        """Free what is left of a process that has ended."""
+        self._sockets.remove(self.lifeline)
+        self.lifeline.close()
+        self.process.close()
 
 
 class Supervisor:
     """Leaving the `with` block stops every child."""
 
-    def __init__(self) -> None:
+    def __init__(self, *sockets: socket.socket) -> None:
         self._children: list[Child] = []
+        self._sockets = set(sockets)
         self._stopping = stop_event()
 
     def __enter__(self) -> "Supervisor":
         return self
 
-    def start(self, *arguments: str, shares: Sequence[int] = ()) -> None:
-        self._children.append(Child(*arguments, shares=shares))
+    def start(self, *arguments: str, shares: Sequence[socket.socket] = ()) -> None:
+        self._children.append(Child(arguments, shares, self._sockets))
+
+    def finish(self, *arguments: str) -> bool:
+        """Run a command to its end. Return False if asked to stop meanwhile."""
+        self.start(*arguments)
+        child = self._children[-1]
+        while child.process.is_alive():
+            if self._stopping.wait(0.01):
+                return False
+        if child.process.exitcode and not self._stopping.wait(0.1):
+            raise StartError(f"The {child.name} process ended with status {child.process.exitcode}.")
+        self._children.pop().release()
+        return not self._stopping.is_set()
 
     def wait_until_ready(self) -> bool:
         """Wait for every child started so far. Return False if asked to stop meanwhile."""
@@ -122,10 +170,9 @@ class Supervisor:
         for child in self._children:
             child.process.terminate()
         deadline = time.monotonic() + GRACE_SECONDS
+        while any(child.process.is_alive() for child in self._children) and time.monotonic() < deadline:
+            time.sleep(0.01)
         for child in self._children:
-            try:
-                child.process.wait(max(0, deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                child.process.kill()
-                child.process.wait()
-            child.lifeline.close()
+            child.process.kill()
+            child.process.join()
+            child.release()

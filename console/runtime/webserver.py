@@ -19,6 +19,7 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from console.runtime.memory import MemoryReturner
 from functions.model.collector import settle_collector
 
 
@@ -94,6 +95,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             # Ctrl+C reaches every process, and a second signal would interrupt the exit that the first began.
             "post_worker_init": lambda _worker: signal.signal(signal.SIGINT, signal.SIG_IGN),
+            "post_request": lambda _worker, _request, _environ, _reply: self._memory.after_request(),
             "worker_exit": _leave_undisturbed,
             "when_ready": lambda _arbiter: on_ready(),
         }
@@ -111,4 +113,5 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         get_resolver().check()  # Imports every view before the fork, so that no first request has to.
         handler = DrainingHandler()
         settle_collector()
+        self._memory = MemoryReturner()
         return handler

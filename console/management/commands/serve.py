@@ -5,13 +5,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import connections
 
+from console.celery import load_worker
 from console.runtime import webserver
 from console.runtime.broker import broker_fault
-from console.runtime.database import migrate
 from console.runtime.supervisor import StartError, Supervisor
-from units.demo import load_demo
 
 
 class Command(BaseCommand):
@@ -36,38 +34,30 @@ class Command(BaseCommand):
         with webserver.listen(options["host"], options["port"]) as listener:
             if fault := broker_fault(retries=2):
                 raise CommandError(f"Cannot reach the broker in HEDGEROW_BROKER_URL: {fault}")
-            migrate()
-            if options["demo"]:
-                self._load_demo()
-            connections.close_all()
-            os.environ["HEDGEROW_SERVED_AT"] = webserver.address(listener)
+            address = os.environ["HEDGEROW_SERVED_AT"] = webserver.address(listener)
+            settings.HEDGEROW_LINK_BASE = settings.HEDGEROW_PUBLIC_URL or address
             try:
-                with Supervisor() as supervisor:
+                with Supervisor(listener) as supervisor:
+                    if not supervisor.finish("prepare", *(["--demo"] if options["demo"] else [])):
+                        return
                     self._start_workers(supervisor, options["workers"])
                     # The web server comes last, so that an answer from /healthz means that runs start too.
                     if supervisor.wait_until_ready():
-                        supervisor.start("web", "--listener", str(listener.fileno()), shares=[listener.fileno()])
+                        supervisor.start("web", "--listener", str(listener.fileno()), shares=[listener])
                     if supervisor.wait_until_ready():
-                        self._say(f"Hedgerow is ready at {webserver.address(listener)} (data: {settings.DATA_DIR})")
+                        self.stdout.write(f"Hedgerow is ready at {address} (data: {settings.DATA_DIR})")
+                        self.stdout.flush()
                         supervisor.watch()
             except StartError as error:
                 raise CommandError(str(error)) from error
 
-    def _load_demo(self) -> None:
-        if accounts := load_demo():
-            self._say("Demo accounts (the passwords are shown only this once):")
-            for name, password in accounts.items():
-                self._say(f"  {name:<14} {password}")
-
     def _start_workers(self, supervisor: Supervisor, count: int) -> None:
         supervisor.start("sweeper")
+        if count:
+            load_worker()
         for _ in range(count):
             supervisor.start("worker", "--queues", "interactive", "fleet")
         if count:
             supervisor.start("worker", "--queues", "interactive")
             for _ in range(settings.HEDGEROW_TARGET_WORKERS):
                 supervisor.start("worker", "--queues", "targets")
-
-    def _say(self, line: str) -> None:
-        self.stdout.write(line)
-        self.stdout.flush()

@@ -5,6 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 
+from console.runtime.memory import MemoryReturner
 from console.runtime.supervisor import Lifeline, stop_event
 from units.models import ProcessKind
 from units.queue.heartbeats import beating
@@ -19,9 +20,10 @@ class Command(BaseCommand):
         Lifeline.add_argument(parser)
 
     def handle(self, *_: Any, **options: Any) -> None:
-        stopping = stop_event()
+        stopping, memory = stop_event(), MemoryReturner()
         with beating(ProcessKind.SWEEPER):
             Lifeline(options["lifeline"]).report_ready()
             while not stopping.is_set():
                 do_periodic_jobs()
+                memory.after_work()
                 stopping.wait(settings.HEDGEROW_SWEEP_SECONDS)

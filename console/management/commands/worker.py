@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import warnings
 from contextlib import ExitStack
 from typing import Any
@@ -11,6 +12,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from console.celery import app
 from console.runtime.database import limit_idle_transactions
+from console.runtime.memory import MemoryReturner
 from console.runtime.supervisor import Lifeline
 from functions.model.collector import settle_collector
 from units.messages.jobs.courier import delivering
@@ -33,7 +35,7 @@ class Command(BaseCommand):
         if options["lifeline"] is not None:
             warnings.filterwarnings("ignore", "You're running the worker with superuser")  # `serve` says so once.
         limit_idle_transactions()
-        running = ExitStack()
+        running, memory = ExitStack(), MemoryReturner()
 
         def on_ready(**_: Any) -> None:
             running.enter_context(beating(ProcessKind.WORKER, options["queues"]))
@@ -41,20 +43,21 @@ class Command(BaseCommand):
             lifeline.report_ready()
 
         signals.worker_ready.connect(on_ready, weak=False)
+        signals.task_postrun.connect(lambda **_: memory.after_work(), weak=False)
         signals.worker_shutdown.connect(lambda **_: running.close(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Having a receiver keeps Django's LOGGING.
         settle_collector()
-        app.start(
-            [
-                "--quiet",
-                "worker",
-                # The solo pool takes a message only when it is free to work on it, and has no children to orphan.
-                "--pool=solo",
-                "--concurrency=1",
-                f"--queues={','.join(options['queues'])}",
-                f"--hostname={os.getpid()}@{socket.gethostname()}",
-                "--without-gossip",
-                "--without-mingle",
-                "--without-heartbeat",
-            ]
+        # Celery's own command line would load an interactive shell's libraries into every worker.
+        worker = app.Worker(
+            # The solo pool takes a message only when it is free to work on it, and has no children to orphan.
+            pool_cls="solo",
+            concurrency=1,
+            queues=options["queues"],
+            hostname=f"{os.getpid()}@{socket.gethostname()}",
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
         )
+        worker.start()
+        sys.exit(worker.exitcode)
