@@ -2,12 +2,15 @@
 
 import pytest
 
+from functions.toolchains.table import parse_config
 from tests.factories import KUBERNETES, MANIFEST, drain, invocation
 from tests.policy.test_gates import once_after_work
 from tests.support.shelf import TARGET, shelf  # noqa: F401
 from units.delivery.services.state_rows import StateRows
-from units.models import Unit
+from units.models import Trigger, Unit
+from units.policy.queries.context import function_contexts
 from units.policy.queries.gates import PENDING
+from units.policy.queries.trigger_runner import TriggerRunner
 from units.runs.jobs.triggers import TriggersHandler
 from units.store.services.revisions import save_text
 
@@ -95,3 +98,20 @@ def test_an_open_change_set_is_checked_again(api):
     assert api.ok("GET", path)["Gates"] == {}
     api.carry_out(f"{U}/apply")
     assert "differs from live revision 1" in api.ok("GET", path)["Gates"][GATE]
+
+
+def test_a_runner_that_was_not_given_the_unit_fails_closed(api):
+    guard(api)
+    unit = Unit.objects.get(slug="app")
+    text, context = parse_config(KUBERNETES, FIRST), function_contexts([unit])[unit.pk]
+    found = [TriggerRunner(given).validate([Trigger.objects.get()], text, context)[0] for given in ([unit], [])]
+    assert [(each["Passed"], each["Broken"]) for each in found] == [(True, False), (False, True)]
+
+
+def test_a_clone_has_nothing_live_and_its_source_has(api):
+    api.carry_out(f"{U}/apply")
+    save(api, SECOND)
+    guard(api, Event="PostClone")
+    api.ok("POST", f"{U}/clone", {"Space": "dev", "Slug": "copy"})
+    api.ok("PATCH", "spaces/dev/triggers/still", {"Event": "PreClone"})
+    assert "live revision 1" in api.refused(409, "POST", f"{U}/clone", {"Space": "dev", "Slug": "other"})["detail"]

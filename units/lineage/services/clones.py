@@ -43,11 +43,9 @@ from units.models import (
 from units.models.base import Record
 from units.models.unit import UnitQuerySet
 from units.policy.queries.context import function_contexts, unwritten_context
-from units.policy.queries.live_revisions import LiveRevisions
 from units.policy.queries.trigger_runner import Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.queue.whole import UNWATCHED, Watch
-from units.store.queries.live_states import live_states
 from units.store.services.pipelines import NO_POLICY, set_upstream
 from units.store.services.revisions import Change, append_revisions, of_changed_resources
 from units.store.services.units import store_new_units
@@ -171,7 +169,7 @@ def prepare_clones(
     """Each is of the revision that its source was loaded with as its `head`. A trigger's refusal is a Conflict."""
     before = TriggersInForce.on(sources, TriggerEvent.PRE_CLONE)
     after = TriggersInForce({(triggers_of.organization_id, triggers_of.pk)}, TriggerEvent.POST_CLONE)
-    contexts, runner = function_contexts(sources), TriggerRunner(live_states(sources), LiveRevisions(sources))
+    contexts, runner = function_contexts(sources), TriggerRunner(sources)
 
     def triggered(clone: Clone, triggers: Sequence[Trigger], config: Config, context: FunctionContext) -> Config:
         with watch.guarded():
@@ -190,6 +188,7 @@ def prepare_clones(
         except ParseError as error:
             raise Conflict(f"{source.slug} cannot be cloned: {error}") from error
         clone = Clone(source, _first_change(source, config, space, slug or source.slug))
+        runner.live_revisions.add_new(clone.unit)
         if triggers := before.of(source):
             config = triggered(clone, triggers, config, contexts[source.pk])
         if triggers := after.at(triggers_of.organization_id, triggers_of.pk, source.toolchain, space.labels):

@@ -6,6 +6,7 @@ from functools import cached_property
 from django.db.models import Q
 
 from functions.catalog import FUNCTIONS
+from functions.errors import EngineError
 from functions.model.draft import LiveRevision
 from units.models import Revision, Trigger, Unit
 from units.models.sql import AmongIds
@@ -26,11 +27,21 @@ def reads_record(trigger: Trigger) -> bool:
 class LiveRevisions:
     """Of the units as they were loaded. Few functions want them, so all are read when the first is asked for."""
 
-    def __init__(self, units: Sequence[Unit] = ()) -> None:
+    def __init__(self, units: Sequence[Unit]) -> None:
         self._numbers = {unit.pk: unit.live_revision_number for unit in units if unit.live_revision_number}
+        self._not_live = {str(unit.pk) for unit in units if not unit.live_revision_number}
+
+    def add_new(self, unit: Unit) -> None:
+        """A unit that is yet to be stored, and so has nothing live."""
+        self._not_live.add(str(unit.pk))
 
     def of(self, unit_id: str) -> LiveRevision | None:
-        return self._found.get(unit_id)
+        """None lets a comparison pass, so it is given only for a unit that is known to have nothing live."""
+        if unit_id in self._not_live:
+            return None
+        if unit_id not in self._found:
+            raise EngineError("the unit's live revision could not be found")
+        return self._found[unit_id]
 
     @cached_property
     def _found(self) -> dict[str, LiveRevision]:

@@ -1,6 +1,6 @@
-"""Running triggers on a parsed text. Nothing here reads or writes the database."""
+"""Running triggers on a parsed text. Nothing here writes to the database."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,8 +16,9 @@ from functions.mutations.accumulate import accumulate
 from functions.text.encoding import content_hash
 from functions.text.storable import storable_text
 from units.functions.queries import pipeline_of
-from units.models import Trigger
+from units.models import Trigger, Unit
 from units.policy.queries.live_revisions import LiveRevisions, compares_with_live
+from units.store.queries.live_states import live_states
 
 REASON_LENGTH = 1000
 
@@ -73,13 +74,10 @@ class Triggered:
 
 
 class TriggerRunner:
-    """Binds each trigger's arguments once, for any number of units."""
+    """Binds each trigger's arguments once. On any unit but `units`, a comparison with what is live fails."""
 
-    def __init__(
-        self, live_states: Mapping[str, str] | None = None, live_revisions: LiveRevisions | None = None
-    ) -> None:
-        self._live_revisions = live_revisions or LiveRevisions()
-        self._live_states = live_states or {}  # by unit ID
+    def __init__(self, units: Sequence[Unit]) -> None:
+        self.live_states, self.live_revisions = live_states(units), LiveRevisions(units)
         self._pipelines: dict[Trigger, Pipeline] = {}
 
     def mutate(
@@ -120,7 +118,7 @@ class TriggerRunner:
         if trigger not in self._pipelines:
             self._pipelines[trigger] = trigger_pipeline(trigger)
         unit_id = context.get("UnitID", "")
-        live_state, live_revision = self._live_states.get(unit_id, ""), partial(self._live_revisions.of, unit_id)
+        live_state, live_revision = self.live_states.get(unit_id, ""), partial(self.live_revisions.of, unit_id)
         return self._pipelines[trigger].run(config, context, live_state=live_state, live_revision=live_revision)
 
 

@@ -81,7 +81,7 @@ def check_all_unsaved(*, actor: Actor, texts: Sequence[tuple[Unit, Config]]) -> 
     units = [unit for unit, _ in texts]
     for space in {unit.space for unit in units}:
         require_in_space(actor, space, Role.VIEWER)
-    in_force, runner = TriggersInForce.on(units), TriggerRunner(live_states(units), LiveRevisions(units))
+    in_force, runner = TriggersInForce.on(units), TriggerRunner(units)
     for (unit, config), context in zip(texts, _contexts(texts), strict=True):
         yield _check(unit, config, context, in_force.of(unit), runner)
 

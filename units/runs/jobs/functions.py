@@ -64,8 +64,8 @@ class FunctionsHandler:
         return last
 
     def _run(self, unit: Unit, config: Config, context: FunctionContext) -> Outcome:
-        live_state = self.proposer.live_states.get(str(unit.pk), "")
-        live_revision = partial(self.proposer.live_revisions.of, str(unit.pk))
+        live_state = self.proposer.runner.live_states.get(str(unit.pk), "")
+        live_revision = partial(self.proposer.runner.live_revisions.of, str(unit.pk))
         return self.pipeline.run(config, context, live_state=live_state, live_revision=live_revision)
 
     @cached_property

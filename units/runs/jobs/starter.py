@@ -13,7 +13,7 @@ from units.runs.services.results import new_result
 
 class StarterPreviewHandler:
     def __init__(self, run: Run, choice: StarterChoice, units: Sequence[Unit]) -> None:
-        self.run, self.runner = run, TriggerRunner()
+        self.run, self.runner = run, TriggerRunner(units)
         self.triggers = starter_triggers(choice, run.organization, run.space)
         self.contexts = function_contexts(units)
 

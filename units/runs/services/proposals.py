@@ -19,7 +19,7 @@ from units.models.base import ordered_id
 from units.models.bulk import insert_rows
 from units.policy.queries.context import context_digest, present_digests, unwritten_context
 from units.policy.queries.labellers import labellers
-from units.policy.queries.live_revisions import LiveRevisions, reads_record
+from units.policy.queries.live_revisions import reads_record
 from units.policy.queries.trigger_runner import Finding, Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.policy.services.checks import queue_check
@@ -28,7 +28,6 @@ from units.policy.services.validations import Verdict, record_verdicts
 from units.queue.kinds import Extras
 from units.runs.queries.written import describe_change
 from units.runs.services.grouping import group_of
-from units.store.queries.live_states import live_states
 from units.store.queries.record_edits import record_edits
 from units.store.services.revisions import Change, append_revisions, of_changed_resources
 
@@ -79,9 +78,7 @@ class Proposer:
 
     def __init__(self, units: Sequence[Unit]) -> None:
         self.triggers = TriggersInForce.on(units)
-        self.live_states = live_states(units)
-        self.live_revisions = LiveRevisions(units)
-        self.runner = TriggerRunner(self.live_states, self.live_revisions)
+        self.runner = TriggerRunner(units)
         exposed = [unit.pk for unit in units if any(t.mutating and t.contextual for t in self.triggers.of(unit))]
         self.record_edits = record_edits(exposed)
 
