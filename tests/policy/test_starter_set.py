@@ -147,6 +147,46 @@ def test_a_mend_is_a_change_set_of_the_failing_units_that_one_can_edit(fleet):
     assert fleet.org.change_sets.count() == 1
 
 
+def test_one_change_set_mends_two_gates_and_touches_only_what_fails(fleet):
+    privileged = "    securityContext: {privileged: true}\n"
+    make_unit(fleet.editor.actor, fleet.prod, "both", UNLIMITED + privileged)
+    make_unit(fleet.editor.actor, fleet.prod, "other", GOOD + privileged)
+    fleet.admin.ok("POST", "starter-set", {})
+    drain()
+    pages, address = Pages(fleet.editor), "/orgs/acme/policy/starter-limits"
+    assert "1 of these units also fails starter-pod-security" in pages.read(address)
+    pages.press(address, cpu="1", memory="1Gi", **{f"{Trigger.objects.get(slug='starter-pod-security').pk}-also": "on"})
+    items = fleet.org.change_sets.get().items.order_by("slug")
+    assert [(each.slug, "privileged: false" in each.text) for each in items] == [
+        ("both", True),
+        ("limits", False),
+        ("limits", False),
+    ]
+    fleet.editor.ok("POST", "change-sets/1/merge", {"Digest": fleet.editor.ok("GET", "change-sets/1")["Digest"]})
+    drain()
+    assert fleet.admin.ok("GET", "spaces/prod/units/both")["ApplyGates"] == {}
+
+
+def test_the_pod_security_mend_meets_the_triggers_level(fleet):
+    fleet.admin.ok("POST", "spaces/dev/starter-set", {"Policies": ["pod-security"], "PodSecurity": "restricted"})
+    drain()
+    Pages(fleet.editor).press("/orgs/acme/spaces/dev/policy/starter-pod-security")
+    [item] = fleet.org.change_sets.get().items.all()
+    assert (item.passed, "readOnlyRootFilesystem" in item.text) == (True, False)
+
+
+def test_the_total_covers_spaces_that_are_not_shown_but_no_hidden_one(fleet):
+    def total():
+        [row] = Pages(fleet.viewer).client.get("/orgs/acme/policy?name=dev").context["rows"]
+        return len(row.cells), row.total.passed, row.total.failed
+
+    fleet.admin.ok("POST", "starter-set", LIMITS)
+    drain()
+    assert total() == (1, 6, 2)
+    fleet.admin.ok("PUT", "spaces/prod/roles/viewer", {"Role": "none"})
+    assert total() == (1, 0, 1)
+
+
 def add(api, slug, scope=""):
     api.ok("POST", f"{scope}triggers", {"Slug": slug, "ToolchainType": KUBERNETES, **invocation("vet-limits")})
 

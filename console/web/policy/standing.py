@@ -1,6 +1,8 @@
 """The Policy page, the units that fail a trigger, and proposing their mend."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from uuid import UUID
@@ -14,8 +16,8 @@ from console.web.core.fields import refusals_in
 from console.web.core.visit import FORM, Visit, route
 from units.changesets.services.mends import propose_mend
 from units.models import Role, Run, Space, Trigger, TriggerResult
-from units.policy.queries.mends import MENDS, Mend
-from units.policy.queries.standing import Standing, held_term, held_units, standings
+from units.policy.queries.mends import MENDS
+from units.policy.queries.standing import Standing, held_term, held_units, other_gates, standings
 from units.policy.queries.triggers import get_trigger
 from units.runs.services.runs import require_role_in_scope
 from units.store.queries.spaces import pipeline_order
@@ -25,36 +27,62 @@ SPACES_PER_PAGE = 12
 
 class Cell(NamedTuple):
     standing: Standing
-    url: str  # of the units that fail
+    url: str  # of the units that fail; empty for the total of the spaces' own triggers
+
+    @property
+    def pending_url(self) -> str:
+        return f"{self.url}{'&' if '?' in self.url else '?'}show=pending"
 
 
-class Row(NamedTuple):
+@dataclass
+class Row:
     trigger: Trigger
     url: str
     cells: list[Cell | None]  # None where it is not in force
+    total: Standing  # over all spaces, shown or not
+
+    @property
+    def total_cell(self) -> Cell:
+        return Cell(self.total, self.url)
 
 
 def matrix(spaces: Sequence[Space], found: Mapping[UUID, list[Standing]], base: str = "") -> list[Row]:
-    """The organization's triggers, then a row for each slug of the spaces' own. `base` is a preview's address."""
+    """The organization's triggers, then a row for each slug of the spaces' own. `base` is a preview's address.
+
+    `found` may have more spaces than the columns, which then count only in the totals.
+    """
     rows: dict[str, Row] = {}
-    for column, space in enumerate(spaces):
-        for standing in found[space.pk]:
-            trigger = standing.trigger
-            owner = space if trigger.space_id else space.organization
-            url = f"{base}?trigger={trigger.slug}&" if base else link(owner, "trigger-units", trigger.slug) + "?"
-            row = Row(trigger, "" if trigger.space_id else url[:-1], [None] * len(spaces))
-            rows.setdefault(trigger.gate_name, row).cells[column] = Cell(standing, f"{url}space={space.slug}")
+    columns = {space.pk: column for column, space in enumerate(spaces)}
+    for standing in chain.from_iterable(found.values()):
+        trigger, space = standing.trigger, standing.space
+        row = rows.get(trigger.gate_name)
+        if row:
+            row.total += standing
+        else:
+            url = "" if trigger.space_id else _address(standing, base)
+            row = rows[trigger.gate_name] = Row(trigger, url, [None] * len(spaces), standing)
+        if space.pk in columns:
+            url = f"{_address(standing, base)}{'&' if base else '?'}space={space.slug}"
+            row.cells[columns[space.pk]] = Cell(standing, url)
     return [rows[name] for name in sorted(rows)]
+
+
+def _address(standing: Standing, base: str) -> str:
+    trigger, space = standing.trigger, standing.space
+    if base:
+        return f"{base}?trigger={trigger.slug}"
+    return link(space if trigger.space_id else space.organization, "trigger-units", trigger.slug)
 
 
 def policy(visit: Visit) -> HttpResponse:
     spaces = visit.organization.spaces.undeleted().open_to(visit.actor).order_by(*pipeline_order())
     columns = visit.paginate(spaces.filter(slug__icontains=visit.query("name")[:255]), SPACES_PER_PAGE)
-    found = standings(list(columns))
+    found = standings(list(spaces))
     return visit.render(
         "policy/standing/page.html",
         page=columns,
         columns=columns,
+        totals=len(found) > 1,
         rows=matrix(list(columns), found),
         pending=any(each.pending for listed in found.values() for each in listed),
         crumbs=[("Policy", "")],
@@ -62,11 +90,37 @@ def policy(visit: Visit) -> HttpResponse:
 
 
 class MendForm(forms.Form):
-    def __init__(self, mend: Mend, data: Any) -> None:
+    """The arguments of a trigger's mend, and of each other that is chosen to go with it."""
+
+    def __init__(self, trigger: Trigger, others: Sequence[Trigger], data: Any) -> None:
         super().__init__(data)
-        for name, value in mend.arguments.items():
-            if isinstance(value, str):
-                self.fields[name] = forms.CharField(label=name, initial=value, required=False)
+        self._prefixes = {trigger: ""} | {each: f"{each.pk}-" for each in others}
+        for each, prefix in self._prefixes.items():
+            mend = MENDS.get(each.function_name)
+            if mend and prefix:
+                self.fields[f"{prefix}also"] = forms.BooleanField(
+                    label=f"Mend that too, with {mend.function_name}",
+                    help_text=mend.description,
+                    initial=True,
+                    required=False,
+                )
+            for name, value in mend.arguments.items() if mend else ():
+                self.fields[prefix + name] = forms.CharField(label=name, initial=value, required=False)
+
+    def argument_fields(self, trigger: Trigger) -> dict[str, forms.BoundField]:
+        mend = MENDS.get(trigger.function_name)
+        return {name: self[self._prefixes[trigger] + name] for name in (mend.arguments if mend else ())}
+
+    def choice_field(self, trigger: Trigger) -> forms.BoundField | None:
+        name = f"{self._prefixes[trigger]}also"
+        return self[name] if name in self.fields else None
+
+    def arguments(self) -> dict[Trigger, dict[str, str]]:
+        return {
+            each: {name: self.cleaned_data[field.name] for name, field in self.argument_fields(each).items()}
+            for each, prefix in self._prefixes.items()
+            if not prefix or self.cleaned_data.get(f"{prefix}also")
+        }
 
 
 def units(visit: Visit) -> HttpResponse:
@@ -74,11 +128,12 @@ def units(visit: Visit) -> HttpResponse:
     trigger = get_trigger(actor=actor, organization=organization, space=owner, slug=visit.kwargs["trigger"])
     space = owner or (visit.space_named(visit.query("space")) if visit.query("space") else None)
     mend = MENDS.get(trigger.function_name)
-    form = MendForm(mend, visit.posted) if mend else forms.Form(visit.posted)
+    others = other_gates(actor=actor, trigger=trigger, space=space) if mend else []
+    form = MendForm(trigger, [each for each, _ in others], visit.posted)
     if form.is_valid():
         require_role_in_scope(actor, Run(organization=organization, space=space), Role.EDITOR)
         with refusals_in(form):
-            run = propose_mend(actor=actor, trigger=trigger, space=space, arguments=form.cleaned_data)
+            run = propose_mend(actor=actor, trigger=trigger, space=space, arguments=form.arguments())
             return visit.redirect(link(run), f"Opened {run.change_set}. This run fills it.")
     pending = visit.query("show") == "pending"
     page = visit.paginate(held_units(actor=actor, trigger=trigger, space=space, pending=pending))
@@ -95,6 +150,8 @@ def units(visit: Visit) -> HttpResponse:
         rows=[(unit, findings.get(unit.head_revision_id)) for unit in page],
         mend=mend,
         form=form,
+        arguments=form.argument_fields(trigger).values(),
+        others=[(each, count, form.choice_field(each), form.argument_fields(each).values()) for each, count in others],
         may_edit=(editable.filter(pk=space.pk) if space else editable).exists(),
         check_url=link(owner or organization, "trigger-check", trigger.slug),
         search_url=f"{link(space) if space else link(organization, 'search')}?{where}",

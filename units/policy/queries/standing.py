@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.db.models import Count, QuerySet
 
 from functions.api import FunctionInvocation
 from functions.toolchains.table import TOOLCHAINS
-from units.models import Actor, Space, Trigger, Unit
+from units.models import Actor, Space, Trigger, TriggerResult, Unit
 from units.policy.queries.gate_rules import trigger_failed, trigger_pending
 from units.policy.queries.mends import MENDS
 from units.policy.queries.triggers import TriggersInForce, running_order
@@ -26,6 +26,12 @@ class Standing:
     passed: int
     failed: int
     pending: int
+
+    def __add__(self, other: "Standing") -> "Standing":
+        """Of two spaces. It has the trigger of one where a gate has failed, if there is one."""
+        kept = self if self.failed and not self.trigger.warn else other if other.failed else self
+        passed, failed = self.passed + other.passed, self.failed + other.failed
+        return replace(kept, passed=passed, failed=failed, pending=self.pending + other.pending)
 
     @property
     def units(self) -> int:
@@ -66,6 +72,15 @@ def held_units(*, actor: Actor, trigger: Trigger, space: Space | None = None, pe
         units = units.filter(space=only)
     units = units.filter((trigger_pending if pending else trigger_failed)(trigger.gate_name))
     return units.select_related("space__organization").order_by("space__slug", "slug")
+
+
+def other_gates(*, actor: Actor, trigger: Trigger, space: Space | None) -> list[tuple[Trigger, int]]:
+    """The other gates that the trigger's failing units have failed, each with the number of those units."""
+    heads = held_units(actor=actor, trigger=trigger, space=space).order_by().values("head_revision")
+    failed = TriggerResult.objects.filter(revision__in=heads, passed=False).exclude(trigger=trigger)
+    counts = dict(failed.order_by().values_list("trigger").annotate(n=Count("*")))
+    gates = Trigger.objects.in_force().filter(pk__in=counts, warn=False).select_related("space")
+    return [(each, counts[each.pk]) for each in sorted(gates, key=running_order)]
 
 
 def held_term(trigger: Trigger, *, pending: bool = False) -> str:
