@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
+from django.forms.boundfield import BoundField
 from django.http import HttpResponse
 
 from console.common.scope import ORG, SPACE
@@ -107,11 +108,11 @@ class MendForm(forms.Form):
             for name, value in mend.arguments.items() if mend else ():
                 self.fields[prefix + name] = forms.CharField(label=name, initial=value, required=False)
 
-    def argument_fields(self, trigger: Trigger) -> dict[str, forms.BoundField]:
+    def argument_fields(self, trigger: Trigger) -> dict[str, BoundField]:
         mend = MENDS.get(trigger.function_name)
         return {name: self[self._prefixes[trigger] + name] for name in (mend.arguments if mend else ())}
 
-    def choice_field(self, trigger: Trigger) -> forms.BoundField | None:
+    def choice_field(self, trigger: Trigger) -> BoundField | None:
         name = f"{self._prefixes[trigger]}also"
         return self[name] if name in self.fields else None
 
