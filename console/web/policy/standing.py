@@ -3,18 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django import forms
-from django.forms.boundfield import BoundField
 from django.http import HttpResponse
 
 from console.common.scope import ORG, SPACE
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
 from console.web.core.visit import FORM, Visit, route
+from console.web.policy.mend_form import MendForm
 from units.changesets.services.mends import propose_mend
 from units.models import Role, Run, Space, Trigger, TriggerResult
 from units.policy.queries.mends import MENDS
@@ -90,41 +89,7 @@ def policy(visit: Visit) -> HttpResponse:
     )
 
 
-class MendForm(forms.Form):
-    """The arguments of a trigger's mend, and of each other that is chosen to go with it."""
-
-    def __init__(self, trigger: Trigger, others: Sequence[Trigger], data: Any) -> None:
-        super().__init__(data)
-        self._prefixes = {trigger: ""} | {each: f"{each.pk}-" for each in others}
-        for each, prefix in self._prefixes.items():
-            mend = MENDS.get(each.function_name)
-            if mend and prefix:
-                self.fields[f"{prefix}also"] = forms.BooleanField(
-                    label=f"Mend that too, with {mend.function_name}",
-                    help_text=mend.description,
-                    initial=True,
-                    required=False,
-                )
-            for name, value in mend.arguments.items() if mend else ():
-                self.fields[prefix + name] = forms.CharField(label=name, initial=value, required=False)
-
-    def argument_fields(self, trigger: Trigger) -> dict[str, BoundField]:
-        mend = MENDS.get(trigger.function_name)
-        return {name: self[self._prefixes[trigger] + name] for name in (mend.arguments if mend else ())}
-
-    def choice_field(self, trigger: Trigger) -> BoundField | None:
-        name = f"{self._prefixes[trigger]}also"
-        return self[name] if name in self.fields else None
-
-    def arguments(self) -> dict[Trigger, dict[str, str]]:
-        return {
-            each: {name: self.cleaned_data[field.name] for name, field in self.argument_fields(each).items()}
-            for each, prefix in self._prefixes.items()
-            if not prefix or self.cleaned_data.get(f"{prefix}also")
-        }
-
-
-def units(visit: Visit) -> HttpResponse:
+def unit_list(visit: Visit) -> HttpResponse:
     actor, organization, owner = visit.actor, visit.organization, visit.space_if_named
     trigger = get_trigger(actor=actor, organization=organization, space=owner, slug=visit.kwargs["trigger"])
     space = owner or (visit.space_named(visit.query("space")) if visit.query("space") else None)
@@ -163,6 +128,6 @@ def units(visit: Visit) -> HttpResponse:
 
 urlpatterns = [
     route(f"{ORG}/policy", policy, "organization-policy"),
-    route(f"{ORG}/policy/<str:trigger>", units, "organization-trigger-units", FORM),
-    route(f"{SPACE}/policy/<str:trigger>", units, "space-trigger-units", FORM),
+    route(f"{ORG}/policy/<str:trigger>", unit_list, "organization-trigger-units", FORM),
+    route(f"{SPACE}/policy/<str:trigger>", unit_list, "space-trigger-units", FORM),
 ]
