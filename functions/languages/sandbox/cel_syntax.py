@@ -1,12 +1,23 @@
-"""The tree of a compiled CEL expression, whose parts can be run alone.
+"""The tree of a compiled CEL expression, whose parts can be run alone or replaced.
 
 The binding shows the tree only as a serialized cel.expr.CheckedExpr. The numbers here are those of its fields.
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Fields = defaultdict[int, list[bytes]]
+# The fields that lead from an expression to those directly within it, which None stands for.
+_Way = dict[int, "_Way | None"]
+_INNER: _Way = {
+    5: {1: None},
+    6: {1: None, 3: None},
+    7: {1: None},
+    8: {2: {3: None, 4: None}},
+    9: dict.fromkeys((2, 4, 5, 6, 7)),
+}
 
 
 class Node(NamedTuple):
@@ -31,6 +42,60 @@ def read_tree(serialized: bytes) -> Node:
     return _node(_fields(_fields(serialized)[2][0])[4][0])
 
 
+def rewrite(serialized: bytes, replace: Callable[[Node], Node]) -> bytes:
+    """Put each part of the tree through `replace`, the inner ones first."""
+
+    def follow(wire: bytes, way: _Way | None) -> bytes:
+        if way is None:
+            return replace(_node(follow(wire, _INNER))).wire
+        return b"".join(
+            _bytes_field(number, follow(body, way[number])) if number in way and body is not None else whole
+            for number, body, whole in _each_field(wire)
+        )
+
+    return follow(serialized, {2: {4: None}})
+
+
+def variable(name: str) -> Node:
+    return _made(4, (1, name))
+
+
+def text(value: str) -> Node:
+    return _made(3, (6, value))
+
+
+def call(function: str, *arguments: Node) -> Node:
+    return _made(6, (2, function), *((3, each) for each in arguments))
+
+
+def method(function: str, receiver: Node, *arguments: Node) -> Node:
+    return _made(6, (1, receiver), (2, function), *((3, each) for each in arguments))
+
+
+def list_of(*items: Node) -> Node:
+    return _made(7, *((1, each) for each in items))
+
+
+def map_of(key: Node, value: Node) -> Node:
+    return _node(_bytes_field(8, _bytes_field(2, _bytes_field(3, key.wire) + _bytes_field(4, value.wire))))
+
+
+def loop(name: str, variables: tuple[str, ...], *parts: Node, goes_on: bool = True) -> Node:
+    condition = _node(_bytes_field(3, bytes([2 << 3, goes_on])))
+    named = zip((1, 8), variables, strict=False)
+    return _made(9, (3, name), (5, condition), *named, *zip((2, 4, 6, 7), parts, strict=True))
+
+
+def binding(name: str, value: Node, result: Node) -> Node:
+    return loop(name, ("#unused",), list_of(), value, variable(name), result, goes_on=False)
+
+
+def _made(kind: int, *fields: tuple[int, Node | str]) -> Node:
+    body = b"".join(_bytes_field(n, each.encode() if isinstance(each, str) else each.wire) for n, each in fields)
+    return _node(_bytes_field(kind, body))
+
+
+@lru_cache(maxsize=1024)  # `rewrite` asks for a part again with each one that holds it
 def _node(wire: bytes) -> Node:
     [(number, [body])] = [each for each in _fields(wire).items() if each[1]]
     own = _fields(body) if number != 3 else _fields(b"")
@@ -56,16 +121,23 @@ def _nodes(wires: list[bytes]) -> tuple[Node, ...]:
 
 
 def _fields(wire: bytes) -> Fields:
-    """The strings and messages in a message. Outside constants, the tree's only other fields are varints."""
+    """The strings and messages in a message."""
     found: Fields = defaultdict(list)
-    position = 0
-    while position < len(wire):
-        tag, position = _read_varint(wire, position)
-        length, position = _read_varint(wire, position)
-        if tag & 7 == 2:
-            found[tag >> 3].append(wire[position : position + length])
-            position += length
+    for number, body, _ in _each_field(wire):
+        if body is not None:
+            found[number].append(body)
     return found
+
+
+def _each_field(wire: bytes) -> Iterator[tuple[int, bytes | None, bytes]]:
+    """Each field's number, body and whole text. Outside constants, those with no body are varints."""
+    start = 0
+    while start < len(wire):
+        tag, position = _read_varint(wire, start)
+        length, position = _read_varint(wire, position)
+        end = position + length if tag & 7 == 2 else position
+        yield tag >> 3, wire[position:end] if tag & 7 == 2 else None, wire[start:end]
+        start = end
 
 
 def _read_varint(wire: bytes, start: int) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from cel_expr_python import cel
 from functions.errors import EngineError
 from functions.languages.sandbox.cel_blame import blame
 from functions.languages.sandbox.cel_libraries.environment import compiler, interpreter
+from functions.languages.sandbox.cel_rewriting import runnable
 from functions.languages.sandbox.cel_syntax import read_tree
 
 _COMPILE_FAULT = re.compile(r"<input>:(-?\d+):(-?\d+): (.*)")
@@ -20,19 +21,41 @@ _EXISTS_ONE = re.compile(
     r"|(?P<macro>\bexists_one)(?=\s*\(\s*\w+\s*,\s*\w+\s*,)",
     re.DOTALL,
 )
+_UNDECLARED = re.compile(r"undeclared reference to '(\w+)")
+# What to write for the names that a rule copied from Kubernetes may use.
+_POLICY_NAMES = {
+    "object": "Here the resource is r; vet-cel also calls it object",
+    "self": "Here the resource is r, so name the field from there, as in r.spec",
+    "params": "This function takes no parameters; vet-cel does",
+    "variables": "Define a policy's variables in the rule: cel.bind(variables, {'NAME': EXPRESSION}, RULE)",
+    **dict.fromkeys(
+        ("oldObject", "oldSelf"),
+        "A rule here sees one text, with no earlier one; vet-immutable compares fields with the live revision",
+    ),
+    **dict.fromkeys(
+        ("request", "authorizer"),
+        "A rule here checks a stored text, with no request or user; read r.kind and r.metadata instead",
+    ),
+    "namespaceObject": "A rule here sees one resource; its namespace's name is r.metadata.namespace",
+}
 
 
 @lru_cache(maxsize=128)
 def _compile(expression: str, variables: tuple[str, ...]) -> cel.Expression:
     source = _EXISTS_ONE.sub(lambda found: "existsOne " if found["macro"] else found[0], expression)
     try:
-        return interpreter().deserialize(compiler(variables).compile(source).serialize())
+        return interpreter().deserialize(runnable(compiler(variables).compile(source).serialize()))
     except (RuntimeError, TypeError) as error:
         found = _COMPILE_FAULT.search(str(error))
         place = f" at line {found[1]}, column {found[2]}" if found and int(found[1]) > 0 else ""
-        raise EngineError(
-            f"the expression does not compile{place}: {(found[3] if found else str(error))[:300]}"
-        ) from None
+        cause = (found[3] if found else str(error))[:300]
+        raise EngineError(f"the expression does not compile{place}: {cause}{_hint(cause, variables)}") from None
+
+
+def _hint(cause: str, variables: tuple[str, ...]) -> str:
+    found = _UNDECLARED.match(cause)
+    hint = _POLICY_NAMES.get(found[1]) if found and "r" in variables else None
+    return f". {hint}" if hint else ""
 
 
 def run(expression: str, variables: list[str], rows: list[list[Any]], explain: bool = False) -> list[Any]:

@@ -1,6 +1,7 @@
 """Kubernetes' CEL libraries give the real API server's answers."""
 
 import json
+import re
 import time
 from pathlib import Path
 
@@ -99,3 +100,37 @@ def test_a_quantity_is_neither_written_into_a_unit_nor_read_from_one():
     assert "cannot be written as JSON" in error(HEAD, call("set-cel", "{'data': {'a': quantity('1')}}"))
     [result] = cel.evaluate("r.isInteger()", ("r",), [[{"@type": "quantity", "amount": "1", "zero": 0}]])
     assert "expected a value made by quantity()" in result.fault
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["r.transformMap(k, v, [dyn(v.?a)])", "r.transformMapEntry(k, v, {k: v.?b})", "[r.?x].min()", "[1].indexOf(r.?x)"],
+)
+def test_an_optional_that_a_library_cannot_take_fails_its_resource_with_advice(expression):
+    [result] = cel.evaluate(expression, ("r",), [[{"x": {"a": 1}}]])
+    assert "cannot take an optional; give it a default with orValue()" in result.fault
+
+
+@pytest.mark.parametrize("expression", ["r.absent.min()", "r.transformMap(k, v, r.absent)"])
+def test_a_fault_in_a_list_or_a_map_is_passed_on(expression):
+    [result] = cel.evaluate(expression, ("r",), [[{"x": 1}]])
+    assert "absent" in result.fault
+
+
+def test_a_large_map_is_transformed_within_the_memory_limit():
+    [result] = cel.evaluate("r.transformMap(k, v, v + 1)", ("r",), [[{str(n): n for n in range(3000)}]])
+    assert result.value == {str(n): n + 1 for n in range(3000)}
+
+
+@pytest.mark.parametrize(
+    ("function", "expression", "hint"),
+    [
+        ("vet-cel", "object.spec == oldObject.spec", "vet-immutable"),
+        ("vet-cel", "request.operation == 'CREATE'", "no request or user"),
+        ("vet-cel", "variables.containers.all(c, has(c.image))", "cel.bind(variables"),
+        ("cel-validate", "has(object.spec)", "the resource is r"),
+    ],
+)
+def test_a_name_from_an_admission_policy_gets_a_hint(function, expression, hint):
+    with pytest.raises(EngineError, match=re.escape(hint)):
+        cel.check(expression, ("r", "object") if function == "vet-cel" else ("r",))

@@ -10,6 +10,7 @@ from functions.errors import EngineError
 
 BOOL, DOUBLE, DYN, INT, STRING = cel.Type.BOOL, cel.Type.DOUBLE, cel.Type.DYN, cel.Type.INT, cel.Type.STRING
 LIST, MAP = cel.Type.List(DYN), cel.Type.Map(DYN, DYN)
+OPTIONAL = cel.Type.AbstractType("optional_type", [DYN])
 
 # The binding cannot define types, so a quantity, say, is a map that names its type. The name is in bytes, which no
 # resource holds and no result can carry out.

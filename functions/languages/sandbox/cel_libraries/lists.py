@@ -1,4 +1,4 @@
-"""Kubernetes' functions on lists, and the step by which transformMap builds its map."""
+"""Kubernetes' functions on lists, and the step with which transformMap ends."""
 
 import operator
 from datetime import datetime, timedelta
@@ -7,9 +7,12 @@ from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
-from functions.errors import EngineError
-from functions.languages.sandbox.cel_libraries.declaring import BOOL, DYN, INT, LIST, MAP, Overload
+from cel_expr_python import cel
 
+from functions.errors import EngineError
+from functions.languages.sandbox.cel_libraries.declaring import BOOL, DYN, INT, LIST, MAP, OPTIONAL, Overload
+
+JOIN_MAPS, REFUSE_OPTIONAL = "@joinMaps", "@refuseOptional"
 _ORDERED = ({int, float}, {bool}, {str}, {bytes, bytearray}, {timedelta}, {datetime})
 _SUMMED = ({int}, {float}, {timedelta})
 
@@ -48,10 +51,20 @@ def _equal(left: Any, right: Any) -> bool:
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
-def _insert(present: dict[Any, Any], added: dict[Any, Any]) -> Any:
-    if present.keys() & added.keys():
+def _join(maps: list[Any]) -> Any:
+    if not all(isinstance(each, dict) for each in maps):
+        raise EngineError("no matching overload: transformMapEntry needs a map for each item")
+    joined = {key: value for each in maps for key, value in each.items()}
+    if len(joined) < sum(map(len, maps)):
         raise EngineError("insert failed: a key already exists")
-    return _for_cel(present | added)
+    return _for_cel(joined)
+
+
+def _refuse_optional() -> bool:
+    raise EngineError(
+        "transformMap, transformMapEntry, isSorted, sum, min, max, indexOf and lastIndexOf cannot take an optional; "
+        "give it a default with orValue(), or leave out the empty ones with unwrapOpt() or {?key: value}"
+    )
 
 
 def _for_cel(value: Any) -> Any:
@@ -82,8 +95,8 @@ OVERLOADS = [
     Overload(".lastIndexOf", [LIST, DYN], INT, lambda items, wanted: _positions(items, wanted)[-1]),
 ]
 
-# The binding compiles transformMap and transformMapEntry into calls of this function, but does not implement it.
-MAP_INSERT = [
-    Overload("cel.@mapInsert", [MAP, DYN, DYN], MAP, lambda present, key, value: _insert(present, {key: value})),
-    Overload("cel.@mapInsert", [MAP, MAP], MAP, _insert),
-]
+# The interpreter has these, but the compiler has to be told so.
+DECLARED = [Overload(name, [cel.Type.List(OPTIONAL)], LIST, None) for name in ("optional.unwrap", ".unwrapOpt")]
+
+# Only a rewritten expression calls these.
+STEPS = [Overload(JOIN_MAPS, [LIST], MAP, _join), Overload(REFUSE_OPTIONAL, [], BOOL, _refuse_optional)]

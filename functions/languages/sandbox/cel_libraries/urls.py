@@ -102,9 +102,11 @@ def _query(url: Typed) -> dict[str, list[str]]:
     return values
 
 
+is_url = accepts(_split)
+
 OVERLOADS = [
     Overload("url", [STRING], TYPED, _parse),
-    Overload("isURL", [STRING], BOOL, accepts(_split)),
+    Overload("isURL", [STRING], BOOL, is_url),
     Overload(".getScheme", [TYPED], STRING, lambda url: expect("url", url)["scheme"]),
     Overload(".getHost", [TYPED], STRING, lambda url: expect("url", url)["host"]),
     Overload(".getHostname", [TYPED], STRING, _hostname),
