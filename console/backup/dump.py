@@ -6,10 +6,10 @@ from typing import IO, Any
 
 from django.core.management import CommandError
 from django.db import connection, transaction
-from django.db.models import ExpressionWrapper, F, TextField
 
 from console.backup import archive
 from console.backup.schema import Schema, is_text
+from units.models.packed import Stored
 
 ROWS_IN_MEMORY = 20  # A row can hold a unit's whole text.
 
@@ -27,7 +27,7 @@ def dump(stream: IO[bytes]) -> int:
 
 def _table(name: str, model: Any) -> tuple[archive.Table, Iterator[Any]]:
     fields = model._meta.local_concrete_fields
-    selected = [ExpressionWrapper(F(each.attname), TextField()) if is_text(each) else each.attname for each in fields]
+    selected = [Stored(each.attname) if is_text(each) else each.attname for each in fields]
     rows = model._base_manager.order_by().values_list(*selected).iterator(ROWS_IN_MEMORY)
     return archive.Table(name, [each.column for each in fields]), rows
 

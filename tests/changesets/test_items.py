@@ -45,7 +45,7 @@ def test_a_preview_becomes_a_grouped_change_set_of_both_people(acme, propose):
     [group] = acme.viewer.ok("GET", f"{proposed}/groups")["Results"]
     assert (group["Units"], proposed.approve()["Contributors"]) == (2, ["editor", "second"])
     proposed.merge()
-    assert [each.source for each in Revision.objects.filter(text__contains="replicas: 9")] == ["Function"] * 2
+    assert [each.source for each in Revision.objects.all() if "replicas: 9" in each.text] == ["Function"] * 2
 
 
 def test_a_run_selects_by_reads_and_writes_the_change_set(acme, propose):

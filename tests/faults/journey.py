@@ -13,6 +13,7 @@ from tests.factories import PASSWORD
 from tests.faults.scene import RESUME_SECONDS
 from tests.faults.stack import BATCH_UNITS
 from tests.support.repository import git, make_repository
+from units.models.packed import read_text, text_sql
 
 BEFORE_PUSHING = 'UPDATE "units_batch" SET "sealed_input"'  # a point for the trap: the commit is made, and not sent
 
@@ -83,9 +84,8 @@ class Journey:
     def stored(self):
         """The name and text of every revision in the space."""
         units = f"units_unit u JOIN units_space s ON s.id = u.space_id AND s.slug = '{self.space}'"
-        return sorted(
-            self.stack.rows(f"SELECT u.slug, r.text FROM {units} LEFT JOIN units_revision r ON r.unit_id = u.id")
-        )
+        texts = f"SELECT u.slug, {text_sql('r')} FROM {units} LEFT JOIN units_revision r ON r.unit_id = u.id"
+        return sorted((slug, stored and read_text(stored)) for slug, stored in self.stack.rows(texts))
 
     def git(self, *arguments):
         return git(*arguments, folder=self.repository)

@@ -17,6 +17,7 @@ from tests.e2e.main_job import MANIFEST
 from tests.factories import KUBERNETES, invocation
 from tests.faults.stack import BATCH_UNITS
 from tests.support.processes import eventually
+from units.models.packed import read_text, text_sql
 
 RESUME_SECONDS = 60
 UNITS = 3 * BATCH_UNITS
@@ -70,7 +71,7 @@ class Scene:
         text = text or f"{MANIFEST}# write {next(self._serial)}\n"
         reply = (api or self.api).send("PUT", f"{self.ledger}/data", content=text, headers={"If-Match": base})
         if reply.is_success:
-            self.acknowledged.append(text)
+            self.acknowledged.append(read_text(text))
         else:
             self.refusals.append(reply)
         return reply
@@ -129,17 +130,18 @@ class Scene:
         """Each unit's texts, oldest first, once its numbers, head, projection and audit rows are found in order."""
         units = f"units_unit u JOIN units_space s ON s.id = u.space_id AND s.slug = '{self.space}'"
         histories = defaultdict(list)
-        revisions = f"SELECT u.slug, r.number, r.text FROM {units} JOIN units_revision r ON r.unit_id = u.id"
+        revisions = f"SELECT u.slug, r.number, {text_sql('r')} FROM {units} JOIN units_revision r ON r.unit_id = u.id"
         for slug, number, text in self.stack.rows(f"{revisions} ORDER BY r.number"):
             histories[slug].append(text)
             assert number == len(histories[slug]), f"{slug} has a gap before revision {number}"
         heads = self.stack.rows(
-            "SELECT u.slug, u.head_number, r.text, p.resources, (SELECT COUNT(*) FROM units_auditevent a"
+            f"SELECT u.slug, u.head_number, {text_sql('r')}, p.resources, (SELECT COUNT(*) FROM units_auditevent a"
             " WHERE a.unit_id = u.id AND a.action IN ('unit.create', 'revision.create'))"
             f" FROM {units} LEFT JOIN units_revision r ON r.id = u.head_revision_id"
             " LEFT JOIN units_projection p ON p.unit_id = u.id"
         )
-        for slug, number, text, projection, audited in heads:
+        for slug, number, stored, projection, audited in heads:
+            text = read_text(stored)
             assert (number, audited, text) == (len(histories[slug]), len(histories[slug]), histories[slug][-1])
             assert projection == project(parse_config(KUBERNETES, text))
         return dict(histories)

@@ -38,7 +38,7 @@ import json, tracemalloc
 from django.db import connection, transaction
 from django.db.models.functions import Repeat
 from console.runtime.database import limit_idle_transactions
-from units.models import Revision
+from units.models import Projection
 
 def idle_limit():
     with connection.cursor() as cursor:
@@ -49,7 +49,7 @@ limit_idle_transactions()
 limits = [transaction.atomic(idle_limit)() for _ in range(2)]
 tracemalloc.start()
 read = 0
-for text in Revision.objects.values_list(Repeat("text", 2000), flat=True).iterator(2):
+for text in Projection.objects.values_list(Repeat("resources", 2000), flat=True).iterator(2):
     read += len(text)
     assert not connection.in_atomic_block
 print(json.dumps([limits, read, tracemalloc.get_traced_memory()[1]]))

@@ -220,7 +220,7 @@ def test_a_provider_that_moves_during_the_work_is_read_again(acme, linked, monke
 
     monkeypatch.setattr(LinksHandler, "work", overtaken)
     edit(acme, "dev/ns", "shop-dev", "shop-two")
-    assert not stored("dev/web").revisions.filter(text__contains="shop-two").exists()
+    assert not any("shop-two" in revision.text for revision in stored("dev/web").revisions.all())
 
 
 def test_links_hide_spaces_and_stop_with_their_maker(acme, prod):

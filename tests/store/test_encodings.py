@@ -4,7 +4,9 @@ import io
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db.models import Value
 
+from functions.text.encoding import content_hash
 from tests.factories import MANIFEST
 from tests.support.zips import unzipped, zipped
 from units.models import Revision, Space, Unit
@@ -125,7 +127,8 @@ def test_a_guess_is_corrected_on_the_units_page(acme, editor):
 
 def test_a_text_that_has_outgrown_its_guess_is_not_read_again(acme, editor):
     imported(acme, RUSSIAN.encode("cp1251"))
-    Revision.objects.filter(unit__slug="app").update(text=GARBLED + "k=да\n")  # as a function's edit leaves it
+    text = GARBLED + "k=да\n"  # as a function's edit leaves it
+    Revision.objects.filter(unit__slug="app").update(text=Value(text), keyframe=None, content_hash=content_hash(text))
     assert "has become UTF-8" in editor.post(f"{PAGE}/encoding", {"base": 1, "encoding": "cp1251"}).text
 
 

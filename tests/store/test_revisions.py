@@ -50,7 +50,7 @@ def test_one_stale_base_stops_every_change_of_a_list(world):
     edit(world, world.admin)
     with pytest.raises(StaleHead):
         append_revisions(actor=world.editor, changes=changes, source=RevisionSource.EDIT)
-    assert not Revision.objects.filter(text=SCALED)
+    assert SCALED not in Revision.objects.values_list("text", flat=True)
 
 
 def test_text_that_does_not_parse_is_refused_with_its_place(world):

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from units.models import Revision
-
-
-class DomainError(Exception):
-    """A refusal. Nothing was written."""
+from units.models.errors import DomainError as DomainError  # noqa: PLC0414 (callers take it from here)
 
 
 class Invalid(DomainError):

@@ -9,6 +9,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
 
 from units.models.base import JSONTextField
+from units.models.packed import RevisionTextField
 
 _AS_THEY_ARE = (
     models.TextField,
@@ -95,7 +96,7 @@ def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:
 
 
 def _column(field: Any, rows: Sequence[models.Model], connection: Any) -> list[Any]:
-    values = [*map(attrgetter(field.attname), rows)]
+    values = [*map(attrgetter("frame" if type(field) is RevisionTextField else field.attname), rows)]
     if type(field) in _AS_THEY_ARE:
         return values
     if isinstance(field, JSONTextField):

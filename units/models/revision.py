@@ -7,6 +7,7 @@ from django.db import models
 
 from functions.text.encoding import is_guess
 from units.models.base import JSONTextField, Record
+from units.models.packed import Frame, PackedJSONField, RevisionTextField, Unreadable
 from units.models.unit import Unit
 from units.models.user import User
 
@@ -46,15 +47,27 @@ class Revision(Record):
         default=list, help_text="The sorted IDs of the users whose doing it adds to the text."
     )
     # The large columns come last, so that SQLite need not page through them to reach the others.
-    mutations = JSONTextField(default=list)
-    text = models.TextField(blank=True)
+    mutations = PackedJSONField(default=list)
+    text = RevisionTextField(blank=True)
+    keyframe = models.PositiveIntegerField(
+        null=True, help_text="The number of the revision that its text is packed against, or null if it is plain."
+    )
+
+    frame: Frame  # its text as the column takes it; see `units.store.services.packing`
 
     class Meta:
-        indexes = (models.Index(fields=["id"], condition=models.Q(redacted=True), name="redacted_revisions"),)
+        indexes = (
+            models.Index(fields=["id"], condition=models.Q(redacted=True), name="redacted_revisions"),
+            models.Index(fields=["unit", "number"], condition=models.Q(keyframe=None), name="revisions_to_pack"),
+        )
         constraints = (models.UniqueConstraint(fields=["unit", "number"], name="one_revision_per_number"),)
 
     def __str__(self) -> str:
         return f"{self.unit} revision {self.number}"
+
+    def is_sound(self, column: str = "text") -> bool:
+        """Whether a packed column that has been loaded can be read. Using it otherwise raises `Damaged`."""
+        return not isinstance(self.__dict__[column], Unreadable)
 
     @property
     def encoding_guessed(self) -> bool:

@@ -14,12 +14,13 @@ from units.changesets.queries.gates import Unmergeable
 from units.common import errors
 from units.delivery.queries.freezes import Frozen
 from units.delivery.queries.operations import ClosedGates
+from units.models.errors import Damaged
 from units.releases.queries.gates import ReleaseRefused
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
 
-_STATUSES = {errors.Forbidden: 403, errors.NotFound: 404, errors.Conflict: 409}
+_STATUSES = {errors.Forbidden: 403, errors.NotFound: 404, errors.Conflict: 409, Damaged: 409}
 
 
 class Fault(Shape):

@@ -31,6 +31,9 @@ class Redaction(Shape):
     DryRun = Boolean()
     Records = serializers.DictField(child=Integer(), help_text="How many of each kind hold the value.")
     Units = RedactedUnit(many=True, help_text="Those whose text holds it.")
+    Damaged = serializers.ListField(
+        child=Text(), required=False, help_text="Only if some records could not be searched: they may still hold it."
+    )
 
 
 class Redactions(Scoped):

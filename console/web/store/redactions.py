@@ -45,7 +45,8 @@ def redaction(visit: Visit) -> HttpResponse:
 
 def _after_redaction(visit: Visit, run: Run) -> HttpResponse:
     done = f"Redacted {sum(run.outcome['Records'].values())} records. Change the secret too: it may have been read."
-    return visit.redirect(link(visit.organization, "audit"), done)
+    # The run's page names what could not be searched.
+    return visit.redirect(link(run) if "Damaged" in run.outcome else link(visit.organization, "audit"), done)
 
 
 urlpatterns = [route(f"{ORG}/redact", redaction, "organization-redact", FORM)]

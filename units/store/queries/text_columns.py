@@ -6,9 +6,10 @@ from django.db import models
 
 from units.models import Delivery, Membership, Organization, Token
 from units.models.base import JSONTextField
+from units.models.packed import PackedField
 
 # Long texts and JSON are found, not listed, so that a new one cannot be forgotten.
-LONG_TEXTS = (models.TextField, models.JSONField, JSONTextField)
+LONG_TEXTS = (models.TextField, models.JSONField, JSONTextField, PackedField)
 # The short texts that users write freely.
 SHORT_TEXTS = {"ChangeSet.title", "display_name", "Invitation.note", "Run.idempotency_key", "Token.name"}
 # What stays as it is, by the reason. Each is a model, a model's column, or that column in every model.

@@ -1,5 +1,6 @@
 """Taking a secret out of everything that an organization has stored: the one exception to immutability."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from secrets import token_hex
 from typing import Any
 
 from django.apps import apps
-from django.db import connection, models
+from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Cast, Now
 
@@ -33,15 +34,18 @@ from units.models import (
     SourceFile,
     Unit,
 )
+from units.models.packed import PackedField, Unreadable
 from units.queue.batches import FLEET_QUEUE
 from units.queue.kinds import KINDS
 from units.queue.services import cancel_waiting
 from units.queue.whole import UNWATCHED, Outcome, Watch, store_whole_run
 from units.store.queries.text_columns import redacted_columns, rows_of
 from units.store.services import projections
+from units.store.services.packing import erase_freed_pages, replace_text
 from units.store.services.redacted_values import remember
 
 REDACT_RUN = "Redact"
+PACKED_AT_ONCE = 20  # A row can hold a unit's whole text.
 
 
 @dataclass
@@ -61,6 +65,7 @@ class Redaction:
     dry_run: bool
     counts: Counter[str] = field(default_factory=Counter)
     by_unit: dict[Unit, RedactedUnit] = field(default_factory=dict)
+    damaged: list[str] = field(default_factory=list)  # the records that could not be searched whole
 
     @property
     def units(self) -> list[RedactedUnit]:
@@ -71,7 +76,8 @@ class Redaction:
             {"Space": each.unit.space.slug, "Unit": each.unit.slug, "RevisionNums": each.revisions, "Head": each.head}
             for each in self.units
         ]
-        return {"DryRun": self.dry_run, "Records": dict(self.counts), "Units": units}
+        damaged = {"Damaged": self.damaged} if self.damaged else {}
+        return {"DryRun": self.dry_run, "Records": dict(self.counts), "Units": units, **damaged}
 
 
 def start_redaction(*, actor: Actor, organization: Organization, value: str, dry_run: bool = False) -> Run:
@@ -127,9 +133,7 @@ def _stop_writers(organization: Organization) -> None:
     list(batches.select_for_update(of=["self"]).order_by("pk").values_list("pk"))
     batches.exclude(lease_token=None).update(lease_token=None, lease_expires_at=Now(), attempts=F("attempts") - 1)
     Unit.objects.filter(space__organization=organization).lock()
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA secure_delete = ON")  # or freed pages would keep the old bytes
+    erase_freed_pages()
 
 
 def _scrub_all(
@@ -139,7 +143,10 @@ def _scrub_all(
     for model in tables:
         columns = redacted_columns(model)
         for row in _suspects(rows_of(model, organization), columns, secret):
-            if changes := _scrubbed(row, columns, secret):
+            sound = [name for name in columns if not isinstance(row.__dict__[name], Unreadable)]
+            if sound != columns:
+                redaction.damaged.append(_name(row))
+            if changes := _scrubbed(row, sound, secret):
                 redaction.counts[model.__name__] += 1
                 if isinstance(row, Revision) and "text" in changes:
                     redaction.by_unit.setdefault(row.unit, RedactedUnit(row.unit)).revisions.append(row.number)
@@ -152,10 +159,27 @@ def _scrub_all(
 
 def _suspects(rows: models.QuerySet[Any], columns: list[str], secret: Secret) -> Iterator[models.Model]:
     """The rows that may hold the secret, one at a time, since each can be large."""
-    texts = {f"{name}_as_text": Cast(name, models.TextField()) for name in columns}
+    packed = [name for name in columns if isinstance(rows.model._meta.get_field(name), PackedField)]
+    texts = {f"{name}_as_text": Cast(name, models.TextField()) for name in columns if name not in packed}
     hints = Q(*(Q(**{f"{text}__contains": clue}) for text in texts for clue in secret.clues), _connector=Q.OR)
-    for pk in list(rows.alias(**texts).filter(hints).values_list("pk", flat=True)):
+    found = set(rows.alias(**texts).filter(hints).values_list("pk", flat=True) if texts else ())
+    # SQL cannot search what is packed, so every row of it is read.
+    for pk, *values in rows.values_list("pk", *packed).iterator(PACKED_AT_ONCE) if packed else ():
+        if any(_may_hold(value, secret) for value in values):
+            found.add(pk)
+    for pk in sorted(found):
         yield from rows.filter(pk=pk)
+
+
+def _may_hold(value: object, secret: Secret) -> bool:
+    if isinstance(value, Unreadable):
+        return True
+    text = value if isinstance(value, str) else json.dumps(value)
+    return any(clue in text for clue in secret.clues)
+
+
+def _name(row: models.Model) -> str:
+    return f"Revision {row.number} of {row.unit.full_name}" if isinstance(row, Revision) else str(row)
 
 
 def _scrubbed(row: models.Model, columns: list[str], secret: Secret) -> dict[str, Any]:
@@ -206,7 +230,10 @@ def _scrubbed_item(item: Item, changes: dict[str, Any], secret: Secret) -> dict[
 
 
 def _store(actor: Actor, row: models.Model, changes: dict[str, Any]) -> None:
-    type(row)._base_manager.filter(pk=row.pk).update(**changes)
+    stored = dict(changes)
+    if isinstance(row, Revision) and "text" in changes:
+        stored["keyframe"], stored["text"] = replace_text(row, changes["text"])
+    type(row)._base_manager.filter(pk=row.pk).update(**stored)
     if isinstance(row, Run) and "parameters" in changes:
         cancel_waiting(actor, row, "It would have run with a redacted value.")
     if isinstance(row, Revision) and "text" in changes:

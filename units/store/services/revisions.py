@@ -32,6 +32,7 @@ from units.store.queries.contributors import unapproved_contributors
 from units.store.queries.revisions import get_revision
 from units.store.services import projections
 from units.store.services.after_write import Write, follow
+from units.store.services.packing import pack_revisions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +78,7 @@ def append_revisions(
     revisions = [revision for revision, created in saved if created]
     passed_on = {change.revision_id for change in changes if change.author_id}
     _credit([revision for revision in revisions if revision.pk not in passed_on], source, run)
+    pack_revisions(revisions)
     insert_rows(revisions)
     projections.store(
         (new, change.projection) for change, (new, created) in zip(changes, saved, strict=True) if created
