@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
+
+import msgspec
 
 Value: TypeAlias = Any
 Place: TypeAlias = tuple[str | int, ...]  # map keys and list indexes, from the root down
@@ -27,11 +30,27 @@ def same(a: Value, b: Value) -> bool:
     """Equality that tells true from 1 and 1 from 1.0."""
     if a is b:
         return True
+    if a != b:
+        return False
     if isinstance(a, dict):
-        return isinstance(b, dict) and a.keys() == b.keys() and all(same(item, b[key]) for key, item in a.items())
+        return written_alike(a, b) or all(same(item, b[key]) for key, item in a.items())
     if isinstance(a, list):
-        return isinstance(b, list) and len(a) == len(b) and all(map(same, a, b))
-    return type(a) is type(b) and bool(a == b)
+        return written_alike(a, b) or all(map(same, a, b))
+    return type(a) is type(b)
+
+
+def written_alike(a: Value, b: Value) -> bool:
+    """For values that are equal: whether their types and the order of their keys are too. In doubt, False."""
+    with suppress(TypeError, ValueError):  # such as half of a surrogate pair
+        return msgspec.json.encode(a) == msgspec.json.encode(b)
+    return False
+
+
+def from_json(text: str | bytes) -> Value:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return json.loads(text)  # It is slower, but takes NaN, infinities and halves of surrogate pairs.
 
 
 def canonical(value: Value) -> str:
@@ -57,6 +76,15 @@ def lookup(value: Value, place: Place) -> Value:
         else:
             return None
     return value
+
+
+def with_value(tree: Value, place: Place, value: Value) -> Value:
+    """A tree that has another value at a place that exists, and shares all else."""
+    if not place:
+        return value
+    copy = tree.copy()
+    copy[place[0]] = with_value(tree[place[0]], place[1:], value)
+    return copy
 
 
 def leaves(value: Value, place: Place = ()) -> Iterator[tuple[Place, Value]]:

@@ -4,7 +4,7 @@ from functions.api import AttributeValue
 from functions.formats.json_input import expect, field
 from functions.model.draft import DraftResource
 from functions.model.registry import GENERAL_GROUP
-from functions.values import Place, Value, type_name
+from functions.values import Place, Value, same, type_name
 
 
 def replace_data(resource: DraftResource, data: Value, demand: str) -> None:
@@ -26,20 +26,16 @@ def _write_difference(resource: DraftResource, place: Place, old: Value, new: Va
         for key, item in new.items():
             if key not in old:
                 resource.set((*place, key), item)
-            elif _differs(old[key], item):
+            elif not same(old[key], item):
                 _write_difference(resource, (*place, key), old[key], item)
         return
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        changed = [index for index, item in enumerate(new) if _differs(old[index], item)]
+        changed = [index for index, item in enumerate(new) if not same(old[index], item)]
         if len(changed) == 1:  # Several may have changed places, which `set` works out.
             [index] = changed
             _write_difference(resource, (*place, index), old[index], new[index])
             return
     resource.set(place, new)
-
-
-def _differs(old: Value, new: Value) -> bool:
-    return bool(old != new) or repr(old) != repr(new)  # Equality alone takes 1, 1.0 and true for the same.
 
 
 def returned_attributes(resource: DraftResource, items: Value) -> list[AttributeValue]:

@@ -31,7 +31,10 @@ _decode = msgspec.json.Decoder(list[ProjectedResource]).decode
 def project(config: Config) -> str:
     """Printable ASCII, so that any database stores it, whatever the escapes in the text spell."""
     resources = [(each.type, each.name, each.short_name, each.category, each.data) for each in config.resources]
-    quick = _encode_quickly(resources).decode()
+    try:
+        quick = _encode_quickly(resources).decode()
+    except UnicodeEncodeError:  # half of a surrogate pair
+        return _encode(resources)
     # A search relies on the slower writer's spelling. The two differ in escapes, very large or small floats, and NaN.
     if not quick.isascii() or "\x7f" in quick or "0.0000" in quick or _EXPONENT.search(quick):
         return _encode(resources)

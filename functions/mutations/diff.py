@@ -6,26 +6,35 @@ from collections.abc import Iterator, Sequence
 from functions.api import MutationInfo, ResourceMutation
 from functions.formats.comments import comment_text, may_hold_comment
 from functions.formats.document import Document
+from functions.formats.yaml.document import YamlDocument
 from functions.formats.yaml.dump import to_yaml
 from functions.model.config import Config
 from functions.model.draft import Unit
 from functions.model.resource import Resource
 from functions.mutations.pairing import pair
 from functions.paths import format_path
-from functions.values import Place, Value
+from functions.values import Place, Value, same
 
 
 def diff(old: Config | None, new: Config, index: int = 0) -> list[ResourceMutation]:
     """The mutations of only those resources that differ."""
-    every = diff_resources(old.resources if old else [], new.resources, index)
-    return [entry for entry in every if entry["ResourceMutationInfo"]["MutationType"] != "None"]
+    return of_changed_resources(diff_resources(old.resources if old else [], new.resources, index))
 
 
-def diff_resources(old: Sequence[Resource], new: Sequence[Resource], index: int) -> list[ResourceMutation]:
+def of_changed_resources(mutations: Sequence[ResourceMutation]) -> list[ResourceMutation]:
+    """A function's mutations have an entry for every resource. A revision keeps those that changed."""
+    return [each for each in mutations if each["ResourceMutationInfo"]["MutationType"] != "None"]
+
+
+def diff_resources(
+    old: Sequence[Resource], new: Sequence[Resource], index: int, *, comments: bool = True
+) -> list[ResourceMutation]:
     """An entry for every resource in the order of the data, with deleted ones last."""
     pairs = pair(old, new)
     result = [
-        _compare(old[pairs[now]], resource, index, None) if now in pairs else _whole("Add", resource, index)
+        _compare(old[pairs[now]], resource, index, None if comments else [])
+        if now in pairs
+        else _whole("Add", resource, index)
         for now, resource in enumerate(new)
     ]
     kept = set(pairs.values())
@@ -64,9 +73,10 @@ def _whole(mutation_type: str, resource: Resource, index: int) -> ResourceMutati
 
 def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | None) -> ResourceMutation:
     """`commented` has the places whose comment may have changed; None means any."""
-    with_comments = commented is None and any(resource.unit_fact(_may_have_comments) for resource in (old, new))
+    with_comments = commented is None and _comments_may_differ(old, new)
     paths = {}
-    for mutation_type, place in _differences(old.data, new.data, (), with_comments):
+    is_alike = not with_comments and old.data is new.data
+    for mutation_type, place in () if is_alike else _differences(old.data, new.data, (), with_comments):
         if mutation_type:
             value = _value_text(old if mutation_type == "Delete" else new, place)
             paths[format_path(place)] = _info(mutation_type, index, value)
@@ -78,24 +88,30 @@ def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | 
     return _entry(old, new, _info("Update" if paths else "None", index), paths)
 
 
+def _comments_may_differ(old: Resource, new: Resource) -> bool:
+    if isinstance(old.document, YamlDocument) and isinstance(new.document, YamlDocument):
+        was, now = old.document.chunk(int(old.place[0])), new.document.chunk(int(new.place[0]))
+        if old.place[1:] == new.place[1:] and was.text == now.text:
+            return False
+    return any(resource.unit_fact(_may_have_comments) for resource in (old, new))
+
+
 def _may_have_comments(document: Document) -> bool:
     return may_hold_comment(document.text)
 
 
 def _differences(old: Value, new: Value, place: Place, with_equal: bool) -> Iterator[tuple[str, Place]]:
     """Lists are compared by position. With `with_equal`, equal scalars come too, with no type."""
-    if old is new and not with_equal:
-        return
     if isinstance(old, dict) and isinstance(new, dict) and (old or not new or not place):
         for key, item in new.items():
             if key not in old:
                 yield "Add", (*place, key)
-            elif with_equal or item is not old[key]:
+            elif with_equal or not (item is old[key] or same(old[key], item)):
                 yield from _differences(old[key], item, (*place, key), with_equal)
         yield from (("Delete", (*place, key)) for key in old if key not in new)
     elif isinstance(old, list) and isinstance(new, list):
         for position, (was, now) in enumerate(zip(old, new, strict=False)):
-            if with_equal or was is not now:
+            if with_equal or not same(was, now):
                 yield from _differences(was, now, (*place, position), with_equal)
         yield from (("Add", (*place, position)) for position in range(len(old), len(new)))
         yield from (("Delete", (*place, position)) for position in range(len(new), len(old)))

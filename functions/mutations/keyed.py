@@ -43,7 +43,7 @@ def joined(path: str, segment: str) -> str:
     return f"{path}.{segment}" if path else segment
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Counterparts:
     """One value in two versions of a resource. A place is None, and its value ABSENT, on the side that lacks it."""
 
@@ -74,7 +74,7 @@ def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:
         before = ABSENT if old_key is None else old[old_key]
         after = ABSENT if new_key is None else new[new_key]
         # Untouched subtrees are the same objects on both sides, so most are skipped here at no cost.
-        if equal_too or not (before is after or (before == after and same(before, after))):
+        if equal_too or not (before is after or same(before, after)):
             path = joined(
                 here.path, format_key(new_key if old_key is None else old_key) if segment is None else segment
             )

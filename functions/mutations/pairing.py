@@ -55,7 +55,7 @@ def pair(old: Sequence[Resource], new: Sequence[Resource], *, cautious: bool = F
             if not all(left):
                 continue
             if len(before) == len(after) == 1:
-                found = {} if _other_provider(old[before[0]], new[after[0]]) and cautious else {after[0]: before[0]}
+                found = {} if cautious and _other_provider(old[before[0]], new[after[0]]) else {after[0]: before[0]}
             else:
                 found = _namesakes({was: old[was] for was in before}, {now: new[now] for now in after}, pairs, unpaired)
                 if not cautious:

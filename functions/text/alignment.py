@@ -6,6 +6,8 @@ from collections.abc import Hashable, Sequence
 from itertools import compress, count
 from operator import ne
 
+_BLOCK = 2048
+
 
 def common_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
     """How many items two sequences share at the start, and how many others at the end."""
@@ -13,6 +15,14 @@ def common_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, 
     head = next(compress(count(), map(ne, old, new)), shorter)
     rest = shorter - head
     return head, next(compress(range(rest), map(ne, reversed(old), reversed(new))), rest)
+
+
+def common_start(old: str, new: str) -> int:
+    """How many characters two texts share at the start. Blocks are compared first, at the speed of C."""
+    at = 0
+    while at < len(old) and old[at : at + _BLOCK] == new[at : at + _BLOCK]:
+        at += _BLOCK
+    return min(at + common_ends(old[at : at + _BLOCK], new[at : at + _BLOCK])[0], len(old))
 
 
 def matching_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
+from functions.text.alignment import common_start
 from functions.text.diff import line_opcodes
 
 BOM = "\ufeff"
@@ -21,6 +22,16 @@ def line_ending(text: str) -> str:
 def bare_lines(text: str) -> list[str]:
     """The lines as an editor shows them: without their endings, whichever kind, and without a byte order mark."""
     return _LINE_BREAK.split(text.removeprefix(BOM))[::2]
+
+
+def changed_line(old: str, new: str) -> tuple[str, str] | None:
+    """The one line in which two texts differ, as it was and as it is; "" where it is missing. None if more differ."""
+    start = old.rfind("\n", 0, common_start(old, new)) + 1
+    ends = [found.end() if (found := _LINE_BREAK.search(text, start)) else len(text) for text in (old, new)]
+    for old_end, new_end in (ends, (start, ends[1]), (ends[0], start)):
+        if len(old) - old_end == len(new) - new_end and old.endswith(new[new_end:]):
+            return old[start:old_end], new[start:new_end]
+    return None
 
 
 def restore_layout(edited: str, original: str) -> str:

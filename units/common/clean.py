@@ -97,11 +97,17 @@ def encoding(name: str) -> str:
 
 def config(toolchain_name: str, text: str) -> Config:
     """The text, parsed."""
+    with readable_data():
+        return parse_config(toolchain(toolchain_name), text)
+
+
+@contextmanager
+def readable_data() -> Iterator[None]:
+    """Blame a ParseError on the field Data."""
     try:
-        parsed = parse_config(toolchain(toolchain_name), text)
+        yield
     except ParseError as error:
         raise Invalid(str(error), field="Data", line=error.line, column=error.column) from error
-    return parsed
 
 
 def target_for(unit: Unit, slug: str) -> Target:

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
-import msgspec
-
 from functions.errors import ParseError
 from functions.formats.changes import Change, plan, replaced, replacements
 from functions.formats.splices import Splices
@@ -18,7 +16,8 @@ from functions.formats.yaml.nodes import Branch, ParsedDocument
 from functions.formats.yaml.places import comment_slot, comment_span, offset_of, trail, value_node
 from functions.formats.yaml.reader import count_events, read
 from functions.formats.yaml.scalars import Schema, write_scalar
-from functions.values import Place, Value, lookup, same
+from functions.text.alignment import common_start
+from functions.values import Place, Value, lookup, same, with_value, written_alike
 
 _STREAM_EVENTS = 2
 _LONGEST_REMEMBERED = 1000
@@ -58,8 +57,8 @@ class Chunk:
 
     def edited(self, change: Change) -> "Chunk | None":
         """None if no way of writing the change reads back as intended."""
-        if self._parsed is None and (text := self._swapped_unparsed(change)):
-            return self._after_swap(text, change)
+        if self._parsed is None and (text := self._swapped_unparsed(replacements(change) or [])):
+            return self._after_swap(text, replaced(self.value, change))
         for style_kept in StyleKept:
             with suppress(ParseError):
                 editor = self._editor(change, style_kept)
@@ -67,22 +66,37 @@ class Chunk:
                 if not self.text.endswith(("\n", "\r")):
                     text = text.removesuffix(editor.eol)
                 if self._swap_is_sound(editor, text):
-                    return self._after_swap(text, change)
+                    return self._after_swap(text, replaced(self.value, change))
                 if chunk := self.settled(text, change.value, max(style_kept, StyleKept.STYLE)):
                     return chunk
         return None
 
-    def _after_swap(self, text: str, change: Change) -> "Chunk":
-        swapped = Chunk(self.schema, text, 0, len(text), replaced(self.value, change), None)
+    def with_one_swap(self, text: str) -> "Chunk | None":
+        """A chunk of that text, if it is this one with one scalar swapped just as an edit would write it."""
+        if text.count("\n") != self.text.count("\n"):
+            return None
+        place = skim.place_near(self.text, common_start(self.text, text))
+        if not (old := self._scalar(place)):
+            return None
+        source = text[old.start : old.end + len(text) - len(self.text)]
+        if not 0 < len(source) <= _LONGEST_REMEMBERED:
+            return None
+        with suppress(ParseError):
+            value = _read_scalar(source, False, self.schema)
+            if self._swapped_unparsed([(place, value)]) == text:
+                return self._after_swap(text, with_value(self.value, place, value))
+        return None
+
+    def _after_swap(self, text: str, value: Value) -> "Chunk":
+        swapped = Chunk(self.schema, text, 0, len(text), value, None)
         swapped._before_swap = self
         return swapped
 
-    def _swapped_unparsed(self, change: Change) -> str | None:
-        """The text after a change that only swaps one-line scalars in block style, or None.
+    def _swapped_unparsed(self, edits: list[tuple[Place, Value]]) -> str | None:
+        """The text after edits that only swap one-line scalars in block style, or None.
 
         Each old one ends its line but for a comment, and each new one reads as meant, so nothing else can differ.
         """
-        edits = replacements(change)
         if not edits or len(edits) > _MOST_SKIMS:
             return None
         splices = Splices(self.text)
@@ -131,7 +145,7 @@ class Chunk:
             if chunk and not same(chunk.value, value):
                 return None
         # It shares its untouched parts with the old tree, so diffs stay cheap. But keys must be in the text's order.
-        if chunk and msgspec.json.encode(chunk.value) == msgspec.json.encode(value):
+        if chunk and written_alike(chunk.value, value):
             chunk.value = value
         return chunk
 

@@ -55,6 +55,33 @@ class YamlDocument(Document):
         chunks = [Chunk(schema, piece, 0, len(piece), values.get(i), None) for i, piece in enumerate(pieces)]
         return cls(chunks, bom, schema)
 
+    def revised(self, text: str, spare_nodes: int) -> "YamlDocument | None":
+        """Another text, of which only the documents that differ are read. None if it has to be parsed whole.
+
+        The reader's limits hold for a whole text, so what is read here may have only `spare_nodes`, and no aliases.
+        """
+        bom = BOM if text.startswith(BOM) else ""
+        pieces = skim.documents(text[len(bom) :]) or []
+        unused = {chunk.text: chunk for chunk in self.chunks}
+        known = [unused.pop(piece, None) for piece in pieces]
+        if len(pieces) == len(self.chunks) and known.count(None) == 1 and len(unused) == 1:
+            at = known.index(None)
+            known[at] = unused.popitem()[1].with_one_swap(pieces[at])
+        if not any(known):
+            return None
+        chunks = []
+        for piece, chunk in zip(pieces, known, strict=True):
+            if chunk:
+                chunks.append(chunk)
+                continue
+            new, *more = Chunk.split(piece, self.schema)
+            if more or not isinstance(new.value, dict | list) or new.parsed.has_aliases:
+                return None
+            if (spare_nodes := spare_nodes - new.parsed.events) < 0:
+                return None
+            chunks.append(new)
+        return YamlDocument(chunks, bom, self.schema)
+
     def chunk(self, root: int) -> Chunk:
         return self.chunks[self._root_chunks[root]]
 

@@ -106,6 +106,20 @@ def entry_at(text: str, place: Place) -> Entry | None:
     return Entry(start, position)
 
 
+def place_near(text: str, offset: int) -> Place:
+    """A guess at the place whose line holds this offset. Only `scalar_at` can confirm it."""
+    place: Place = ()
+    position, end = scan(_PREAMBLE, text, 0).end(), text.find("\n", offset) % (len(text) + 1)
+    while position <= offset and (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
+        column, is_key = position - text.rfind("\n", 0, position) - 1, text[position] != "-"
+        starts = [position, *(found.end() - 1 for found in _following(column, is_key).finditer(text, position, end))]
+        if not (mark := (_AT_KEY if is_key else _AT_DASH).match(text, starts[-1])):
+            break
+        place = (*place, mark[0][:-1] if is_key else len(starts) - 1)
+        position = scan(_SKIP, text, mark.end()).end()
+    return place
+
+
 def _key(text: str, key: str, first: int, end: int, column: int) -> int:
     """Where a key stands in the map that starts at `first`, or -1 unless it is there exactly once."""
     word = f"{key}:"

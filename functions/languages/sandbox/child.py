@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 
 from functions.errors import EngineError
+from functions.values import from_json
 
 # Each is a module with a function `run`, imported when first needed.
 TASKS = {
@@ -28,7 +29,7 @@ def main() -> None:
     # The default action ends the process even inside a C call, where a Python handler would wait.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     for line in sys.stdin.buffer:
-        task, arguments, seconds = json.loads(line)
+        task, arguments, seconds = from_json(line)
         run = importlib.import_module(TASKS[task]).run
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:

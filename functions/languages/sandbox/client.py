@@ -15,6 +15,7 @@ from typing import Any
 from functions.deadline import check_deadline, time_allowed
 from functions.errors import EngineError
 from functions.limits import LIMITS, too_deep
+from functions.values import from_json
 
 _MOST_AT_ONCE = 4
 # Isolated mode drops PYTHONPATH and the user's site folder, so the search path is handed over.
@@ -98,7 +99,7 @@ def call(task: str, *, grace: float = 0, **arguments: Any) -> Any:
         if process.returncode == -signal.SIGSEGV:  # The stack overflowed. A lack of memory aborts instead.
             raise EngineError(f"the evaluation crashed, most likely because {too_deep()}")
         raise EngineError(f"the evaluation crashed or took too many bytes; {LIMITS.describe('evaluation_bytes')}")
-    result, refusal = json.loads(line)
+    result, refusal = from_json(line)
     if refusal:
         raise EngineError(refusal)
     return result

@@ -1,6 +1,5 @@
 """Parse and run Starlark. This runs only inside the sandbox."""
 
-import json
 import re
 import time
 from functools import cache, lru_cache
@@ -11,6 +10,7 @@ import starlark
 
 from functions.errors import EngineError
 from functions.languages.sandbox.starlark_library import GLOBALS, PRINTED, library
+from functions.values import from_json
 
 _STEPS_PER_POLL = 1000  # how often the interpreter asks whether to stop
 _LONGEST_REASON = 1000
@@ -129,7 +129,7 @@ def _evaluate(
         text = value_of("_returned_" if entry else "r")
         if not entry and "object" in program and text == value_of("_given_"):
             text = value_of("object")  # The program may have assigned to this name instead.
-        return json.loads(text), None, ""
+        return from_json(text), None, ""
     except starlark.StarlarkError as error:
         reason, line, column = _fault(error)
         return None, (reason if line else f"{stage}: {reason}", line, column), stopped

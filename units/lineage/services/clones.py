@@ -15,7 +15,7 @@ from functions.api import FunctionContext
 from functions.errors import ParseError
 from functions.model.config import Config
 from functions.model.projection import project
-from functions.mutations.diff import diff
+from functions.mutations.diff import diff, of_changed_resources
 from functions.toolchains.table import parse_config
 from units.access import audit
 from units.access.queries.roles import require_in_organization, require_in_space, role_in_space
@@ -47,7 +47,7 @@ from units.policy.queries.trigger_runner import Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.queue.whole import UNWATCHED, Watch
 from units.store.services.pipelines import NO_POLICY, set_upstream
-from units.store.services.revisions import Change, append_revisions, of_changed_resources
+from units.store.services.revisions import Change, append_revisions
 from units.store.services.units import store_new_units
 
 SLUG_TAKEN = "A space named {} already exists."

@@ -13,6 +13,7 @@ from uuid import UUID
 from functions.api import FunctionContext, FunctionInvocation, ResourceMutation
 from functions.model.config import Config
 from functions.model.projection import project
+from functions.mutations.diff import of_changed_resources
 from functions.toolchains.table import parse_config
 from units.models import Actor, Revision, RevisionSource, Run, RunResult, Trigger, TriggerResult, Unit
 from units.models.base import ordered_id
@@ -29,7 +30,7 @@ from units.queue.kinds import Extras
 from units.runs.queries.written import describe_change
 from units.runs.services.grouping import group_of
 from units.store.queries.record_edits import record_edits
-from units.store.services.revisions import Change, append_revisions, of_changed_resources
+from units.store.services.revisions import Change, append_revisions
 
 
 @dataclass(frozen=True, kw_only=True)

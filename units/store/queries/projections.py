@@ -85,6 +85,14 @@ def head_projections(units: Iterable[Unit]) -> dict[UUID, str]:
     return {pk: resources for pk, checksum, resources in rows if (pk, checksum) in heads}
 
 
+def projection_of(revision: Revision) -> str:
+    """The projection of a revision's text if its unit's head has that text, and else ""."""
+    rows = Projection.objects.filter(
+        pk=revision.unit_id, outdated=False, unit__head_revision__content_hash=revision.content_hash
+    )
+    return rows.values_list("resources", flat=True).first() or ""
+
+
 def live_revisions(unit_ids: Iterable[UUID | str]) -> QuerySet[Revision]:
     return Revision.objects.filter(AmongIds("unit", unit_ids), number=F("unit__live_revision_number"))
 

@@ -13,10 +13,10 @@ from functions.api import ResourceMutation
 from functions.errors import ParseError
 from functions.model.config import Config
 from functions.model.projection import project
-from functions.mutations.diff import diff
+from functions.mutations.saves import read_save
 from functions.text.encoding import content_hash, decode, encode, is_guess, written_encoding
 from functions.toolchains.redaction import REDACTED
-from functions.toolchains.table import parse_config
+from functions.toolchains.table import get_toolchain, parse_config
 from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
@@ -29,10 +29,13 @@ from units.models.run import COMMIT_RUN
 from units.models.sql import AmongIds
 from units.store.queries.carried import carried_contributors
 from units.store.queries.contributors import unapproved_contributors
+from units.store.queries.projections import projection_of
 from units.store.queries.revisions import get_revision
 from units.store.services import projections
 from units.store.services.after_write import Write, follow
 from units.store.services.packing import pack_revisions
+
+_QUICKER_TO_PARSE = 8000  # bytes; below this, a parse costs less than the query for a projection
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,10 +161,9 @@ def _save(
     head = _current_head(unit)
     if base_number not in (None, head.number):
         raise StaleHead(head)
-    # Parsing and diffing come before the transaction, so that a large unit holds up no other writer.
-    config = clean.config(unit.toolchain, text)
-    projection = project(config)
     while True:
+        # Parsing and diffing come before the transaction, so that a large unit holds up no other writer.
+        projection, mutations = _read_against(head, unit.toolchain, text)
         change = Change(
             unit=unit,
             base=head,
@@ -170,7 +172,7 @@ def _save(
             encoding=encoding or head.encoding,
             description=description,
             contributors=contributors,
-            mutations=[] if text == head.text else diff(parse_stored(unit, head), config),
+            mutations=mutations,
         )
         try:
             return append_revisions(actor=actor, changes=[change], source=source)[0]
@@ -180,9 +182,12 @@ def _save(
             head = stale.head
 
 
-def of_changed_resources(mutations: Sequence[ResourceMutation]) -> list[ResourceMutation]:
-    """A function's mutations have an entry for every resource. A revision keeps those that changed."""
-    return [each for each in mutations if each["ResourceMutationInfo"]["MutationType"] != "None"]
+def _read_against(head: Revision, toolchain: str, text: str) -> tuple[str, list[ResourceMutation]]:
+    """A new text's projection and mutations. Its trees, which are many times its size, do not outlive this call."""
+    stored = projection_of(head) if head.size > _QUICKER_TO_PARSE else ""
+    with clean.readable_data():
+        config, mutations = read_save(get_toolchain(toolchain), head.text, stored, text)
+    return project(config), mutations
 
 
 def parse_stored(unit: Unit, revision: Revision) -> Config | None:

@@ -1,0 +1,82 @@
+"""Read a new text beside the stored one that it replaces, at a cost that follows the change."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+from functions.api import ResourceMutation
+from functions.errors import ParseError
+from functions.formats.comments import may_hold_comment
+from functions.formats.yaml.document import YamlDocument
+from functions.limits import LIMITS, check_text
+from functions.model.collector import collector_paused
+from functions.model.config import Config
+from functions.model.projection import NO_RESOURCES, ProjectedResource, most_nodes, read_projection
+from functions.model.resource import Resource
+from functions.model.toolchain import Toolchain
+from functions.mutations.diff import diff, diff_resources, of_changed_resources
+from functions.text.lines import changed_line
+from functions.toolchains.stored import unparsed_config
+
+_LINE_CHANGES = {(True, True): "Update", (False, True): "Add", (True, False): "Delete"}  # by which side has the line
+
+
+class _ProjectedOnly(Resource):
+    """A stored resource whose text is parsed only if more than its names and data are asked for."""
+
+    def __init__(self, projected: ProjectedResource, position: int, parse: Callable[[], Config]) -> None:
+        self.type, self.name, self.short_name, self.category, self.data = projected
+        self._position, self._parse = position, parse
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._parse().resources[self._position], name)
+
+
+def read_save(toolchain: Toolchain, stored: str, projection: str, text: str) -> tuple[Config, list[ResourceMutation]]:
+    """`text` parsed, and the `diff` to it from the stored text. `projection` is that one's, or "" if there is none."""
+    check_text(text)
+    before = after = None
+    with collector_paused(text):
+        with suppress(ParseError):  # the full parse below tells the fault and its line
+            before = unparsed_config(toolchain, stored, projection)
+            after = before and _revised(before, projection, text)
+        after = after or Config.parse(toolchain, text)
+        if text == stored:
+            return after, []
+        parse = cache(partial(Config.parse, toolchain, stored))
+        try:
+            if before or projection in ("", NO_RESOURCES):
+                old = (before or parse()).resources
+            else:
+                old = [_ProjectedOnly(each, i, parse) for i, each in enumerate(read_projection(projection))]
+            quick = _diff_of_one_line(old, stored, after)
+            return after, diff(before or parse(), after) if quick is None else quick
+        except ParseError:
+            # A limit was lowered since it was saved. The unit must stay editable, or it could never be made to fit.
+            return after, diff(None, after)
+
+
+def _revised(before: Config, projection: str, text: str) -> Config | None:
+    if not isinstance(before.document, YamlDocument):
+        return None
+    document = before.document.revised(text, LIMITS.nodes - most_nodes(projection))
+    return document and Config(before.toolchain, document)
+
+
+def _diff_of_one_line(old: Sequence[Resource], stored: str, new: Config) -> list[ResourceMutation] | None:
+    """The mutations, if one line changed in a way that leaves every other value with the comment that it had."""
+    lines = changed_line(stored, new.text)
+    if lines is None or any("/*" in line or "*/" in line for line in lines):
+        return None
+    mutations = of_changed_resources(diff_resources(old, new.resources, 0, comments=False))
+    if not mutations:
+        is_remark = all(not line.strip() or (line.lstrip()[0] == "#" and line.count("#") == 1) for line in lines)
+        return [] if is_remark else None
+    paths = [each for mutation in mutations for each in mutation["PathMutationMap"].items()]
+    if len(mutations) > 1 or len(paths) != 1 or any("," in line and may_hold_comment(line) for line in lines):
+        return None
+    [(path, info)] = paths
+    shifts_a_list = info["MutationType"] != "Update" and path.rpartition(".")[2].isdigit()
+    fits = info["MutationType"] == _LINE_CHANGES[bool(lines[0]), bool(lines[1])]
+    return mutations if fits and not shifts_a_list else None
