@@ -40,6 +40,7 @@ from units.sources import kinds as sources
 from units.sources.jobs.schedule import queue_due_syncs
 from units.store import kinds as store
 from units.store.services.after_write import AFTER_WRITE
+from units.store.services.blame import queue_checkpoints_after
 from units.store.services.packing import pack_history_for_a_while
 from units.store.services.projections import project_live_revisions, rebuild_outdated
 
@@ -56,6 +57,7 @@ def wire() -> None:
         follow_live_revisions,
         announce_write,
         request_reviews_after,
+        queue_checkpoints_after,
     ]
     AFTER_ROLE_CHANGE[:] = [after_role_change]
     AFTER_RULE_CHANGE[:] = [request_group_for_heads, request_group_for_sets]

@@ -25,6 +25,12 @@ class Blamed:
     age: int  # how many versions before the newest it was set
     resource_then: ResourceInfo
     place_then: Place
+    position_then: int  # of its resource in that version; in a plain text, of its line
+
+    @property
+    def spot_then(self) -> tuple[int, Place]:
+        """Tells it from that version's other values. Its earlier history depends on nothing else."""
+        return self.position_then, self.place_then
 
     @property
     def line(self) -> int:
@@ -57,11 +63,12 @@ def blame(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:
     """
     open_values = {
         position: [
-            Blamed(resource, here.new_place or (), here.path, here.new, 0, resource.info(), here.new_place or ())
+            Blamed(resource, here.new_place or (), here.path, here.new, 0, info, here.new_place or (), position)
             for here in counterparts(resource.data, resource.data, equal_too=True)
             if not (here.new and isinstance(here.new, dict | list))
         ]
         for position, resource in enumerate(newest.resources)
+        for info in [resource.info()]
     }
     result = [value for values in open_values.values() for value in values]
     newer = newest
@@ -70,7 +77,7 @@ def blame(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:
             was: survivors
             for now, was in pair_configs(older, newer).items()
             if now in open_values
-            and (survivors := _step_back(open_values[now], older.resources[was], newer.resources[now]))
+            and (survivors := _step_back(open_values[now], older.resources[was], newer.resources[now], was))
         }
         if not open_values:
             break
@@ -78,7 +85,7 @@ def blame(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:
     return result
 
 
-def _step_back(values: list[Blamed], older: Resource, newer: Resource) -> list[Blamed]:
+def _step_back(values: list[Blamed], older: Resource, newer: Resource, position: int) -> list[Blamed]:
     """Move the values that the older version already had back to it, and return them."""
     # A new tag, other quotes around a $ and the like set a value too, and all that lies below it.
     if places := {here.new_place for here, _, _ in rewritten(older, newer) if here.new_place}:
@@ -94,5 +101,5 @@ def _step_back(values: list[Blamed], older: Resource, newer: Resource) -> list[B
             value.place_then = earlier_places[value.place_then] or ()
     info = older.info()
     for value in values:
-        value.age, value.resource_then = value.age + 1, info
+        value.age, value.resource_then, value.position_then = value.age + 1, info, position
     return values

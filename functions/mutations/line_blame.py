@@ -24,7 +24,7 @@ def blame_lines(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:
     [resource], newer = newest.resources, _lines(newest)
     info = resource.info()
     result: list[Blamed] = [
-        BlamedLine(resource, (KEY,), KEY, line, 0, info, (KEY,), number=number) for number, line in enumerate(newer, 1)
+        BlamedLine(resource, (KEY,), KEY, line, 0, info, (KEY,), at, number=at + 1) for at, line in enumerate(newer)
     ]
     open_lines = dict(enumerate(result))
     for older in map(_lines, earlier):
@@ -37,8 +37,8 @@ def blame_lines(newest: Config, earlier: Iterable[Config]) -> list[Blamed]:
         }
         if not open_lines:
             break
-        for line in open_lines.values():
-            line.age += 1
+        for position, line in open_lines.items():
+            line.age, line.position_then = line.age + 1, position
         newer = older
     return result
 

@@ -4,6 +4,8 @@ import os
 import re
 import signal
 import subprocess
+import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,7 +14,7 @@ import pytest
 from tests.e2e.main_job import MANIFEST
 from tests.factories import invocation
 from tests.support.processes import eventually, needs_proc, processes
-from tests.support.server import LiveServer
+from tests.support.server import CHECKOUT, LiveServer
 
 
 def signs_in(server, name, password):
@@ -110,3 +112,43 @@ def test_commands_set_passwords(server):
     assert server.manage("changepassword", "with-password", stdin="ditch-and-hedge\n" * 2).returncode == 0
     assert not signs_in(server, "with-password", "hedge-and-ditch")
     assert signs_in(server, "with-password", "ditch-and-hedge")
+
+
+@needs_proc
+def test_the_supervisor_holds_nothing_that_a_fork_could_share(server):
+    held = [str(each.readlink()) for each in Path(f"/proc/{server.process.pid}/fd").iterdir()]
+    assert not [name for name in held if server.env["HEDGEROW_DATA_DIR"] in name]
+    assert len(list(Path(f"/proc/{server.process.pid}/task").iterdir())) == 1
+
+
+@needs_proc
+def test_each_child_shows_as_its_own_command(server):
+    commands = processes(server.process.pid)
+    [sweeper] = [pid for pid, command in commands.items() if "sweeper" in command]
+    assert commands[sweeper][1:4] == [server.program[1], "sweeper", "--lifeline"]
+    assert b"HEDGEROW_DATA_DIR=" in Path(f"/proc/{sweeper}/environ").read_bytes()
+    assert b"HEDGEROW_SERVED_AT=" not in Path(f"/proc/{sweeper}/environ").read_bytes()  # as it would be after an exec
+
+
+def test_a_database_that_cannot_be_opened_is_named(tmp_path):
+    (tmp_path / "data" / "hedgerow.sqlite3").mkdir(parents=True)
+    done = LiveServer(tmp_path, HEDGEROW_DATABASE_URL="", HEDGEROW_BROKER_URL="").manage("serve", "--port", "0")
+    assert done.returncode == 1
+    assert "Cannot open the database" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@needs_proc
+@pytest.mark.slow
+def test_where_a_fork_cannot_be_renamed_it_starts_anew(tmp_path):
+    without_room = "import console.cli as cli; cli.make_room = lambda: None; cli.main()"
+    script = tmp_path / "manage.py"
+    script.write_text(without_room)
+    with LiveServer(tmp_path, program=(sys.executable, str(script)), PYTHONPATH=str(CHECKOUT)) as server:
+        client = server.start().add_user("operator")
+        client.create_unit("dev", "web", MANIFEST)
+        assert client.run(invocation("set-replicas", 5))["Changed"] == 1
+        serve = server.process
+        assert {command[2] for command in processes(serve.pid).values()} == {"serve", "web", "worker", "sweeper"}
+        serve.kill()
+        eventually(lambda: not processes(serve.pid))

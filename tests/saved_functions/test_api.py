@@ -9,7 +9,7 @@ from tests.factories import KUBERNETES, MANIFEST, drain, invocation, make_space,
 from tests.support.api import Api
 from units.models import Run
 from units.queue.services import queue_due_runs
-from units.store.queries.blame import attributions
+from units.store.services.blame import blame_revision
 from units.store.services.redactions import redact
 
 WEB, SCALE, BIG = "spaces/dev/units/web", "functions/saved/scale", "functions/saved/big"
@@ -233,5 +233,5 @@ def test_each_run_onto_an_item_is_named_in_the_merged_revision(acme):
     path = f"change-sets/{number}"
     acme.editor.ok("POST", f"{path}/merge", {"Digest": acme.editor.ok("GET", path)["Digest"]})
     assert (replicas(acme), acme.unit.head.details["Functions"]) == (3, ["set-replicas", "saved/scale@1"])
-    blamed = attributions(actor=acme.editor.actor, revision=acme.unit.head)
+    blamed = blame_revision(actor=acme.editor.actor, revision=acme.unit.head)
     assert {each.means for each in blamed} == {"", "set-replicas, saved/scale@1"}

@@ -5,6 +5,7 @@ from units.models.approval import Approval
 from units.models.attempt import Attempt
 from units.models.audit import AuditEvent
 from units.models.batch import Batch
+from units.models.blame import BlameCheckpoint
 from units.models.change_set import ChangeSet, ChangeSetStatus, Item, ItemAction, PastItem
 from units.models.change_set_review import Look, Remark, Review, Stance, Viewed
 from units.models.claim import Claim, Fingerprint
@@ -51,6 +52,7 @@ __all__ = [
     "Attempt",
     "AuditEvent",
     "Batch",
+    "BlameCheckpoint",
     "ChangeSet",
     "ChangeSetStatus",
     "Channel",

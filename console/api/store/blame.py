@@ -13,8 +13,9 @@ from console.common.scope import UNIT
 from functions.errors import EngineError
 from functions.model.matching import find
 from functions.paths import format_path, parse_path
-from units.store.queries.blame import Attribution, attributions
+from units.store.queries.blame import Attribution
 from units.store.queries.revisions import get_revision
+from units.store.services.blame import blame_revision
 
 
 class BlameQuery(Shape):
@@ -60,7 +61,7 @@ class Blame(Scoped):
     def get(self, request: Request) -> Response:
         """For each value: the revision, the person, and the function, trigger, upgrade or link that last set it."""
         number = self.query.get("revision", self.unit.head_number)
-        found = attributions(actor=self.actor, revision=get_revision(actor=self.actor, unit=self.unit, number=number))
+        found = blame_revision(actor=self.actor, revision=get_revision(actor=self.actor, unit=self.unit, number=number))
         if resource_type := self.query.get("resource_type"):
             found = [each for each in found if resource_type in ("*", each.value.resource.type)]
         if text := self.query.get("path"):

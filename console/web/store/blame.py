@@ -8,8 +8,9 @@ from console.common.scope import REVISION, UNIT
 from console.web.core.visit import Visit, route
 from functions.mutations.line_blame import BlamedLine
 from functions.text.lines import bare_lines
-from units.store.queries.blame import Attribution, attributions
+from units.store.queries.blame import Attribution
 from units.store.queries.revisions import get_revision
+from units.store.services.blame import blame_revision
 
 PAGE_LINES = 2000
 
@@ -39,7 +40,7 @@ def blamed_lines(text: str, found: list[Attribution]) -> list[Line]:
 def blame(visit: Visit) -> HttpResponse:
     number = visit.kwargs.get("number", visit.unit.head_number)
     revision = get_revision(actor=visit.actor, unit=visit.unit, number=number)
-    lines = blamed_lines(revision.text, attributions(actor=visit.actor, revision=revision))
+    lines = blamed_lines(revision.text, blame_revision(actor=visit.actor, revision=revision))
     page = visit.paginate(lines, PAGE_LINES)
     if first := next((line for line in page if line.attribution), None):
         first.starts_run = True

@@ -24,7 +24,7 @@ from units.common.errors import NotFound
 from units.functions.queries import pinned
 from units.models import Revision, Role, Unit
 from units.policy.queries.unsaved import check_unsaved, try_unsaved
-from units.store.queries.blame import attributions
+from units.store.services.blame import blame_revision
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def margin(visit: Visit) -> HttpResponse:
     positions: dict[tuple[Revision, str], int] = {}
     lines = [
         positions.setdefault((found.revision, found.means), len(positions)) if (found := line.attribution) else None
-        for line in blamed_lines(revision.text, attributions(actor=visit.actor, revision=revision))
+        for line in blamed_lines(revision.text, blame_revision(actor=visit.actor, revision=revision))
     ]
 
     return visit.render("store/editor/margin.html", lines=json.dumps(lines), writers=list(positions))

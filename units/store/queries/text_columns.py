@@ -19,7 +19,7 @@ KEPT = {
         "Target.credential_names",
         "Target.ledger",
     },
-    "It is made again from the redacted text": {"Projection", "LiveProjection"},
+    "It is made again from the redacted text": {"BlameCheckpoint", "Projection", "LiveProjection"},
     "It belongs to an account or to the server, and not to one organization": {
         "User",
         "SignOn",

@@ -23,6 +23,7 @@ from units.common.sealing import seal
 from units.models import (
     Actor,
     Batch,
+    BlameCheckpoint,
     FunctionVersion,
     Item,
     LiveProjection,
@@ -238,6 +239,7 @@ def _store(actor: Actor, row: models.Model, changes: dict[str, Any]) -> None:
         cancel_waiting(actor, row, "It would have run with a redacted value.")
     if isinstance(row, Revision) and "text" in changes:
         LiveProjection.objects.filter(unit=row.unit_id).delete()
+        BlameCheckpoint.objects.filter(unit=row.unit_id).delete()
         if row.number == row.unit.head_number:
             row.text = changes["text"]
             projections.store([(row, "")])
