@@ -1,5 +1,6 @@
-"""A fleet change, from the request to stored revisions, beside yq on files."""
+"""A fleet change, from the request to stored revisions, beside one yq process that stores nothing."""
 
+import argparse
 import sys
 import tempfile
 import time
@@ -8,13 +9,13 @@ from typing import Any
 
 import httpx
 
-from benchmarks.engine import IMAGE, YQ_EXPRESSION, invocation, yq
-from benchmarks.measure import output_of, program, write_fleet
+from benchmarks.engine import IMAGE, invocation, yq
+from benchmarks.measure import write_fleet
 from benchmarks.service import load_fleet, served, wall_seconds
 
 COUNT = 10_000
-YQ_SAMPLE = 1000  # one process a file is too slow to run on all of them, and its cost for each file is constant
-LEAST_SPEED_UP = 8
+ROUNDS = 3
+LEAST_SPEED_UP = 1.5
 
 
 def start(client: httpx.Client, *invocations: object, **fields: object) -> Any:
@@ -37,20 +38,20 @@ def change_all(client: httpx.Client, count: int) -> float:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--units", type=int, default=COUNT)
+    count = parser.parse_args().units
+    with tempfile.TemporaryDirectory() as scratch, served(workers=2) as client:
         folder = Path(scratch)
-        names = write_fleet(folder, COUNT)
-        together = wall_seconds(lambda: yq(folder, names), 2)
-        in_place = [[program("yq"), "-i", YQ_EXPRESSION, name] for name in names[:YQ_SAMPLE]]
-        apart = wall_seconds(lambda: [output_of(command, folder) for command in in_place], 1) * COUNT / YQ_SAMPLE
-    with served(workers=2) as client:
-        load_fleet(client, COUNT)
-        ours = min(change_all(client, COUNT) for _ in range(3))
-    print(f"set-image on {COUNT} units, in seconds")
-    print(f"  Hedgerow, stored         {ours:6.1f}")
-    print(f"  yq -i on each file       {apart:6.1f}  {apart / ours:5.1f}x")
-    print(f"  one yq, storing nothing  {together:6.1f}  {together / ours:5.1f}x")
-    sys.exit(apart / ours < LEAST_SPEED_UP)
+        names = write_fleet(folder, count)
+        load_fleet(client, count)
+        # They take turns, so that a change in the machine's load reaches both.
+        rounds = [(change_all(client, count), wall_seconds(lambda: yq(folder, names), 1)) for _ in range(ROUNDS)]
+    ours, theirs = map(min, zip(*rounds, strict=True))
+    print(f"set-image on {count} units, in seconds")
+    print(f"  Hedgerow, stored         {ours:6.2f}  (first round {rounds[0][0]:.2f})")
+    print(f"  one yq, storing nothing  {theirs:6.2f}  {theirs / ours:5.2f}x")
+    sys.exit(theirs / ours < LEAST_SPEED_UP)
 
 
 if __name__ == "__main__":
