@@ -4,9 +4,11 @@ from unittest import mock
 
 import pytest
 
-from functions.model.config import Config
+from functions.toolchains.stored import stored_config
 from tests.factories import MANIFEST, drain, invocation, make_org, make_space, make_unit, make_user
+from units.models import Revision
 from units.runs.services.runs import start_function_run
+from units.store.queries.projections import head_projections
 
 
 @pytest.fixture
@@ -19,14 +21,14 @@ def fleet(db):
 
     def run(*invocations):
         start_function_run(actor=admin, organization=organization, invocations=invocations)
-        with mock.patch.object(Config, "parse", wraps=Config.parse) as parse:
+        with mock.patch("units.runs.jobs.functions.stored_config", wraps=stored_config) as parse:
             drain()
         return parse.call_count, [unit.revisions.latest("number").text for unit in units]
 
     return run
 
 
-def test_equal_texts_are_parsed_once_and_ruled_out_ones_never(fleet):
+def test_equal_texts_are_read_once_and_ruled_out_ones_never(fleet):
     parses, texts = fleet(invocation("set-image-reference", "web", ":2"))
     assert (parses, [":2" in text for text in texts]) == (1, [True, True, False])
 
@@ -46,3 +48,9 @@ def test_one_function_that_may_apply_anywhere_rules_nothing_out(fleet):
 def test_an_outcome_that_read_the_context_is_not_used_again(fleet, step):
     _, (dev, prod, _) = fleet(step)
     assert ("namespace: dev" in dev, "namespace: prod" in prod) == (True, True)
+
+
+def test_a_text_that_shares_the_heads_hash_does_not_get_its_projection(world):
+    assert head_projections([world.unit])
+    world.unit.head_revision = Revision(text="other: text\n", content_hash=world.unit.head.content_hash)
+    assert head_projections([world.unit]) == {}

@@ -9,6 +9,7 @@ from typing import Any
 
 from celery import signals
 from django.core.management import BaseCommand, CommandParser
+from django.db import close_old_connections
 
 from console.celery import app
 from console.runtime.database import limit_idle_transactions
@@ -43,6 +44,7 @@ class Command(BaseCommand):
             lifeline.report_ready()
 
         signals.worker_ready.connect(on_ready, weak=False)
+        signals.task_prerun.connect(lambda **_: close_old_connections(), weak=False)
         signals.task_postrun.connect(lambda **_: memory.after_work(), weak=False)
         signals.worker_shutdown.connect(lambda **_: running.close(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Having a receiver keeps Django's LOGGING.

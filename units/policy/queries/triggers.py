@@ -62,6 +62,9 @@ class TriggersInForce:
         for trigger in found:
             self._by_owner[trigger.space_id or trigger.organization_id, trigger.toolchain].append(trigger)
         self._labels: dict[UUID, dict[str, str]] = {}
+        # The units of a space and toolchain share their triggers, and a run asks several times for each unit.
+        self._lists: dict[tuple[UUID, str], list[Trigger]] = {}
+        self._digests: dict[tuple[UUID, str], str] = {}
         if any(trigger.space_labels for trigger in found):
             self._labels = dict(Space.objects.filter(pk__in={space for _, space in spaces}).values_list("pk", "labels"))
 
@@ -78,10 +81,14 @@ class TriggersInForce:
         return sorted(selecting + self._by_owner[space_id, toolchain], key=running_order)
 
     def of(self, unit: Unit) -> list[Trigger]:
-        return self.at(unit.space.organization_id, unit.space_id, unit.toolchain)
+        if (found := self._lists.get(place := (unit.space_id, unit.toolchain))) is None:
+            found = self._lists[place] = self.at(unit.space.organization_id, *place)
+        return found.copy()
 
     def digest(self, unit: Unit) -> str:
-        return self.digest_at(unit.space.organization_id, unit.space_id, unit.toolchain)
+        if (found := self._digests.get(place := (unit.space_id, unit.toolchain))) is None:
+            found = self._digests[place] = self.digest_at(unit.space.organization_id, *place)
+        return found
 
     def digest_at(self, organization_id: UUID, space_id: UUID, toolchain: str) -> str:
         """Differs whenever the triggers, their order or their force do. Empty if there are none."""

@@ -12,7 +12,7 @@ from functions.engine.executor import Outcome
 from functions.errors import EngineError
 from functions.model.config import Config
 from functions.text.encoding import written_encoding
-from functions.toolchains.table import parse_config
+from functions.toolchains.stored import stored_config
 from units.functions.queries import pipeline_of, versions_in
 from units.models import Revision, RevisionSource, Run, RunResult, Unit
 from units.policy.queries.context import function_contexts
@@ -22,6 +22,7 @@ from units.runs.services.proposals import Proposal, Proposer, fill_result, write
 from units.runs.services.results import new_result
 from units.runs.services.runs import FunctionsParameters
 from units.search.queries.content import lacking_all
+from units.store.queries.projections import head_projections
 from units.store.queries.record_edits import RecordEdit, record_edits
 
 VALIDATION_OUTPUTS = ("ValidationResult", "ValidationResultList")
@@ -54,13 +55,14 @@ class FunctionsHandler:
         )
         clues = self.pipeline.clues()
         self.ruled_out = lacking_all(units, clues) if clues else set()
+        self.projections = head_projections(unit for unit in units if unit.pk not in self.ruled_out)
         self._parsed: Config | None = None
 
     def _parse(self, unit: Unit) -> Config:
         """Reuse the last parse if the text is the same. Units are sorted by slug, so identical clones are adjacent."""
         last = self._parsed
         if not (last and last.text == unit.head.text and last.toolchain.name == unit.toolchain):
-            self._parsed = last = parse_config(unit.toolchain, unit.head.text)
+            self._parsed = last = stored_config(unit.toolchain, unit.head.text, self.projections.get(unit.pk, ""))
         return last
 
     def _run(self, unit: Unit, config: Config, context: FunctionContext) -> Outcome:

@@ -4,15 +4,18 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Protocol, TypeVar
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from more_itertools import chunked
 
 from units.models import Batch, Run, RunResult, Unit
 from units.models.bulk import insert_rows
+from units.models.prepared import prepared
 from units.models.related import attach
 from units.queue.batches import add_batches
 from units.queue.failures import DATABASE_TROUBLE, Failure, gave_up, internal_failure, out_of_attempts, role_failure
@@ -24,6 +27,7 @@ from units.runs.services.results import count_results, new_result, permitted_ids
 from units.search.queries.selection import Selection
 
 MOST_PARTS = 16  # Two splits take a full batch down to single units.
+UNREAD_OF_HEADS = ("created_at", "run", "change_set", "description", "details", "contributions", "mutations")
 Product = TypeVar("Product")
 
 
@@ -116,11 +120,16 @@ def _split(lease: Lease, batch: Batch) -> None:
 
 
 def _load(unit_ids: Sequence[str]) -> list[Unit]:
-    """The units that still exist, with their present heads."""
-    present = Unit.objects.undeleted().among(map(UUID, unit_ids))
-    units = list(present.select_related("head_revision").defer("head_revision__mutations").order_by("slug"))
+    """The units that still exist, with their present heads. The database would sort their texts along with them."""
+    units = sorted(_with_heads([*map(UUID, unit_ids)]), key=attrgetter("slug"))
     attach(units, "space")
     return units
+
+
+@prepared
+def _with_heads(unit_ids: list[UUID]) -> QuerySet[Unit]:
+    present = Unit.objects.undeleted().among(unit_ids).select_related("head_revision").order_by()
+    return present.defer("created_at", "updated_at", *(f"head_revision__{name}" for name in UNREAD_OF_HEADS))
 
 
 def _still_selected(run: Run, units: list[Unit]) -> list[Unit]:

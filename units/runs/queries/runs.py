@@ -4,6 +4,7 @@ import re
 import time
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
@@ -13,12 +14,14 @@ from units.common.errors import Conflict
 from units.common.lookup import find
 from units.models import Actor, Ground, Organization, Run, RunResult, RunStatus, Space, Unit
 from units.models.actor import ACTOR_RELATIONS
+from units.models.prepared import prepared
 from units.models.run import COMMIT_RUN
 from units.queue.kinds import KINDS
 from units.runs.queries.counts import RESULT_COUNTS
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.02
 SLOWEST_POLL_SECONDS = 0.25
+_PROGRESS = ("status", "total", *RESULT_COUNTS, "started_at", "finished_at", "change_set_id")
 
 
 def list_runs(
@@ -109,13 +112,19 @@ def require_results(run: Run) -> None:
 
 def wait_for_run(run: Run, seconds: float) -> Run:
     """Refresh the run until it is finished or the time is up."""
-    deadline = time.monotonic() + seconds
-    pause = POLL_SECONDS
-    while not run.is_finished and (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(pause, left))
-        pause = min(pause * 1.05, SLOWEST_POLL_SECONDS)
-        run.refresh_from_db(fields=["status", "total", *RESULT_COUNTS, "started_at", "finished_at", "change_set"])
+    began = time.monotonic()
+    while not run.is_finished and (waited := time.monotonic() - began) < seconds:
+        # So the end is noticed at most a fiftieth late, and a long wait costs few queries.
+        time.sleep(min(max(waited / 50, POLL_SECONDS), SLOWEST_POLL_SECONDS, seconds - waited))
+        for row in _progress(run.pk):
+            for name, value in zip(_PROGRESS, row, strict=True):
+                setattr(run, name, value)
     return run
+
+
+@prepared
+def _progress(run_id: UUID) -> QuerySet[Run, Any]:
+    return Run.objects.filter(pk=run_id).values_list(*_PROGRESS)
 
 
 def steps_that_found_nothing(results: QuerySet[RunResult]) -> set[int]:

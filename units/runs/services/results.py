@@ -23,17 +23,17 @@ def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
 
 
 def count_results(run: Run, results: Sequence[RunResult], gone: int) -> None:
+    added = {
+        "changed": sum(result.changed for result in results),
+        "errors": sum(not result.success for result in results),
+        "failed_validations": sum(result.passed is False for result in results),
+        "conflicted": sum(bool(result.conflicts) for result in results),
+        "warned": sum(bool(result.warnings) for result in results),
+        "found_nothing": sum(result.found_nothing for result in results),
+        "total": -gone,
+    }
     active = Run.objects.filter(pk=run.pk, status__in=ACTIVE_STATUSES)
-    if not active.update(
-        total=F("total") - gone,
-        done=F("done") + len(results),
-        changed=F("changed") + sum(result.changed for result in results),
-        errors=F("errors") + sum(not result.success for result in results),
-        failed_validations=F("failed_validations") + sum(result.passed is False for result in results),
-        conflicted=F("conflicted") + sum(bool(result.conflicts) for result in results),
-        warned=F("warned") + sum(bool(result.warnings) for result in results),
-        found_nothing=F("found_nothing") + sum(result.found_nothing for result in results),
-    ):
+    if not active.update(done=F("done") + len(results), **{name: F(name) + n for name, n in added.items() if n}):
         raise LeaseLost
     if active.filter(done=F("total")).update(
         status=Case(When(errors=0, then=Value(RunStatus.SUCCEEDED)), default=Value(RunStatus.FAILED)),

@@ -78,11 +78,12 @@ def head_projections(units: Iterable[Unit]) -> dict[UUID, str]:
 
     One is left out if it is outdated, if the unit has another text by now, or if aliases make it far larger than that.
     """
-    heads = {(unit.pk, unit.head.content_hash) for unit in units if unit.head_number}
+    # The hash tells of a redaction. Alone it is too short to tell the head from a text made to look like it.
+    heads = {(unit.head.pk, unit.head.content_hash): unit.pk for unit in units if unit.head_number}
     rows = Projection.objects.filter(
-        AmongIds("pk", [pk for pk, _ in heads]), outdated=False, size__lte=(F("unit__head_revision__size") + 1000) * 4
-    ).values_list("pk", "unit__head_revision__content_hash", "resources")
-    return {pk: resources for pk, checksum, resources in rows if (pk, checksum) in heads}
+        AmongIds("pk", heads.values()), outdated=False, size__lte=(F("unit__head_revision__size") + 1000) * 4
+    ).values_list("unit__head_revision", "unit__head_revision__content_hash", "resources")
+    return {pk: resources for head, checksum, resources in rows if (pk := heads.get((head, checksum)))}
 
 
 def projection_of(revision: Revision) -> str:
