@@ -7,7 +7,8 @@ from django.db import models
 
 from functions.text.encoding import is_guess
 from units.models.base import JSONTextField, Record
-from units.models.packed import Frame, PackedJSONField, RevisionTextField, Unreadable
+from units.models.errors import Damaged
+from units.models.packed import Frame, PackedJSONField, RevisionTextField
 from units.models.unit import Unit
 from units.models.user import User
 
@@ -66,8 +67,12 @@ class Revision(Record):
         return f"{self.unit} revision {self.number}"
 
     def is_sound(self, column: str = "text") -> bool:
-        """Whether a packed column that has been loaded can be read. Using it otherwise raises `Damaged`."""
-        return not isinstance(self.__dict__[column], Unreadable)
+        """Whether a packed column can be read. Using it otherwise raises `Damaged`."""
+        try:
+            getattr(self, column)
+        except Damaged:
+            return False
+        return True
 
     @property
     def encoding_guessed(self) -> bool:

@@ -9,6 +9,12 @@ def error_page(request: HttpRequest | None, status: int, title: str, advice: str
     return HttpResponse(render_to_string("error.html", context, request), status=status)
 
 
+def damaged(request: HttpRequest, message: str, history: str) -> HttpResponse:
+    """The unit's own page may be what failed, so this one leads to its history, where a revision can be restored."""
+    context = {"status": 409, "title": "This cannot be read", "advice": message, "back": "/", "history": history}
+    return HttpResponse(render_to_string("error.html", context, request), status=409)
+
+
 def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
     # Rendered without the request: it may have been refused before its session was read.
     return error_page(None, 400, "That request could not be read", "It was malformed or too large. Go back and retry.")

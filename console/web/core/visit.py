@@ -26,6 +26,7 @@ from units.access.queries.roles import require_in_organization, require_in_space
 from units.common.errors import DomainError, Forbidden, NotFound
 from units.functions.queries import Library
 from units.models import Actor, Organization, Role, User
+from units.models.errors import Damaged
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
 # By the part of the address after the organization. Any other part is under Settings.
@@ -143,6 +144,8 @@ def route(
             return errors.not_found(request)
         except Forbidden as refusal:
             return errors.error_page(request, 403, "You may not do this", str(refusal))
+        except Damaged as damage:
+            return errors.damaged(request, str(damage), link(visit.unit, "history") if "unit" in kwargs else "")
         except DomainError as refusal:
             return errors.error_page(request, 409, "Nothing was changed", str(refusal), _came_from(request, methods))
 

@@ -43,6 +43,9 @@ def review(visit: Visit) -> HttpResponse:
     # A text that was never approved is all under review, but the latest edit is still what to read first.
     usual = bases.usual or bases.previous
     base = next((number for name, _, number in choices if name == visit.query("against")), usual)
+    old, damaged_base = base_revision(visit, base), 0
+    if old and not old.is_sound():  # The revision that mends a unit must still be reviewed.
+        old, base, damaged_base = None, 0, base
     whole = paginate(diff_rows.compare("", revision.text).rows, "1", PAGE_LINES) if base and not bases.usual else None
     lacks_role = f"Approving needs the approver role in {visit.space.slug}; yours is {visit.role}."
     comments = list(comments_on(revision))
@@ -65,6 +68,7 @@ def review(visit: Visit) -> HttpResponse:
         whole=whole,
         choices=choices,
         base=base,
+        damaged_base=damaged_base,
         heading=_diff_heading(base, bases),
         comments=[each for each in comments if not each.line],
         open_threads=[each for each in on_lines if not each.resolved],
@@ -73,7 +77,7 @@ def review(visit: Visit) -> HttpResponse:
         back=link(revision) + filter_query(visit, **{name: visit.query(name) for name in PLACE_ON_PAGE}),
         earlier_comments=earlier_comments(revision),
         crumbs=[(f"Revision {revision.number}", "")],
-        **comparison(visit, base_revision(visit, base), revision, on_lines),
+        **comparison(visit, old, revision, on_lines),
         **plan_context(visit, revision),
     )
 

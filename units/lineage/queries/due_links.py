@@ -15,6 +15,7 @@ from functions.model import draft
 from functions.toolchains.table import parse_config
 from functions.values import INT_PLACEHOLDER, PLACEHOLDER, canonical, same
 from units.models import Link, Revision, RevisionSource
+from units.models.errors import Damaged
 from units.models.prepared import prepared
 from units.models.sql import AmongIds
 from units.store.queries.live_states import live_states
@@ -94,7 +95,7 @@ def _versions(heads: Sequence[Revision]) -> dict[UUID, Versions]:
     live, found = live_states([head.unit for head in chosen.values()]), {}
     for revision in Revision.objects.filter(AmongIds("pk", chosen)).defer("mutations"):
         head = chosen[revision.pk]
-        with suppress(EngineError):  # the earlier text is past today's limits
+        with suppress(EngineError, Damaged):  # the earlier text is damaged, or past today's limits
             configs = (parse_config(head.unit.toolchain, each.text) for each in (revision, head))
             found[head.unit_id] = Versions(*(draft.Unit(each, {}, live.get(str(head.unit_id), "")) for each in configs))
     return found

@@ -27,6 +27,7 @@ from units.models import (
     Unit,
 )
 from units.models.bulk import insert_rows, update_rows
+from units.models.packed import Unreadable
 from units.models.prepared import prepared
 from units.models.sql import AmongIds
 from units.policy.queries.approvals import address_of
@@ -216,7 +217,10 @@ def _match_old(rule: ApprovalRule, keys: Sequence[UUID]) -> bool:
         rows = list(revisions.filter(pk__in=some).values_list("unit", "number", "unit__toolchain", "text"))
         projections = _projections([pk for pk, *_ in rows])
         for pk, number, toolchain, text in rows:
-            digests[pk, number] = digest(Text(toolchain, text, projections.get((pk, number), "")))
+            if isinstance(text, Unreadable):  # It may have held anything, so it differs from every other.
+                digests[pk, number] = f"damaged {number}"
+            else:
+                digests[pk, number] = digest(Text(toolchain, text, projections.get((pk, number), "")))
     with transaction.atomic():
         units = Unit.objects.among({pk for pk, _ in digests})
         unit_ids = units.lock()

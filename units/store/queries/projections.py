@@ -16,6 +16,7 @@ from functions.languages.where.clues import AnyCase
 from functions.model.projection import NO_RESOURCES, project
 from functions.toolchains.table import parse_config
 from units.models import LiveProjection, Projection, Revision, Unit
+from units.models.errors import Damaged
 from units.models.sql import AmongIds, AsciiLike
 
 CHUNK_UNITS = 500
@@ -101,5 +102,5 @@ def live_revisions(unit_ids: Iterable[UUID | str]) -> QuerySet[Revision]:
 def project_text(toolchain: str, text: str) -> str:
     try:
         return project(parse_config(toolchain, text))
-    except ParseError:
-        return NO_RESOURCES  # A limit was lowered since the text was first saved.
+    except (ParseError, Damaged):
+        return NO_RESOURCES  # A limit was lowered since the text was first saved, or it is lost.

@@ -32,6 +32,8 @@ def rebuild_outdated() -> None:
     outdated = Projection.objects.filter(outdated=True)
     for unit_id in list(outdated.values_list("pk", flat=True)[:REBUILT_AT_ONCE]):
         unit = Unit.objects.select_related("head_revision").get(pk=unit_id)
+        if not unit.head.is_sound():  # It stays marked, so that a search says so instead of missing it.
+            continue
         text = project_text(unit.toolchain, unit.head.text)
         # A write meanwhile has stored a projection of its own, which is not marked and so stays.
         outdated.filter(pk=unit_id).update(resources=text, size=len(text), outdated=False)

@@ -24,6 +24,7 @@ from units.common.errors import Invalid, NotFound, StaleHead
 from units.models import Actor, AuditEvent, Ground, Revision, RevisionSource, Role, Run, Space, Unit
 from units.models.base import ordered_id
 from units.models.bulk import insert_rows, new_row
+from units.models.errors import Damaged
 from units.models.prepared import prepared
 from units.models.run import COMMIT_RUN
 from units.models.sql import AmongIds
@@ -184,17 +185,18 @@ def _save(
 
 def _read_against(head: Revision, toolchain: str, text: str) -> tuple[str, list[ResourceMutation]]:
     """A new text's projection and mutations. Its trees, which are many times its size, do not outlive this call."""
-    stored = projection_of(head) if head.size > _QUICKER_TO_PARSE else ""
+    before = head.text if head.is_sound() else ""  # A damaged text must not keep a new one out.
+    stored = projection_of(head) if before and head.size > _QUICKER_TO_PARSE else ""
     with clean.readable_data():
-        config, mutations = read_save(get_toolchain(toolchain), head.text, stored, text)
+        config, mutations = read_save(get_toolchain(toolchain), before, stored, text)
     return project(config), mutations
 
 
 def parse_stored(unit: Unit, revision: Revision) -> Config | None:
     try:
         return parse_config(unit.toolchain, revision.text)
-    except ParseError:
-        # A limit was lowered since it was saved. The unit must stay editable, or it could never be made to fit.
+    except (ParseError, Damaged):
+        # It is damaged, or a limit was lowered since it was saved. The unit must stay editable, to be mended.
         return None
 
 
@@ -276,7 +278,7 @@ def _credit(revisions: Sequence[Revision], source: RevisionSource, run: Run | No
 
 def changes_nothing(base: Revision, text: str, encoding: str) -> bool:
     """Whether the text and its bytes are the same. Confirming an encoding that was guessed counts as a change."""
-    if base.text != text or (is_guess(text, base.encoding) and not is_guess(text, encoding)):
+    if not base.is_sound() or base.text != text or (is_guess(text, base.encoding) and not is_guess(text, encoding)):
         return False
     return base.encoding == encoding or encode(text, base.encoding) == encode(text, encoding)
 
