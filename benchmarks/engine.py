@@ -14,6 +14,8 @@ from functions.api import FunctionInvocation
 from functions.catalog import FUNCTIONS
 from functions.engine.executor import Outcome, Pipeline
 from functions.model.collector import settle_collector
+from functions.model.projection import project
+from functions.toolchains.stored import stored_config
 from functions.toolchains.table import parse_config
 
 K8S = "Kubernetes/YAML"
@@ -40,6 +42,18 @@ def hedgerow(folder: Path, names: list[str]) -> str:
     return "---\n".join(texts)
 
 
+def projected(folder: Path, names: list[str]) -> str:
+    """As a run does it: from each text's projection, to the new text and its projection."""
+    pipeline = Pipeline(FUNCTIONS, [SET_IMAGE])
+    texts = []
+    for name in names:
+        text, projection = (folder / name).read_text(), (folder / f"{name}.json").read_text()
+        after = pipeline.run(stored_config(K8S, text, projection), {}).config
+        assert IMAGE in project(after)
+        texts.append(after.text)
+    return "---\n".join(texts)
+
+
 def yq(folder: Path, names: list[str]) -> str:
     return output_of([program("yq"), YQ_EXPRESSION, *names], folder)
 
@@ -55,11 +69,13 @@ def compare() -> bool:
     seconds = {}
     with tempfile.TemporaryDirectory() as scratch:
         names = write_fleet(Path(scratch), COUNT)
+        for path in (Path(scratch) / name for name in names):
+            Path(f"{path}.json").write_text(project(parse_config(K8S, path.read_text())))
         print(f"set-image on {COUNT} manifests of {len(manifest(0))} bytes")
-        for tool, repeats in ((hedgerow, 5), (yq, 5), (kustomize, 1)):
+        for tool, repeats in ((hedgerow, 5), (projected, 5), (yq, 5), (kustomize, 1)):
             seconds[tool] = cpu_seconds(partial(checked, tool, Path(scratch), names), repeats)
             print(f"  {tool.__name__:<10} {seconds[tool]:6.2f} s of CPU  {seconds[tool] / seconds[hedgerow]:5.1f}x")
-    return seconds[hedgerow] <= seconds[yq]
+    return seconds[projected] <= seconds[hedgerow] <= seconds[yq]
 
 
 def checked(tool: Callable[[Path, list[str]], str], folder: Path, names: list[str]) -> None:

@@ -11,8 +11,6 @@ from functions.values import Place, Value
 
 
 class UnreadDocument(Document):
-    """Only for a format whose strings are plain text, and that is one root."""
-
     def __init__(self, text: str, roots: list[Value], parse: Callable[[str], Document]) -> None:
         self.text, self.roots, self._parse = text, roots, parse
 

@@ -65,7 +65,7 @@ def counterparts(old: Value, new: Value, *, equal_too: bool = False) -> Iterator
 
 def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:
     old, new, was, now = here.old, here.new, here.old_place, here.new_place
-    children = None if was is None or now is None else _children(now[-1] if now else "", old, new)
+    children = None if was is None or now is None else _children(now[-1] if now else "", old, new, equal_too)
     if equal_too or (children is None and not same(old, new)):
         yield here
     elif children and isinstance(new, list):
@@ -73,7 +73,6 @@ def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:
     for segment, old_key, new_key in children or ():
         before = ABSENT if old_key is None else old[old_key]
         after = ABSENT if new_key is None else new[new_key]
-        # Untouched subtrees are the same objects on both sides, so most are skipped here at no cost.
         if equal_too or not (before is after or same(before, after)):
             path = joined(
                 here.path, format_key(new_key if old_key is None else old_key) if segment is None else segment
@@ -90,10 +89,14 @@ def _reordering(here: Counterparts, children: Sequence[Child]) -> Iterator[Count
         yield replace(here, old=[*by_key(field, here.old)], new=[*by_key(field, here.new)])
 
 
-def _children(name: str | int, old: Value, new: Value) -> Sequence[Child] | None:
+def _children(name: str | int, old: Value, new: Value, equal_too: bool) -> Sequence[Child] | None:
     """None unless both are maps or both are lists."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return [(None, key if key in old else None, key if key in new else None) for key in new | old]
+        # An edit shares all that it left alone, so the walk follows only the edited paths.
+        keys = [
+            key for key, was in (new | old).items() if equal_too or key not in old or was is not new.get(key, ABSENT)
+        ]
+        return [(None, key if key in old else None, key if key in new else None) for key in keys]
     if not (isinstance(old, list) and isinstance(new, list)):
         return None
     if field := list_key(name, old, new):

@@ -12,12 +12,12 @@ from functions.formats.yaml.document import YamlDocument
 from functions.limits import LIMITS, check_text
 from functions.model.collector import collector_paused
 from functions.model.config import Config
-from functions.model.projection import NO_RESOURCES, ProjectedResource, most_nodes, read_projection
+from functions.model.projection import ProjectedResource, most_nodes, read_projection
 from functions.model.resource import Resource
 from functions.model.toolchain import Toolchain
 from functions.mutations.diff import diff, diff_resources, of_changed_resources
 from functions.text.lines import changed_line
-from functions.toolchains.stored import unparsed_config
+from functions.toolchains.stored import is_trusted, unparsed_config
 
 _LINE_CHANGES = {(True, True): "Update", (False, True): "Add", (True, False): "Delete"}  # by which side has the line
 
@@ -46,7 +46,7 @@ def read_save(toolchain: Toolchain, stored: str, projection: str, text: str) -> 
             return after, []
         parse = cache(partial(Config.parse, toolchain, stored))
         try:
-            if before or projection in ("", NO_RESOURCES):
+            if before or not is_trusted(projection, stored):
                 old = (before or parse()).resources
             else:
                 old = [_ProjectedOnly(each, i, parse) for i, each in enumerate(read_projection(projection))]

@@ -3,16 +3,19 @@
 import re
 
 from functions.formats.document import Document
+from functions.formats.hcl.document import UnreadHclDocument
 from functions.formats.unread import UnreadDocument
 from functions.formats.yaml import scalars
 from functions.formats.yaml.document import YamlDocument
 from functions.limits import LIMITS, check_text
 from functions.model.collector import collector_paused
 from functions.model.config import Config
-from functions.model.projection import most_nodes, read_projection
+from functions.model.projection import NO_RESOURCES, most_nodes, read_projection
 from functions.model.resource import Identity
 from functions.model.toolchain import Toolchain
 from functions.toolchains.kubernetes.toolchain import KUBERNETES
+from functions.toolchains.opentofu import OPENTOFU
+from functions.toolchains.redaction import REDACTED
 from functions.toolchains.table import get_toolchain
 from functions.values import Value
 
@@ -28,22 +31,31 @@ def stored_config(toolchain_name: str, text: str, projection: str) -> Config:
 
 def unparsed_config(toolchain: Toolchain, text: str, projection: str) -> Config | None:
     """None if the projection may not say all, or if a limit may have been lowered below what the text needs."""
-    if not projection or not _roots_are_resources(toolchain, text) or most_nodes(projection) > LIMITS.nodes:
+    if (
+        not is_trusted(projection, text)
+        or not _roots_are_resources(toolchain, text)
+        or most_nodes(projection) > LIMITS.nodes
+    ):
         return None
     check_text(text)
     with collector_paused(text):
         resources = read_projection(projection)
         roots = [each.data for each in resources]
-        if not roots or _may_be_too_deep(projection, roots) or not (document := _document(toolchain, text, roots)):
+        if _may_be_too_deep(projection, roots) or not (document := _document(toolchain, text, roots)):
             return None
         return Config(toolchain, document, [Identity((index,), *each[:4]) for index, each in enumerate(resources)])
 
 
+def is_trusted(projection: str, text: str) -> bool:
+    """Redaction rewrites a proposal's text and its projection separately, so after it the two may disagree."""
+    return projection not in ("", NO_RESOURCES) and REDACTED not in text
+
+
 def _roots_are_resources(toolchain: Toolchain, text: str) -> bool:
     """A projection has the items of a Kubernetes List, but not the List."""
-    if toolchain is not KUBERNETES:
-        return toolchain.category == "AppConfig"
-    return not (_LETTER_ESCAPE.search(text) or (_LIST_KIND.search(text) and "items" in text))
+    return toolchain is not KUBERNETES or not (
+        _LETTER_ESCAPE.search(text) or (_LIST_KIND.search(text) and "items" in text)
+    )
 
 
 def _may_be_too_deep(projection: str, roots: list[Value]) -> bool:
@@ -59,5 +71,5 @@ def _may_be_too_deep(projection: str, roots: list[Value]) -> bool:
 
 def _document(toolchain: Toolchain, text: str, roots: list[Value]) -> Document | None:
     if toolchain.syntax != "yaml":
-        return UnreadDocument(text, roots, toolchain.parse)
+        return (UnreadHclDocument if toolchain is OPENTOFU else UnreadDocument)(text, roots, toolchain.parse)
     return YamlDocument.unread(text, scalars.KUBERNETES if toolchain is KUBERNETES else scalars.CORE, roots)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Self
 
 from functions.formats.changes import Change, ListChange, MapChange
+from functions.formats.document import Document
 from functions.formats.hcl.blocks import Block, Parser
 from functions.formats.hcl.editor import Editor, is_loose
 from functions.formats.hcl.expressions import Node
@@ -14,14 +15,36 @@ from functions.formats.hcl.values import is_code, replace_within, split
 from functions.formats.line_comments import LineCommentDocument
 from functions.formats.splices import Splices
 from functions.formats.tallies import HCL_TALLIES
+from functions.formats.unread import UnreadDocument
 from functions.formats.written import Written, repeated
 from functions.text.lines import line_ending
 from functions.values import Place, Value
 
 
-class HclDocument(LineCommentDocument):
-    tallies = HCL_TALLIES
+class _Hcl(Document):
+    """What holds for HCL whether or not its text has been parsed."""
+
     roots_are_ordered = False
+
+    def stored_text(self, text: str) -> str:
+        return protect(text)
+
+    def shown_text(self, stored: str) -> str:
+        parts = split(stored)
+        if is_code(parts):
+            return stored[2:-1]
+        return stored if any(part.code for part in parts) else "".join(part.text for part in parts)
+
+    def replaced_text(self, stored: str, search: str, replacement: str) -> str:
+        return replace_within(stored, search, replacement)
+
+
+class UnreadHclDocument(_Hcl, UnreadDocument):
+    pass
+
+
+class HclDocument(_Hcl, LineCommentDocument):
+    tallies = HCL_TALLIES
     no_room = "choose a value that ends its line and is not a heredoc"
 
     def read(self) -> list[Value]:
@@ -43,18 +66,6 @@ class HclDocument(LineCommentDocument):
         self.splice(splices, change)
         roots = [root for root in _without_emptied(self._roots, change) if root != {IDENTITY: LOOSE}]
         return self._proved(splices, sorted(roots, key=lambda root: not is_loose(root)))
-
-    def stored_text(self, text: str) -> str:
-        return protect(text)
-
-    def shown_text(self, stored: str) -> str:
-        parts = split(stored)
-        if is_code(parts):
-            return stored[2:-1]
-        return stored if any(part.code for part in parts) else "".join(part.text for part in parts)
-
-    def replaced_text(self, stored: str, search: str, replacement: str) -> str:
-        return replace_within(stored, search, replacement)
 
     def written_places(self) -> Iterator[tuple[Place, Written]]:
         for index, root in enumerate(self._roots):

@@ -10,14 +10,17 @@ import pytest
 from functions.catalog import FUNCTIONS
 from functions.engine.executor import Pipeline
 from functions.errors import EngineError, ParseError
+from functions.formats.unread import UnreadDocument
 from functions.formats.yaml import chunk
 from functions.limits import LIMITS
+from functions.model.config import Config
 from functions.model.draft import Unit
-from functions.model.projection import project
+from functions.model.projection import project, read_projection
 from functions.mutations.diff import diff_edit
 from functions.toolchains import stored
+from functions.toolchains.redaction import REDACTED
 from functions.toolchains.stored import stored_config
-from functions.toolchains.table import parse_config
+from functions.toolchains.table import get_toolchain, parse_config
 from tests.functions.formats import samples_flat, samples_tree
 from tests.functions.formats.samples_yaml import STRINGS, places, random_text, random_value
 from tests.functions.formats.test_yaml_simple import NOISE
@@ -180,6 +183,29 @@ def test_other_formats(toolchain, make):
 def test_a_list_of_one_item_is_not_taken_for_that_item(kind):
     parsed, short = both(K8S, f"kind: {kind}\nitems:\n- " + DEPLOYMENT.replace("\n", "\n  "))
     assert outcome_of(short, STEPS[1]) == outcome_of(parsed, STEPS[1])
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "text"),
+    [("OpenTofu/HCL", 'locals {\n  a = "$${b}"\n  c = var.d\n}\n'), ("AppConfig/JSON", '{"a": "b", "c": 1.0}')],
+)
+def test_reading_another_format_parses_nothing(toolchain, text):
+    parsed, short = both(toolchain, text)
+    steps = [call("get-string-path", "*", "a"), call("get-path", "**")]
+    assert outcome_of(short, steps) == outcome_of(parsed, steps)
+    assert '"errors": []' in outcome_of(short, steps)
+    assert "_parsed" not in vars(short.document)
+
+
+def test_the_projection_of_a_redacted_text_is_not_trusted():
+    config = stored_config(YAML, f"a: {REDACTED}\n", project(parse_config(YAML, "a: 1\n")))
+    assert config.resources[0].data == {"a": REDACTED}
+
+
+def test_half_of_a_surrogate_pair_is_projected():
+    toolchain = get_toolchain("AppConfig/JSON")
+    config = Config(toolchain, UnreadDocument("", [{"a": "\ud800"}], toolchain.parse))
+    assert read_projection(project(config))[0].data == {"a": "\ud800"}
 
 
 @pytest.mark.slow
