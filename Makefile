@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Files go out in the order of collection, so that the long browser tests do not come last and leave cores idle.
 PYTEST_ON_ALL_CORES := $(BIN)/python -m pytest --numprocesses=auto --dist=loadfile --no-loadscope-reorder
 
-.PHONY: run install install-dev test test-postgres test-faults test-slow test-install test-aws lint format docs screenshots
+.PHONY: run install install-dev test test-postgres test-faults test-soak test-slow test-install test-aws lint format docs screenshots
 
 run: install
 	exec $(BIN)/python manage.py serve --demo $(ARGS)
@@ -32,6 +32,9 @@ test-postgres: install-dev
 
 test-faults: install-dev
 	$(PYTEST_ON_ALL_CORES) --dist=loadgroup -m "faults and not slow" $(ARGS)
+
+test-soak: install-dev
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadgroup -raP -m soak tests/faults/soak $(ARGS)
 
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hedgerow
 

@@ -71,7 +71,7 @@ class Scene:
         text = text or f"{MANIFEST}# write {next(self._serial)}\n"
         reply = (api or self.api).send("PUT", f"{self.ledger}/data", content=text, headers={"If-Match": base})
         if reply.is_success:
-            self.acknowledged.append(read_text(text))
+            self.acknowledged.append(text)
         else:
             self.refusals.append(reply)
         return reply
@@ -127,21 +127,25 @@ class Scene:
         return self.api.ok("GET", f"runs/{run['ID']}/results?limit=1000")["Results"]
 
     def histories(self):
-        """Each unit's texts, oldest first, once its numbers, head, projection and audit rows are found in order."""
-        units = f"units_unit u JOIN units_space s ON s.id = u.space_id AND s.slug = '{self.space}'"
-        histories = defaultdict(list)
-        revisions = f"SELECT u.slug, r.number, {text_sql('r')} FROM {units} JOIN units_revision r ON r.unit_id = u.id"
-        for slug, number, text in self.stack.rows(f"{revisions} ORDER BY r.number"):
-            histories[slug].append(text)
-            assert number == len(histories[slug]), f"{slug} has a gap before revision {number}"
-        heads = self.stack.rows(
-            f"SELECT u.slug, u.head_number, {text_sql('r')}, p.resources, (SELECT COUNT(*) FROM units_auditevent a"
-            " WHERE a.unit_id = u.id AND a.action IN ('unit.create', 'revision.create'))"
-            f" FROM {units} LEFT JOIN units_revision r ON r.id = u.head_revision_id"
-            " LEFT JOIN units_projection p ON p.unit_id = u.id"
-        )
-        for slug, number, stored, projection, audited in heads:
-            text = read_text(stored)
-            assert (number, audited, text) == (len(histories[slug]), len(histories[slug]), histories[slug][-1])
-            assert projection == project(parse_config(KUBERNETES, text))
-        return dict(histories)
+        return histories(self.stack, self.space)
+
+
+def histories(stack, space):
+    """Each unit's texts, oldest first, once its numbers, head, projection and audit rows are found in order."""
+    units = f"units_unit u JOIN units_space s ON s.id = u.space_id AND s.slug = '{space}'"
+    texts = defaultdict(list)
+    revisions = f"SELECT u.slug, r.number, {text_sql('r')} FROM {units} JOIN units_revision r ON r.unit_id = u.id"
+    for slug, number, stored in stack.rows(f"{revisions} ORDER BY r.number"):
+        texts[slug].append(read_text(stored))
+        assert number == len(texts[slug]), f"{slug} has a gap before revision {number}"
+    heads = stack.rows(
+        f"SELECT u.slug, u.head_number, {text_sql('r')}, p.resources, (SELECT COUNT(*) FROM units_auditevent a"
+        " WHERE a.unit_id = u.id AND a.action IN ('unit.create', 'revision.create'))"
+        f" FROM {units} LEFT JOIN units_revision r ON r.id = u.head_revision_id"
+        " LEFT JOIN units_projection p ON p.unit_id = u.id"
+    )
+    for slug, number, stored, projection, audited in heads:
+        text = read_text(stored)
+        assert (number, audited, text) == (len(texts[slug]), len(texts[slug]), texts[slug][-1])
+        assert projection == project(parse_config(KUBERNETES, text))
+    return dict(texts)

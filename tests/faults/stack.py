@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sqlite3
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -51,6 +52,18 @@ class Stack:
         """Wait until a process is in the trap, and return its ID."""
         eventually((self._traps / "sprung").exists)
         return int((self._traps / "sprung").read_text())
+
+    def trapped_within(self, point, seconds):
+        """Set the trap, and return the ID of the process that it catches in that time, if any."""
+        self.set_trap(point)
+        deadline = time.monotonic() + seconds
+        while (self._traps / "set").exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        try:
+            (self._traps / "set").unlink()
+        except FileNotFoundError:
+            return self.trapped()
+        return None
 
     def open_trap(self):
         for name in ("set", "sprung"):
