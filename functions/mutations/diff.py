@@ -73,7 +73,8 @@ def _whole(mutation_type: str, resource: Resource, index: int) -> ResourceMutati
 
 def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | None) -> ResourceMutation:
     """`commented` has the places whose comment may have changed; None means any."""
-    with_comments = commented is None and _comments_may_differ(old, new)
+    commented = _recommented(old, new) if commented is None else commented
+    with_comments = commented is None
     paths = {}
     is_alike = not with_comments and old.data is new.data
     for mutation_type, place in () if is_alike else _differences(old.data, new.data, (), with_comments):
@@ -88,12 +89,15 @@ def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | 
     return _entry(old, new, _info("Update" if paths else "None", index), paths)
 
 
-def _comments_may_differ(old: Resource, new: Resource) -> bool:
+def _recommented(old: Resource, new: Resource) -> list[Place] | None:
+    """The places whose comment may differ; None means any."""
     if isinstance(old.document, YamlDocument) and isinstance(new.document, YamlDocument):
         was, now = old.document.chunk(int(old.place[0])), new.document.chunk(int(new.place[0]))
         if old.place[1:] == new.place[1:] and was.text == now.text:
-            return False
-    return any(resource.unit_fact(_may_have_comments) for resource in (old, new))
+            return []
+        if now.recommented and now.recommented[0] is was:
+            return [now.recommented[1]]
+    return None if any(resource.unit_fact(_may_have_comments) for resource in (old, new)) else []
 
 
 def _may_have_comments(document: Document) -> bool:

@@ -61,7 +61,7 @@ def _revised(before: Config, projection: str, text: str) -> Config | None:
     if not isinstance(before.document, YamlDocument):
         return None
     document = before.document.revised(text, LIMITS.nodes - most_nodes(projection))
-    return document and Config(before.toolchain, document)
+    return Config(before.toolchain, document) if document else None
 
 
 def _diff_of_one_line(old: Sequence[Resource], stored: str, new: Config) -> list[ResourceMutation] | None:

@@ -34,6 +34,7 @@ class Chunk:
         self.text = stream[start:end]
         self._parsed = parsed
         self._before_swap: Chunk | None = None  # has the same comments, so asking for one costs no second parse
+        self.recommented: tuple[Chunk, Place] | None = None  # differs from that chunk only in the comments there
         self._skims = 0
         self._scalars: dict[Place, skim.Scalar | None] = {}
 
@@ -71,15 +72,17 @@ class Chunk:
                     return chunk
         return None
 
-    def with_one_swap(self, text: str) -> "Chunk | None":
-        """A chunk of that text, if it is this one with one scalar swapped just as an edit would write it."""
-        if text.count("\n") != self.text.count("\n"):
-            return None
-        place = skim.place_near(self.text, common_start(self.text, text))
+    def revised(self, text: str) -> "Chunk | None":
+        """A chunk of that text, if only one scalar differs, as an edit would write it, or only its comments."""
+        place = skim.place_near(self.text, max(common_start(self.text, text) - 1, 0))
         if not (old := self._scalar(place)):
             return None
+        if skim.only_remarks_differ(self.text, text, old):
+            chunk = Chunk(self.schema, text, 0, len(text), self.value, None)
+            chunk.recommented = self, place
+            return chunk
         source = text[old.start : old.end + len(text) - len(self.text)]
-        if not 0 < len(source) <= _LONGEST_REMEMBERED:
+        if not 0 < len(source) <= _LONGEST_REMEMBERED or "\n" in source:
             return None
         with suppress(ParseError):
             value = _read_scalar(source, False, self.schema)

@@ -66,7 +66,7 @@ class YamlDocument(Document):
         known = [unused.pop(piece, None) for piece in pieces]
         if len(pieces) == len(self.chunks) and known.count(None) == 1 and len(unused) == 1:
             at = known.index(None)
-            known[at] = unused.popitem()[1].with_one_swap(pieces[at])
+            known[at] = unused.popitem()[1].revised(pieces[at])
         if not any(known):
             return None
         chunks = []

@@ -32,6 +32,7 @@ _PREAMBLE = re.compile(rf"{_FILLER}(?:---(?!\S){_FILLER})?")
 _AT_KEY = re.compile(rf"{_KEY}:(?!\S)", re.ASCII)
 _AT_DASH = re.compile(r"-(?!\S)")
 _SCALAR = re.compile(rf"({PLAIN} | {QUOTED}) (?: \ ++(\#.*+) | \ *+\r? )$", re.VERBOSE | re.MULTILINE | re.ASCII)
+_REMARKS = re.compile(r"(?: ++#[ -~]*+| *+)(?:\r?\n|\Z)(?: *+(?:#[ -~]*+)?(?:\r?\n|\Z))*+")
 _MARKER = re.compile(r"\n(?=---(?![^ \t\r\n]))")
 _UNUSUAL_MARKER = re.compile(r"\n(?:%|\.\.\.|---(?:\t| ++[^#\r\n]))")
 
@@ -110,7 +111,7 @@ def place_near(text: str, offset: int) -> Place:
     """A guess at the place whose line holds this offset. Only `scalar_at` can confirm it."""
     place: Place = ()
     position, end = scan(_PREAMBLE, text, 0).end(), text.find("\n", offset) % (len(text) + 1)
-    while position <= offset and (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
+    while position < end and (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
         column, is_key = position - text.rfind("\n", 0, position) - 1, text[position] != "-"
         starts = [position, *(found.end() - 1 for found in _following(column, is_key).finditer(text, position, end))]
         if not (mark := (_AT_KEY if is_key else _AT_DASH).match(text, starts[-1])):
@@ -118,6 +119,12 @@ def place_near(text: str, offset: int) -> Place:
         place = (*place, mark[0][:-1] if is_key else len(starts) - 1)
         position = scan(_SKIP, text, mark.end()).end()
     return place
+
+
+def only_remarks_differ(old: str, new: str, scalar: Scalar) -> bool:
+    """Whether two texts are the same but for the comments and blank lines that follow this scalar of the old one."""
+    was, now = _REMARKS.match(old, scalar.end), _REMARKS.match(new, scalar.end)
+    return bool(was and now and new.startswith(old[: scalar.end]) and old[was.end() :] == new[now.end() :])
 
 
 def _key(text: str, key: str, first: int, end: int, column: int) -> int:

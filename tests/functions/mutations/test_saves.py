@@ -36,7 +36,7 @@ def short_way(toolchain, old, new):
 def long_way(toolchain, old, new):
     config = parse_config(toolchain, new)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(diff, "_comments_may_differ", lambda *_: True)
+        patch.setattr(diff, "_recommented", lambda *_: None)
         return new, project(config), diff.diff(parse_config(toolchain, old), config)
 
 
@@ -51,13 +51,17 @@ def edited(rng, text):
     lines = text.splitlines(keepends=True)
     at, word = rng.randrange(len(lines)), rng.choice(["x", "7", "a", "true", "1.0", "a # b"])
     words = [*re.finditer(r"\w+", lines[at])]
-    match rng.randrange(7):
+    match rng.randrange(8):
         case 0:
             del lines[at]
         case 1:
             lines.insert(at, rng.choice([lines[at].replace("#", "# twin"), rng.choice(lines), "# new\n", "\n"]))
         case 2:
             return damaged(rng, text)
+        case 3:
+            lines[at] = lines[at].rstrip("\r\n") + rng.choice(
+                [" # note\n", "# note\n", "\n   # note\n", " #\x01\n", " "]
+            )
         case _ if words:
             start, end = rng.choice([rng.choice(words), words[-1]]).span()
             lines[at] = lines[at][:start] + word + lines[at][end:]
@@ -89,7 +93,13 @@ def test_one_line_can_change_another_value_or_only_a_comment(old, new):
 
 @pytest.mark.parametrize(
     ("old", "line", "parsed"),
-    [(STREAM, "value: slow", 0), (DEPLOYMENT, "value: slow", 0), (STREAM, "other: fast", 2), (LIST, "value: slow", 1)],
+    [
+        (DEPLOYMENT, "value: fast # why", 0),
+        (STREAM, "value: slow", 0),
+        (DEPLOYMENT, "value: slow", 0),
+        (STREAM, "other: fast", 2),
+        (LIST, "value: slow", 1),
+    ],
 )
 def test_only_what_changed_is_parsed(parses, old, line, parsed):  # noqa: F811
     projection = project(parse_config(K8S, old))
