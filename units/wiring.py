@@ -22,6 +22,7 @@ from units.onboarding import kinds as onboarding
 from units.policy.queries.where_fields import UNIT_FIELDS
 from units.policy.services.checks import recheck_after
 from units.policy.services.news import announce_write, request_group_for_heads
+from units.policy.services.old_results import share_old_passes
 from units.policy.services.reassessment import after_policy_change, after_role_change
 from units.policy.services.rule_matches import AFTER_RULE_CHANGE, match_histories, match_rules_after
 from units.promotion import kinds as promotion
@@ -76,6 +77,7 @@ def wire() -> None:
         rebuild_outdated,
         match_histories,
         project_live_revisions,
+        share_old_passes,
         tend_events,
         prune_for_a_while,
         prune_tests,

@@ -162,7 +162,10 @@ def test_a_run_previews_and_writes_its_triggers_without_a_second_run(world):
     drain()
     result = preview.results.get()
     assert "web:1.5.1" in result.diff
-    assert {each["Trigger"]: each["Passed"] for each in result.trigger_results} == {"floor": True, "enough": False}
+    assert {each["Trigger"]: each["Passed"] for each in result.shown_trigger_results} == {
+        "floor": True,
+        "enough": False,
+    }
     run = world.start(*calls)
     drain()
     assert [each.source for each in run.revisions.order_by("number")] == [

@@ -41,6 +41,7 @@ from units.models.submission import Submission
 from units.models.target import Target, TargetState, UnitState
 from units.models.token import Token, TokenUse
 from units.models.trigger import Trigger, TriggerEvent, TriggerResult
+from units.models.trigger_set import RevisionCheck, TriggerSet, TriggerSetEntry, UnsharedRows
 from units.models.unit import Unit
 from units.models.user import User
 from units.models.validation import Validation
@@ -106,6 +107,7 @@ __all__ = [
     "Repeat",
     "Review",
     "Revision",
+    "RevisionCheck",
     "RevisionSource",
     "Role",
     "RuleMatch",
@@ -127,8 +129,11 @@ __all__ = [
     "Trigger",
     "TriggerEvent",
     "TriggerResult",
+    "TriggerSet",
+    "TriggerSetEntry",
     "Unit",
     "UnitState",
+    "UnsharedRows",
     "UpgradeConflict",
     "User",
     "Validation",

@@ -9,6 +9,7 @@ from functions.text.encoding import is_guess
 from units.models.base import JSONTextField, Record
 from units.models.errors import Damaged
 from units.models.packed import Frame, PackedJSONField, RevisionTextField
+from units.models.trigger_set import TriggerFinding
 from units.models.unit import Unit
 from units.models.user import User
 
@@ -93,9 +94,25 @@ class Revision(Record):
         return covering([(approval.user.username, approval.partial) for approval in self.approvals.all()])
 
     @property
+    def trigger_findings(self) -> list[TriggerFinding]:
+        """What today's triggers have found on it, in the order in which they did."""
+        found = {
+            row.trigger_id: TriggerFinding(row.trigger, row.version, row.run_id, row.finding)
+            for row in self.trigger_results.all()
+        }
+        for check in self.checks.all():
+            for entry in check.trigger_set.current_entries:
+                own = found.pop(entry.trigger_id, None)
+                if entry.shared:
+                    found[entry.trigger_id] = TriggerFinding(entry.trigger, entry.version, check.run_id, entry.finding)
+                elif own:
+                    found[entry.trigger_id] = own
+        return list(found.values())
+
+    @property
     def validation_results(self) -> list[dict[str, Any]]:
         """The ValidationResults recorded for this text, each with the invocation and run that gave it."""
-        return [each.validation_result for each in self.trigger_results.all()] + [
+        return [each.validation_result for each in self.trigger_findings] + [
             {**result, **validation.invocation, "RunID": str(validation.run_id)}
             for validation in self.validations.all()
             for result in validation.results

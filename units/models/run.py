@@ -12,6 +12,7 @@ from units.models.conflict import without_upstream
 from units.models.organization import Organization
 from units.models.role import Role
 from units.models.space import Space
+from units.models.trigger_set import TriggerSet
 from units.models.unit import Unit
 
 
@@ -147,6 +148,15 @@ class RunResult(models.Model):
     written_as = models.TextField(  # noqa: DJ001 - SQLite adds only a nullable column without copying the table
         null=True, help_text="The space/unit that got revisions. Those hold the diff and mutations, and this row none."
     )
+    trigger_set = models.ForeignKey(
+        TriggerSet,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
+        help_text="Holds the passes that `trigger_results` leaves out.",
+    )
 
     class Meta:
         indexes = (models.Index(fields=["run", "group", "passed"], name="results_by_group"),)
@@ -176,7 +186,9 @@ class RunResult(models.Model):
 
     @property
     def shown_trigger_results(self) -> list[Any]:
-        return [] if self.withheld else self.trigger_results
+        if self.withheld:
+            return []
+        return self.trigger_set.around(self.trigger_results) if self.trigger_set else self.trigger_results
 
     @property
     def shown_conflicts(self) -> list[dict[str, Any]]:

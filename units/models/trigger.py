@@ -1,7 +1,7 @@
 """Triggers, and what each found on a revision."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 from django.db import models
 from django.utils import timezone
@@ -89,7 +89,10 @@ class TriggerResultManager(models.Manager["TriggerResult"]):
 
 
 class TriggerResult(models.Model):
-    """What one version of a trigger found on one revision. Without this row, the trigger is pending there."""
+    """What one version of a trigger found on one revision, unless a `RevisionCheck` holds that as a shared pass.
+
+    With neither, the trigger is pending there.
+    """
 
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="trigger_results", db_index=False)
     # No constraint, so that deleting a trigger cannot clash with a worker that is storing its results.
@@ -110,9 +113,3 @@ class TriggerResult(models.Model):
 
     def __str__(self) -> str:
         return f"{self.trigger} on {self.revision}"
-
-    @property
-    def validation_result(self) -> dict[str, Any]:
-        trigger = self.trigger
-        present = {"Trigger": trigger.slug, "Gate": trigger.gate_name, "Warn": trigger.warn}
-        return {**self.finding, **present, "RunID": str(self.run_id)}

@@ -16,14 +16,13 @@ from units.changesets.services.items import lock, put_items
 from units.common.errors import DomainError
 from units.events.outbox import gathered
 from units.models import Batch, ChangeSet, Item, Run, RunResult, Unit
-from units.models.bulk import insert_rows
 from units.models.sql import AmongIds
 from units.queue.failures import DATABASE_TROUBLE, gave_up, internal_failure, out_of_attempts, role_failure
 from units.queue.kinds import Parameters
 from units.queue.leases import Lease, LeaseLost
 from units.queue.services import begin_work
 from units.queue.watchdog import exiting_after
-from units.runs.services.results import count_results, new_result, permitted_ids
+from units.runs.services.results import count_results, insert_results, new_result, permitted_ids
 
 
 class Subject(NamedTuple):
@@ -116,7 +115,7 @@ def _store(
     if items:
         with gathered(run):
             put_items(run.actor, change_set, items)
-    insert_rows([result for result in results if result.unit_id in stored])
+    insert_results(run, [result for result in results if result.unit_id in stored])
     _note_new(run, [result for result in results if result.unit_id not in stored])
     if again:
         lease.batch.update(unit_ids=[*map(str, again)])

@@ -13,6 +13,7 @@ from units.models import (
     ApprovalRule,
     Comment,
     Revision,
+    RevisionCheck,
     RevisionSource,
     RuleMatch,
     Trigger,
@@ -43,7 +44,7 @@ REVISIONS = Rows(revision="pk", number="number", unit="unit__")
 
 def unmet_triggers(rows: Rows) -> QuerySet[Trigger]:
     """As a subquery: the triggers in force on a row that have not passed on its revision."""
-    return _triggers_on(rows).filter(~Exists(_results(rows).filter(passed=True)))
+    return _triggers_on(rows).filter(~Exists(_shared_passes(rows)), ~Exists(_results(rows).filter(passed=True)))
 
 
 def review_rules(rows: Rows, *, warning: bool = False) -> dict[str, Q]:
@@ -116,7 +117,7 @@ def failed_triggers() -> QuerySet[Trigger]:
 
 
 def pending_triggers() -> QuerySet[Trigger]:
-    return _triggers_on(HEADS).filter(~Exists(_results(HEADS)))
+    return _triggers_on(HEADS).filter(~Exists(_shared_passes(HEADS)), ~Exists(_results(HEADS)))
 
 
 def trigger_count(triggers: QuerySet[Trigger]) -> Expression:
@@ -143,6 +144,16 @@ def _with_gate_name(triggers: QuerySet[Trigger], name: str) -> QuerySet[Trigger]
 def _results(rows: Rows) -> QuerySet[TriggerResult]:
     """As a subquery of triggers, in a query of rows."""
     return TriggerResult.objects.filter(trigger=OuterRef("pk"), revision=OuterRef(OuterRef(rows.revision)))
+
+
+def _shared_passes(rows: Rows) -> QuerySet[RevisionCheck]:
+    """The same for the passes that have no row of their own."""
+    return RevisionCheck.objects.filter(
+        revision=OuterRef(OuterRef(rows.revision)),
+        trigger_set__entries__trigger=OuterRef("pk"),
+        trigger_set__entries__version=OuterRef("version"),
+        trigger_set__entries__shared=True,
+    )
 
 
 def _unmet_rules() -> QuerySet[ApprovalRule]:

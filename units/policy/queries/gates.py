@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, F, FilteredRelation, OuterRef, Q, QuerySet, Value, When
 
 from functions.toolchains.redaction import REDACTED
 from units.models import Approval, ApprovalRule, Comment, Revision, Trigger, TriggerResult
@@ -167,23 +167,38 @@ def _as_flag(condition: Q) -> Case:
 def _trigger_gates(revision_ids: list[UUID]) -> defaultdict[UUID, list[Gate]]:
     """A gate for each trigger that has not passed, in running order."""
     gates: defaultdict[UUID, list[Gate]] = defaultdict(list)
-    if not revision_ids:
-        return gates
-    revisions = Revision.objects.filter(AmongIds("pk", revision_ids))
-    # Narrowed first, so that each revision is not paired with the triggers of every space in its organization.
-    nearby = Q(space=None, organization__in=revisions.values("unit__space__organization"))
-    triggers = Trigger.objects.filter(nearby | Q(space__in=revisions.values("unit__space"))).in_bulk()
-    if triggers:
-        paired = revisions.annotate(trigger=F("unit__space__organization__triggers")).filter(
-            AmongIds("trigger", triggers)
-        )
-        is_unmet = Exists(unmet_triggers(REVISIONS).filter(pk=OuterRef("trigger")))
-        unmet = [(pk, triggers[trigger_id]) for pk, trigger_id in paired.filter(is_unmet).values_list("pk", "trigger")]
-        failed = TriggerResult.objects.filter(revision__in={pk for pk, _ in unmet}, passed=False).select_related(None)
-        failures = {(each.revision_id, each.trigger_id): each for each in failed}
-        for pk, trigger in sorted(unmet, key=lambda pair: running_order(pair[1])):
+    if unmet := _unmet_pairs(revision_ids) if revision_ids else []:
+        triggers = {each.pk: each for each in _triggers({trigger_id for _, trigger_id in unmet})}
+        failures = {(each.revision_id, each.trigger_id): each for each in _failures({pk for pk, _ in unmet})}
+        pairs = [(pk, triggers[trigger_id]) for pk, trigger_id in unmet if trigger_id in triggers]  # or just deleted
+        for pk, trigger in sorted(pairs, key=lambda pair: running_order(pair[1])):
             gates[pk].append(_trigger_gate(trigger, failures.get((pk, trigger.pk))))
     return gates
+
+
+@prepared
+def _unmet_pairs(revision_ids: list[UUID]) -> QuerySet[Revision, tuple[UUID, UUID]]:
+    """Each revision with each trigger in force that has not passed on it."""
+    revisions = Revision.objects.filter(AmongIds("pk", revision_ids))
+    is_unmet = Exists(unmet_triggers(REVISIONS).filter(pk=OuterRef("trigger")))
+    # Apart, so that no revision is paired with the triggers of every space in its organization.
+    organizations = FilteredRelation(
+        "unit__space__organization__triggers", condition=Q(unit__space__organization__triggers__space=None)
+    )
+    shared = revisions.alias(near=organizations).annotate(trigger=F("near__pk"))
+    own = revisions.annotate(trigger=F("unit__space__triggers"))
+    first, second = (each.filter(is_unmet).values_list("pk", "trigger") for each in (shared, own))
+    return first.union(second, all=True)
+
+
+@prepared
+def _triggers(ids: set[UUID]) -> QuerySet[Trigger]:
+    return Trigger.objects.filter(AmongIds("pk", ids))
+
+
+@prepared
+def _failures(revision_ids: set[UUID]) -> QuerySet[TriggerResult]:
+    return TriggerResult.objects.filter(AmongIds("revision", revision_ids), passed=False).select_related(None)
 
 
 def _rule_gates(revision_ids: Collection[UUID]) -> defaultdict[UUID, list[Gate]]:

@@ -12,9 +12,10 @@ from functions.toolchains.table import TOOLCHAINS
 from units.models import Actor, Space, Trigger, TriggerResult, Unit
 from units.policy.queries.gate_rules import trigger_failed, trigger_pending
 from units.policy.queries.mends import MENDS
+from units.policy.queries.results import shared_passes
 from units.policy.queries.triggers import TriggersInForce, running_order
 
-_RESULT = "head_revision__trigger_results"
+_RESULT, _SET = "head_revision__trigger_results", "head_revision__checks__trigger_set"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,11 @@ def standings(spaces: Sequence[Space]) -> dict[UUID, list[Standing]]:
     units = Unit.objects.filter(space__in=[space for space in spaces if triggers[space]], deleted_at=None).order_by()
     by_result = units.values_list("space", f"{_RESULT}__trigger", f"{_RESULT}__version", f"{_RESULT}__passed")
     results = Counter({row[:-1]: row[-1] for row in by_result.annotate(n=Count("*"))})
-    # Counted second, so that a unit which arrives in between is pending.
+    by_set = units.filter(head_revision__checks__isnull=False).values_list("space", _SET).annotate(n=Count("*"))
+    passes = shared_passes({set_id for _, set_id, _ in by_set})
+    for space_id, set_id, count in by_set:
+        results.update({(space_id, *version, True): count for version in passes[set_id]})
+    # Counted last, so that a unit which arrives in between is pending.
     totals = Counter({row[:-1]: row[-1] for row in units.values_list("space", "toolchain").annotate(n=Count("*"))})
 
     def standing(trigger: Trigger, space: Space) -> Standing:

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, JSONField, Q, QuerySet, Value
 
 from units.models import Actor, Revision, Role, Run, Space, Trigger, TriggerResult, Unit
 from units.models.sql import MapWithin
@@ -11,6 +11,7 @@ from units.policy.queries.approvals import READS_APPROVERS
 from units.policy.queries.gate_rules import with_trigger
 from units.policy.queries.live_revisions import COMPARES_WITH_LIVE
 from units.policy.queries.triggers import TriggersInForce
+from units.policy.services.results import forget_findings
 from units.queue.batches import as_queued, not_yet_queued
 from units.queue.services import store_follow_up
 from units.store.services.after_write import Write
@@ -58,8 +59,7 @@ def recheck_after(write: Write) -> None:
         _forget_contextual(write.undeleted)
         queue_check(write.actor, write.undeleted)
     if write.reselected is not None:
-        still_selects = MapWithin("trigger__space_labels", "revision__unit__space__labels")
-        TriggerResult.objects.filter(revision__unit__in=write.reselected).exclude(still_selects).delete()
+        _forget_unselected(write.reselected)
         queue_check(write.actor, write.reselected)
     if write.live_moved is not None:
         _forget_comparisons(write.actor, write.live_moved)
@@ -74,19 +74,28 @@ def approvals_changed(actor: Actor, revisions: QuerySet[Revision], *, heads_only
     if not exposed.lock():
         return
     affected = revisions.filter(unit__in=exposed)
-    TriggerResult.objects.filter(revision__in=affected, trigger__in=Trigger.objects.filter(READS_APPROVERS)).delete()
+    forget_findings(affected, Trigger.objects.filter(READS_APPROVERS))
     queue_check(actor, exposed.filter(head_revision__in=affected))
     earlier = affected.none() if heads_only else affected.exclude(number=F("unit__head_number"))
     for unit_id, number in earlier.values_list("unit", "number"):
         queue_check(actor, Unit.objects.filter(pk=unit_id), number=number)
 
 
+def _forget_unselected(units: UnitQuerySet) -> None:
+    """Drop the results of the triggers that no longer select these units' spaces."""
+    units.lock()
+    for space in Space.objects.filter(pk__in=units.values("space")):
+        others = Trigger.objects.exclude(MapWithin("space_labels", Value(space.labels, JSONField())))
+        forget_findings(Revision.objects.filter(unit__in=units.filter(space=space)), others)
+
+
 def _forget_comparisons(actor: Actor, units: UnitQuerySet) -> None:
     """Drop the results that compared with what was live before. The caller holds the units' locks."""
     comparing = Trigger.objects.filter(COMPARES_WITH_LIVE)
-    stale = TriggerResult.objects.filter(revision__unit__in=units, trigger__in=comparing)
+    revisions, is_live = Revision.objects.filter(unit__in=units), Q(number=F("unit__live_revision_number"))
     # The revision that has just gone live cannot differ from itself, so an apply leaves its gate open.
-    if stale.exclude(passed=True, revision__number=F("revision__unit__live_revision_number")).delete()[0]:
+    failed = TriggerResult.objects.filter(revision__in=revisions.filter(is_live), trigger__in=comparing, passed=False)
+    if any([failed.delete()[0], forget_findings(revisions.exclude(is_live), comparing)]):
         queue_check(actor, units.filter(with_trigger(COMPARES_WITH_LIVE)))
 
 
@@ -95,5 +104,5 @@ def _forget_contextual(units: UnitQuerySet) -> UnitQuerySet:
     exposed = units.filter(with_trigger(Q(contextual=True)))
     if not exposed.lock():
         return exposed.none()
-    TriggerResult.objects.filter(revision__unit__in=exposed, trigger__contextual=True).delete()
+    forget_findings(Revision.objects.filter(unit__in=exposed), Trigger.objects.filter(contextual=True))
     return exposed

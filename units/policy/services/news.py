@@ -101,20 +101,14 @@ def announce_conflicts(run: Run, opened: Sequence[UpgradeConflict]) -> None:
             emit(run.actor, EventType.GATE_CLOSED, run.organization_id, places, RunID=str(run.pk))
 
 
-def announce_closed_gates(run: Run, results: Sequence[TriggerResult]) -> None:
-    """Call it before the results are stored, with their units locked: a failure that is on record is no news."""
-    failed = [each for each in results if not (each.passed or each.finding["Warn"])]
+def announce_closed_gates(run: Run, failures: Sequence[TriggerResult]) -> None:
+    """For the failures that `record_findings` has just stored: one that was on record is no news."""
+    failed = [each for each in failures if not each.finding["Warn"]]
     if not failed:
         return
     ids = {each.revision_id for each in failed}
-    known = set(TriggerResult.objects.filter(AmongIds("revision", ids)).values_list("revision", "trigger"))
     rows = Revision.objects.filter(AmongIds("pk", ids)).values_list("pk", "unit__space", "unit__slug", "number")
     named = {pk: (space_id, slug, number) for pk, space_id, slug, number in rows}
-    places = [
-        Place(*named[each.revision_id], each.finding["Gate"])
-        for each in failed
-        if (each.revision_id, each.trigger_id) not in known
-    ]
-    if places:
-        with gathered(run):
-            emit(run.actor, EventType.GATE_CLOSED, run.organization_id, places, RunID=str(run.pk))
+    places = [Place(*named[each.revision_id], each.finding["Gate"]) for each in failed]
+    with gathered(run):
+        emit(run.actor, EventType.GATE_CLOSED, run.organization_id, places, RunID=str(run.pk))

@@ -11,7 +11,6 @@ from django.db import transaction
 from more_itertools import chunked
 
 from units.models import Batch, Run, RunResult, Unit
-from units.models.bulk import insert_rows
 from units.queue.batches import as_queued, group_units
 from units.queue.failures import gave_up, out_of_attempts, role_failure
 from units.queue.kinds import KINDS
@@ -19,7 +18,7 @@ from units.queue.leases import Lease
 from units.queue.services import begin_work
 from units.runs.queries.staleness import survey
 from units.runs.services.proposals import Proposal, extras_of, write_proposals
-from units.runs.services.results import count_results, new_result, permitted_ids
+from units.runs.services.results import count_results, insert_results, new_result, permitted_ids
 
 CHUNK_UNITS = 1000
 
@@ -85,5 +84,5 @@ def _store(run: Run, results: Sequence[RunResult]) -> None:
     for result in results:
         if result.revision_number > result.base_number:
             result.written_as, result.diff, result.mutations = result.unit.full_name, "", []
-    insert_rows(results)
+    insert_results(run, results)
     count_results(run, results, gone=0)

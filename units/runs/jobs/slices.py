@@ -14,7 +14,6 @@ from django.db.models import QuerySet
 from more_itertools import chunked
 
 from units.models import Batch, Run, RunResult, Unit
-from units.models.bulk import insert_rows
 from units.models.prepared import prepared
 from units.models.related import attach
 from units.queue.batches import add_batches
@@ -23,7 +22,7 @@ from units.queue.kinds import Parameters
 from units.queue.leases import Lease, LeaseLost
 from units.queue.services import begin_work
 from units.queue.watchdog import exiting_after
-from units.runs.services.results import count_results, new_result, permitted_ids
+from units.runs.services.results import count_results, insert_results, new_result, permitted_ids
 from units.search.queries.selection import Selection
 
 MOST_PARTS = 16  # Two splits take a full batch down to single units.
@@ -100,7 +99,7 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
         else:
             sound.append((unit, product))
     results += handler.store(sound)
-    insert_rows(results)
+    insert_results(run, results)
     if remaining:
         lease.batch.update(unit_ids=remaining)
     else:

@@ -1,22 +1,23 @@
 """Runs of kind Triggers: each trigger that has no result yet, on each unit's head or on one earlier revision."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from uuid import UUID
 
 from functions.errors import EngineError
 from functions.model.config import Config
-from functions.toolchains.table import parse_config
-from units.models import Revision, Run, RunResult, Trigger, TriggerResult, Unit
+from functions.toolchains.stored import stored_config
+from units.models import Revision, Run, RunResult, Trigger, Unit
 from units.policy.queries.context import context_digest, function_contexts, present_digests
 from units.policy.queries.live_revisions import reads_record
+from units.policy.queries.results import stored_findings
 from units.policy.queries.trigger_runner import Finding, finding
 from units.policy.queries.triggers import TriggersInForce
 from units.policy.services.checks import TriggersParameters, queue_check
 from units.policy.services.news import announce_closed_gates
-from units.runs.services.proposals import Proposal, Proposer, append_steps, fill_result, result_rows
+from units.policy.services.results import record_findings
+from units.runs.services.proposals import Proposal, Proposer, append_steps, fill_result
 from units.runs.services.results import new_result
+from units.store.queries.projections import head_projections
 
 
 @dataclass
@@ -32,9 +33,8 @@ class TriggersHandler:
         self.proposer = Proposer(units)
         self.revisions = {unit.pk: self._revision(unit) for unit in units}
         self.contexts = function_contexts(units, self.revisions)
-        self.known: defaultdict[UUID, dict[tuple[UUID, int], Finding]] = defaultdict(dict)
-        for row in TriggerResult.objects.filter(revision__in=self.revisions.values()).select_related(None):
-            self.known[row.revision_id][row.trigger_id, row.version] = row.finding
+        self.projections = head_projections(filter(self._may_follow_up, units))
+        self.known = stored_findings(revision.pk for revision in self.revisions.values())
 
     def work(self, unit: Unit) -> UnitChecks:
         revision, triggers = self.revisions[unit.pk], self.proposer.triggers.of(unit)
@@ -44,7 +44,7 @@ class TriggersHandler:
         proposal = Proposal(digest=self.proposer.digest(unit), context=context_digest(unit))
         if missing:
             try:
-                config = parse_config(unit.toolchain, revision.text)
+                config = stored_config(unit.toolchain, revision.text, self.projections.get(unit.pk, ""))
             except EngineError as error:
                 reason = f"The text cannot be read: {error}"
                 proposal.trigger_results = [finding(trigger, reason, broken=True) for trigger in missing]
@@ -59,15 +59,13 @@ class TriggersHandler:
         outdated = self._outdated(done)
         sound = [(unit, checked.proposal) for unit, checked in done if unit not in outdated]
         append_steps(actor=self.run.actor, run=self.run, proposals=sound)
-        rows = []
+        found = {}
         for unit, proposal in sound:
             revision = unit.head if proposal.steps else self.revisions[unit.pk]
-            rows += result_rows(self.run, revision, proposal.trigger_results)
-        announce_closed_gates(self.run, rows)
-        # Another check of the same revision may have finished first.
-        TriggerResult.objects.bulk_create(rows, ignore_conflicts=True)
-        again = Unit.objects.filter(pk__in=[unit.pk for unit in outdated])
-        queue_check(self.run.actor, again, number=self.number, join=True)
+            found[revision.pk] = proposal.trigger_results
+        announce_closed_gates(self.run, record_findings(self.run, found))
+        if outdated:
+            queue_check(self.run.actor, Unit.objects.among(unit.pk for unit in outdated), number=self.number, join=True)
         return [new_result(self.run, unit) if unit in outdated else checked.result for unit, checked in done]
 
     def _revision(self, unit: Unit) -> Revision:
@@ -136,16 +134,15 @@ class PinnedChecks(TriggersHandler):
     def record(self, done: Sequence[tuple[Unit, UnitChecks]]) -> None:
         """The caller holds the units' locks. What has changed since it was read stays pending."""
         outdated = self._outdated(done)
-        rows = []
+        found = {}
         for unit, checked in (each for each in done if each[0] not in outdated):
             revision, findings = self.pinned[unit.pk], checked.proposal.trigger_results
             if revision.number == unit.head_number and not unit.deleted_at:
                 # A stored failure would keep the head's own check from making the change that the trigger wants.
                 mutating = {str(each.pk) for each in self.proposer.triggers.of(unit) if each.mutating}
                 findings = [each for each in findings if each["Passed"] or each["TriggerID"] not in mutating]
-            rows += result_rows(self.run, revision, findings)
-        announce_closed_gates(self.run, rows)
-        TriggerResult.objects.bulk_create(rows, ignore_conflicts=True)
+            found[revision.pk] = findings
+        announce_closed_gates(self.run, record_findings(self.run, found))
 
     def _revision(self, unit: Unit) -> Revision:
         return self.pinned[unit.pk]

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, prefetch_related_objects
 from more_itertools import constrained_batches
 
 from functions.mutations.accumulate import accumulate
@@ -33,8 +33,9 @@ def describe_change(result: RunResult, name: str, base_text: str, versions: Sequ
 
 
 def load_changes(results: Iterable[RunResult]) -> list[RunResult]:
-    """Complete those of the results that point to revisions. Texts are read in batches, since any may be huge."""
+    """Complete the results that point to revisions or trigger sets. Texts may be huge, so they come in batches."""
     results = list(results)
+    prefetch_related_objects([each for each in results if each.trigger_set_id], "trigger_set__entries")
     pointing = {result.pk: result for result in results if result.written_as}
     spanned = Revision.objects.filter(
         unit__run_results__in=[*pointing],

@@ -15,9 +15,8 @@ from functions.model.config import Config
 from functions.model.projection import project
 from functions.mutations.diff import of_changed_resources
 from functions.toolchains.table import parse_config
-from units.models import Actor, Revision, RevisionSource, Run, RunResult, Trigger, TriggerResult, Unit
+from units.models import Actor, Revision, RevisionSource, Run, RunResult, Trigger, Unit
 from units.models.base import ordered_id
-from units.models.bulk import insert_rows
 from units.policy.queries.context import context_digest, present_digests, unwritten_context
 from units.policy.queries.labellers import labellers
 from units.policy.queries.live_revisions import reads_record
@@ -25,6 +24,7 @@ from units.policy.queries.trigger_runner import Finding, Triggered, TriggerRunne
 from units.policy.queries.triggers import TriggersInForce
 from units.policy.services.checks import queue_check
 from units.policy.services.news import announce_closed_gates
+from units.policy.services.results import record_findings
 from units.policy.services.validations import Verdict, record_verdicts
 from units.queue.kinds import Extras
 from units.runs.queries.written import describe_change
@@ -145,7 +145,7 @@ def write_proposals(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, P
     record_verdicts(run=run, verdicts=verdicts)
     in_force = TriggersInForce.on(unit for unit, _ in changing)
     contexts = present_digests([unit for unit, _ in changing if any(map(reads_record, in_force.of(unit)))])
-    rows, unchecked = [], []
+    found, unchecked = {}, []
     for unit, proposal in changing:
         triggers = in_force.of(unit)
         sound = {
@@ -154,12 +154,12 @@ def write_proposals(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, P
             if not reads_record(trigger) or contexts[unit.pk] == proposal.context
         }
         kept = [each for each in proposal.trigger_results if (each["TriggerID"], each["TriggerVersion"]) in sound]
-        rows += result_rows(run, unit.head, kept)
+        found[unit.head.pk] = kept
         if len(kept) < len(triggers):
             unchecked.append(unit.pk)
-    announce_closed_gates(run, rows)
-    insert_rows(rows)
-    queue_check(actor, Unit.objects.filter(pk__in=unchecked))
+    announce_closed_gates(run, record_findings(run, found, new_revisions=True))
+    if unchecked:
+        queue_check(actor, Unit.objects.among(unchecked))
 
 
 def extras_of(proposals: Sequence[tuple[Unit, Proposal]]) -> Extras:
@@ -175,20 +175,6 @@ def append_steps(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, Prop
     for (_, source), steps in sorted(rounds.items()):
         changes = [_change(unit, step) for unit, step in steps]
         append_revisions(actor=actor, changes=changes, source=RevisionSource(source), run=run, checked=True)
-
-
-def result_rows(run: Run, revision: Revision, findings: Sequence[Finding]) -> list[TriggerResult]:
-    return [
-        TriggerResult(
-            revision_id=revision.pk,
-            trigger_id=UUID(finding["TriggerID"]),
-            version=finding["TriggerVersion"],
-            run_id=run.pk,
-            passed=finding["Passed"],
-            finding=finding,
-        )
-        for finding in findings
-    ]
 
 
 def fill_result(result: RunResult, unit: Unit, proposal: Proposal, before: Config | None = None) -> None:

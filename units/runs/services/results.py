@@ -7,8 +7,9 @@ from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
 from units.models import Role, Run, RunResult, RunStatus, Space, Unit
-from units.models.bulk import new_row
+from units.models.bulk import insert_rows, new_row
 from units.models.run import ACTIVE_STATUSES
+from units.policy.services.results import share_passes
 from units.queue.leases import LeaseLost
 from units.queue.services import report_end
 
@@ -20,6 +21,11 @@ def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
     spaces = Space.objects.filter(pk__in={unit.space_id for unit in units})
     permitted = set(spaces.open_to(run.actor, Role(run.needed_role)).values_list("pk", flat=True))
     return {unit.pk for unit in units if unit.space_id in permitted}
+
+
+def insert_results(run: Run, results: Sequence[RunResult]) -> None:
+    share_passes(run.organization_id, results)
+    insert_rows(results)
 
 
 def count_results(run: Run, results: Sequence[RunResult], gone: int) -> None:

@@ -10,6 +10,7 @@ from units.common.lookup import find_by
 from units.models import Actor, Approval, Revision, Role, Space, Unit
 from units.models.prepared import prepared
 from units.models.related import keep_prefetched
+from units.models.trigger_set import checks_with_entries
 
 
 def list_revisions(*, actor: Actor, unit: Unit, with_text: bool = False) -> QuerySet[Revision]:
@@ -17,7 +18,7 @@ def list_revisions(*, actor: Actor, unit: Unit, with_text: bool = False) -> Quer
     revisions = (
         unit.revisions.filter(unit__space__in=Space.objects.open_to(actor).values("pk"))
         .select_related("author", "change_set")
-        .prefetch_related("approvals", "validations", "trigger_results")
+        .prefetch_related("approvals", "validations", *checks_with_entries())
         .order_by("-number")
     )
     return revisions if with_text else revisions.defer("text", "mutations")

@@ -27,6 +27,7 @@ KEPT = {
         "Attempt",
         "Heartbeat",
         "Submission",
+        "UnsharedRows",
     },
     "Addresses, scripts and other records refer to it": {
         "slug",
