@@ -48,7 +48,7 @@ def test_a_promotion_a_working_copy_and_a_release(line):  # noqa: F811
 def test_a_sync(app):  # noqa: F811
     app.admin.ok("POST", "spaces/app/targets", {"Slug": "there", **GIT_TARGET})
     app.take({"shop.yaml": selecting("one")})
-    slug = Unit.objects.get(head_revision__text=selecting("one")).slug
+    slug = next(each for each in Unit.objects.all() if each.head.text == selecting("one")).slug
     app.admin.ok("PATCH", f"spaces/app/units/{slug}", {"Target": "there"})
     app.admin.carry_out(f"spaces/app/units/{slug}/apply")
     git("pull", "origin", "main", folder=app.folder)  # the target has written to the same repository

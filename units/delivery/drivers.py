@@ -8,7 +8,7 @@ from functools import partial
 
 from functions.formats.text import TOOLCHAIN as TEXT
 from functions.model.config import LazyConfig
-from functions.text.encoding import written_encoding
+from functions.text.encoding import content_hash, written_encoding
 from functions.text.file_names import safe_path
 from functions.text.storable import storable_text
 from functions.toolchains.table import get_toolchain, parse_config
@@ -114,9 +114,13 @@ def driver_path(unit: Unit, annotation: str) -> str:
 
 def _has_had(unit: Unit, text: str) -> bool:
     """Revisions before the live one do not count: whoever went back to one in the repository meant to."""
+    if storable_text(text) != text:
+        return False
     revisions = Revision.objects.filter(unit=unit.pk, number__gte=unit.live_revision_number)
-    taken = SourceFile.objects.filter(unit=unit.pk)
-    return storable_text(text) == text and any(rows.filter(text=text).exists() for rows in (revisions, taken))
+    alike = revisions.filter(content_hash=content_hash(text)).only("text").iterator(1)
+    if any(each.is_sound() and each.text == text for each in alike):
+        return True
+    return SourceFile.objects.filter(unit=unit.pk, text=text).exists()
 
 
 def _is_synced_from(unit: Unit, path: str) -> bool:
