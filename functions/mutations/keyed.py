@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Final
 
 from functions.formats.changes import guess_origins
@@ -60,7 +61,32 @@ def counterparts(old: Value, new: Value, *, equal_too: bool = False) -> Iterator
 
     With `equal_too`, also each map, list and scalar that both sides have.
     """
-    return _walk(Counterparts("", (), (), old, new), equal_too)
+    return _walk(Counterparts("", (), (), old, new) if equal_too else _narrowed(old, new), equal_too)
+
+
+def _narrowed(old: Value, new: Value) -> Counterparts:
+    """The deepest value that holds every difference. An edit shares all that it left alone, which shows the way."""
+    segments: list[str] = []
+    place: list[str | int] = []
+    while True:
+        if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+            edited: list[str | int] = [key for key, value in new.items() if value is not old[key]]
+        elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+            edited = [index for index, value in enumerate(new) if value is not old[index]]
+        else:
+            break
+        if len(edited) != 1:
+            break
+        [step] = edited
+        if isinstance(new, dict):
+            segments.append(format_key(step))
+        elif (field := list_key(place[-1] if place else "", old, new)) and same(old[step][field], new[step][field]):
+            segments.append(selector(field, as_text(new[step][field])))
+        else:
+            break
+        place.append(step)
+        old, new = old[step], new[step]
+    return Counterparts(reduce(joined, segments, ""), tuple(place), tuple(place), old, new)
 
 
 def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:

@@ -43,6 +43,9 @@ def pair(old: Sequence[Resource], new: Sequence[Resource], *, cautious: bool = F
 
     A merge is `cautious`: a wrong pair would move an edit to another resource, so in doubt there is none.
     """
+    names = [*map(_NAME_KEYS[0], old)]
+    if not cautious and names == [*map(_NAME_KEYS[0], new)] and len(set(names)) == len(names):
+        return {position: position for position in range(len(names))}
     pairs: dict[int, int] = {}
     unpaired = dict(enumerate(old))
     for key in _NAME_KEYS:

@@ -72,3 +72,13 @@ def test_a_page_of_results_takes_two_queries(world):
     with CaptureQueriesContext(connection) as queries:
         assert all("+  replicas: 7" in each.diff for each in load_changes(results))
     assert len(queries) == 2
+
+
+def test_a_damaged_revision_hides_only_its_own_change(world):
+    make_unit(world.editor, world.space, "api")
+    run = finished(world.start(invocation("set-replicas", 7)))
+    world.unit.revisions.filter(number=2).update(content_hash=1)
+    api, web = load_changes(run.results.order_by("unit__slug"))
+    assert (api.warnings, web.diff) == ([], "")
+    assert "+  replicas: 7" in api.diff
+    assert "Revision 2 of dev/web is damaged" in web.warnings[0]

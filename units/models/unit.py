@@ -88,6 +88,6 @@ class Unit(LabelledRecord):
 
     @property
     def head(self) -> "Revision":
-        if self.head_revision is None:
+        if (revision := self.head_revision) is None:
             raise LookupError(f"Unit {self.pk} has no revision.")
-        return self.head_revision
+        return revision

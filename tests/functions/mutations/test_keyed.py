@@ -1,7 +1,12 @@
 """Differences and blame with lists lined up by key."""
 
+import random
+from copy import deepcopy
+
+from benchmarks.fleet import manifest
+from functions.mutations import keyed
 from functions.mutations.blame import Writers, blame
-from functions.mutations.keyed import ABSENT, field_changes
+from functions.mutations.keyed import ABSENT, counterparts, field_changes
 from functions.toolchains.table import parse_config
 from tests.functions.helpers import DEPLOYMENT, K8S, call, succeed
 
@@ -39,3 +44,27 @@ def test_blame_follows_moves_and_renames_back_to_the_invocation():
     assert (image.age, image.line, Writers(run.mutations).of(image)) == (2, 16, 1)
     assert (found["metadata.name"].age, found[f"{WEB}.env.?name=MODE.value"].age) == (0, 3)
     assert found["spec.template.spec.containers.?name=first.name"].age == 1
+
+
+def edited_somewhere(value, chance):
+    """A copy along one path, as an edit makes it, with something changed at its end."""
+    if not (value and isinstance(value, dict | list)) or chance.random() < 0.08:
+        return chance.choice(["web", 8080, "8080", True, None, {}, {"name": "web"}, [value], deepcopy(value)])
+    copy = value.copy()
+    step = chance.choice([*value] if isinstance(value, dict) else range(len(value)))
+    if chance.random() < 0.05:
+        del copy[step]
+    else:
+        copy[step] = edited_somewhere(value[step], chance)
+    return copy
+
+
+def test_following_an_edits_path_finds_what_comparing_everything_does():
+    chance = random.Random(5)
+    originals = [parse(text).resources[0].data for text in (DEPLOYMENT, WITH_SIDECAR, manifest(1))]
+    originals += [{"": {"a.b": [{"name": 1, "x": 1}, {"name": "2", "x": 1}]}}, [{"name": "a", "x": [1, 2]}]]
+    for _ in range(1500):
+        new = old = chance.choice(originals)
+        for _ in range(chance.randint(1, 2)):
+            new = edited_somewhere(new, chance)
+        assert list(counterparts(old, new)) == list(keyed._walk(keyed.Counterparts("", (), (), old, new), False))

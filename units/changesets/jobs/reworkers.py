@@ -59,8 +59,7 @@ class FunctionRunner(_Reworker):
         super().__init__(run, parameters, subjects)
         self.proposed = {unit.pk: _as_proposed(unit, item) for unit, item in subjects}
         self.handler = FunctionsHandler(run, parameters, [*self.proposed.values()])
-        # It rules units out by their heads, and the triggers run once, when the item is made.
-        self.handler.ruled_out -= {unit.pk for unit, item in subjects if item}
+        # The triggers run once, when the item is made.
         self.handler.proposer.triggers = TriggersInForce(())
 
     def work(self, unit: Unit, item: Item | None) -> Reworked:

@@ -11,7 +11,9 @@ from functions.api import FunctionContext
 from functions.engine.executor import Outcome
 from functions.errors import EngineError
 from functions.model.config import Config
+from functions.model.projection import NO_RESOURCES, as_projected
 from functions.text.encoding import written_encoding
+from functions.toolchains.opentofu import OPENTOFU
 from functions.toolchains.stored import stored_config
 from units.functions.queries import pipeline_of, versions_in
 from units.models import Revision, RevisionSource, Run, RunResult, Unit
@@ -21,7 +23,6 @@ from units.policy.services.validations import Verdict, record_verdicts
 from units.runs.services.proposals import Proposal, Proposer, fill_result, write_proposals
 from units.runs.services.results import new_result
 from units.runs.services.runs import FunctionsParameters
-from units.search.queries.content import lacking_all
 from units.store.queries.projections import head_projections
 from units.store.queries.record_edits import RecordEdit, record_edits
 
@@ -53,21 +54,26 @@ class FunctionsHandler:
             num_filters=parameters["NumFilters"],
             stop_on_error=parameters["StopOnError"],
         )
-        clues = self.pipeline.clues()
-        self.ruled_out = lacking_all(units, clues) if clues else set()
-        self.projections = head_projections(unit for unit in units if unit.pk not in self.ruled_out)
+        self.names = run.function_names
+        self.clues = [*map(as_projected, self.pipeline.clues() or ())]
+        self.projections = head_projections(units)
         self._parsed: Config | None = None
 
-    def _parse(self, unit: Unit) -> Config:
+    def _is_ruled_out(self, unit: Unit, projection: str) -> bool:
+        """Whether its data holds none of the texts that the functions look for. HCL's data escapes some text."""
+        known = projection not in ("", NO_RESOURCES) and unit.toolchain != OPENTOFU.name
+        return known and bool(self.clues) and not any(clue in projection for clue in self.clues)
+
+    def _parse(self, unit: Unit, projection: str) -> Config:
         """Reuse the last parse if the text is the same. Units are sorted by slug, so identical clones are adjacent."""
-        last = self._parsed
-        if not (last and last.text == unit.head.text and last.toolchain.name == unit.toolchain):
-            self._parsed = last = stored_config(unit.toolchain, unit.head.text, self.projections.get(unit.pk, ""))
+        last, text = self._parsed, unit.head.text
+        if not (last and last.text == text and last.toolchain.name == unit.toolchain):
+            self._parsed = last = stored_config(unit.toolchain, text, projection)
         return last
 
-    def _run(self, unit: Unit, config: Config, context: FunctionContext) -> Outcome:
-        live_state = self.proposer.runner.live_states.get(str(unit.pk), "")
-        live_revision = partial(self.proposer.runner.live_revisions.of, str(unit.pk))
+    def _run(self, config: Config, context: FunctionContext) -> Outcome:
+        runner, unit_id = self.proposer.runner, context["UnitID"]
+        live_state, live_revision = runner.live_states.get(unit_id, ""), partial(runner.live_revisions.of, unit_id)
         return self.pipeline.run(config, context, live_state=live_state, live_revision=live_revision)
 
     @cached_property
@@ -77,22 +83,21 @@ class FunctionsHandler:
     def _labellers(self, unit: Unit, before: Config, after: Config) -> set[int]:
         edits = [each for each in self._record_edits[unit.pk] if each.user_id != self.run.user_id]
         texts = before.text, after.text
-        return labellers(
-            edits, self.contexts[unit.pk], *texts, lambda other: self._run(unit, before, other).config.text
-        )
+        return labellers(edits, self.contexts[unit.pk], *texts, lambda other: self._run(before, other).config.text)
 
     def _contributors(self, unit: Unit, before: Config, outcome: Outcome) -> set[int]:
         writers = {pk for step in outcome.mutators if step in self.versions for pk in self.versions[step].writers}
         return writers if outcome.reusable else writers | self._labellers(unit, before, outcome.config)
 
     def work(self, unit: Unit) -> UnitOutcome:
-        if unit.pk in self.ruled_out:
+        projection = self.projections.get(unit.pk, "")
+        if self._is_ruled_out(unit, projection):
             result = new_result(self.run, unit)
             result.found_nothing, result.idle_steps = True, [*range(len(self.invocations))]
             return UnitOutcome(result)
         try:
-            before = self._parse(unit)
-            outcome = self._run(unit, before, self.contexts[unit.pk])
+            before = self._parse(unit, projection)
+            outcome = self._run(before, self.contexts[unit.pk])
         except EngineError as error:
             return UnitOutcome(new_result(self.run, unit, [str(error)]))
         made = UnitOutcome(new_result(self.run, unit, outcome.errors))
@@ -106,9 +111,9 @@ class FunctionsHandler:
                 unit,
                 outcome.config,
                 source=RevisionSource.FUNCTION,
-                description=self.run.description or ", ".join(self.run.function_names),
+                description=self.run.description or ", ".join(self.names),
                 mutations=outcome.mutations,
-                details={"Functions": self.run.function_names},
+                details={"Functions": self.names},
                 contributors=self._contributors(unit, before, outcome),
             )
             made.proposal.verdicts = [(self.invocations[i], results) for i, results in made.checks_after.items()]

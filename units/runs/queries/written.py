@@ -13,6 +13,7 @@ from more_itertools import constrained_batches
 from functions.mutations.accumulate import accumulate
 from functions.text.diff import unified_diff
 from units.models import Revision, RunResult
+from units.models.errors import Damaged
 from units.models.sql import AmongIds
 
 
@@ -52,5 +53,8 @@ def load_changes(results: Iterable[RunResult]) -> list[RunResult]:
         loaded = wanted.only("text", "mutations").in_bulk()
         for key in keys:
             result, (base, *written) = pointing[key], (loaded[pk] for pk in ids[key])
-            describe_change(result, str(result.written_as), base.text, written)
+            try:
+                describe_change(result, str(result.written_as), base.text, written)
+            except Damaged as error:
+                result.warnings = [*result.warnings, f"The change cannot be shown. {error}"]
     return results

@@ -1,6 +1,6 @@
 """Searching the content of units, in their stored projections."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple, TypeVar
 from uuid import UUID
@@ -11,11 +11,10 @@ from more_itertools import chunked
 from functions.languages.where.clues import clues
 from functions.languages.where.content import Hit, content_finder
 from functions.languages.where.syntax import parse_where
-from functions.model.projection import NO_RESOURCES, ProjectedResource, as_projected, read_projection
+from functions.model.projection import ProjectedResource, as_projected, read_projection
 from functions.model.registry import ANY_TYPE
-from functions.toolchains.opentofu import OPENTOFU
 from functions.toolchains.table import get_toolchain
-from units.models import Projection, Unit
+from units.models import Unit
 from units.models.sql import AmongIds
 from units.store.queries.projections import CHUNK_UNITS, KEY, holds_any, read_each
 
@@ -60,10 +59,3 @@ class ContentSearch:
             for resource in read_projection(projection)
             if self.resource_type in ("", resource.type) and (hits := self.finder(resource, toolchain)) is not None
         ]
-
-
-def lacking_all(units: Sequence[Unit], texts: Sequence[str]) -> set[UUID]:
-    """The units in whose data none of the texts occurs. HCL is never among them, as its data escapes some text."""
-    plain = (unit.pk for unit in units if unit.toolchain != OPENTOFU.name)
-    rows = Projection.objects.filter(AmongIds("pk", plain), outdated=False).exclude(holds_any(map(as_projected, texts)))
-    return set(rows.exclude(resources=NO_RESOURCES).values_list("pk", flat=True))
