@@ -8,14 +8,21 @@ from pathlib import Path
 
 NOTICED_BYTES = 24 * 2**20
 SETTLING_SECONDS = 0.2
+KEPT_BYTES = 4 * 2**20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Only glibc has it.
+_libc = ctypes.CDLL(None)
+_is_glibc = hasattr(_libc, "malloc_trim")
 
 
 class MemoryReturner:
     """Costs a look at the process's size, unless that has changed much since memory was last returned."""
 
     def __init__(self) -> None:
+        if _is_glibc:
+            # Unless set, these grow with the largest block freed, until each thread's heap may keep 64 MB for good.
+            _libc.mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
+            _libc.mallopt(M_MMAP_THRESHOLD, KEPT_BYTES)
         self._settled = _resident_bytes()
         self._waiting = threading.Lock()
 
@@ -40,8 +47,8 @@ class MemoryReturner:
 
     def _give_back(self) -> None:
         gc.collect()
-        if _trim:
-            _trim(0)
+        if _is_glibc:
+            _libc.malloc_trim(0)
         self._settled = _resident_bytes()
 
 

@@ -125,8 +125,9 @@ def test_saves_that_a_trigger_adds_to_get_checkpoints_too(acme):
     assert {*BlameCheckpoint.objects.values_list("number", flat=True)} == {4, 8}
 
 
-def test_a_fleet_run_queues_no_checkpoints(acme, settings):
-    settings.HEDGEROW_INTERACTIVE_UNITS = 1
+@pytest.mark.parametrize("limit", ["HEDGEROW_INTERACTIVE_UNITS", "HEDGEROW_BATCH_BYTES"])
+def test_a_fleet_run_or_a_huge_unit_queues_no_checkpoints(acme, settings, limit):
+    setattr(settings, limit, 1)
     make_unit(acme.editor.actor, acme.space, "api")
     for count in (3, 4, 5):
         acme.editor.ok("POST", "runs", {"FunctionInvocations": [invocation("set-replicas", count)]})

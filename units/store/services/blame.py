@@ -33,10 +33,11 @@ def blame_revision(*, actor: Actor, revision: Revision) -> list[Attribution]:
 
 
 def queue_checkpoints_after(write: Write) -> None:
-    """Fleet runs queue none: parsing every unit's history would cost more than the runs, and few are ever blamed."""
+    """Fleet runs and huge units queue none: parsing their history would cost more than the writes did."""
     if len(write.revisions) > settings.HEDGEROW_INTERACTIVE_UNITS:
         return
-    due = {each.unit: each.size for each in write.revisions if each.number % _stride(each.size) == 0}
+    modest = (each for each in write.revisions if each.size <= settings.HEDGEROW_BATCH_BYTES)
+    due = {each.unit: each.size for each in modest if each.number % _stride(each.size) == 0}
     for space, units in map_reduce(due, lambda unit: unit.space).items():
         run = Run(
             organization_id=space.organization_id,
