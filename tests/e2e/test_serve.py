@@ -115,10 +115,14 @@ def test_commands_set_passwords(server):
 
 
 @needs_proc
+@pytest.mark.postgres
 def test_the_supervisor_holds_nothing_that_a_fork_could_share(server):
-    held = [str(each.readlink()) for each in Path(f"/proc/{server.process.pid}/fd").iterdir()]
+    folder = Path(f"/proc/{server.process.pid}")
+    held = [str(each.readlink()) for each in (folder / "fd").iterdir()]
     assert not [name for name in held if server.env["HEDGEROW_DATA_DIR"] in name]
-    assert len(list(Path(f"/proc/{server.process.pid}/task").iterdir())) == 1
+    [thread] = (folder / "task").iterdir()
+    lifelines = len((thread / "children").read_text().split())
+    assert sum(name.startswith("socket:") for name in held) == lifelines + 1  # and the listener
 
 
 @needs_proc
@@ -130,6 +134,7 @@ def test_each_child_shows_as_its_own_command(server):
     assert b"HEDGEROW_SERVED_AT=" not in Path(f"/proc/{sweeper}/environ").read_bytes()  # as it would be after an exec
 
 
+@pytest.mark.slow
 def test_a_database_that_cannot_be_opened_is_named(tmp_path):
     (tmp_path / "data" / "hedgerow.sqlite3").mkdir(parents=True)
     done = LiveServer(tmp_path, HEDGEROW_DATABASE_URL="", HEDGEROW_BROKER_URL="").manage("serve", "--port", "0")
