@@ -34,7 +34,7 @@ def unparsed_config(toolchain: Toolchain, text: str, projection: str) -> Config 
     if (
         not is_trusted(projection, text)
         or not _roots_are_resources(toolchain, text)
-        or most_nodes(projection) > LIMITS.nodes
+        or (len(projection) > LIMITS.nodes and most_nodes(projection) > LIMITS.nodes)
     ):
         return None
     check_text(text)
