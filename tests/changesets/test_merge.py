@@ -79,14 +79,14 @@ def test_what_happens_while_a_merge_is_queued_stops_all_of_it(acme, propose, rac
 
 
 def test_a_failure_part_way_leaves_nothing(acme, propose, monkeypatch, settings):
-    settings.HEDGEROW_BATCH_UNITS = 1
+    settings.HEDGEROW_BATCH_BYTES = 1
     proposed, write = propose("dev/api", "dev/web"), merge._write
     proposed.approve()
 
-    def fail_on_web(run, change_set, items, parts):
-        if items[0].slug == "web":
+    def fail_on_web(run, change_set, piece, parts):
+        if piece.pairs[0][1].slug == "web":
             raise Conflict("No.")
-        return write(run, change_set, items, parts)
+        return write(run, change_set, piece, parts)
 
     monkeypatch.setattr(merge, "_write", fail_on_web)
     assert proposed.run(f"{proposed}/merge", proposed.seen())["Status"] == "Failed"

@@ -290,7 +290,7 @@ def test_redaction_reaches_a_title(acme):
 
 
 def test_work_in_pieces_is_told_once(acme, settings, monkeypatch):
-    settings.HEDGEROW_BATCH_UNITS = 1
+    settings.HEDGEROW_BATCH_UNITS = settings.HEDGEROW_BATCH_BYTES = 1
     monkeypatch.setattr("units.search.services.bulk.CHUNK_UNITS", 1)
     require_approval(acme)
     news = Poller(acme.admin)

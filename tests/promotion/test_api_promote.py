@@ -123,7 +123,7 @@ def test_what_the_downstream_decided_stays_and_what_was_never_released_is_left_a
 
 
 def test_new_units_meet_the_clone_triggers_and_get_their_links(line, settings):
-    settings.HEDGEROW_BATCH_UNITS = 1  # so that the merge writes them apart
+    settings.HEDGEROW_BATCH_BYTES = 1  # so that the merge writes them apart
     prod = Space.objects.get(slug="prod")
     make_trigger(line.admin.actor, prod, "scale", "set-replicas", 7, event="PostClone")
     for slug, text in (("app", MANIFEST), ("namespace", NAMESPACE)):

@@ -161,7 +161,7 @@ def test_only_a_complete_preview_is_committed(fleet):
 @pytest.mark.parametrize(("failures", "status", "written"), [(1, "Succeeded", 3), (99, "Failed", 0)])
 def test_a_crash_in_a_later_chunk_undoes_the_earlier_ones(fleet, monkeypatch, settings, failures, status, written):
     run, write, crashes = preview(fleet), commit_work.write_proposals, []
-    settings.HEDGEROW_BATCH_UNITS = 1
+    settings.HEDGEROW_BATCH_BYTES = 1
 
     def crashing(**arguments):
         write(**arguments)

@@ -1,6 +1,6 @@
 """Writing many rows cheaply."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +20,7 @@ _AS_THEY_ARE = (
 )
 _COMPARABLE = (models.UUIDField, models.DateTimeField, models.IntegerField)  # equal values are stored alike
 Row = TypeVar("Row", bound=models.Model)
+Columns = Mapping[str, list[Any]]  # by field, each row's value as the database takes it
 
 
 class _Layout(NamedTuple):
@@ -57,7 +58,13 @@ def _layout(model: type[models.Model]) -> _Layout:
     return _Layout(defaults, makers, {field.name: field.attname for field in fields if field.is_relation})
 
 
-def insert_rows(rows: Sequence[models.Model]) -> None:
+def encode_columns(rows: Sequence[models.Model], but: Collection[str] = ()) -> Columns:
+    """Do ahead most of the work of `insert_rows`. Only the fields named in `but` may change afterwards."""
+    connection, fields = connections[DEFAULT_DB_ALIAS], rows[0]._meta.concrete_fields if rows else ()
+    return {field.name: _column(field, rows, connection) for field in fields if field.name not in but}
+
+
+def insert_rows(rows: Sequence[models.Model], encoded: Columns | None = None) -> None:
     """Insert rows of one model with a single statement. Keys that the database assigns are not read back.
 
     `bulk_create` compiles an SQL expression per value, which costs a fleet run about as much as parsing its units,
@@ -69,7 +76,8 @@ def insert_rows(rows: Sequence[models.Model]) -> None:
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
-    table, values = quote(meta.db_table), zip(*(_column(field, rows, connection) for field in fields), strict=True)
+    table, encoded = quote(meta.db_table), encoded or {}
+    values = zip(*(encoded.get(field.name) or _column(field, rows, connection) for field in fields), strict=True)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with connection.wrap_database_errors, cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as stream:

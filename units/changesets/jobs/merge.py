@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db import transaction
-from django.db.models import F, OuterRef, Subquery
+from django.db import DEFAULT_DB_ALIAS, transaction
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
-from more_itertools import chunked
+from more_itertools import chunked, flatten
 
 from units.access import audit
 from units.changesets.queries.sets import unit_of
@@ -34,38 +36,62 @@ from units.models import (
     Space,
     Unit,
 )
-from units.models.bulk import insert_rows, update_rows
+from units.models.bulk import Columns, encode_columns, insert_rows, new_row, update_rows
+from units.models.related import attach
 from units.models.sql import AmongIds
 from units.policy.queries.approvals import address_of
 from units.policy.services.reassessment import reassess, void_lapsed
 from units.policy.services.rule_matches import follow_approvals
-from units.queue.batches import group_units
 from units.queue.failures import gave_up, out_of_attempts
 from units.queue.leases import Lease
 from units.queue.services import begin_work, report_end
+from units.queue.staging import Basis, Group, Staging, basis_of_units, groups_of
 from units.runs.jobs.commit import CHUNK_UNITS, commit_proposals
-from units.runs.services.proposals import Proposal
+from units.runs.services.proposals import Proposal, stage_proposals
 from units.runs.services.results import count_results, new_result
 from units.store.queries.contributors import contributors
 from units.store.services.after_write import Write, follow
+from units.store.services.revisions import StagedRevisions
 
 TAKEN = "A unit with the name of a new one has just been created."
 _WRITTEN = (
     *("action", "base_number", "author", "encoding", "description", "contributors", "kind", "extra", "proposal"),
-    *("trigger_results", "passed", "group", "summary", "diff", "record"),
+    *("trigger_results", "passed", "group", "summary", "diff"),
 )
+_OF_UNIT = ("unit", "unit_key", "space", "slug", "toolchain", "target", "record")  # what `unit_of` reads
+
+
+class _Piece(NamedTuple):
+    """Some items with their units, and by the kind of run behind them, their proposals ready to be written."""
+
+    pairs: list[tuple[Item, Unit]]
+    by_kind: dict[str, tuple[list[tuple[Unit, Proposal]], StagedRevisions]]
 
 
 def merge_batch(lease: Lease, batch: Batch, parameters: MergeParameters) -> None:
     begin_work(lease, batch.run)
+    change_set = ChangeSet.objects.get(runs=batch.run)
+    new_units = Staging(partial(_new_units, change_set), lambda keys: [_new_items(change_set, keys)])
+    pieces = Staging(partial(_prepare, batch.run, change_set), partial(_basis, change_set))
+    groups = _groups(change_set)
+    if not out_of_attempts(batch):
+        new_units.stage(groups)
+        pieces.stage(groups)
     try:
-        _merge(lease, batch, ChangeSet.objects.get(runs=batch.run), parameters["Digest"])
+        _merge(lease, batch, change_set, parameters["Digest"], new_units, pieces)
     except DomainError as refusal:
         _refuse(lease, batch, refusal)
 
 
 @transaction.atomic
-def _merge(lease: Lease, batch: Batch, change_set: ChangeSet, digest: str) -> None:
+def _merge(
+    lease: Lease,
+    batch: Batch,
+    change_set: ChangeSet,
+    digest: str,
+    new_units: Staging[tuple[list[Unit], Columns]],
+    pieces: Staging[_Piece],
+) -> None:
     """Locks are taken in the order batch, spaces, units, change set, run. All is checked before anything is written."""
     lease.hold()
     run = batch.run
@@ -78,18 +104,20 @@ def _merge(lease: Lease, batch: Batch, change_set: ChangeSet, digest: str) -> No
     lock(change_set)
     require_merger(run.actor, change_set)
     parts = mergeable_parts(run.actor, change_set, digest)
-    queued = as_queued_items(change_set.items.all())
-    if sorted(each.id for each in queued) != keys:
+    groups = _groups(change_set)
+    if sorted(flatten(groups)) != keys:
         raise Conflict(CHANGED)
     now = timezone.now()
     ChangeSet.objects.filter(pk=change_set.pk).update(status=ChangeSetStatus.MERGED, merged_at=now, updated_at=now)
     # The new units come first, so that what a kind stores besides text can refer to any of them.
-    new = change_set.items.filter(unit=None).select_related("space").defer("diff", "text", "proposal")
-    with unique(TAKEN):
-        Unit.objects.bulk_create(map(unit_of, new.order_by("slug")))
-    new.update(unit=F("unit_key"))
-    for group in group_units(queued):
-        results = _write(run, change_set, _load(change_set, group), parts)
+    new = change_set.items.filter(unit=None)
+    if new.exists():
+        with unique(TAKEN):
+            for group in groups:
+                insert_rows(*new_units.take(group))
+        new.update(unit=F("unit_key"))
+    for group in groups:
+        results = _write(run, change_set, pieces.take(group), parts)
         insert_rows(results)
         count_results(run, results, gone=0)
     written = Unit.objects.filter(pk=OuterRef("unit_key")).values("head_revision")
@@ -98,17 +126,49 @@ def _merge(lease: Lease, batch: Batch, change_set: ChangeSet, digest: str) -> No
     lease.batch.delete()
 
 
-def _load(change_set: ChangeSet, keys: Sequence[str]) -> list[Item]:
-    """With no more than writing needs, since reading rows is a good part of a large merge."""
-    items = Item.objects.filter(AmongIds("unit_key", map(UUID, keys)), change_set=change_set)
+def _groups(change_set: ChangeSet) -> list[Group]:
+    return groups_of(as_queued_items(change_set.items.all()))
+
+
+def _items(change_set: ChangeSet, keys: Group) -> QuerySet[Item]:
+    return Item.objects.filter(AmongIds("unit_key", keys), change_set=change_set)
+
+
+def _new_items(change_set: ChangeSet, keys: Group) -> QuerySet[Item]:
+    return _items(change_set, keys).filter(unit=None).only(*_OF_UNIT)
+
+
+def _new_units(change_set: ChangeSet, keys: Group) -> tuple[list[Unit], Columns]:
+    items = list(_new_items(change_set, keys).order_by("slug"))
+    attach(items, "space")
+    units = [*map(unit_of, items)]
+    return units, encode_columns(units)
+
+
+def _basis(change_set: ChangeSet, keys: Group) -> Basis:
+    """Without an item's `unit`, which the merge itself fills in."""
+    return *basis_of_units(keys), _items(change_set, keys).values(*_WRITTEN, *_OF_UNIT[1:])
+
+
+def _prepare(run: Run, change_set: ChangeSet, keys: Group) -> _Piece:
+    """It loads no more than writing needs, since reading rows is a good part of a large merge."""
     of_unit = [f"unit__{each.name}" for each in Unit._meta.concrete_fields]
     of_head = [f"unit__head_revision__{name}" for name in ("number", "text", "encoding", "author")]
-    return list(items.select_related("unit__head_revision").only(*_WRITTEN, *of_unit, *of_head))
-
-
-def _write(run: Run, change_set: ChangeSet, items: Sequence[Item], parts: Sequence[Part]) -> list[RunResult]:
-    by_space = {part.space.pk: part for part in parts}
+    loaded = _items(change_set, keys).select_related("unit__head_revision")
+    items = list(loaded.only(*_WRITTEN, *_OF_UNIT, *of_unit, *of_head))
+    attach([item.unit for item in items if item.unit], "space")
+    attach([item for item in items if not item.unit], "space")
     pairs = [(item, unit_of(item)) for item in items]
+    by_kind = defaultdict(list)
+    for item, unit in pairs:
+        by_kind[item.kind].append((unit, _proposal(change_set, item)))
+        item.proposal = {}
+        unit._state.adding, unit._state.db = False, DEFAULT_DB_ALIAS  # A new one is stored before any piece is.
+    return _Piece(pairs, {kind: (each, stage_proposals(run, each)) for kind, each in by_kind.items()})
+
+
+def _write(run: Run, change_set: ChangeSet, piece: _Piece, parts: Sequence[Part]) -> list[RunResult]:
+    by_space, pairs = {part.space.pk: part for part in parts}, piece.pairs
     for _, unit in pairs:
         unit.space = by_space[unit.space_id].space
     returning = [unit for item, unit in pairs if item.action == ItemAction.CREATE and item.base_number]
@@ -117,11 +177,8 @@ def _write(run: Run, change_set: ChangeSet, items: Sequence[Item], parts: Sequen
         _mark(run.actor, change_set, returning, "undelete")
     kept = [(item, unit) for item, unit in pairs if item.action != ItemAction.DELETE]
     _annotate(run.actor, [(item, unit) for item, unit in kept if item.annotation_changes])
-    by_kind = defaultdict(list)
-    for item, unit in pairs:
-        by_kind[item.kind].append((unit, _proposal(change_set, item)))
-    for kind, proposals in by_kind.items():
-        commit_proposals(run, kind, proposals)
+    for kind, (proposals, staged) in piece.by_kind.items():
+        commit_proposals(run, kind, proposals, staged)
     if returning:
         void_lapsed(run.actor, Unit.objects.among(unit.pk for unit in returning))
     _approve(run.actor, kept, by_space)
@@ -188,7 +245,8 @@ def _approve(actor: Actor, written: Sequence[tuple[Item, Unit]], parts: dict[UUI
     given = set(Approval.stored.filter(AmongIds("revision", bases)).values_list("revision", "user"))
     insert_rows(
         [
-            Approval(
+            new_row(
+                Approval,
                 revision_id=unit.head.pk,
                 user_id=each.user_id,
                 comment=each.comment,

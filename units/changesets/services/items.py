@@ -20,18 +20,29 @@ from units.changesets.services.drafts import set_record
 from units.changesets.services.news import TOLD, announce_closed_gates, announce_deed, request_review
 from units.common.errors import Conflict, NotFound
 from units.models import Actor, AuditEvent, ChangeSet, Item, Organization, PastItem, Role, Space, Stance, Unit
-from units.models.bulk import insert_rows
+from units.models.bulk import Columns, insert_rows
 from units.models.sql import AmongIds, AmongTexts
 from units.policy.services.rule_matches import match_items
+
+SET_BY_PUTTING = (
+    *("id", "change_set", "slug", "target", "record", "digest", "triggers_digest"),
+    *("contributors", "author", "added_at", "changed_at"),
+)
 
 
 @transaction.atomic
 def put_items(
-    actor: Actor, change_set: ChangeSet, items: Sequence[Item], *, seen: Mapping[UUID, str] | None = None
+    actor: Actor,
+    change_set: ChangeSet,
+    items: Sequence[Item],
+    *,
+    seen: Mapping[UUID, str] | None = None,
+    encoded: Columns | None = None,
 ) -> None:
     """Store prepared items, all or none, each in place of any that its unit has. A changed one voids approvals.
 
     `seen` has, by `unit_key`, the digest of the item that was built on, or "" for none. Any other is a Conflict.
+    `encoded` has their columns, all but those `SET_BY_PUTTING`, if the caller has made them before its transaction.
     """
     spaces = {item.space_id: item.space for item in items}
     require_editor(actor, change_set, spaces.values())
@@ -56,7 +67,7 @@ def put_items(
     kept = {item.digest for item in items}
     retire(change_set.items.filter(AmongTexts("digest", {old.digest for old in earlier.values()} - kept)), now)
     change_set.items.filter(AmongIds("unit_key", earlier)).delete()
-    insert_rows(items)
+    insert_rows(items, encoded)
     entered = spaces.keys() - set(change_set.spaces.values_list("pk", flat=True))
     entered |= match_items(change_set, items)
     change_set.spaces.add(*spaces.values())

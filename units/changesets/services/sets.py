@@ -12,7 +12,7 @@ from units.access.queries.roles import require_in_organization
 from units.changesets.queries.gates import approvers_digest
 from units.changesets.queries.sets import get_change_set, spaces_open_to
 from units.changesets.services.drafts import Draft, add_carried, as_item
-from units.changesets.services.items import lock, lock_open, put_items, record
+from units.changesets.services.items import SET_BY_PUTTING, lock, lock_open, put_items, record
 from units.changesets.services.news import request_review
 from units.common import clean
 from units.common.errors import Conflict, Forbidden, Invalid
@@ -29,9 +29,12 @@ from units.models import (
     RunResult,
     Unit,
 )
+from units.models.bulk import Columns, encode_columns
 from units.models.related import attach
+from units.models.sql import AmongIds
 from units.policy.queries.context import context_digest
 from units.policy.queries.triggers import TriggersInForce
+from units.queue.staging import Group, Staging, basis_of_units
 from units.runs.services.changes import chosen_changes
 from units.runs.services.proposals import Proposal
 
@@ -54,6 +57,7 @@ def open_change_set(
     _require_some_editor(actor, organization)
     title, description = _title(title), clean.note(description, "Description")
     chosen = chosen_changes(actor, run, exclude, exclude_groups) if run else RunResult.objects.none()
+    pieces = _previewed(run, chosen) if run else ()
     with transaction.atomic(), gathered():
         Organization.objects.select_for_update(no_key=True).filter(pk=organization.pk).values("pk").get()
         last = organization.change_sets.aggregate(last=Max("number"))["last"] or 0
@@ -66,9 +70,9 @@ def open_change_set(
             **actor.as_fields(),
         )
         put_items(actor, change_set, items)
-        if run:
-            for chunk in _previewed(run, chosen):
-                put_items(actor, change_set, chunk)
+        for previewed, encoded in pieces:
+            add_carried(previewed)
+            put_items(actor, change_set, previewed, encoded=encoded)
         record(actor, change_set, "create")
     return change_set
 
@@ -138,20 +142,30 @@ def _store(actor: Actor, change_set: ChangeSet, verb: str, **values: str) -> Non
     record(actor, change_set, verb)
 
 
-def _previewed(preview: Run, results: QuerySet[RunResult]) -> Iterator[list[Item]]:
-    """The stored proposals as items, without running anything again. Units are taken in the order of their locks."""
-    for keys in chunked(list(results.order_by("unit").values_list("pk", flat=True)), CHUNK_ITEMS):
+def _previewed(preview: Run, results: QuerySet[RunResult]) -> Iterator[tuple[list[Item], Columns]]:
+    """Stage the stored proposals as items, to be taken in the transaction. Units come in the order of their locks."""
+
+    def of(unit_ids: Group) -> QuerySet[RunResult]:
         # A list of results leaves out the proposals, which would then be read one by one.
-        chunk = list(results.filter(pk__in=keys).select_related(None).defer(None).defer("outputs", "mutations"))
-        if any(result.hides_upstream for result in chunk):
-            raise Forbidden("This preview brings in an upstream that you cannot read.")
-        units = Unit.objects.among(each.unit_id for each in chunk).select_related("head_revision")
-        loaded = units.defer("head_revision__mutations").in_bulk()
-        attach(loaded.values(), "space")
-        in_force = TriggersInForce.on(loaded.values())
-        items = [_from_result(preview, result, loaded[result.unit_id], in_force) for result in chunk]
-        add_carried(items)
-        yield items
+        whole = results.filter(AmongIds("unit", unit_ids)).select_related(None).defer(None)
+        return whole.defer("outputs", "mutations")
+
+    groups = list(chunked(results.order_by("unit").values_list("unit", flat=True), CHUNK_ITEMS))
+    staging = Staging(lambda group: _as_items(preview, of(group)), lambda group: [*basis_of_units(group), of(group)])
+    staging.stage(groups)
+    return map(staging.take, groups)
+
+
+def _as_items(preview: Run, results: QuerySet[RunResult]) -> tuple[list[Item], Columns]:
+    """Nothing is run again."""
+    if any(result.hides_upstream for result in results):
+        raise Forbidden("This preview brings in an upstream that you cannot read.")
+    units = Unit.objects.among(each.unit_id for each in results).select_related("head_revision")
+    loaded = units.defer("head_revision__mutations").in_bulk()
+    attach(loaded.values(), "space")
+    in_force = TriggersInForce.on(loaded.values())
+    items = [_from_result(preview, result, loaded[result.unit_id], in_force) for result in results]
+    return items, encode_columns(items, but=SET_BY_PUTTING)
 
 
 def _from_result(preview: Run, result: RunResult, unit: Unit, in_force: TriggersInForce) -> Item:

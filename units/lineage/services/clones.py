@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import TypeVar
 from uuid import UUID, uuid4
 
@@ -47,8 +48,8 @@ from units.policy.queries.trigger_runner import Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
 from units.queue.whole import UNWATCHED, Watch
 from units.store.services.pipelines import NO_POLICY, set_upstream
-from units.store.services.revisions import Change, append_revisions
-from units.store.services.units import store_new_units
+from units.store.services.revisions import Change
+from units.store.services.units import StagedUnits
 
 SLUG_TAKEN = "A space named {} already exists."
 
@@ -74,7 +75,7 @@ def clone_unit(*, actor: Actor, unit: Unit, space: Space, slug: str) -> Unit:
     clones = prepare_clones(_sources(Unit.objects.filter(pk=unit.pk)), space, triggers_of=space, slug=slug)
     if not clones:
         raise NotFound("No such unit.")
-    return _store(actor, space, clones)[0]
+    return _store(actor, space, clones, _stage(actor, space, clones))[0]
 
 
 def clone_units(*, actor: Actor, source: Space, space: Space, watch: Watch = UNWATCHED) -> list[Unit]:
@@ -84,13 +85,14 @@ def clone_units(*, actor: Actor, source: Space, space: Space, watch: Watch = UNW
     """
     require_other_space(actor, source, space)
     clones = prepare_clones(_sources(Unit.objects.filter(space=source)), space, triggers_of=space, watch=watch)
+    staged = _stage(actor, space, clones)
     with watch.storing() as outcome:
         _require_rights(actor, source, space)  # again, since preparing can take minutes
         outcome["SpaceID"] = str(space.pk)
         if not space.upstream_id and role_in_space(actor=actor, space=space) == Role.ADMIN:
             with suppress(Invalid):  # `source` lies downstream of it
                 set_upstream(actor, space, source)
-        return _store(actor, space, clones)
+        return _store(actor, space, clones, staged)
 
 
 def clone_space(
@@ -105,6 +107,7 @@ def clone_space(
     """Make a space with the policy, rules, triggers and roles of `source`, and a clone of each of its units."""
     space = unsaved_space(actor, source, slug, display_name, labels)
     clones = prepare_clones(_sources(Unit.objects.filter(space=source)), space, triggers_of=source, watch=watch)
+    staged = _stage(actor, space, clones)
     with watch.storing() as outcome, unique(SLUG_TAKEN.format(slug)):
         require_in_organization(actor, source.organization, Role.ADMIN)  # again, since preparing can take minutes
         space.save(force_insert=True)
@@ -120,7 +123,7 @@ def clone_space(
             _copied(rule, space=space, matched=True) for rule in source.approval_rules.all()
         )
         audit.record(actor, "space.clone", space, Slug=slug)
-        _store(actor, space, clones)
+        _store(actor, space, clones, staged)
         outcome["SpaceID"] = str(space.pk)
     return space
 
@@ -224,7 +227,7 @@ def _first_change(source: Unit, config: Config, space: Space, slug: str) -> Chan
 
 
 def _follow_up(clone: Clone, event: str, outcome: Triggered) -> Change:
-    """The revision that clone triggers add. Its base is set once the revision before it has been written."""
+    """The revision that clone triggers add. Staging bases it on the revision before it."""
     return Change(
         unit=clone.unit,
         base=None,
@@ -238,13 +241,15 @@ def _follow_up(clone: Clone, event: str, outcome: Triggered) -> Change:
     )
 
 
+def _stage(actor: Actor, space: Space, clones: Sequence[Clone]) -> StagedUnits:
+    follow_ups = [[*filter(None, layer)] for layer in zip_longest(*(clone.follow_ups for clone in clones))]
+    return StagedUnits(actor, space, [clone.first for clone in clones], RevisionSource.CLONE, follow_ups)
+
+
 @transaction.atomic
 @gathered()
-def _store(actor: Actor, space: Space, clones: Sequence[Clone]) -> list[Unit]:
-    units = store_new_units(actor, space, [clone.first for clone in clones], RevisionSource.CLONE)
-    for position in range(max((len(clone.follow_ups) for clone in clones), default=0)):
-        changes = [replace(c, base=c.unit.head) for clone in clones for c in clone.follow_ups[position : position + 1]]
-        append_revisions(actor=actor, changes=changes, source=RevisionSource.TRIGGER)
+def _store(actor: Actor, space: Space, clones: Sequence[Clone], staged: StagedUnits) -> list[Unit]:
+    units = staged.store()
     copy_links(actor, space, {clone.source.pk: clone.unit for clone in clones})
     return units
 

@@ -4,7 +4,7 @@ A proposal is made outside any transaction and is plain data, so a dry run can s
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -30,7 +30,7 @@ from units.queue.kinds import Extras
 from units.runs.queries.written import describe_change
 from units.runs.services.grouping import group_of
 from units.store.queries.record_edits import record_edits
-from units.store.services.revisions import Change, append_revisions
+from units.store.services.revisions import Change, StagedRevisions, append_revisions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,13 +133,27 @@ class Proposer:
         proposal.trigger_results += mutated.findings + self.runner.validate(triggers, mutated.config, context)
 
 
-def write_proposals(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
+def stage_proposals(run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> StagedRevisions:
+    """For `write_proposals` by the run's actor, before its transaction. It takes the steps' mutations away."""
+    staged = StagedRevisions(run.actor, _layers(proposals), run, checked=True)
+    for _, proposal in proposals:
+        for step in proposal.steps:
+            step.mutations.clear()  # Thousands of proposals wait in memory, and these are most of each.
+    return staged
+
+
+def write_proposals(
+    *, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, Proposal]], staged: StagedRevisions | None = None
+) -> None:
     """Write the steps and the triggers' results, inside the caller's transaction, in a fixed number of queries.
 
     A result whose trigger or context has changed since is dropped: its gate is pending, and a check is queued.
     """
     changing = [(unit, proposal) for unit, proposal in proposals if proposal.steps]
-    append_steps(actor=actor, run=run, proposals=changing)
+    if staged:
+        staged.append()
+    else:
+        append_steps(actor=actor, run=run, proposals=changing)
     # The run's own checks saw the text before any trigger's follow-up.
     verdicts = [Verdict(Revision(id=p.steps[0].revision_id), *verdict) for _, p in changing for verdict in p.verdicts]
     record_verdicts(run=run, verdicts=verdicts)
@@ -168,13 +182,18 @@ def extras_of(proposals: Sequence[tuple[Unit, Proposal]]) -> Extras:
 
 def append_steps(*, actor: Actor, run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> None:
     """Append every first step, then every follow-up. The caller sees to the triggers' results."""
+    for source, changes in _layers(proposals):
+        append_revisions(actor=actor, changes=changes, source=source, run=run, checked=True)
+
+
+def _layers(proposals: Sequence[tuple[Unit, Proposal]]) -> Iterator[tuple[RevisionSource, list[Change]]]:
+    """Each is based on the heads that the units have when it is asked for."""
     rounds = defaultdict(list)
     for unit, proposal in proposals:
         for position, step in enumerate(proposal.steps):
             rounds[position, step.source].append((unit, step))
     for (_, source), steps in sorted(rounds.items()):
-        changes = [_change(unit, step) for unit, step in steps]
-        append_revisions(actor=actor, changes=changes, source=RevisionSource(source), run=run, checked=True)
+        yield RevisionSource(source), [_change(unit, step) for unit, step in steps]
 
 
 def fill_result(result: RunResult, unit: Unit, proposal: Proposal, before: Config | None = None) -> None:
@@ -228,7 +247,7 @@ def _change(unit: Unit, step: Step) -> Change:
         unit=unit,
         base=unit.head if unit.head_number else None,
         text=step.text,
-        encoding=step.encoding or unit.head.encoding,
+        encoding=step.encoding,
         mutations=step.mutations,
         description=step.description,
         details=step.details,

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from django.conf import settings
 from django.db import transaction
-from more_itertools import constrained_batches
 
 from functions.errors import EngineError, ParseError
 from functions.formats.text import TOOLCHAIN as TEXT
@@ -21,12 +19,13 @@ from units.common import clean
 from units.common.errors import Conflict, Invalid, StaleHead
 from units.events.outbox import gathered
 from units.models import Actor, RevisionSource, Role, Space, Unit
+from units.queue.staging import grouped
 from units.store.files.names import EXECUTABLE_ANNOTATION, PATH_ANNOTATION, default_path, free_slug, known_path
 from units.store.files.reading import file_text, parse_new_file, stated_for
 from units.store.files.upload import Upload
 from units.store.queries.edits import IMPORTED_PATH, ReplacedEdit, replaced_edits
-from units.store.services.revisions import Change, append_revisions, changes_nothing, parse_stored
-from units.store.services.units import store_new_units
+from units.store.services.revisions import Change, StagedRevisions, changes_nothing, parse_stored
+from units.store.services.units import StagedUnits
 
 
 class Status(StrEnum):
@@ -201,21 +200,21 @@ def _result(path: str, status: Status, unit: Unit, number: int, text: str, encod
     return FileResult(path, status, unit.slug, unit.toolchain, number, encoding, is_guess(text, encoding))
 
 
-@transaction.atomic
-@gathered()
 def _write(actor: Actor, space: Space, changes: Sequence[Change]) -> None:
     # Each list is in the order in which all writers take their locks.
     updates = sorted((change for change in changes if change.base), key=lambda change: change.unit.pk)
     new = sorted((change for change in changes if not change.base), key=lambda change: change.unit.slug)
-    try:
-        for batch in _batches(updates):
-            append_revisions(actor=actor, changes=batch, source=RevisionSource.EDIT)
-    except StaleHead as stale:
-        raise Conflict(f"{stale.head.unit.slug} changed meanwhile, so nothing was imported. Try again.") from stale
-    for batch in _batches(new):
-        store_new_units(actor, space, batch)
+    staged_updates = [StagedRevisions(actor, [(RevisionSource.EDIT, batch)]) for batch in _batches(updates)]
+    staged_new = [StagedUnits(actor, space, batch) for batch in _batches(new)]
+    with transaction.atomic(), gathered():
+        try:
+            for revisions in staged_updates:
+                revisions.append()
+        except StaleHead as stale:
+            raise Conflict(f"{stale.head.unit.slug} changed meanwhile, so nothing was imported. Try again.") from stale
+        for units in staged_new:
+            units.store()
 
 
 def _batches(changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
-    most_bytes, most_units = settings.HEDGEROW_BATCH_BYTES, settings.HEDGEROW_BATCH_UNITS
-    return constrained_batches(changes, most_bytes, most_units, get_len=lambda change: len(change.text), strict=False)
+    return grouped(changes, lambda change: len(change.text))

@@ -39,23 +39,28 @@ class _Keyframe(NamedTuple):
     frame: str
 
 
-def pack_revisions(revisions: Sequence[Revision]) -> None:
-    """Ready new revisions to be inserted. The caller holds their units' locks."""
+Keyframes = dict[UUID, _Keyframe]  # by unit
+
+
+def pack_revisions(revisions: Sequence[Revision], keyframes: Keyframes) -> None:
+    """Ready new revisions, oldest first, to be inserted while their units have these keyframes."""
     texts = [(revision.unit_id, revision.number, revision.text) for revision in revisions]
-    for revision, packed in zip(revisions, pack_texts(texts), strict=True):
+    for revision, packed in zip(revisions, _pack_in_turn(texts, dict(keyframes)), strict=True):
         revision.keyframe, revision.frame = packed
 
 
-def pack_texts(texts: Sequence[tuple[UUID, int, str]]) -> list[Packed]:
-    """Take the unit, number and text of revisions that follow their units' heads, oldest first."""
-    heads = Unit.objects.among(unit_id for unit_id, number, _ in texts if number > 1).order_by()
+def keyframes_for(revisions: Sequence[Revision]) -> Keyframes:
+    """Those of the heads that these new revisions follow. They stay as they are only under the units' locks."""
+    unit_ids = [revision.unit_id for revision in revisions if revision.number > 1]
+    if not unit_ids:
+        return {}
     keyframe = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_revision__keyframe"))
+    heads = Unit.objects.among(unit_ids).order_by()
     rows = heads.values_list("pk", "head_revision__keyframe", Subquery(keyframe.values(frame=Stored("text"))))
-    found = rows if any(number > 1 for _, number, _ in texts) else ()
-    return _pack_in_turn(texts, {unit_id: _Keyframe(number, frame) for unit_id, number, frame in found if frame})
+    return {unit_id: _Keyframe(number, frame) for unit_id, number, frame in rows if frame}
 
 
-def _pack_in_turn(texts: Sequence[tuple[UUID, int, str]], keyframes: dict[UUID, _Keyframe]) -> list[Packed]:
+def _pack_in_turn(texts: Sequence[tuple[UUID, int, str]], keyframes: Keyframes) -> list[Packed]:
     packed = []
     for unit_id, number, text in texts:
         packed.append(each := _pack(number, text.encode(), keyframes.get(unit_id)))
@@ -127,7 +132,7 @@ def pack_history() -> bool:
     return bool(revisions)
 
 
-def _keyframe_before(revisions: Sequence[Revision]) -> dict[UUID, _Keyframe]:
+def _keyframe_before(revisions: Sequence[Revision]) -> Keyframes:
     """Steps go unit by unit, so a step's first unit may have been begun by the step before."""
     if not revisions:
         return {}

@@ -1,7 +1,7 @@
 """Keeping each unit's projection in step with its head, and with its live revision."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 from django.db.models import F
@@ -16,14 +16,18 @@ REBUILD_SECONDS = 2  # in each sweep
 REBUILT_AT_ONCE = 2000
 
 
-def store(written: Iterable[tuple[Revision, str]]) -> None:
+def projected(written: Iterable[tuple[Revision, str]]) -> list[Projection]:
     """Take new revisions, oldest first, each with its projection, or "" if the writer had not parsed the text."""
     heads = {
         revision.unit_id: projection or project_text(revision.unit.toolchain, revision.text)
         for revision, projection in written
     }
-    Projection.objects.filter(AmongIds("pk", heads)).delete()
-    insert_rows([new_row(Projection, unit_id=pk, size=len(text), resources=text) for pk, text in heads.items()])
+    return [new_row(Projection, unit_id=pk, size=len(text), resources=text) for pk, text in heads.items()]
+
+
+def store(rows: Sequence[Projection]) -> None:
+    Projection.objects.filter(AmongIds("pk", (row.unit_id for row in rows))).delete()
+    insert_rows(rows)
 
 
 def rebuild_outdated() -> None:

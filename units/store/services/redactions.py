@@ -242,4 +242,4 @@ def _store(actor: Actor, row: models.Model, changes: dict[str, Any]) -> None:
         BlameCheckpoint.objects.filter(unit=row.unit_id).delete()
         if row.number == row.unit.head_number:
             row.text = changes["text"]
-            projections.store([(row, "")])
+            projections.store(projections.projected([(row, "")]))

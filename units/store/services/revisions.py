@@ -1,7 +1,7 @@
 """The one path by which a unit's text changes, and the edits by hand that use it."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from uuid import UUID
 
@@ -23,7 +23,7 @@ from units.common import clean
 from units.common.errors import Invalid, NotFound, StaleHead
 from units.models import Actor, AuditEvent, Ground, Revision, RevisionSource, Role, Run, Space, Unit
 from units.models.base import ordered_id
-from units.models.bulk import insert_rows, new_row
+from units.models.bulk import Columns, encode_columns, insert_rows, new_row
 from units.models.errors import Damaged
 from units.models.prepared import prepared
 from units.models.run import COMMIT_RUN
@@ -34,7 +34,7 @@ from units.store.queries.projections import projection_of
 from units.store.queries.revisions import get_revision
 from units.store.services import projections
 from units.store.services.after_write import Write, follow
-from units.store.services.packing import pack_revisions
+from units.store.services.packing import Keyframes, keyframes_for, pack_revisions
 
 _QUICKER_TO_PARSE = 8000  # bytes; below this, a parse costs less than the query for a projection
 
@@ -46,7 +46,7 @@ class Change:
     unit: Unit
     base: Revision | None
     text: str
-    encoding: str
+    encoding: str  # empty for the base's
     mutations: Sequence[ResourceMutation]
     description: str = ""
     projection: str = ""
@@ -75,30 +75,99 @@ def append_revisions(
     """
     if not changes:
         return []
-    if source != RevisionSource.TRIGGER and actor != Actor(ground=Ground.POLICY):
-        _require_editor(actor, changes)
-    _lock_and_check(changes)
-    saved = [_next_revision(actor, change, source, run) for change in changes]
-    revisions = [revision for revision, created in saved if created]
-    passed_on = {change.revision_id for change in changes if change.author_id}
-    _credit([revision for revision in revisions if revision.pk not in passed_on], source, run)
-    pack_revisions(revisions)
-    insert_rows(revisions)
-    projections.store(
-        (new, change.projection) for change, (new, created) in zip(changes, saved, strict=True) if created
-    )
-    now = timezone.now()
-    successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
-    Unit.objects.among(revision.unit_id for revision in revisions).update(
-        head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
-    )
-    writer = Actor(ground=Ground.TRIGGER) if source == RevisionSource.TRIGGER else actor
-    insert_rows([_audit_event(writer, revision) for revision in revisions])
-    for revision in revisions:
-        unit = revision.unit
-        unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
-    follow(Write(actor, revisions, checked))
-    return saved
+    layer = _Layer(actor, source, changes, run, checked)
+    layer.admit()
+    pack_revisions(layer.revisions, keyframes_for(layer.revisions))
+    layer.store()
+    return layer.saved
+
+
+class StagedRevisions:
+    """`append_revisions` in two steps, for a large write. The rows are made first, in memory and with no lock held.
+
+    Each of the `layers` is what one call would take. A later change of the same unit is based on the earlier one.
+    """
+
+    def __init__(
+        self,
+        actor: Actor,
+        layers: Iterable[tuple[RevisionSource, Sequence[Change]]],
+        run: Run | None = None,
+        checked: bool = False,
+    ) -> None:
+        self._layers: list[_Layer] = []
+        heads: dict[UUID, Revision] = {}
+        for source, changes in layers:
+            based = [replace(each, base=heads[each.unit.pk]) if each.unit.pk in heads else each for each in changes]
+            if based:
+                self._layers.append(layer := _Layer(actor, source, based, run, checked))
+                layer.encode()
+                heads.update((revision.unit_id, revision) for revision in layer.revisions)
+        self._revisions = [revision for layer in self._layers for revision in layer.revisions]
+        self._keyframes = keyframes_for(self._revisions)
+        pack_revisions(self._revisions, self._keyframes)
+
+    @transaction.atomic
+    def append(self) -> None:
+        """It checks and refuses as `append_revisions` does."""
+        for layer in self._layers:
+            layer.admit()
+            # A redaction can change a keyframe, and what was packed against the old one could never be read.
+            if layer is self._layers[0] and (keyframes := self._locked_keyframes()) != self._keyframes:
+                pack_revisions(self._revisions, keyframes)
+            layer.store()
+
+    def _locked_keyframes(self) -> Keyframes:
+        if others := {each.unit_id for each in self._revisions} - self._layers[0].bases.keys():
+            Unit.objects.among(others).lock()
+        return keyframes_for(self._revisions)
+
+
+class _Layer:
+    """The rows for one change each to some units. Making them reads nothing, so they hold while the bases do."""
+
+    def __init__(
+        self, actor: Actor, source: RevisionSource, changes: Sequence[Change], run: Run | None, checked: bool
+    ) -> None:
+        self.actor, self.source, self.run, self.checked = actor, source, run, checked
+        self.bases = {change.unit.pk: (change.unit, change.base.number if change.base else 0) for change in changes}
+        self.saved = [_next_revision(actor, change, source, run) for change in changes]
+        made = [(new, change) for change, (new, created) in zip(changes, self.saved, strict=True) if created]
+        self.revisions = [revision for revision, _ in made]
+        self.own = [revision for revision, change in made if not change.author_id]  # not only passed on
+        self.projections = projections.projected((revision, change.projection) for revision, change in made)
+        writer = Actor(ground=Ground.TRIGGER) if source == RevisionSource.TRIGGER else actor
+        self.events = [_audit_event(writer, revision) for revision in self.revisions]
+        self.revision_columns: Columns = {}
+        self.event_columns: Columns = {}
+
+    def encode(self) -> None:
+        self.revision_columns = encode_columns(self.revisions, but=("created_at", "contributions", "keyframe", "text"))
+        self.event_columns = encode_columns(self.events, but=("created_at",))
+        for revision in self.revisions:
+            del vars(revision)["mutations"]  # They are many times the size of their column, which a reader would load.
+
+    def admit(self) -> None:
+        if self.source != RevisionSource.TRIGGER and self.actor != Actor(ground=Ground.POLICY):
+            _require_editor(self.actor, [unit for unit, _ in self.bases.values()])
+        _lock_and_check(self.bases)
+
+    def store(self) -> None:
+        revisions, now = self.revisions, timezone.now()
+        _credit(self.own, self.source, self.run)
+        for revision, event in zip(revisions, self.events, strict=True):
+            revision.created_at = event.created_at = now
+        insert_rows(revisions, self.revision_columns)
+        projections.store(self.projections)
+        successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
+        Unit.objects.among(revision.unit_id for revision in revisions).update(
+            head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
+        )
+        insert_rows(self.events, self.event_columns)
+        for revision in revisions:
+            unit = revision.unit
+            unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
+        follow(Write(self.actor, revisions, self.checked))
 
 
 def save_text(
@@ -221,27 +290,28 @@ def _locked_heads(unit_ids: list[UUID]) -> QuerySet[Unit, tuple[UUID, int]]:
     return Unit.objects.undeleted().among(unit_ids).locking()
 
 
-def _require_editor(actor: Actor, changes: Sequence[Change]) -> None:
-    editable = set(_editable(actor, {change.unit.space_id for change in changes}))
-    for change in changes:
-        if change.unit.space_id not in editable:
-            require_in_space(actor, change.unit.space, Role.EDITOR)
+def _require_editor(actor: Actor, units: Sequence[Unit]) -> None:
+    editable = set(_editable(actor, {unit.space_id for unit in units}))
+    for unit in units:
+        if unit.space_id not in editable:
+            require_in_space(actor, unit.space, Role.EDITOR)
 
 
-def _lock_and_check(changes: Sequence[Change]) -> None:
+def _lock_and_check(bases: Mapping[UUID, tuple[Unit, int]]) -> None:
     # Lock the space of a new unit. Otherwise a trigger added at the same moment could miss it, and never check it.
-    if growing := {change.unit.space_id for change in changes if change.base is None}:
+    if growing := {unit.space_id for unit, number in bases.values() if not number}:
         Space.objects.filter(pk__in=growing).lock()
-    heads = dict(_locked_heads([change.unit.pk for change in changes]))
-    for change in changes:
-        if change.unit.pk not in heads:
+    heads = dict(_locked_heads(list(bases)))
+    for pk, (unit, number) in bases.items():
+        if (head := heads.get(pk)) is None:
             raise NotFound("No such unit.")
-        if heads[change.unit.pk] != (change.base.number if change.base else 0):
-            raise StaleHead(_current_head(change.unit))
+        if head != number:
+            raise StaleHead(_current_head(unit))
 
 
 def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Run | None) -> Saved:
-    if change.base and changes_nothing(change.base, change.text, change.encoding):
+    encoding = change.encoding or (change.base.encoding if change.base else "utf-8")
+    if change.base and changes_nothing(change.base, change.text, encoding):
         return Saved(change.base, created=False)
     revision = new_row(
         Revision,
@@ -250,7 +320,7 @@ def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Ru
         unit=change.unit,
         number=change.base.number + 1 if change.base else 1,
         text=change.text,
-        encoding=change.encoding,
+        encoding=encoding,
         size=len(change.text.encode()),
         content_hash=content_hash(change.text),
         redacted=REDACTED in change.text,

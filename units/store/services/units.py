@@ -1,6 +1,6 @@
 """Creating, changing, deleting and undeleting units. Their text is changed in `revisions`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -13,10 +13,12 @@ from units.common.clean import target_for
 from units.common.errors import Conflict, Invalid
 from units.common.records import naming, unique
 from units.models import Actor, RevisionSource, Role, Space, Unit
+from units.models.bulk import encode_columns, insert_rows
+from units.models.sql import AmongTexts
 from units.store.services import records
 from units.store.services.after_write import Write, follow
 from units.store.services.orphans import require_not_live
-from units.store.services.revisions import Change, append_revisions
+from units.store.services.revisions import Change, StagedRevisions
 
 MOST_UNITS_AT_ONCE = 1000
 
@@ -37,7 +39,7 @@ class NewUnit:
 
 def create_unit(*, actor: Actor, space: Space, new: NewUnit) -> Unit:
     require_in_space(actor, space, Role.EDITOR)
-    return store_new_units(actor, space, [_first_change(space, new)])[0]
+    return StagedUnits(actor, space, [_first_change(space, new)]).store()[0]
 
 
 def create_units(*, actor: Actor, space: Space, new: Sequence[NewUnit]) -> list[Unit]:
@@ -54,7 +56,7 @@ def create_units(*, actor: Actor, space: Space, new: Sequence[NewUnit]) -> list[
             raise
         if changes.setdefault(item.slug, change) is not change:
             raise Invalid(f"The slug {item.slug} is in the list twice.", field="Slug", index=index)
-    return store_new_units(actor, space, list(changes.values()))
+    return StagedUnits(actor, space, list(changes.values())).store()
 
 
 def update_unit(
@@ -118,17 +120,32 @@ def _first_change(space: Space, new: NewUnit) -> Change:
     )
 
 
-def store_new_units(
-    actor: Actor, space: Space, changes: Sequence[Change], source: RevisionSource = RevisionSource.CREATE
-) -> list[Unit]:
-    """Store the unsaved units of these changes, each with its first revision."""
-    units = [change.unit for change in changes]
-    with unique(f"A unit with one of these slugs has just been created in {space.slug}."):
-        taken = Unit.objects.undeleted().filter(space=space, slug__in=[unit.slug for unit in units])
-        if slugs := sorted(taken.values_list("slug", flat=True)):
-            more = f" and {len(slugs) - 10} more" if len(slugs) > 10 else ""
-            raise Conflict(f"Space {space.slug} already has a unit named {', '.join(slugs[:10])}{more}.")
+class StagedUnits:
+    """The unsaved units of these changes, each with its first revision. Their rows are made before the transaction."""
+
+    def __init__(
+        self,
+        actor: Actor,
+        space: Space,
+        changes: Sequence[Change],
+        source: RevisionSource = RevisionSource.CREATE,
+        follow_ups: Iterable[Sequence[Change]] = (),
+    ) -> None:
+        """Each of `follow_ups` is one further revision, by triggers, to some of the units."""
+        self._space, self._units = space, [change.unit for change in changes]
         # In slug order, so that two overlapping lists cannot deadlock on the unique index.
-        Unit.objects.bulk_create(sorted(units, key=lambda unit: unit.slug))
-        append_revisions(actor=actor, changes=changes, source=source)
-    return units
+        self._rows = sorted(self._units, key=lambda unit: unit.slug)
+        self._columns = encode_columns(self._rows)
+        layers = [(source, changes), *((RevisionSource.TRIGGER, each) for each in follow_ups)]
+        self._revisions = StagedRevisions(actor, layers)
+
+    def store(self) -> list[Unit]:
+        space = self._space
+        with unique(f"A unit with one of these slugs has just been created in {space.slug}."):
+            taken = Unit.objects.undeleted().filter(AmongTexts("slug", (unit.slug for unit in self._rows)), space=space)
+            if slugs := sorted(taken.values_list("slug", flat=True)):
+                more = f" and {len(slugs) - 10} more" if len(slugs) > 10 else ""
+                raise Conflict(f"Space {space.slug} already has a unit named {', '.join(slugs[:10])}{more}.")
+            insert_rows(self._rows, self._columns)
+            self._revisions.append()
+        return self._units

@@ -1,0 +1,86 @@
+"""Preparing a large write before its transaction, since on SQLite every other writer waits for that to end."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.models import QuerySet
+from more_itertools import constrained_batches
+
+from units.models import Revision, Space, Unit
+from units.models.sql import AmongIds
+from units.queue.batches import QueuedUnit
+from units.queue.failures import DATABASE_TROUBLE
+
+logger = logging.getLogger(__name__)
+
+GROUP_UNITS = 1000  # Each group costs some thirty queries under the lock.
+
+Piece = TypeVar("Piece")
+T = TypeVar("T")
+Group = Sequence[UUID]  # of units
+Basis = Iterable[QuerySet[Any, Any]]
+
+
+class Staging(Generic[Piece]):
+    """A piece of the write for each group of units. Pieces are only in memory, so nobody sees them, even after a crash.
+
+    `prepare` writes nothing, and `basis` selects every row that it reads. A piece is used only if those rows are the
+    same under the locks. Otherwise it is prepared again there, so staging never changes an outcome.
+    """
+
+    def __init__(self, prepare: Callable[[Group], Piece], basis: Callable[[Group], Basis]) -> None:
+        self._prepare, self._basis = prepare, basis
+        self._staged: dict[tuple[UUID, ...], tuple[int, Piece]] = {}
+
+    def stage(self, groups: Sequence[Group]) -> None:
+        """Call it before the transaction. It does nothing on PostgreSQL, which locks only the rows concerned."""
+        if connection.vendor != "sqlite":
+            return
+        room = settings.HEDGEROW_STAGED_BYTES
+        for group in groups:
+            rows = [*self._rows(group)]  # before the piece, so that a change between the two is noticed
+            room -= sum(len(value) for row in rows for value in row if isinstance(value, str))
+            if room < 0:
+                return
+            try:
+                self._staged[tuple(group)] = hash(frozenset(rows)), self._prepare(group)
+            except DATABASE_TROUBLE:
+                raise
+            except Exception as error:
+                # Nothing has been checked yet. The transaction refuses the write, or meets the same fault.
+                logger.info("Staging ended early (%s).", type(error).__name__)
+                return
+
+    def take(self, group: Group) -> Piece:
+        """Call it in the transaction, once for each group."""
+        staged = self._staged.get(tuple(group))
+        if staged and staged[0] == hash(frozenset(self._rows(group))):
+            return staged[1]
+        return self._prepare(group)
+
+    def _rows(self, group: Group) -> Iterator[tuple[Any, ...]]:
+        """As the database gives them. Decoding them would cost a good part of what staging saves."""
+        for rows in self._basis(group):
+            for chunk in rows.order_by().query.get_compiler(DEFAULT_DB_ALIAS).execute_sql(chunked_fetch=False):
+                yield from chunk
+
+
+def groups_of(units: Iterable[QueuedUnit]) -> list[Group]:
+    return [[unit.id for unit in group] for group in grouped(units, attrgetter("size"))]
+
+
+def grouped(things: Iterable[T], size: Callable[[T], int]) -> Iterator[Sequence[T]]:
+    """In groups that are small enough to be prepared at once."""
+    return constrained_batches(things, settings.HEDGEROW_BATCH_BYTES, GROUP_UNITS, get_len=size, strict=False)
+
+
+def basis_of_units(group: Group) -> Basis:
+    """The records, spaces and texts of those units that have a revision. Only a redaction changes an old text."""
+    units = Unit.objects.among(group).filter(head_number__gt=0)
+    redacted = Revision.objects.filter(AmongIds("unit", group), redacted=True)
+    return units, Space.objects.filter(pk__in=units.values("space")), redacted.values("pk", "content_hash")
