@@ -1,7 +1,7 @@
 """Queries that are built and compiled once, and then run with other values.
 
 Building a queryset and its SQL costs ten to fifty times what the database takes to find a row by its key. Only the
-SQL is kept, never a row, and nothing is prepared in the database, so a pooler is free to swap connections.
+SQL is kept, never a row. PostgreSQL also keeps the plans of small queries, unless a pooler stands before it.
 """
 
 import functools
@@ -31,6 +31,8 @@ Row = TypeVar("Row")
 _MARK = "5afe" * 6  # begins each stand-in that is not a number
 _LARGEST_INT = 2**31 - 1
 _SHAPES_KEPT = 64  # for each query
+# A kept plan may date from when a table was far smaller. With more IDs than this, that could cost more than planning.
+_FEW_IDS = 25
 
 
 def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
@@ -128,10 +130,16 @@ class _Statement:
             self.sql = ""
             return
         wanted = [_as_parameter(each, compiler.connection) for each in stand_ins]
-        self.parameters = list(parameters)
-        self.places = [(place, wanted.index(each)) for place, each in enumerate(parameters) if each in wanted]
         if any(_MARK in str(each).replace("-", "") for each in parameters if each not in wanted):
             raise TypeError("A prepared query must pass its arguments on unchanged, and lists only to AmongIds.")
+        if compiler.connection.vendor == "postgresql":
+            # Constants go into the text, where a kept plan can use them and the server can tell their types.
+            literal = compiler.connection.ops.compose_sql
+            marks = ("%s" if each in wanted else literal("%s", [each]).replace("%", "%%") for each in parameters)
+            self.sql = self.sql.replace("%%", "%%%%") % tuple(marks)
+            parameters = [each for each in parameters if each in wanted]
+        self.parameters = list(parameters)
+        self.places = [(place, wanted.index(each)) for place, each in enumerate(parameters) if each in wanted]
         columns = [column for column, *_ in compiler.select[: compiler.col_count]]
         self.converters = list(compiler.get_converters(columns).items())
         self.make = _row_maker(queryset, compiler)
@@ -142,7 +150,9 @@ class _Statement:
         parameters, given = self.parameters.copy(), [_as_parameter(each, connection) for each in values]
         for place, index in self.places:
             parameters[place] = given[index]
-        with connection.cursor() as cursor:
+        is_small = all(len(each) <= _FEW_IDS for each in values if isinstance(each, list | set))
+        keeps_plan = is_small and connection.vendor == "postgresql"
+        with connection.plan_keeping_cursor() if keeps_plan else connection.cursor() as cursor:
             cursor.execute(self.sql, parameters)
             rows = [list(row) for row in cursor.fetchall()]
         for row in rows:

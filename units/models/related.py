@@ -1,9 +1,11 @@
 """Reading the few rows that many rows point to."""
 
 from collections.abc import Collection, Iterable
+from operator import attrgetter
 from typing import Any
 
 from django.db import models
+from more_itertools import map_reduce
 
 
 def attach(rows: Collection[models.Model], *names: str) -> None:
@@ -16,8 +18,10 @@ def attach(rows: Collection[models.Model], *names: str) -> None:
             field.set_cached_value(row, found.get(key))
 
 
-def keep_prefetched(row: Any, name: str, found: Iterable[models.Model]) -> None:
-    """Have `row.NAME.all()` give these without a query, as after `prefetch_related`."""
-    rows = getattr(row, name).get_queryset()
-    rows._result_cache, rows._prefetch_done = list(found), True
-    vars(row).setdefault("_prefetched_objects_cache", {})[name] = rows
+def keep_prefetched(rows: Iterable[Any], name: str, found: Iterable[models.Model], *, by: str) -> None:
+    """As `prefetch_related(name)`, for related rows that are at hand. `by` is their column that names one of `rows`."""
+    shares = map_reduce(found, attrgetter(by))
+    for row in rows:
+        related = getattr(row, name).get_queryset()
+        related._result_cache, related._prefetch_done = shares.get(row.pk, []), True
+        vars(row).setdefault("_prefetched_objects_cache", {})[name] = related

@@ -1,6 +1,6 @@
 """The query parameters and body fields that select units."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -66,8 +66,15 @@ def faults_in_query() -> Iterator[None]:
         raise
 
 
-def selected_page(view: Scoped, request: Request, units: QuerySet[Unit], shape: type[Shape], *order: str) -> Response:
+def selected_page(
+    view: Scoped,
+    request: Request,
+    units: QuerySet[Unit],
+    shape: type[Shape],
+    *order: str,
+    prepare: Callable[[list[Unit]], object] | None = None,
+) -> Response:
     with faults_in_query():
         selection = take_selection(view, view.query)
         search, units = selection.content_search(), selection.on_records(units, view.actor)
-    return page(request, view.query, units, shape, *order, first=search.first if search else None)
+    return page(request, view.query, units, shape, *order, prepare=prepare, first=search.first if search else None)

@@ -104,7 +104,7 @@ def _base_number(request: Request, unit: models.Unit) -> int | None:
 
 def _saved_response(unit: models.Unit, saved: Saved) -> Response:
     unit.head_revision, unit.head_number = saved.revision, saved.revision.number
-    keep_approvals(saved.revision, any_given=not saved.created)
+    keep_approvals([saved.revision], [] if saved.created else [saved.revision.pk])
     reply = {**WrittenUnit(unit).data, "RevisionNum": saved.revision.number, "Changed": saved.created}
     return Response(reply, headers=_etag(saved.revision))
 

@@ -1,5 +1,7 @@
 """Units as records. Their text and its history are in `revisions`."""
 
+from functools import partial
+
 from django.db import transaction
 from django.urls import path
 from drf_spectacular.utils import PolymorphicProxySerializer
@@ -23,7 +25,7 @@ from units.common.sorting import RECORD_SORTS, UNIT_SORTS, is_by_time
 from units.delivery.services.targets import update_unit_and_target
 from units.lineage.services.adoptions import set_unit_upstream
 from units.search.queries.folders import path_of
-from units.store.queries.units import get_unit, list_units
+from units.store.queries.units import bare_units, complete_units, get_unit, list_units
 from units.store.services import units
 
 
@@ -98,9 +100,9 @@ class OrganizationUnits(Scoped):
 class Units(Scoped):
     @operation("listUnits", query=UnitsQuery, reply=page_of(Unit))
     def get(self, request: Request) -> Response:
-        deleted = self.query["deleted"]
-        rows = list_units(actor=self.actor, organization=self.organization, space=self.space, deleted=deleted)
-        return selected_page(self, request, rows, Unit, *RECORD_SORTS[self.query["sort"]])
+        rows = bare_units(self.space.pk, deleted=self.query["deleted"])
+        complete = partial(complete_units, actor=self.actor, space=self.space)
+        return selected_page(self, request, rows, Unit, *RECORD_SORTS[self.query["sort"]], prepare=complete)
 
     @operation(
         "createUnits",

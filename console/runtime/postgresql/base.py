@@ -1,12 +1,14 @@
 """Django's PostgreSQL backend, with no state that outlasts a transaction.
 
-A pooler in transaction mode, such as PgBouncer, may hand each transaction to another server connection.
+A pooler in transaction mode, such as PgBouncer, may hand each transaction to another server connection. Only where the
+server answers by itself does a connection keep something: the plans of small prepared queries.
 """
 
 import pickle
 import tempfile
-from typing import Any
+from typing import Any, Self
 
+import psycopg
 from django.conf import settings
 from django.db import transaction
 from django.db.backends.postgresql import base
@@ -16,7 +18,36 @@ from console.runtime.postgresql import IDLE_MILLISECONDS
 SPOOL_IN_MEMORY = 4 * 2**20
 
 
+class PlanKeepingCursor(psycopg.Cursor[Any]):
+    """Has the server prepare each statement, and reuses it."""
+
+    def execute(self, *args: Any, **options: Any) -> Self:
+        # Left on, psycopg would remember the text of all other statements too, with the config text in them.
+        self.connection.prepare_threshold = 0
+        try:
+            return super().execute(*args, **options)
+        finally:
+            self.connection.prepare_threshold = None
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    _is_direct = False
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # A pooler greets its client with a process ID of its own making, since it has no one process to name.
+        sql = "SELECT set_config('plan_cache_mode', 'force_generic_plan', false) WHERE pg_backend_pid() = %s"
+        with self.wrap_database_errors:
+            self._is_direct = bool(self.connection.execute(sql, [self.connection.info.backend_pid]).fetchall())
+
+    def plan_keeping_cursor(self) -> Any:
+        """For `units.models.prepared`. Planning a small query takes several times as long as running it."""
+        cursor: Any = self.cursor()
+        if self._is_direct:
+            cursor.cursor.close()
+            cursor.cursor = PlanKeepingCursor(self.connection)
+        return cursor
+
     def chunked_cursor(self) -> Any:
         """For `QuerySet.iterator`. Outside a transaction, Django would leave a cursor open on the server connection."""
         return super().chunked_cursor() if self.in_atomic_block else SpooledCursor(self)

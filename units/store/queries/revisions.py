@@ -1,5 +1,6 @@
 """Reading revisions."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -10,6 +11,7 @@ from units.common.lookup import find_by
 from units.models import Actor, Approval, Revision, Role, Space, Unit
 from units.models.prepared import prepared
 from units.models.related import keep_prefetched
+from units.models.sql import AmongIds
 from units.models.trigger_set import checks_with_entries
 
 
@@ -34,7 +36,7 @@ def revision_of_open_unit(*, unit: Unit, number: int) -> Revision:
     """As `get_revision`, for a caller that has just had the unit from `get_unit`, which checked the actor's role."""
     revision = find_by(_revision, "revision", unit.pk, number)
     revision.unit = unit
-    keep_approvals(revision, any_given=vars(revision).pop("has_approvals"))
+    keep_approvals([revision], [revision.pk] if vars(revision).pop("has_approvals") else [])
     return revision
 
 
@@ -43,8 +45,9 @@ def has_approvals(revision_field: str) -> Exists:
     return Exists(Approval.stored.filter(revision=OuterRef(revision_field)))
 
 
-def keep_approvals(revision: Revision, *, any_given: bool) -> None:
-    keep_prefetched(revision, "approvals", _approvals(revision.pk) if any_given else ())
+def keep_approvals(revisions: Sequence[Revision], approved: list[UUID]) -> None:
+    """Prefetch the approvals that count. Only the revisions in `approved` can have any."""
+    keep_prefetched(revisions, "approvals", _approvals(approved) if approved else (), by="revision_id")
 
 
 @prepared
@@ -54,5 +57,5 @@ def _revision(unit_id: UUID, number: int) -> QuerySet[Revision]:
 
 
 @prepared
-def _approvals(revision_id: UUID) -> QuerySet[Approval]:
-    return Approval.objects.filter(revision=revision_id)
+def _approvals(revision_ids: list[UUID]) -> QuerySet[Approval]:
+    return Approval.objects.filter(AmongIds("revision", revision_ids))

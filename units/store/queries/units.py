@@ -1,5 +1,6 @@
 """Reading units."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -12,7 +13,7 @@ from units.models.held_role import HeldRole
 from units.models.prepared import prepared
 from units.models.related import keep_prefetched
 from units.models.role import MEMBER_ROLES
-from units.models.sql import Unindexed
+from units.models.sql import AmongIds, Unindexed
 from units.store.queries.revisions import has_approvals, keep_approvals
 from units.store.queries.upstreams import with_upstream
 
@@ -58,14 +59,33 @@ def get_unit(*, actor: Actor, space: Space, slug: str, deleted: bool = False) ->
 def unit_in_open_space(*, actor: Actor, space: Space, slug: str) -> Unit:
     """As `get_unit`, for a caller that has just had the space from `get_space`, which checked the actor's role."""
     unit = find_by(_unit, "unit", space.pk, slug)
-    unit.space, loaded = space, vars(unit)
-    keep_prefetched(unit, "conflicts", _conflicts(unit.pk) if loaded.pop("has_conflicts") else ())
-    keep_approvals(unit.head, any_given=loaded.pop("has_approvals"))
-    upstreams = _readable_unit(actor, unit.upstream_id) if unit.upstream_id else []
-    loaded["reads_upstream"] = bool(upstreams)
-    if upstreams:
-        unit.upstream = upstreams[0]
+    complete_units([unit], actor=actor, space=space)
     return unit
+
+
+def bare_units(space_id: UUID, *, deleted: bool = False) -> QuerySet[Unit]:
+    """For a space from `get_space`. Once read and passed to `complete_units`, they are as those of `list_units`."""
+    conflicts = UpgradeConflict.objects.filter(unit=OuterRef("pk"))
+    return (
+        Unit.objects.filter(space=space_id, deleted_at__isnull=not deleted)
+        .select_related("head_revision__author", "target")
+        .defer("head_revision__text", "head_revision__mutations")
+        .annotate(has_conflicts=Exists(conflicts), has_approvals=has_approvals("head_revision"))
+    )
+
+
+def complete_units(units: Sequence[Unit], *, actor: Actor, space: Space) -> None:
+    """Load conflicts, approvals and upstreams, each with one query if any of the units has some."""
+    conflicted = [unit.pk for unit in units if vars(unit).pop("has_conflicts")]
+    keep_prefetched(units, "conflicts", _conflicts(conflicted) if conflicted else (), by="unit_id")
+    keep_approvals([unit.head for unit in units], [unit.head.pk for unit in units if vars(unit).pop("has_approvals")])
+    upstream_ids = {unit.upstream_id for unit in units if unit.upstream_id}
+    upstreams = {each.pk: each for each in _readable_units(actor, upstream_ids)} if upstream_ids else {}
+    for unit in units:
+        unit.space = space
+        vars(unit)["reads_upstream"] = unit.upstream_id in upstreams
+        if unit.upstream_id in upstreams:
+            unit.upstream = upstreams[unit.upstream_id]
 
 
 def get_deleted_unit(*, actor: Actor, space: Space, unit_id: UUID | str) -> Unit:
@@ -75,22 +95,16 @@ def get_deleted_unit(*, actor: Actor, space: Space, unit_id: UUID | str) -> Unit
 
 @prepared
 def _unit(space_id: UUID, slug: str) -> QuerySet[Unit]:
-    conflicts = UpgradeConflict.objects.filter(unit=OuterRef("pk"))
-    return (
-        Unit.objects.filter(space=space_id, slug=slug, deleted_at=None)
-        .select_related("head_revision__author", "target")
-        .defer("head_revision__text", "head_revision__mutations")
-        .annotate(has_conflicts=Exists(conflicts), has_approvals=has_approvals("head_revision"))
-    )
+    return bare_units(space_id).filter(slug=slug)
 
 
 @prepared
-def _conflicts(unit_id: UUID) -> QuerySet[UpgradeConflict]:
-    return UpgradeConflict.objects.filter(unit=unit_id)
+def _conflicts(unit_ids: list[UUID]) -> QuerySet[UpgradeConflict]:
+    return UpgradeConflict.objects.filter(AmongIds("unit", unit_ids))
 
 
 @prepared
-def _readable_unit(actor: Actor, unit_id: UUID) -> QuerySet[Unit]:
+def _readable_units(actor: Actor, unit_ids: set[UUID]) -> QuerySet[Unit]:
     held = HeldRole(user=actor.user_id, organization="space__organization", space="space", token=actor.token)
-    units = Unit.objects.undeleted().filter(pk=unit_id).alias(held=held)
+    units = Unit.objects.undeleted().among(unit_ids).alias(held=held)
     return units.filter(Q(held__in=MEMBER_ROLES)).select_related("space")
