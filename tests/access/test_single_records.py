@@ -182,3 +182,34 @@ def test_a_prepared_query_is_built_once_for_each_shape(world):
 def test_a_query_that_would_give_other_rows_cannot_be_prepared(db, build, argument):
     with pytest.raises(TypeError, match="prepared query"):
         prepared(build)(argument)
+
+
+def test_a_page_of_a_space_gives_each_unit_its_own_details(world):
+    dev, test, prod = chain_of_clones(world)
+    for slug, upstream in [("plain", None), ("from-prod", prod)]:
+        Unit.objects.filter(pk=make_unit(world.admin, test.space, slug).pk).update(upstream=upstream)
+    world.override(world.viewer, Role.NONE, dev.space)
+    viewer = Api(world.viewer)
+    page = viewer.ok("GET", "spaces/test/units")["Results"]
+    assert page == [each for each in viewer.ok("GET", "units")["Results"] if each["Space"] == "test"]
+    assert [(each["Upstream"], len(each["Conflicts"]), each["ApprovedBy"]) for each in page] == [
+        (prod.full_name, 0, []),
+        (None, 0, []),
+        (None, 1, ["approver"]),
+    ]
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite's module keeps its statements by itself")
+def test_postgresql_keeps_the_plans_of_small_queries_only(world):
+    @prepared
+    def marked(ids):
+        return Unit.objects.among(ids).exclude(slug="100%s 'kept'").values_list("created_at", flat=True)
+
+    def uses():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT generic_plans FROM pg_prepared_statements WHERE statement LIKE '%kept%'")
+            return cursor.fetchall()
+
+    for ids in ([world.unit.pk], [world.unit.pk, uuid4()], [world.unit.pk, *(uuid4() for _ in range(100))]):
+        assert marked(ids) == [world.unit.created_at]
+    assert uses() == [(2,)]
