@@ -12,7 +12,7 @@ from console.api.store import revisions as revision_shapes
 from console.api.store import spaces as space_shapes
 from console.api.store import units as unit_shapes
 from console.common.scope import Scope
-from tests.factories import make_org, make_space, make_unit, make_user
+from tests.factories import invocation, make_org, make_space, make_unit, make_user
 from tests.support.api import Api
 from units.access.queries.organizations import get_organization, list_organizations
 from units.access.queries.roles import role_in_organization, role_in_space
@@ -122,7 +122,7 @@ def test_look_ups_agree_with_the_lists(world, seed):
             if row:
                 assert space_shapes.Space(scope.space).data == space_shapes.Space(space).data
                 assert unit_shapes.Unit(scope.unit).data == unit_shapes.Unit(row).data
-                revision = list_revisions(actor=actor, unit=row, with_text=True).get()
+                revision = list_revisions(actor=actor, unit=row).get()
                 assert revision_shapes.Revision(scope.revision).data == revision_shapes.Revision(revision).data
     assert outcomes == {None, (False, False), (True, False), (True, True)}
 
@@ -200,6 +200,7 @@ def test_a_page_of_a_space_gives_each_unit_its_own_details(world):
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite's module keeps its statements by itself")
+@pytest.mark.postgres
 def test_postgresql_keeps_the_plans_of_small_queries_only(world):
     @prepared
     def marked(ids):
@@ -213,3 +214,24 @@ def test_postgresql_keeps_the_plans_of_small_queries_only(world):
     for ids in ([world.unit.pk], [world.unit.pk, uuid4()], [world.unit.pk, *(uuid4() for _ in range(100))]):
         assert marked(ids) == [world.unit.created_at]
     assert uses() == [(2,)]
+
+
+@pytest.mark.postgres
+def test_a_page_of_history_gives_each_revision_its_own_findings(world):
+    admin, unit = Api(world.admin), f"spaces/{world.space.slug}/units/{world.unit.slug}"
+    for slug, rule in [("always", "true"), ("small", "r.spec.replicas < 5")]:
+        check = {"FunctionName": "cel-validate", "Arguments": [{"Value": rule}]}
+        trigger = {"Slug": slug, "Event": "Mutation", "ToolchainType": world.unit.toolchain, **check}
+        admin.ok("POST", f"spaces/{world.space.slug}/triggers", trigger)
+    for replicas in (7, 3):
+        admin.carry_out("runs", {"FunctionInvocations": [invocation("set-replicas", replicas)]})
+    admin.carry_out("runs", {"FunctionInvocations": [invocation("cel-validate", "true")]})
+    Api(world.approver).ok("POST", f"{unit}/revisions/3/approvals", {})
+    page = admin.ok("GET", f"{unit}/revisions")["Results"]
+    listed = list_revisions(actor=world.admin, unit=world.unit)
+    assert page == revision_shapes.RevisionSummary(listed, many=True).data
+    assert [[found["Passed"] for found in each["ValidationResults"]] for each in page[:2]] == [
+        [True] * 3,
+        [True, False],
+    ]
+    assert page[0]["ApprovedBy"] == ["approver"]

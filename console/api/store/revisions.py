@@ -20,7 +20,7 @@ from functions.text import encoding
 from functions.text.diff import unified_diff
 from units import models
 from units.common import clean
-from units.store.queries.revisions import get_revision, keep_approvals, list_revisions
+from units.store.queries.revisions import bare_revisions, complete_revisions, get_revision, keep_approvals
 from units.store.services.revisions import Saved, restore_revision, save_text
 
 IF_MATCH = 'The `ETag` of the head that the change is based on, such as `"3"`; or `*` for whatever the head is.'
@@ -163,12 +163,14 @@ class Revisions(Scoped):
     @operation("listRevisions", query=PageQuery, reply=page_of(RevisionSummary))
     def get(self, request: Request) -> Response:
         """Newest first, without text and mutations."""
-        return page(request, self.query, list_revisions(actor=self.actor, unit=self.unit), RevisionSummary, "-number")
+        rows = bare_revisions(self.unit)
+        return page(request, self.query, rows, RevisionSummary, "-number", prepare=complete_revisions)
 
 
 class OneRevision(Scoped):
     @operation("getRevision", reply=Revision)
     def get(self, request: Request) -> Response:
+        complete_revisions([self.revision])
         return Response(Revision(self.revision).data)
 
 

@@ -21,12 +21,13 @@ SPOOL_IN_MEMORY = 4 * 2**20
 class PlanKeepingCursor(psycopg.Cursor[Any]):
     """Has the server prepare each statement, and reuses it."""
 
-    def execute(self, *args: Any, **options: Any) -> Self:
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Self:
         # Left on, psycopg would remember the text of all other statements too, with the config text in them.
         self.connection.prepare_threshold = 0
         try:
-            return super().execute(*args, **options)
+            return super().execute(query, params, **options)
         finally:
+            self._query = self._convert_query(query, params)  # Django's log of queries reads this.
             self.connection.prepare_threshold = None
 
 
