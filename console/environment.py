@@ -191,7 +191,7 @@ def database(folder: Path) -> dict[str, Any]:
     url = text("DATABASE_URL")
     if not url:
         return {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "console.runtime.sqlite",
             "NAME": folder / "hedgerow.sqlite3",
             "CONN_MAX_AGE": None,
             "OPTIONS": {

@@ -1,0 +1,51 @@
+"""Django's SQLite backend, in which waiting writers get their turn.
+
+SQLite's own wait tries ever more rarely, in the end ten times a second. So whoever has waited longest is least likely
+to hit the gap between two workers' transactions. Here that wait is short, and begins again until the timeout.
+"""
+
+import sqlite3
+import time
+from typing import Any
+
+from django.db.backends.sqlite3 import base
+
+ROUND_MILLISECONDS = 18  # SQLite tries again after 1, 2, 5 and 10
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: Any) -> Any:
+        connection = super().get_new_connection(conn_params)
+        connection.execute(f"PRAGMA busy_timeout = {ROUND_MILLISECONDS}")
+        return connection
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        cursor = self.connection.cursor(factory=_PatientCursor)
+        cursor.timeout = self.settings_dict["OPTIONS"]["timeout"]
+        return cursor
+
+
+class _PatientCursor(base.SQLiteCursorWrapper):
+    timeout: float
+
+    def execute(self, query: str, params: Any = None) -> Any:
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                return super().execute(query, params)
+            except sqlite3.OperationalError as error:
+                if not self._may_wait(error) or time.monotonic() >= deadline:
+                    raise
+            time.sleep(0.001)  # SQLite does not wait at all while this connection is reading rows.
+
+    def executemany(self, query: str, param_list: Any) -> Any:
+        if self.connection.in_transaction:  # which holds the lock already
+            return super().executemany(query, param_list)
+        for params in param_list:
+            self.execute(query, params)
+        return self
+
+    def _may_wait(self, error: sqlite3.OperationalError) -> bool:
+        """A statement that found the database busy has done nothing. A caller can turn waiting off with the pragma."""
+        busy = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_BUSY_RECOVERY)
+        return busy and self.connection.execute("PRAGMA busy_timeout").fetchone() != (0,)
