@@ -105,10 +105,12 @@ def main() -> None:
         say(f"A unit costs {small * 1e3:.2f} ms among {SMALL} and {large * 1e3:.2f} ms among {LARGE}")
         say(f"The largest worker held {megabytes:.0f} MB")
         say(f"A one-unit run takes at most {beside_fleet:.2f} s beside that run, {beside_apply:.2f} s beside an apply")
-        for name, path in READS.items():
-            say(f"{name}: {wall_seconds(partial(read, client, path), 2):.2f} s")
+        reads = {name: wall_seconds(partial(read, client, path), 2) for name, path in READS.items()}
+        for name, took in reads.items():
+            say(f"{name}: {took:.2f} s")
+        slow_home = reads["Home's counts"] > reads["Fleet view"]
     slow_start = max(beside_fleet, beside_apply) > LONGEST_START
-    sys.exit(large > MOST_GROWTH * small or megabytes > MOST_MEGABYTES or slow_start or gain < LEAST_GAIN)
+    sys.exit(large > MOST_GROWTH * small or megabytes > MOST_MEGABYTES or slow_start or slow_home or gain < LEAST_GAIN)
 
 
 if __name__ == "__main__":

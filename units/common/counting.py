@@ -1,9 +1,11 @@
 """Counting that stops early, so that its cost does not grow with the fleet."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
+from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from units.models.sql import AmongIds
 
@@ -34,7 +36,22 @@ def tally(rows: QuerySet[Any]) -> Tally:
     return Tally.of(rows.order_by().values("pk")[: MOST_COUNTED + 1].count())
 
 
-def pinned_if_few(rows: Rows) -> Rows:
-    """The same rows. If they are few, they are looked for once, now, and not again by each query that follows."""
-    ids = list(rows.order_by().prefetch_related(None).values_list("pk", flat=True)[: MOST_COUNTED + 1])
-    return rows if len(ids) > MOST_COUNTED else rows.filter(AmongIds("pk", ids))
+def some_ids(rows: QuerySet[Any], ways: Iterable[Q]) -> set[UUID]:
+    """The rows that meet any of the conditions: all of them, or else more than are counted.
+
+    Each condition gets a query of its own, in which the database can use an index. For an OR it tries every row.
+    """
+    ids, found = rows.order_by().prefetch_related(None).values_list("pk", flat=True), set()
+    for way in ways:
+        found.update(ids.filter(way)[: MOST_COUNTED + 1])
+        if len(found) > MOST_COUNTED:
+            break
+    return found
+
+
+def pinned_if_few(rows: Rows, condition: Q, ways: Iterable[Q]) -> Rows:
+    """The rows that meet the condition, of which `ways` are the cases. If few, they are looked for only now."""
+    ids = some_ids(rows, ways)
+    if not ids:
+        return rows.none()
+    return rows.filter(condition if len(ids) > MOST_COUNTED else AmongIds("pk", ids))

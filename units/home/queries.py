@@ -7,7 +7,7 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 
 from units.changesets.queries.sets import list_change_sets
 from units.changesets.queries.standing import awaiting_review
-from units.common.counting import Tally, tally
+from units.common.counting import Tally, some_ids, tally
 from units.models import (
     Actor,
     ChangeSet,
@@ -18,13 +18,15 @@ from units.models import (
     ReleaseStatus,
     RunStatus,
     Unit,
+    UpgradeConflict,
 )
 from units.models.actor import ACTOR_RELATIONS
+from units.policy.queries.held_heads import ways_to_be_gated
 from units.policy.queries.reviews import ReviewState, list_reviews
 from units.runs.queries.runs import RunFilter, list_runs
 from units.search.queries.selection import Selection
 
-# Each count comes from the expression that its list is filtered by, so the two cannot disagree.
+# What each count's list is filtered by.
 UNIT_CONCERNS = {
     "gated": "LEN(ApplyGates) > 0",
     "drifted": "Drifted = true",
@@ -59,12 +61,20 @@ def summarize(*, actor: Actor, organization: Organization) -> Summary:
     open_sets = list_change_sets(actor=actor, organization=organization).filter(status=ChangeSetStatus.OPEN)
     heads = tally(list_reviews(actor=actor, organization=organization).filter(Q(review_state=ReviewState.YOURS)))
     sets = tally(awaiting_review(actor=actor, organization=organization))
+
+    def selected(concern: str) -> QuerySet[Unit]:
+        return Selection(UNIT_CONCERNS[concern]).apply(units, actor)
+
+    # The filters that are added here leave out no unit. They show the database where to start.
     return Summary(
         change_sets=_sample(open_sets),
         releases=_sample(_current_releases(actor, organization)),
         reviews=Tally.of(heads.count + sets.count + (heads.more or sets.more)),
         failed_runs=tally(FAILED_LATELY.apply(list_runs(actor=actor, organization=organization), actor)),
-        **{name: tally(Selection(where).apply(units, actor)) for name, where in UNIT_CONCERNS.items()},
+        gated=Tally.of(len(some_ids(units, ways_to_be_gated(organization, actor)))),
+        drifted=tally(selected("drifted")),
+        upgrades=tally(selected("upgrades").filter(upstream__isnull=False)),
+        conflicts=tally(selected("conflicts").filter(pk__in=UpgradeConflict.objects.values("unit"))),
     )
 
 

@@ -77,6 +77,11 @@ def awaits_group(*conditions: Q) -> Q:
     return Q(Exists(rules.filter(Exists(_head_matches().filter(passed=False)))))
 
 
+def rule_unmet() -> Q:
+    """Selects the units whose head is not known to satisfy each approval rule."""
+    return Q(Exists(_unmet_rules()))
+
+
 def lacks_approval() -> Q:
     return gate_closed(APPROVALS) | awaits_group()
 
@@ -96,7 +101,7 @@ def gate_closed(name: str | None = None, *, warning: bool = False) -> Q:
     """Selects the units whose head has this gate closed, or any gate without a name. With `warning`, the warnings."""
     unmet, reviews = unmet_triggers(HEADS).filter(warn=warning), review_rules(HEADS, warning=warning)
     if name is None:
-        return Q(Exists(unmet), *reviews.values(), *([] if warning else [Exists(_unmet_rules())]), _connector=Q.OR)
+        return Q(Exists(unmet), *reviews.values(), *([] if warning else [rule_unmet()]), _connector=Q.OR)
     if name.startswith(RULE_GATE) and not warning:
         return Q(Exists(_unmet_rules().filter(slug=name.removeprefix(RULE_GATE))))
     return reviews[name] if name in reviews else Q(Exists(_with_gate_name(unmet, name)))

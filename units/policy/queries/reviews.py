@@ -18,6 +18,7 @@ from units.models.comment import OPEN_REQUEST, concerning
 from units.models.sql import AmongIds
 from units.policy.queries.approvals import is_own_work, last_approved_number
 from units.policy.queries.gate_rules import APPROVALS, CHANGES_REQUESTED, awaits_group, gate_closed, lacks_approval
+from units.policy.queries.held_heads import ways_to_await_review
 from units.policy.queries.rules import needs_of
 from units.store.queries.units import list_units
 
@@ -74,7 +75,9 @@ def list_reviews(*, actor: Actor, organization: Organization, only: ReviewFilter
         default=ReviewState.YOURS,
     )
     units = list_units(actor=actor, organization=organization, by_time=True).filter(only.condition if only else Q())
-    waiting = pinned_if_few(units.filter(lacks_approval() | gate_closed(CHANGES_REQUESTED)))
+    waiting = pinned_if_few(
+        units, lacks_approval() | gate_closed(CHANGES_REQUESTED), ways_to_await_review(organization)
+    )
     return waiting.annotate(review_state=review_state, turn=Least(review_state, 1)).order_by(*INBOX_ORDER)
 
 

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
 from django.db.models import Count, QuerySet
 
 from functions.api import FunctionInvocation
 from functions.toolchains.table import TOOLCHAINS
-from units.models import Actor, Space, Trigger, TriggerResult, Unit
+from units.models import Actor, RevisionCheck, Space, Trigger, TriggerResult, Unit
 from units.policy.queries.gate_rules import trigger_failed, trigger_pending
 from units.policy.queries.mends import MENDS
 from units.policy.queries.results import shared_passes
 from units.policy.queries.triggers import TriggersInForce, running_order
 
-_RESULT, _SET = "head_revision__trigger_results", "head_revision__checks__trigger_set"
+_RESULT = "head_revision__trigger_results"
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,10 @@ def standings(spaces: Sequence[Space]) -> dict[UUID, list[Standing]]:
         for space in spaces
     }
     units = Unit.objects.filter(space__in=[space for space in spaces if triggers[space]], deleted_at=None).order_by()
-    by_result = units.values_list("space", f"{_RESULT}__trigger", f"{_RESULT}__version", f"{_RESULT}__passed")
+    judged = units.filter(head_revision__trigger_results__isnull=False)
+    by_result = judged.values_list("space", f"{_RESULT}__trigger", f"{_RESULT}__version", f"{_RESULT}__passed")
     results = Counter({row[:-1]: row[-1] for row in by_result.annotate(n=Count("*"))})
-    by_set = units.filter(head_revision__checks__isnull=False).values_list("space", _SET).annotate(n=Count("*"))
+    by_set = _heads_by_set(units)
     passes = shared_passes({set_id for _, set_id, _ in by_set})
     for space_id, set_id, count in by_set:
         results.update({(space_id, *version, True): count for version in passes[set_id]})
@@ -68,6 +71,21 @@ def standings(spaces: Sequence[Space]) -> dict[UUID, list[Standing]]:
     return {
         space.pk: [standing(each, space) for each in sorted(triggers[space], key=running_order)] for space in spaces
     }
+
+
+def _heads_by_set(units: QuerySet[Unit]) -> list[tuple[UUID, int, int]]:
+    """How many heads of each space were checked by each set. Django would join all revisions, at twice the cost."""
+    try:
+        heads, parameters = units.values("space", "head_revision").query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT space, trigger_set_id, COUNT(*) FROM ({heads}) heads "  # noqa: S608
+            f"JOIN {RevisionCheck._meta.db_table} ON revision_id = head_revision GROUP BY 1, 2",
+            parameters,
+        )
+        return [(UUID(str(space_id)), set_id, count) for space_id, set_id, count in cursor.fetchall()]
 
 
 def held_units(*, actor: Actor, trigger: Trigger, space: Space | None = None, pending: bool = False) -> QuerySet[Unit]:
