@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from typing import Any
 
 import httpx
 
@@ -10,6 +11,7 @@ from benchmarks.runs import COUNT, change_all, finish
 from benchmarks.service import load_fleet, served, wall_seconds
 
 MOST_TIMES_SET_IMAGE = 5
+SINGLE_TRIGGERS = 18
 
 
 def preview(client: httpx.Client) -> None:
@@ -28,6 +30,21 @@ def turn_on(client: httpx.Client, count: int) -> float:
     return seconds
 
 
+def passes_for_single_triggers(client: httpx.Client, count: int) -> float:
+    """How many times each unit is taken up when triggers come one request after another."""
+
+    def checks() -> list[Any]:
+        return list(client.get("runs", params={"kind": "Triggers", "limit": 1000}).raise_for_status().json()["Results"])
+
+    before = sum(run["Total"] for run in checks())
+    for number in range(SINGLE_TRIGGERS):
+        trigger = {"Slug": f"single-{number}", "ToolchainType": "Kubernetes/YAML", "FunctionName": "no-placeholders"}
+        client.post("triggers", json=trigger).raise_for_status()
+    while unfinished := [run for run in checks() if not run["FinishedAt"]]:
+        finish(client, unfinished[0])
+    return float(sum(run["Total"] for run in checks()) - before) / count
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, default=COUNT)
@@ -37,12 +54,14 @@ def main() -> None:
         plain = min(change_all(client, count) for _ in range(2))
         previewing, turning_on = wall_seconds(lambda: preview(client), 1), turn_on(client, count)
         counting = wall_seconds(lambda: client.get("policy", params={"limit": 12}).raise_for_status(), 3)
+        passes = passes_for_single_triggers(client, count)
     print(f"The starter set on {count} units, in seconds")
     print(f"  set-image             {plain:6.2f}")
     print(f"  preview               {previewing:6.2f}  {previewing / plain:4.1f}x")
     print(f"  turning on            {turning_on:6.2f}  {turning_on / plain:4.1f}x")
     print(f"  counts for 12 spaces  {counting:6.2f}")
-    sys.exit(max(previewing, turning_on) / plain > MOST_TIMES_SET_IMAGE)
+    print(f"{SINGLE_TRIGGERS} more triggers, one request after another, make {passes:.2f} passes over the units")
+    sys.exit(max(previewing, turning_on) / plain > MOST_TIMES_SET_IMAGE or passes > 1)
 
 
 if __name__ == "__main__":

@@ -16,4 +16,5 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+HEDGEROW_SETTLE_SECONDS = 0  # `drain` works off a new trigger's check at once.
 WHITENOISE_AUTOREFRESH = True  # Otherwise every test client indexes all static files.

@@ -20,7 +20,7 @@ class Batch(models.Model):
     sealed_input = models.TextField(blank=True, help_text="Encrypted: what the worker needs and no record may keep.")
     attempts = models.PositiveIntegerField(default=0)
     lease_token = models.UUIDField(null=True)
-    lease_expires_at = models.DateTimeField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)  # Without a token: no worker takes the batch before then.
     announced_at = models.DateTimeField(db_default=Now())
 
     def __str__(self) -> str:

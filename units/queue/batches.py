@@ -2,12 +2,16 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
 
 from celery import current_app
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
 from more_itertools import constrained_batches
 
 from units.models import Batch, Run
@@ -21,6 +25,7 @@ FLEET_QUEUE = "fleet"
 TARGETS_QUEUE = "targets"
 QUEUES = (INTERACTIVE_QUEUE, FLEET_QUEUE, TARGETS_QUEUE)
 WAITING = "waiting"  # in place of a queue, for the one batch of a run whose time has not come. No worker takes it.
+MOST_PAUSES = 30  # A run older than this many is not put off again, so that endless changes cannot starve it.
 
 
 class QueuedUnit(NamedTuple):
@@ -38,20 +43,28 @@ def queue_for(units: int) -> str:
 
 
 def not_yet_queued(run: Run, units: Sequence[QueuedUnit]) -> list[QueuedUnit]:
-    """Leave out the units that a run like this unsaved one has yet to reach. The caller is inside a transaction.
+    """Leave out the units that a run like this unsaved one has yet to reach. The caller is inside a transaction."""
+    # A small run does not wait behind a large one.
+    waiting = _waiting_like(run).filter(queue__in={INTERACTIVE_QUEUE, queue_for(len(units))})
+    queued = {unit_id for unit_ids in waiting.values_list("unit_ids", flat=True) for unit_id in unit_ids}
+    return [unit for unit in units if str(unit.id) not in queued]
 
-    Only runs of the same actor count, since what a run changes is its actor's doing.
-    """
+
+def put_off_like(run: Run, seconds: float) -> None:
+    """Keep workers from the waiting batches of such runs for a moment, since more changes may be about to join them."""
+    pause = timedelta(seconds=seconds)
+    young = _waiting_like(run).filter(run__created_at__gt=timezone.now() - MOST_PAUSES * pause)
+    Batch.objects.filter(pk__in=list(young.values_list("pk", flat=True))).update(lease_expires_at=Now() + pause)
+
+
+def _waiting_like(run: Run) -> QuerySet[Batch]:
+    """Only runs of the same actor count, since what a run changes is its actor's doing."""
     alike = {"organization": run.organization_id, "kind": run.kind, "parameters": run.parameters, "finished_at": None}
     waiting = Batch.objects.filter(
-        **{f"run__{name}": value for name, value in (alike | run.actor.as_fields()).items()},
-        lease_token=None,
-        queue__in={INTERACTIVE_QUEUE, queue_for(len(units))},  # A small run does not wait behind a large one.
+        **{f"run__{name}": value for name, value in (alike | run.actor.as_fields()).items()}, lease_token=None
     )
     # The lock keeps workers from taking a batch, and so reading its inputs, before this transaction has ended.
-    batches = waiting.select_for_update(of=["self"], skip_locked=True).values_list("unit_ids", flat=True)
-    queued = {unit_id for unit_ids in batches for unit_id in unit_ids}
-    return [unit for unit in units if str(unit.id) not in queued]
+    return waiting.select_for_update(of=["self"], skip_locked=True)
 
 
 def one_batch(run: Run, _units: Sequence[QueuedUnit]) -> list[Batch]:

@@ -48,7 +48,7 @@ def organization_workload(*, actor: Actor, organization: Organization) -> Worklo
 def workload(batches: QuerySet[Batch]) -> Workload:
     processes = Heartbeat.objects.annotate(alive=_recent()).order_by("-kind", "created_at")
     alive = [each for each in processes if each.alive]
-    held = Q(lease_expires_at__gt=Now())
+    held = Q(lease_expires_at__gt=Now(), lease_token__isnull=False)
     rows = batches.values("queue").annotate(
         waiting=Count("pk", filter=~held),
         running=Count("pk", filter=held),

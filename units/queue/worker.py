@@ -7,18 +7,22 @@ from django.conf import settings
 from django.db import connection
 
 from units.common.log_context import add_ids
-from units.queue.batches import announce
+from units.models import Batch
+from units.queue.batches import WAITING, announce
 from units.queue.failures import DATABASE_TROUBLE
 from units.queue.kinds import KINDS
 from units.queue.leases import Lease, LeaseLost, claim, kept_alive
 
 logger = logging.getLogger(__name__)
 
+PASS_ON_SECONDS = 0.05
+
 
 def work_batch(batch_id: int) -> None:
     """Safe to call at any time, any number of times, from any number of workers."""
     lease = claim(batch_id)
     if lease is None:
+        _pass_on_if_put_off(batch_id)
         return
     try:
         with kept_alive(lease):
@@ -33,6 +37,13 @@ def work_batch(batch_id: int) -> None:
         logger.exception("Batch %s failed, and will be tried again.", batch_id)
         batches = list(lease.batch)
         lease.release(count_attempt=True)
+        announce(batches)
+
+
+def _pass_on_if_put_off(batch_id: int) -> None:
+    """Its message goes to the back of the queue, so that other work need not wait."""
+    if batches := list(Batch.objects.filter(pk=batch_id, lease_token=None).exclude(queue=WAITING).only("queue")):
+        time.sleep(PASS_ON_SECONDS)
         announce(batches)
 
 

@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from django.conf import settings
 from django.db.models import F, JSONField, Q, QuerySet, Value
 
 from units.models import Actor, Revision, Role, Run, Space, Trigger, TriggerResult, Unit
@@ -12,7 +13,7 @@ from units.policy.queries.gate_rules import with_trigger
 from units.policy.queries.live_revisions import COMPARES_WITH_LIVE
 from units.policy.queries.triggers import TriggersInForce
 from units.policy.services.results import forget_findings
-from units.queue.batches import as_queued, not_yet_queued
+from units.queue.batches import as_queued, not_yet_queued, put_off_like
 from units.queue.services import store_follow_up
 from units.store.services.after_write import Write
 
@@ -23,11 +24,14 @@ class TriggersParameters(TypedDict, total=False):
     RevisionNum: int  # without it, each unit's head
 
 
-def queue_check(actor: Actor, units: UnitQuerySet, *, number: int | None = None, join: bool = False) -> Run | None:
+def queue_check(
+    actor: Actor, units: UnitQuerySet, *, number: int | None = None, join: bool = False, settle: bool = False
+) -> Run | None:
     """Have workers run the triggers that have no result on these units' heads, or on revision `number` of one unit.
 
     The run needs no role: it carries out the admins' rules, whatever becomes of the user who set it off.
     With `join`, it leaves out the heads that the actor's earlier checks have yet to reach: those run every trigger.
+    With `settle`, those checks and this one wait a moment, so that triggers which come one by one make one pass.
     """
     selected = as_queued(units.undeleted().filter(with_trigger()), "space", "slug")
     if not selected:
@@ -42,7 +46,10 @@ def queue_check(actor: Actor, units: UnitQuerySet, *, number: int | None = None,
     )
     if join and not number:
         selected = not_yet_queued(run, selected)
-    return store_follow_up(run, selected) if selected else None
+    stored = store_follow_up(run, selected) if selected else None
+    if settle and settings.HEDGEROW_SETTLE_SECONDS:
+        put_off_like(run, settings.HEDGEROW_SETTLE_SECONDS)
+    return stored
 
 
 def recheck_after(write: Write) -> None:

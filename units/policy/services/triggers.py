@@ -274,7 +274,7 @@ def _check_units(actor: Actor, trigger: Trigger, *, join: bool = False) -> Run |
     if trigger.disabled or trigger.event != TriggerEvent.MUTATION:
         return None
     _spaces(trigger).lock()  # waits for units that are being created, and for labels that are being changed
-    return queue_check(actor, covered_units(trigger), join=join)
+    return queue_check(actor, covered_units(trigger), join=join, settle=join)
 
 
 def _audit(actor: Actor, verb: str, trigger: Trigger, **details: object) -> None:
