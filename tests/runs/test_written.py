@@ -10,6 +10,7 @@ from benchmarks.fleet import manifest
 from functions.toolchains.redaction import REDACTED
 from tests.factories import MANIFEST, drain, invocation, make_trigger, make_unit
 from units.models import RunResult, Space
+from units.runs.queries.changes import list_groups
 from units.runs.queries.runs import list_results
 from units.runs.queries.written import load_changes
 from units.runs.services.changes import commit_preview
@@ -31,7 +32,8 @@ def finished(run):
 
 def shown(world, run):
     results = load_changes(list_results(actor=world.viewer, run=run).filter(changed=True))
-    return {each.unit.slug: (each.shown_diff, each.shown_mutations, each.group, each.summary) for each in results}
+    words = {each["group"]: each["words"] for each in list_groups(actor=world.viewer, run=run)}
+    return {each.unit.slug: (each.shown_diff, each.shown_mutations, each.group, words[each.group]) for each in results}
 
 
 @pytest.mark.parametrize("committed", [False, True])

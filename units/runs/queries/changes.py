@@ -34,7 +34,7 @@ def list_groups(*, actor: Actor, run: Run) -> QuerySet[RunResult, Any]:
         results = run.results.all() if sees_all else list_results(actor=actor, run=run)
     changed = results.exclude(group="")
     groups = changed.values("group").annotate(units=Count("*"), failed=Count("passed", filter=Q(passed=False)))
-    words = run.results.filter(group=OuterRef("group")).values("summary")[:1]
+    words = run.results.filter(group=OuterRef("group")).exclude(summary="").values("summary")[:1]
     return groups.annotate(words=Subquery(words)).order_by("-units", "group")
 
 

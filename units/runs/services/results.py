@@ -25,7 +25,20 @@ def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
 
 def insert_results(run: Run, results: Sequence[RunResult]) -> None:
     share_passes(run.organization_id, results)
+    if not run.dry_run:
+        _leave_out_unread(results)
     insert_rows(results)
+
+
+def _leave_out_unread(results: Sequence[RunResult]) -> None:
+    """Only a preview can go stale, and a group needs its words once."""
+    worded = set()
+    for result in results:
+        result.triggers_digest = ""
+        if result.group in worded:
+            result.summary = ""
+        elif result.group:
+            worded.add(result.group)
 
 
 def count_results(run: Run, results: Sequence[RunResult], gone: int) -> None:
