@@ -20,7 +20,7 @@ MOMENTS = {
     "after a claim": AFTER_CLAIMING,
     "before a commit": BEFORE_COMMITTING,
     "before a push": BEFORE_PUSHING,
-    "amid revisions": 'INSERT INTO "units_revision"',
+    "amid a write": 'UPDATE "units_unit"',
     "amid an event": 'INSERT INTO "units_event"',
     "amid a delivery": 'UPDATE "units_delivery"',
 }

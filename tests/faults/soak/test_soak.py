@@ -51,7 +51,7 @@ def repeat(steps, stop, pace):
             if stop.is_set() and taken >= len(steps):
                 return
             step()
-            stop.wait(pace.uniform(0, 2))
+            stop.wait(pace.uniform(0, 1))
     finally:
         stop.set()
 
