@@ -24,14 +24,8 @@ class Oracle:
         self._texts = {space: histories(self._stack, space) for space in SPACES}
         self._change_sets = self._api.every("change-sets")
         self._live = [each for each in self._api.every("spaces/prod/releases") if each["LiveAt"]]
-        return [
-            *self._writes(),
-            *self._merges(),
-            *self._gates(),
-            *self._shipments(),
-            *self._releases(),
-            *self._events(),
-        ]
+        checks = (self._writes, self._runs, self._merges, self._gates, self._shipments, self._releases, self._events)
+        return [objection for check in checks for objection in check()]
 
     def _await_rest(self):
         """All work has to end with no help."""
@@ -65,6 +59,11 @@ class Oracle:
             if found not in {True: [whole], False: [[]], None: [whole, []]}[write.stored]:
                 told = {True: "acknowledged", False: "refused", None: "unanswered"}[write.stored]
                 yield f"{write.name}, {told} for {len(whole)} units, made {len(found)} revisions in {len(set(found))}"
+
+    def _runs(self):
+        for write, run in self._record.runs:
+            if (counts := [run["Total"], run["Done"], run["Changed"]]) != [len(write.units)] * 3:
+                yield f"{write.name} changed {len(write.units)} units, and counts {counts}"
 
     def _merges(self):
         merged = {each["Number"] for each in self._change_sets if each["Status"] == "Merged"}

@@ -27,6 +27,7 @@ class Write:
 class Record:
     writes: dict[str, Write] = field(default_factory=dict)
     merges: dict[int, Write] = field(default_factory=dict)  # by the change set's number
+    runs: list[tuple[Write, dict]] = field(default_factory=list)  # function runs and previews, as they ended
     approved: set[str] = field(default_factory=set)  # every text for which an approval was ever sent
     released: set[int] = field(default_factory=set)  # the releases that were said to be live
     polled: list[dict] = field(default_factory=list)  # the events, as a script read them along the way

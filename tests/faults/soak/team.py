@@ -115,7 +115,7 @@ class Team:
         invocations = [INVOCATIONS[write.edit](write.name)]
         body = {"Space": write.space, "FunctionInvocations": invocations, "Description": write.name, **fields}
         run = self.editor.finish(self.editor.ok("POST", "runs", body, headers={"Idempotency-Key": write.name}))
-        assert [run[count] for count in ("Total", "Done", "Changed")] == [len(write.units)] * 3, run
+        self.record.runs.append((write, run))
         return run
 
     def import_files(self):
