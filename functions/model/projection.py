@@ -10,6 +10,8 @@ from functions.model.config import Config
 from functions.values import Value
 
 NO_RESOURCES = "[]"
+# Ends each projection that has its text's keys in order. Those of earlier releases lack it, wherever they were kept.
+EXACT = " "
 
 
 class ProjectedResource(NamedTuple):
@@ -31,6 +33,10 @@ _decode = msgspec.json.Decoder(list[ProjectedResource]).decode
 def project(config: Config) -> str:
     """Printable ASCII, so that any database stores it, whatever the escapes in the text spell."""
     resources = [(each.type, each.name, each.short_name, each.category, each.data) for each in config.resources]
+    return _as_json(resources) + EXACT if resources else NO_RESOURCES
+
+
+def _as_json(resources: Value) -> str:
     try:
         quick = _encode_quickly(resources).decode()
     except UnicodeEncodeError:  # half of a surrogate pair

@@ -10,7 +10,7 @@ from functions.formats.yaml.document import YamlDocument
 from functions.limits import LIMITS, check_text
 from functions.model.collector import collector_paused
 from functions.model.config import Config
-from functions.model.projection import NO_RESOURCES, most_nodes, read_projection
+from functions.model.projection import EXACT, most_nodes, read_projection
 from functions.model.resource import Identity
 from functions.model.toolchain import Toolchain
 from functions.toolchains.kubernetes.toolchain import KUBERNETES
@@ -48,7 +48,7 @@ def unparsed_config(toolchain: Toolchain, text: str, projection: str) -> Config 
 
 def is_trusted(projection: str, text: str) -> bool:
     """Redaction rewrites a proposal's text and its projection separately, so after it the two may disagree."""
-    return projection not in ("", NO_RESOURCES) and REDACTED not in text
+    return projection.endswith(EXACT) and REDACTED not in text and REDACTED not in projection
 
 
 def _roots_are_resources(toolchain: Toolchain, text: str) -> bool:

@@ -15,7 +15,7 @@ from functions.formats.yaml import chunk
 from functions.limits import LIMITS
 from functions.model.config import Config
 from functions.model.draft import Unit
-from functions.model.projection import project, read_projection
+from functions.model.projection import EXACT, project, read_projection
 from functions.mutations.diff import diff_edit
 from functions.toolchains import stored
 from functions.toolchains.redaction import REDACTED
@@ -202,6 +202,16 @@ def test_the_projection_of_a_redacted_text_is_not_trusted():
     assert config.resources[0].data == {"a": REDACTED}
 
 
+def test_a_projection_that_alone_was_redacted_is_not_trusted():
+    projection = project(parse_config(K8S, DEPLOYMENT)).replace("dev/shop", REDACTED)
+    assert stored_config(K8S, DEPLOYMENT, projection).resources[0].name == "dev/shop"
+
+
+def test_the_projection_of_an_earlier_release_is_not_trusted():
+    text, earlier = "a: 1\nb: 2\n", '[["NoSchema","NoName","NoName","AppConfig",{"b":2,"a":1}]]'
+    assert [*stored_config(YAML, text, earlier).resources[0].data] == ["a", "b"]
+
+
 def test_half_of_a_surrogate_pair_is_projected():
     toolchain = get_toolchain("AppConfig/JSON")
     config = Config(toolchain, UnreadDocument("", [{"a": "\ud800"}], toolchain.parse))
@@ -261,4 +271,4 @@ def test_a_projection_has_its_keys_in_the_order_of_the_text():
 def test_a_projection_is_spelled_as_the_standard_library_spells_it(value):
     config = parse_config("AppConfig/TOML", f"a = {value}\n")
     rows = [(*each.identity[1:], each.data) for each in config.resources]
-    assert project(config) == json.dumps(rows, separators=(",", ":"))
+    assert project(config) == json.dumps(rows, separators=(",", ":")) + EXACT
