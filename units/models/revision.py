@@ -50,7 +50,7 @@ class Revision(Record):
     )
     # The large columns come last, so that SQLite need not page through them to reach the others.
     mutations = PackedJSONField(default=list)
-    text = RevisionTextField(blank=True)
+    text: str = RevisionTextField(blank=True)  # type: ignore[assignment]
     keyframe = models.PositiveIntegerField(
         null=True, help_text="The number of the revision that its text is packed against, or null if it is plain."
     )
