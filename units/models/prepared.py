@@ -7,13 +7,13 @@ SQL is kept, never a row. PostgreSQL also keeps the plans of small queries, unle
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 from uuid import UUID
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import QuerySet
-from django.db.models.query import (  # type: ignore[attr-defined]
+from django.db.models.query import (
     FlatValuesListIterable,
     ModelIterable,
     ValuesListIterable,
@@ -87,11 +87,11 @@ def _shape(argument: Any, values: list[Any]) -> Hashable:
         key, organization = _shape(token.pk, values), _shape(token.organization_id, values)
         spaces = None if token.space_ids is None else tuple(_shape(each, values) for each in token.spaces)
         return _ActorShape(user, key, organization, token.role, spaces)
-    kind = list if isinstance(argument, set) else type(argument)
+    kind: Any = list if isinstance(argument, set) else type(argument)
     # Django decides by itself what an integer matches that is too large for its column.
     if kind in (UUID, str, list) or (kind is int and 0 <= argument <= _LARGEST_INT):
         values.append(argument)
-        return kind
+        return cast("Hashable", kind)
     return _Fixed(kind, argument)
 
 
@@ -173,7 +173,7 @@ def _row_maker(queryset: Any, compiler: Any) -> Callable[[list[Any]], Any]:
         raise TypeError("A prepared query gives models or the rows of values_list, and prefetches nothing.")
     model, own = compiler.klass_info["model"], compiler.klass_info["select_fields"]
     names = [compiler.select[place][0].target.attname for place in own]
-    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
     annotations = compiler.annotation_col_map
 
     def make(row: list[Any]) -> Any:

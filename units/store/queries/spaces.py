@@ -26,7 +26,7 @@ def list_spaces(*, actor: Actor, organization: Organization, deleted: bool = Fal
     return (
         Space.objects.filter(organization=organization, deleted_at__isnull=not deleted)
         .open_to(actor)
-        .annotate(unit_count=Coalesce(Subquery(counts.values("n")), 0), reads_upstream=Exists(upstream))
+        .annotate(unit_count=Coalesce(Subquery(counts.values("n")), 0), reads_upstream=Exists(upstream))  # type: ignore[no-redef]
         .select_related("organization", "upstream", "default_target")
         .order_by(*(("slug", "-deleted_at") if deleted else pipeline_order()))
     )
