@@ -52,7 +52,9 @@ class Record(models.Model):
         abstract = True
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+    def from_db(  # type: ignore[override]  # The stubs have a parameter of a later Django.
+        cls, db: str | None, field_names: Collection[str], values: Collection[Any]
+    ) -> Self:
         """Skips `__init__`, which looks for defaults and sends signals. A loaded row needs neither."""
         row, state = cls.__new__(cls), ModelState()
         state.adding, state.db = False, db
