@@ -80,6 +80,7 @@ def main() -> None:
     count, grown = parser.parse_args().units, {}
     with scratch_server() as server, admin_client(server.start()) as client:
         load_fleet(client, count)
+        run_on_all(client, count, "1.0")  # A table's first row takes a page for it and for each of its indexes.
         for triggers in (0, TRIGGERS):
             if triggers:
                 add_triggers(client)
