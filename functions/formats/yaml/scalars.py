@@ -67,8 +67,7 @@ _TYPED_ELSEWHERE = re.compile(
 )
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff"
 _NEEDS_ESCAPE = re.compile(f"[{_UNPRINTABLE}]")
-_ESCAPED = re.compile(f'[{_UNPRINTABLE}\t\n"\\\\]')
-_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"}  # the backslash goes first
 _NOT_PLAIN = re.compile(r"""\A(?:[\s,\[\]{}#&*!|>'"%@`]|[-?:](?:\s|\Z)|---|\.\.\.)|:\s|\s#|[\s:]\Z|[\t\n]""")
 _NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?]|\A:")
 
@@ -96,7 +95,9 @@ def can_be_block(text: str) -> bool:
 def escape(text: str, quote: str) -> str:
     """The text as it stands between these quotes."""
     if quote == '"':
-        return _ESCAPED.sub(lambda found: _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04x}", text)
+        for character, escaped in _ESCAPES.items():
+            text = text.replace(character, escaped)
+        return text if text.isprintable() else _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     return text.replace("'", "''") if quote == "'" else text
 
 
