@@ -1,5 +1,6 @@
 """Read a new text beside the stored one that it replaces, at a cost that follows the change."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -16,10 +17,13 @@ from functions.model.projection import ProjectedResource, most_nodes, read_proje
 from functions.model.resource import Resource
 from functions.model.toolchain import Toolchain
 from functions.mutations.diff import diff, diff_resources, of_changed_resources
+from functions.text.alignment import common_start
 from functions.text.lines import changed_line
 from functions.toolchains.stored import is_trusted, unparsed_config
 
 _LINE_CHANGES = {(True, True): "Update", (False, True): "Add", (True, False): "Delete"}  # by which side has the line
+# A line can take such a null from the key above it, or hand it back. That key stays null, with another comment.
+_BEFORE_A_NULL = re.compile(r"(?:.*+\n)??(?:\s|[#&!].*+)*+(?:null|~)(?!\S)", re.IGNORECASE)
 
 
 class _ProjectedOnly(Resource):
@@ -69,12 +73,17 @@ def _diff_of_one_line(old: Sequence[Resource], stored: str, new: Config) -> list
     lines = changed_line(stored, new.text)
     if lines is None or any("/*" in line or "*/" in line for line in lines):
         return None
+    if _BEFORE_A_NULL.match(new.text, new.text.rfind("\n", 0, common_start(stored, new.text)) + 1):
+        return None
+    is_remark = all(not line.strip() or (line.lstrip()[0] == "#" and line.count("#") == 1) for line in lines)
+    may_share_a_comment = any("," in line and may_hold_comment(line) for line in lines)
+    if may_share_a_comment and not is_remark:
+        return None
     mutations = of_changed_resources(diff_resources(old, new.resources, 0, comments=False))
     if not mutations:
-        is_remark = all(not line.strip() or (line.lstrip()[0] == "#" and line.count("#") == 1) for line in lines)
         return [] if is_remark else None
     paths = [each for mutation in mutations for each in mutation["PathMutationMap"].items()]
-    if len(mutations) > 1 or len(paths) != 1 or any("," in line and may_hold_comment(line) for line in lines):
+    if len(mutations) > 1 or len(paths) != 1 or may_share_a_comment:
         return None
     [(path, info)] = paths
     shifts_a_list = info["MutationType"] != "Update" and path.rpartition(".")[2].isdigit()

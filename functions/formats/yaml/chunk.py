@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import chain, islice
+from operator import indexOf
 
 from functions.errors import ParseError
 from functions.formats.changes import Change, plan, replaced, replacements
@@ -73,7 +75,9 @@ class Chunk:
         return None
 
     def revised(self, text: str) -> "Chunk | None":
-        """A chunk of that text, if only one scalar differs, as an edit would write it, or only its comments."""
+        """A chunk of that text, if it differs in one scalar as an edit would write it, its comments, or a new key."""
+        if chunk := self._with_new_key(text):
+            return chunk
         place = skim.place_near(self.text, max(common_start(self.text, text) - 1, 0))
         if not (old := self._scalar(place)):
             return None
@@ -90,6 +94,26 @@ class Chunk:
                 return self._after_swap(text, with_value(self.value, place, value))
         return None
 
+    def _with_new_key(self, text: str) -> "Chunk | None":
+        """A line `key: scalar` that follows a one-line scalar, at its key's column, can only join that key's map."""
+        start = self.text.rfind("\n", 0, common_start(self.text, text)) + 1
+        line = text[start : start + max(len(text) - len(self.text), 0)]
+        column = skim.column_of_pair(line)
+        if column is None or not start or not text.endswith(self.text[start:]):
+            return None
+        place = skim.place_near(self.text, start - 1)
+        if not (above := self._scalar(place)) or not skim.only_remarks_follow(self.text, above, start):
+            return None
+        entry = skim.entry_at(self.text, place)
+        if not entry or isinstance(place[-1], int) or skim.column_at(self.text, entry.start) != column:
+            return None
+        siblings, new = lookup(self.value, place[:-1]), read(line, self.schema)[0].value
+        if next(iter(new)) in siblings:
+            return None
+        items, position = iter(siblings.items()), indexOf(siblings, place[-1]) + 1
+        joined = dict(chain(islice(items, position), new.items(), items))
+        return Chunk(self.schema, text, 0, len(text), with_value(self.value, place[:-1], joined), None)
+
     def _after_swap(self, text: str, value: Value) -> "Chunk":
         swapped = Chunk(self.schema, text, 0, len(text), value, None)
         swapped._before_swap = self
@@ -104,9 +128,7 @@ class Chunk:
             return None
         splices = Splices(self.text)
         for place, value in edits:
-            if isinstance(value, dict | list) or (isinstance(value, str) and "\n" in value):
-                return None
-            if not (old := self._scalar(place)):
+            if not (_fits_a_line(value) and (old := self._scalar(place))):
                 return None
             source = write_scalar(value, old.quote)
             if not self._reads_as(source, False, value):
@@ -128,8 +150,8 @@ class Chunk:
         return self._parsed is None and self._skims <= _MOST_SKIMS and self._is_regular
 
     def _scalar(self, place: Place) -> skim.Scalar | None:
-        if place not in self._scalars and self._may_skim():
-            self._scalars[place] = skim.scalar_at(self.text, place, lookup(self.value, place), self.schema)
+        if place not in self._scalars and _fits_a_line(value := lookup(self.value, place)) and self._may_skim():
+            self._scalars[place] = skim.scalar_at(self.text, place, value, self.schema)
         return self._scalars.get(place)
 
     def offset(self, place: Place) -> int:
@@ -223,6 +245,10 @@ class Chunk:
             return lines
         # A block scalar at the very end of the file would gain a line break.
         return f"{lines}\n" if same(read(f"{lines}\n", self.schema)[0].value, node.value) else None
+
+
+def _fits_a_line(value: Value) -> bool:
+    return "\n" not in value if isinstance(value, str) else not isinstance(value, dict | list)
 
 
 @lru_cache(maxsize=256)

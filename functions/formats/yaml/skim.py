@@ -32,6 +32,7 @@ _PREAMBLE = re.compile(rf"{_FILLER}(?:---(?!\S){_FILLER})?")
 _AT_KEY = re.compile(rf"{_KEY}:(?!\S)", re.ASCII)
 _AT_DASH = re.compile(r"-(?!\S)")
 _SCALAR = re.compile(rf"({PLAIN} | {QUOTED}) (?: \ ++(\#.*+) | \ *+\r? )$", re.VERBOSE | re.MULTILINE | re.ASCII)
+_PAIR = re.compile(rf"(\ *+){_KEY}:\ ++(?:{PLAIN} | {QUOTED}) (?:\ ++\#[ -~]*+)? \r?\n", re.VERBOSE | re.ASCII)
 _REMARKS = re.compile(r"(?: ++#[ -~]*+| *+)(?:\r?\n|\Z)(?: *+(?:#[ -~]*+)?(?:\r?\n|\Z))*+")
 _MARKER = re.compile(r"\n(?=---(?![^ \t\r\n]))")
 _UNUSUAL_MARKER = re.compile(r"\n(?:%|\.\.\.|---(?:\t| ++[^#\r\n]))")
@@ -87,7 +88,7 @@ def entry_at(text: str, place: Place) -> Entry | None:
     if not place and not (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
         return None
     for step in place:
-        column = position - text.rfind("\n", 0, position) - 1
+        column = column_at(text, position)
         is_key = isinstance(step, str)
         if isinstance(step, str):
             start = _key(text, step, position, end, column)
@@ -112,13 +113,27 @@ def place_near(text: str, offset: int) -> Place:
     place: Place = ()
     position, end = scan(_PREAMBLE, text, 0).end(), text.find("\n", offset) % (len(text) + 1)
     while position < end and (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
-        column, is_key = position - text.rfind("\n", 0, position) - 1, text[position] != "-"
+        column, is_key = column_at(text, position), text[position] != "-"
         starts = [position, *(found.end() - 1 for found in _following(column, is_key).finditer(text, position, end))]
         if not (mark := (_AT_KEY if is_key else _AT_DASH).match(text, starts[-1])):
             break
         place = (*place, mark[0][:-1] if is_key else len(starts) - 1)
         position = scan(_SKIP, text, mark.end()).end()
     return place
+
+
+def column_at(text: str, offset: int) -> int:
+    return offset - text.rfind("\n", 0, offset) - 1
+
+
+def column_of_pair(line: str) -> int | None:
+    """The indentation of a line that holds one bare key and a whole scalar, or None."""
+    found = _PAIR.fullmatch(line)
+    return found.end(1) if found else None
+
+
+def only_remarks_follow(text: str, scalar: Scalar, end: int) -> bool:
+    return bool(_REMARKS.fullmatch(text, scalar.end, end))
 
 
 def only_remarks_differ(old: str, new: str, scalar: Scalar) -> bool:

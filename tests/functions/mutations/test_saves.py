@@ -3,6 +3,7 @@
 import random
 import re
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -85,10 +86,28 @@ def test_any_small_edit(toolchain, make):
         ("a: [1, 2 # one\n  ]\n", "a: [3, 2 # two\n  ]\n"),
         ("a: 1 # one\n", "a: 1 # two\n"),
         ("a: 1\n", "a: true\n"),
+        ("a: # one\n  null\n", "a: # one\nb: x\n  null\n"),
+        ("a: # one\nb: x\n  null\n", "a: # one\n  null\n"),
     ],
 )
 def test_one_line_can_change_another_value_or_only_a_comment(old, new):
     assert short_way(YAML, old, new) == long_way(YAML, old, new)
+
+
+@pytest.mark.parametrize("key", ["a", "new"])
+def test_a_key_added_at_any_line_and_column(key):
+    lines = ["a: 1 # c\n", "# d\n", "b:\n", "- a: x\n", "  c: y\n", "    z\n", "- 'e'\n", "f:\n", "  g\n", "h: 2"]
+    old = "".join(lines)
+    for at, column in product(range(len(lines) + 1), (0, 2, 4)):
+        new = "".join([*lines[:at], f"{' ' * column}{key}: 010 # why\n", *lines[at:]])
+        assert result(short_way, YAML, old, new) == result(long_way, YAML, old, new), new
+
+
+def test_of_an_added_key_only_its_line_is_parsed(parses):  # noqa: F811
+    projection = project(parse_config(K8S, DEPLOYMENT))
+    parses.clear()
+    saves.read_save(get_toolchain(K8S), DEPLOYMENT, projection, DEPLOYMENT.replace("\nmetadata:", "\na: b\nmetadata:"))
+    assert parses == ["a: b\n"]
 
 
 @pytest.mark.parametrize(
