@@ -49,7 +49,7 @@ limit_idle_transactions()
 limits = [transaction.atomic(idle_limit)() for _ in range(2)]
 tracemalloc.start()
 read = 0
-for text in Projection.objects.values_list(Repeat("resources", 2000), flat=True).iterator(2):
+for text in Projection.objects.values_list(Repeat("resources", 5000), flat=True).iterator(2):
     read += len(text)
     assert not connection.in_atomic_block
 print(json.dumps([limits, read, tracemalloc.get_traced_memory()[1]]))
