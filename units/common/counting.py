@@ -41,7 +41,7 @@ def some_ids(rows: QuerySet[Any], ways: Iterable[Q]) -> set[UUID]:
 
     Each condition gets a query of its own, in which the database can use an index. For an OR it tries every row.
     """
-    ids, found = rows.order_by().prefetch_related(None).values_list("pk", flat=True), set()
+    ids, found = rows.order_by().prefetch_related(None).values_list("pk", flat=True), set[UUID]()
     for way in ways:
         found.update(ids.filter(way)[: MOST_COUNTED + 1])
         if len(found) > MOST_COUNTED:

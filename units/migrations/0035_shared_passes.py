@@ -1,10 +1,12 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 import units.models.base
 
 
-def note_unshared_rows(apps, schema_editor):
+def note_unshared_rows(apps: Any, _editor: Any) -> None:
     """The sweeper converts them, from the last one down."""
     for name in ("TriggerResult", "RunResult"):
         last_id = apps.get_model("units", name).objects.aggregate(last=models.Max("pk"))["last"]

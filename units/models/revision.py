@@ -97,14 +97,18 @@ class Revision(Record):
     def trigger_findings(self) -> list[TriggerFinding]:
         """What today's triggers have found on it, in the order in which they did."""
         found = {
-            row.trigger_id: TriggerFinding(row.trigger, row.version, row.run_id, row.finding)
+            row.trigger_id: TriggerFinding(
+                row.trigger_id, row.version, row.run_id, row.finding, row.trigger.present_fields
+            )
             for row in self.trigger_results.all()
         }
         for check in self.checks.all():
             for entry in check.trigger_set.current_entries:
                 own = found.pop(entry.trigger_id, None)
                 if entry.shared:
-                    found[entry.trigger_id] = TriggerFinding(entry.trigger, entry.version, check.run_id, entry.finding)
+                    found[entry.trigger_id] = TriggerFinding(
+                        entry.trigger_id, entry.version, check.run_id, entry.finding, entry.trigger.present_fields
+                    )
                 elif own:
                     found[entry.trigger_id] = own
         return list(found.values())

@@ -1,7 +1,7 @@
 """Triggers, and what each found on a revision."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.utils import timezone
@@ -68,6 +68,11 @@ class Trigger(Record):
     @property
     def gate_name(self) -> str:
         return f"{SPACE_GATE if self.space_id else ORGANIZATION_GATE}/{self.slug}"
+
+    @property
+    def present_fields(self) -> dict[str, Any]:
+        """The parts of a finding that can change without a new version."""
+        return {"Trigger": self.slug, "Gate": self.gate_name, "Warn": self.warn}
 
     @property
     def invocation(self) -> FunctionInvocation:

@@ -1,7 +1,7 @@
 """Passes that many revisions and run results share, in place of a row for each trigger on each of them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import models
@@ -10,23 +10,19 @@ from django.utils.functional import cached_property
 from units.models.base import JSONTextField
 from units.models.organization import Organization
 
-if TYPE_CHECKING:
-    from units.models.trigger import Trigger
-
 
 class TriggerFinding(NamedTuple):
     """What a trigger found on a revision, however that is stored."""
 
-    trigger: "Trigger"
+    trigger_id: UUID
     version: int
     run_id: UUID
     finding: dict[str, Any]
+    present: dict[str, Any]  # the trigger's `present_fields`
 
     @property
     def validation_result(self) -> dict[str, Any]:
-        trigger = self.trigger
-        present = {"Trigger": trigger.slug, "Gate": trigger.gate_name, "Warn": trigger.warn}
-        return {**self.finding, **present, "RunID": str(self.run_id)}
+        return {**self.finding, **self.present, "RunID": str(self.run_id)}
 
 
 class TriggerSet(models.Model):

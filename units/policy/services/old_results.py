@@ -53,7 +53,7 @@ def _convert_revisions(ids: tuple[int, int]) -> None:
     checks: list[tuple[RevisionCheck, list[Entry]]] = []
     for revision in revisions.only("pk").prefetch_related(*checks_with_entries()):
         for run_id, found in groupby(revision.trigger_findings, attrgetter("run_id")):
-            entries = [Entry(str(e.trigger.pk), e.version, e.finding if is_shared(e.finding) else {}) for e in found]
+            entries = [Entry(str(e.trigger_id), e.version, e.finding if is_shared(e.finding) else {}) for e in found]
             checks.append((RevisionCheck(revision=revision, run_id=run_id), entries))
     for organization_id, own in map_reduce(checks, lambda pair: organizations[pair[0].revision_id]).items():
         for (check, _), set_id in zip(own, sets_of(organization_id, [entries for _, entries in own]), strict=True):
