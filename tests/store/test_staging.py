@@ -108,6 +108,7 @@ def test_nothing_is_prepared_or_packed_in_the_transaction(world, sqlite, monkeyp
     assert list(depths.values()) == [{outside}] * len(watched)
 
 
+@pytest.mark.slow
 def test_staged_and_unstaged_writes_store_the_same(world, settings):
     make_trigger(world.admin, world.space, "team", "set-label", "team", "shop")
     make_trigger(world.admin, world.space, "few", "cel-validate", "r.spec.replicas < 1")
@@ -180,3 +181,9 @@ def test_a_value_that_is_redacted_after_staging_does_not_come_back_in_a_change_s
     after(monkeypatch, Staging, "stage", lambda: redact(actor=world.admin, organization=world.org, value=SECRET))
     assert sets.open_change_set(world.editor, world.org, "Next", run=run).items.count() == 2
     assert not tables_with(SECRET)
+
+
+def test_a_staged_commit_is_refused_if_its_role_is_gone(world, monkeypatch):
+    run = commit_preview(actor=world.editor, preview=preview(world))
+    after(monkeypatch, Staging, "stage", lambda: world.override(world.editor, Role.VIEWER))
+    assert (finished(run).status, Revision.objects.count()) == ("Failed", 1)

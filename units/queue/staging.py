@@ -8,11 +8,11 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet, Sum
+from django.db.models.functions import Length
 from more_itertools import constrained_batches
 
-from units.models import Revision, Space, Unit
-from units.models.sql import AmongIds
+from units.models import AuditEvent, Space, Unit
 from units.queue.batches import QueuedUnit
 from units.queue.failures import DATABASE_TROUBLE
 
@@ -29,26 +29,29 @@ Basis = Iterable[QuerySet[Any, Any]]
 class Staging(Generic[Piece]):
     """A piece of the write for each group of units. Pieces are only in memory, so nobody sees them, even after a crash.
 
-    `prepare` writes nothing, and `basis` selects every row that it reads. A piece is used only if those rows are the
-    same under the locks. Otherwise it is prepared again there, so staging never changes an outcome.
+    `prepare` writes nothing, and `basis` selects all that it reads, but for what only a redaction changes. A piece is
+    used only if those rows are the same under the locks, and no redaction came between. Otherwise it is prepared again
+    there, so staging never changes an outcome.
     """
 
     def __init__(self, prepare: Callable[[Group], Piece], basis: Callable[[Group], Basis]) -> None:
         self._prepare, self._basis = prepare, basis
+        self._audited: int | None = None  # the last audit row before staging, until the transaction has looked past it
         self._staged: dict[tuple[UUID, ...], tuple[int, Piece]] = {}
 
-    def stage(self, groups: Sequence[Group]) -> None:
+    def stage(self, groups: Sequence[Group], stored_bytes: Callable[[Group], int]) -> None:
         """Call it before the transaction. It does nothing on PostgreSQL, which locks only the rows concerned."""
         if connection.vendor != "sqlite":
             return
+        self._audited = AuditEvent.objects.aggregate(last=Max("pk"))["last"] or 0
         room = settings.HEDGEROW_STAGED_BYTES
         for group in groups:
-            rows = [*self._rows(group)]  # before the piece, so that a change between the two is noticed
-            room -= sum(len(value) for row in rows for value in row if isinstance(value, str))
+            room -= stored_bytes(group)
             if room < 0:
                 return
             try:
-                self._staged[tuple(group)] = hash(frozenset(rows)), self._prepare(group)
+                # The rows are read first, so that a change between the two is noticed.
+                self._staged[tuple(group)] = hash(frozenset(self._rows(group))), self._prepare(group)
             except DATABASE_TROUBLE:
                 raise
             except Exception as error:
@@ -58,6 +61,10 @@ class Staging(Generic[Piece]):
 
     def take(self, group: Group) -> Piece:
         """Call it in the transaction, once for each group."""
+        if self._audited is not None:
+            if AuditEvent.objects.filter(pk__gt=self._audited, action="redaction.create").exists():
+                self._staged.clear()
+            self._audited = None
         staged = self._staged.get(tuple(group))
         if staged and staged[0] == hash(frozenset(self._rows(group))):
             return staged[1]
@@ -80,7 +87,11 @@ def grouped(things: Iterable[T], size: Callable[[T], int]) -> Iterator[Sequence[
 
 
 def basis_of_units(group: Group) -> Basis:
-    """The records, spaces and texts of those units that have a revision. Only a redaction changes an old text."""
+    """The records and spaces of those units that have a revision."""
     units = Unit.objects.among(group).filter(head_number__gt=0)
-    redacted = Revision.objects.filter(AmongIds("unit", group), redacted=True)
-    return units, Space.objects.filter(pk__in=units.values("space")), redacted.values("pk", "content_hash")
+    return units, Space.objects.filter(pk__in=units.values("space"))
+
+
+def bytes_in(rows: QuerySet[Any, Any], column: str) -> int:
+    total: int = rows.aggregate(total=Sum(Length(column), default=0))["total"]
+    return total

@@ -45,7 +45,7 @@ from units.policy.services.rule_matches import follow_approvals
 from units.queue.failures import gave_up, out_of_attempts
 from units.queue.leases import Lease
 from units.queue.services import begin_work, report_end
-from units.queue.staging import Basis, Group, Staging, basis_of_units, groups_of
+from units.queue.staging import Basis, Group, Staging, basis_of_units, bytes_in, groups_of
 from units.runs.jobs.commit import CHUNK_UNITS, commit_proposals
 from units.runs.services.proposals import Proposal, stage_proposals
 from units.runs.services.results import count_results, new_result
@@ -75,8 +75,8 @@ def merge_batch(lease: Lease, batch: Batch, parameters: MergeParameters) -> None
     pieces = Staging(partial(_prepare, batch.run, change_set), partial(_basis, change_set))
     groups = _groups(change_set)
     if not out_of_attempts(batch):
-        new_units.stage(groups)
-        pieces.stage(groups)
+        new_units.stage(groups, lambda keys: bytes_in(_new_items(change_set, keys), "record"))
+        pieces.stage(groups, lambda keys: bytes_in(_items(change_set, keys), "proposal"))
     try:
         _merge(lease, batch, change_set, parameters["Digest"], new_units, pieces)
     except DomainError as refusal:
@@ -146,8 +146,8 @@ def _new_units(change_set: ChangeSet, keys: Group) -> tuple[list[Unit], Columns]
 
 
 def _basis(change_set: ChangeSet, keys: Group) -> Basis:
-    """Without an item's `unit`, which the merge itself fills in."""
-    return *basis_of_units(keys), _items(change_set, keys).values(*_WRITTEN, *_OF_UNIT[1:])
+    """A change to any other column replaces the item's row. Its `unit` is left out, since the merge fills that in."""
+    return *basis_of_units(keys), _items(change_set, keys).values("pk", "digest", *_OF_UNIT[1:])
 
 
 def _prepare(run: Run, change_set: ChangeSet, keys: Group) -> _Piece:

@@ -6,7 +6,6 @@ from uuid import UUID, uuid4
 from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
-from more_itertools import chunked
 
 from units.access.queries.roles import require_in_organization
 from units.changesets.queries.gates import approvers_digest
@@ -34,11 +33,10 @@ from units.models.related import attach
 from units.models.sql import AmongIds
 from units.policy.queries.context import context_digest
 from units.policy.queries.triggers import TriggersInForce
-from units.queue.staging import Group, Staging, basis_of_units
+from units.queue.batches import as_queued
+from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of
 from units.runs.services.changes import chosen_changes
 from units.runs.services.proposals import Proposal
-
-CHUNK_ITEMS = 500
 
 
 def open_change_set(
@@ -150,9 +148,12 @@ def _previewed(preview: Run, results: QuerySet[RunResult]) -> Iterator[tuple[lis
         whole = results.filter(AmongIds("unit", unit_ids)).select_related(None).defer(None)
         return whole.defer("outputs", "mutations")
 
-    groups = list(chunked(results.order_by("unit").values_list("unit", flat=True), CHUNK_ITEMS))
-    staging = Staging(lambda group: _as_items(preview, of(group)), lambda group: [*basis_of_units(group), of(group)])
-    staging.stage(groups)
+    groups = groups_of(as_queued(Unit.objects.filter(pk__in=results.values("unit")), "pk"))
+    staging = Staging(
+        lambda group: _as_items(preview, of(group)),
+        lambda group: [*basis_of_units(group), of(group).only("pk")],  # It says whether each upstream can be read.
+    )
+    staging.stage(groups, lambda group: bytes_in(of(group), "proposal"))
     return map(staging.take, groups)
 
 

@@ -7,6 +7,7 @@ is stored with its revision or its run's result, and the set only keeps its plac
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -85,7 +86,9 @@ def sets_of(organization_id: UUID, listed: Sequence[Sequence[Entry]]) -> list[in
     """The ID of the set with each list of entries. Those that are new are stored."""
     if not listed:
         return []
-    digests = [hashlib.sha256(json.dumps(entries).encode()).hexdigest() for entries in listed]
+    digests: list[str] = []
+    for entries, alike in groupby(listed):  # Most neighbours are equal, and comparing costs far less than encoding.
+        digests += [hashlib.sha256(json.dumps(entries).encode()).hexdigest()] * len([*alike])
     wanted = dict(zip(digests, listed, strict=True))
     ids = dict(TriggerSet.objects.filter(organization=organization_id, digest__in=wanted).values_list("digest", "pk"))
     new = [TriggerSet(organization_id=organization_id, digest=digest) for digest in wanted if digest not in ids]

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from more_itertools import chunked
 
-from units.models import Batch, Run, RunResult, Unit
+from units.models import Batch, Role, Run, RunResult, Space, Unit
+from units.models.bulk import Columns, encode_columns
 from units.models.related import attach
 from units.models.sql import AmongIds
 from units.queue.batches import as_queued
@@ -20,10 +22,10 @@ from units.queue.failures import gave_up, out_of_attempts, role_failure
 from units.queue.kinds import KINDS
 from units.queue.leases import Lease
 from units.queue.services import begin_work
-from units.queue.staging import Basis, Group, Staging, basis_of_units, groups_of
+from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of
 from units.runs.queries.staleness import survey
 from units.runs.services.proposals import Proposal, extras_of, stage_proposals, write_proposals
-from units.runs.services.results import count_results, insert_results, new_result, permitted_ids
+from units.runs.services.results import count_results, insert_results, new_result
 from units.store.services.revisions import StagedRevisions
 
 CHUNK_UNITS = 1000
@@ -33,6 +35,7 @@ class _Piece(NamedTuple):
     """Some of the preview's results, with their proposals ready to be written."""
 
     results: list[RunResult]
+    encoded: Columns
     proposals: list[tuple[Unit, Proposal]]
     revisions: StagedRevisions
 
@@ -42,9 +45,9 @@ def commit_batch(lease: Lease, batch: Batch, _: object) -> None:
     preview = Run.objects.get(sequels=batch.run)
     unit_ids = sorted(map(UUID, batch.unit_ids))  # the order in which all writers lock
     groups = groups_of(as_queued(Unit.objects.among(unit_ids), "slug"))
-    staging = Staging(partial(_prepare, batch.run, preview), partial(_basis, preview))
+    staging = Staging(partial(_prepare, batch.run, preview), basis_of_units)
     if not out_of_attempts(batch):
-        staging.stage(groups)
+        staging.stage(groups, lambda group: bytes_in(_previewed(preview, group), "proposal"))
     _commit(lease, batch, preview, unit_ids, map(staging.take, groups))
 
 
@@ -67,27 +70,28 @@ def _commit(lease: Lease, batch: Batch, preview: Run, unit_ids: Sequence[UUID], 
             commit_proposals(run, preview.kind, piece.proposals, piece.revisions)
             for result in piece.results:
                 result.revision_number = result.unit.head_number
-            _store(run, piece.results)
+            _store(run, piece.results, piece.encoded)
     lease.batch.delete()
 
 
 def _obstacles(batch: Batch, preview: Run, unit_ids: Sequence[UUID]) -> dict[UUID, str]:
     if out_of_attempts(batch):
         return dict.fromkeys(unit_ids, gave_up("the commit").message)
-    units = list(Unit.objects.among(unit_ids).only("space"))
-    barred = {unit.pk for unit in units} - permitted_ids(batch.run, units)
-    stale = survey(preview, preview.results.filter(AmongIds("unit", unit_ids)), batch.run.actor).stale
+    editable = Space.objects.open_to(batch.run.actor, Role(batch.run.needed_role)).values("pk")
+    barred = Unit.objects.among(unit_ids).exclude(space__in=editable).values_list("pk", flat=True)
+    stale = survey(preview, _previewed(preview, unit_ids), batch.run.actor).stale
     reasons = {pk: f"The preview of {each.name} is out of date: {each.reason}." for pk, each in stale.items()}
     return reasons | dict.fromkeys(barred, role_failure(batch.run).message)
 
 
-def _basis(preview: Run, unit_ids: Group) -> Basis:
-    return *basis_of_units(unit_ids), preview.results.filter(AmongIds("unit", unit_ids))
+def _previewed(preview: Run, unit_ids: Group) -> QuerySet[RunResult]:
+    """They stay as they are, but for a redaction: pruning waits for a commit that is queued."""
+    return preview.results.filter(AmongIds("unit", unit_ids))
 
 
 def _prepare(run: Run, preview: Run, unit_ids: Group) -> _Piece:
     """The preview's results are remade as the commit's."""
-    previewed = preview.results.filter(AmongIds("unit", unit_ids)).select_related("unit__head_revision").order_by("pk")
+    previewed = _previewed(preview, unit_ids).select_related("unit__head_revision").order_by("pk")
     results = list(previewed.defer("unit__head_revision__mutations"))
     attach([result.unit for result in results], "space")
     pairs = [(result.unit, Proposal.from_json(result.proposal)) for result in results]
@@ -98,7 +102,8 @@ def _prepare(run: Run, preview: Run, unit_ids: Group) -> _Piece:
         result.run, result.proposal = run, {}
         if proposal.steps:
             result.written_as, result.diff, result.mutations = unit.full_name, "", []
-    return _Piece(results, pairs, stage_proposals(run, pairs))
+    encoded = encode_columns(results, but=("revision_number", "trigger_results", "trigger_set"))
+    return _Piece(results, encoded, pairs, stage_proposals(run, pairs))
 
 
 def commit_proposals(run: Run, kind: str, pairs: Sequence[tuple[Unit, Proposal]], staged: StagedRevisions) -> None:
@@ -108,6 +113,6 @@ def commit_proposals(run: Run, kind: str, pairs: Sequence[tuple[Unit, Proposal]]
         on_commit(run, extras_of(pairs))
 
 
-def _store(run: Run, results: Sequence[RunResult]) -> None:
-    insert_results(run, results)
+def _store(run: Run, results: Sequence[RunResult], encoded: Columns | None = None) -> None:
+    insert_results(run, results, encoded)
     count_results(run, results, gone=0)

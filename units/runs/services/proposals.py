@@ -136,9 +136,14 @@ class Proposer:
 def stage_proposals(run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> StagedRevisions:
     """For `write_proposals` by the run's actor, before its transaction. It takes the steps' mutations away."""
     staged = StagedRevisions(run.actor, _layers(proposals), run, checked=True)
+    # Thousands of proposals wait in memory, and mutations and findings are most of each.
+    findings: list[Finding] = []
     for _, proposal in proposals:
+        if proposal.trigger_results == findings:
+            proposal.trigger_results = findings
+        findings = proposal.trigger_results
         for step in proposal.steps:
-            step.mutations.clear()  # Thousands of proposals wait in memory, and these are most of each.
+            step.mutations.clear()
     return staged
 
 
@@ -160,13 +165,12 @@ def write_proposals(
     in_force = TriggersInForce.on(unit for unit, _ in changing)
     contexts = present_digests([unit for unit, _ in changing if any(map(reads_record, in_force.of(unit)))])
     found, unchecked = {}, []
+    sound_in: dict[tuple[UUID, str, bool], set[tuple[str, int]]] = {}
     for unit, proposal in changing:
         triggers = in_force.of(unit)
-        sound = {
-            (str(trigger.pk), trigger.version)
-            for trigger in triggers
-            if not reads_record(trigger) or contexts[unit.pk] == proposal.context
-        }
+        case = unit.space_id, unit.toolchain, contexts.get(unit.pk) == proposal.context
+        if (sound := sound_in.get(case)) is None:
+            sound = sound_in[case] = {(str(t.pk), t.version) for t in triggers if case[2] or not reads_record(t)}
         kept = [each for each in proposal.trigger_results if (each["TriggerID"], each["TriggerVersion"]) in sound]
         found[unit.head.pk] = kept
         if len(kept) < len(triggers):

@@ -7,7 +7,7 @@ from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
 from units.models import Role, Run, RunResult, RunStatus, Space, Unit
-from units.models.bulk import insert_rows, new_row
+from units.models.bulk import Columns, insert_rows, new_row
 from units.models.run import ACTIVE_STATUSES
 from units.policy.services.results import share_passes
 from units.queue.leases import LeaseLost
@@ -23,11 +23,11 @@ def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
     return {unit.pk for unit in units if unit.space_id in permitted}
 
 
-def insert_results(run: Run, results: Sequence[RunResult]) -> None:
+def insert_results(run: Run, results: Sequence[RunResult], encoded: Columns | None = None) -> None:
     share_passes(run.organization_id, results)
     if not run.dry_run:
         _leave_out_unread(results)
-    insert_rows(results)
+    insert_rows(results, encoded)
 
 
 def _leave_out_unread(results: Sequence[RunResult]) -> None:
