@@ -119,12 +119,16 @@ class Team:
         return run
 
     def import_files(self):
+        until(self._try_to_import, "an import to be answered")
+
+    def _try_to_import(self):
         write = self.record.intend("import", "imports", MANY, rewritten)
         files = [("files", (f"{slug}.yaml", write.text(slug))) for slug in MANY]
         reply = self.editor.attempt("POST", f"spaces/imports/import?description={write.name}", files=files)
         if reply is not None:
             assert reply.is_success, reply.text
             write.stored = True
+        return write.stored
 
     def sync(self):
         write = self.record.intend("sync", "synced", self._some(MANY), rewritten)
