@@ -14,6 +14,7 @@ Scalar: TypeAlias = str | int | bool
 
 PLACEHOLDER = "confighubplaceholder"
 INT_PLACEHOLDER = 999_999_999
+METADATA = "configHub"  # the key under which an application's file names itself
 
 _TYPE_NAMES = {str: "string", bool: "bool", int: "int", float: "float", type(None): "null"}
 
@@ -101,6 +102,3 @@ def leaves(value: Value, place: Place = ()) -> Iterator[tuple[Place, Value]]:
 
 def is_placeholder(value: Value) -> bool:
     return PLACEHOLDER in value if isinstance(value, str) else type(value) is int and value == INT_PLACEHOLDER
-
-
-METADATA = "configHub"  # the key under which an application's file names itself

@@ -11,14 +11,12 @@ from functions.engine.findings import findings, judge
 from functions.engine.parameters import Param
 from functions.errors import EngineError
 from functions.formats.json_input import expect, field, load_json
-from functions.formats.yaml.document import YamlDocument
-from functions.formats.yaml.pitfalls import kubectl_reading
 from functions.languages.regexps import compile_regexp
 from functions.model.attributes import Attribute
 from functions.model.draft import Unit
-from functions.model.projection import ProjectedResource
 from functions.toolchains.kubernetes.image_names import VARIABLE, split_image
 from functions.toolchains.kubernetes.images import IMAGE_GROUP, lone_tags, unreadable_values
+from functions.toolchains.kubernetes.kubectl import as_kubectl_reads
 from functions.toolchains.kubernetes.pods import fixed_pod
 from functions.toolchains.kubernetes.types import CONTAINER_LISTS
 from functions.values import Value, as_text
@@ -112,11 +110,8 @@ def _both_readings(unit: Unit) -> Iterator[tuple[Attribute, str, str]]:
     ours = {(found.resource, found.place): found for found in images(unit, "container-images")}
     yield from ((found, as_text(found.value), "") for found in ours.values())
     for resource in unit.resources:
-        document = resource.document
-        data = kubectl_reading(document, resource.place) if isinstance(document, YamlDocument) else resource.data
-        if data is resource.data:
+        if not (theirs := as_kubectl_reads(resource)):
             continue
-        theirs = ProjectedResource(resource.type, resource.name, resource.short_name, resource.category, data)
         for place, _, image in unit.toolchain.registry.values(IMAGE_GROUP, theirs):
             own = ours.get((resource, place))
             if own is None or own.value != image:

@@ -7,10 +7,9 @@ from functions.api import ValidationResult
 from functions.catalog.common import builtin
 from functions.engine.findings import findings, judge
 from functions.engine.parameters import Param
-from functions.formats.yaml.document import YamlDocument
-from functions.formats.yaml.pitfalls import kubectl_reading
 from functions.model.draft import DraftResource, Unit
-from functions.model.projection import ProjectedResource
+from functions.model.registry import Typed
+from functions.toolchains.kubernetes.kubectl import as_kubectl_reads
 from functions.toolchains.kubernetes.pod_security import CONTEXT, Pod, violations
 from functions.toolchains.kubernetes.pods import is_whole, pod_places, pods
 from functions.toolchains.kubernetes.types import TOOLCHAIN
@@ -50,17 +49,14 @@ def set_pod_security(unit: Unit, level: Level = "baseline") -> None:
 
 
 def _faults(resource: DraftResource, level: str) -> Iterator[Fault]:
-    ours = [*_violations(resource, resource.data, level)]
+    ours = [*_violations(resource, level)]
     yield from ours
-    document = resource.document
-    theirs = kubectl_reading(document, resource.place) if isinstance(document, YamlDocument) else resource.data
-    if theirs is not resource.data:
-        for place, reason in _violations(resource, theirs, level):
+    if theirs := as_kubectl_reads(resource):
+        for place, reason in _violations(theirs, level):
             if (place, reason) not in ours:
                 yield place, f"{reason}, as kubectl reads the << here"
 
 
-def _violations(resource: DraftResource, data: Value, level: str) -> Iterator[Fault]:
-    reading = ProjectedResource(resource.type, resource.name, resource.short_name, resource.category, data)
-    for place in pod_places(reading):
-        yield from violations(Pod(data, place, whole=is_whole(reading, place)), level)
+def _violations(resource: Typed, level: str) -> Iterator[Fault]:
+    for place in pod_places(resource):
+        yield from violations(Pod(resource.data, place, whole=is_whole(resource, place)), level)

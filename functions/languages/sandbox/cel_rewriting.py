@@ -6,9 +6,9 @@ return one.
 
 from functions.languages.sandbox import cel_syntax as syntax
 from functions.languages.sandbox.cel_libraries import formats, lists
-from functions.languages.sandbox.cel_syntax import Node, call
+from functions.languages.sandbox.cel_syntax import CHOICE, Node, call
 
-_MAP_INSERT, _CHOICE = "cel.@mapInsert", "_?_:_"
+_MAP_INSERT = "cel.@mapInsert"
 _LIST_METHODS = {each.name.removeprefix(".") for each in lists.OVERLOADS}
 
 
@@ -29,12 +29,12 @@ def _replace(node: Node) -> Node:
 def _building_its_map_once(loop: Node) -> Node:
     """transformMap and transformMapEntry would hand the whole map to Python at each turn. Collect entries instead."""
     items, _, step, result = loop.parts
-    insert = step.parts[1] if step.name == _CHOICE else step
+    insert = step.parts[1] if step.name == CHOICE else step
     if insert.name != _MAP_INSERT:
         return loop
     _, *added = insert.parts
     append = call("_+_", result, syntax.list_of(syntax.map_of(*added) if len(added) == 2 else added[0]))
-    step = append if insert is step else call(_CHOICE, step.parts[0], append, result)
+    step = append if insert is step else call(CHOICE, step.parts[0], append, result)
     entries = syntax.loop(loop.name, loop.variables, items, syntax.list_of(), step, result)
     return call(lists.JOIN_MAPS, _without_optionals(entries))
 
@@ -47,5 +47,5 @@ def _without_optionals(node: Node) -> Node:
     printed = syntax.method("format", syntax.text("[%s]"), syntax.list_of(value))
     sound = call("_||_", call(lists.REFUSE_OPTIONAL), call("_!=_", printed, syntax.text("")))
     # The first test passes on a fault of the value itself, which the refusal would hide.
-    test = call(_CHOICE, call("_==_", syntax.list_of(value), syntax.list_of()), value, sound)
-    return syntax.binding(value.name, node, call(_CHOICE, test, value, value))
+    test = call(CHOICE, call("_==_", syntax.list_of(value), syntax.list_of()), value, sound)
+    return syntax.binding(value.name, node, call(CHOICE, test, value, value))

@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+CHOICE = "_?_:_"  # the function behind `a ? b : c`
+_BINDING_VARIABLES = ("#unused",)  # `cel.bind` is a loop over nothing
+
 Fields = defaultdict[int, list[bytes]]
 # The fields that lead from an expression to those directly within it, which None stands for.
 _Way = dict[int, "_Way | None"]
@@ -32,6 +35,10 @@ class Node(NamedTuple):
     name: str = ""
     parts: tuple["Node", ...] = ()
     variables: tuple[str, ...] = ()  # a loop's
+
+    @property
+    def is_binding(self) -> bool:
+        return self.variables == _BINDING_VARIABLES
 
     def serialize(self) -> bytes:
         """In the form that `Env.deserialize` takes."""
@@ -87,7 +94,7 @@ def loop(name: str, variables: tuple[str, ...], *parts: Node, goes_on: bool = Tr
 
 
 def binding(name: str, value: Node, result: Node) -> Node:
-    return loop(name, ("#unused",), list_of(), value, variable(name), result, goes_on=False)
+    return loop(name, _BINDING_VARIABLES, list_of(), value, variable(name), result, goes_on=False)
 
 
 def _made(kind: int, *fields: tuple[int, Node | str]) -> Node:

@@ -8,7 +8,7 @@ from typing import Any
 from cel_expr_python import cel
 
 from functions.errors import EngineError
-from functions.languages.sandbox.cel_blame import blame
+from functions.languages.sandbox.cel_causes import causes_of_failure
 from functions.languages.sandbox.cel_libraries.environment import compiler, interpreter
 from functions.languages.sandbox.cel_rewriting import runnable
 from functions.languages.sandbox.cel_syntax import read_tree
@@ -64,7 +64,7 @@ def run(expression: str, variables: list[str], rows: list[list[Any]], explain: b
     inputs = [dict(zip(variables, row, strict=True)) for row in rows]
     if explain:
         tree = read_tree(program.serialize())
-        return [blame(tree, data) for data in inputs]
+        return [causes_of_failure(tree, data) for data in inputs]
     return [_evaluate(program, data) for data in inputs]
 
 

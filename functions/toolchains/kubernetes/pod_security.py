@@ -48,12 +48,12 @@ class Pod:
         found = self.get(place, *keys)
         return [(*place, *keys, index) for index in range(len(found))] if isinstance(found, list) else []
 
-    def unset(self, place: Place, *keys: str) -> Iterator[Fault]:
+    def must_be_unset(self, place: Place, *keys: str) -> Iterator[Fault]:
         """A fault unless the value is missing or its type's zero, which the API server does not tell apart."""
         if value := self.get(place, *keys):
             yield place + keys, f"{_shown(value)} is not allowed"
 
-    def one_of(self, allowed: Collection[str], place: Place, *keys: str) -> Iterator[Fault]:
+    def must_be_among(self, allowed: Collection[str], place: Place, *keys: str) -> Iterator[Fault]:
         if (value := self.get(place, *keys)) not in (None, "", *allowed):
             hint = f"; use {' or '.join(allowed)}" if len(allowed) < 5 else ""
             yield place + keys, f"{_shown(value)} is not allowed{hint}"
@@ -74,17 +74,17 @@ def _shown(value: Value) -> str:
 
 def _host_process(pod: Pod) -> Iterator[Fault]:
     for context in pod.contexts:
-        yield from pod.unset(context, "windowsOptions", "hostProcess")
+        yield from pod.must_be_unset(context, "windowsOptions", "hostProcess")
 
 
 def _host_namespaces(pod: Pod) -> Iterator[Fault]:
     for key in ("hostNetwork", "hostPID", "hostIPC"):
-        yield from pod.unset(pod.place, key)
+        yield from pod.must_be_unset(pod.place, key)
 
 
 def _privileged(pod: Pod) -> Iterator[Fault]:
     for context in pod.contexts:
-        yield from pod.unset(context, "privileged")
+        yield from pod.must_be_unset(context, "privileged")
 
 
 def _added_capabilities(pod: Pod, allowed: Collection[str] = _DEFAULT_CAPABILITIES) -> Iterator[Fault]:
@@ -103,46 +103,46 @@ def _host_paths(pod: Pod) -> Iterator[Fault]:
 def _host_ports(pod: Pod) -> Iterator[Fault]:
     for container in pod.containers:
         for port in pod.elements(container, "ports"):
-            yield from pod.unset(port, "hostPort")
+            yield from pod.must_be_unset(port, "hostPort")
 
 
 def _probe_hosts(pod: Pod) -> Iterator[Fault]:
     for container in pod.containers:
         for handler in (*((*container, name) for name in PROBES), *((*container, "lifecycle", name) for name in HOOKS)):
             for action in ("httpGet", "tcpSocket") if pod.get(handler) else ():
-                yield from pod.unset(handler, action, "host")
+                yield from pod.must_be_unset(handler, action, "host")
 
 
 def _app_armor(pod: Pod) -> Iterator[Fault]:
     for context in pod.contexts:
-        yield from pod.one_of(_CONFINED, context, "appArmorProfile", "type")
+        yield from pod.must_be_among(_CONFINED, context, "appArmorProfile", "type")
     place = (*pod.place[:-1], "metadata", "annotations")
     annotations = pod.get(place)
     for key, value in annotations.items() if isinstance(annotations, dict) else ():
         if key.startswith(_APP_ARMOR_ANNOTATION) and not as_text(value).startswith("localhost/"):
-            yield from pod.one_of(("runtime/default",), place, key)
+            yield from pod.must_be_among(("runtime/default",), place, key)
 
 
 def _selinux(pod: Pod) -> Iterator[Fault]:
     for context in pod.contexts:
-        yield from pod.one_of(_SELINUX_TYPES, context, "seLinuxOptions", "type")
-        yield from pod.unset(context, "seLinuxOptions", "user")
-        yield from pod.unset(context, "seLinuxOptions", "role")
+        yield from pod.must_be_among(_SELINUX_TYPES, context, "seLinuxOptions", "type")
+        yield from pod.must_be_unset(context, "seLinuxOptions", "user")
+        yield from pod.must_be_unset(context, "seLinuxOptions", "role")
 
 
 def _proc_mount(pod: Pod) -> Iterator[Fault]:
     for context in pod.contexts:
-        yield from pod.one_of(("Default",), context, "procMount")
+        yield from pod.must_be_among(("Default",), context, "procMount")
 
 
 def _seccomp(pod: Pod) -> Iterator[Fault]:
     for context in pod.contexts:
-        yield from pod.one_of(_CONFINED, context, "seccompProfile", "type")
+        yield from pod.must_be_among(_CONFINED, context, "seccompProfile", "type")
 
 
 def _sysctls(pod: Pod) -> Iterator[Fault]:
     for sysctl in pod.elements(pod.place, CONTEXT, "sysctls"):
-        yield from pod.one_of(_SAFE_SYSCTLS, sysctl, "name")
+        yield from pod.must_be_among(_SAFE_SYSCTLS, sysctl, "name")
 
 
 def _volume_types(pod: Pod) -> Iterator[Fault]:

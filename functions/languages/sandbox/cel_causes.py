@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 from cel_expr_python import cel
 
 from functions.languages.sandbox.cel_libraries.environment import interpreter
-from functions.languages.sandbox.cel_syntax import Node
+from functions.languages.sandbox.cel_syntax import CHOICE, Node
 from functions.values import Place, lookup
 
-MOST_EVALUATIONS = 1000  # for one resource
+_MOST_EVALUATIONS = 1000  # for one resource
 _RESOURCE_VARIABLES = ("r", "object")
 _GUARDS = ((), ("kind",), ("apiVersion",))  # these mostly say which resources a rule is for
 _DECIDED_BY = {"_&&_": False, "_||_": True}
-_CHOICE = "_?_:_"
 _LOOK_UPS = ("_[_]", "_[?_]", "_?._")
 _UNWRAPPERS = ("orValue", "value", "dyn")
 
@@ -38,7 +37,7 @@ class _Variable(NamedTuple):
 _Scope = dict[str, _Variable]
 
 
-def blame(tree: Node, data: dict[str, Any]) -> list[Place]:
+def causes_of_failure(tree: Node, data: dict[str, Any]) -> list[Place]:
     """The places may be missing from the resource, if that is the fault."""
     scope = {name: _Variable(value, () if name in _RESOURCE_VARIABLES else None) for name, value in data.items()}
     return [place for place in dict.fromkeys(_Search(data["r"]).causes(tree, scope)) if place]
@@ -51,7 +50,7 @@ def _program(serialized: bytes) -> cel.Expression:
 
 class _Search:
     def __init__(self, resource: Any) -> None:
-        self._resource, self._evaluations_left = resource, MOST_EVALUATIONS
+        self._resource, self._evaluations_left = resource, _MOST_EVALUATIONS
 
     def causes(self, node: Node, scope: _Scope) -> list[Place]:
         """The places that gave a part of the expression its outcome."""
@@ -62,7 +61,7 @@ class _Search:
             return next((self.causes(part, scope) for key, part in entries if self._value(key, scope) == "passed"), [])
         if node.name == "!_":
             return self.causes(node.parts[0], scope)
-        if node.name == _CHOICE:
+        if node.name == CHOICE:
             branch = self._branch(node, scope)
             return (self.causes(branch, scope) if branch else []) or self.causes(node.parts[0], scope)
         if node.name in _DECIDED_BY:
@@ -79,7 +78,7 @@ class _Search:
 
     def _of_loop(self, node: Node, scope: _Scope) -> list[Place]:
         items, _, step, result = node.parts
-        if _is_binding(node):
+        if node.is_binding:
             return self.causes(result, self._bound(node, scope))
         sources = self._sources(items, scope)
         if step.name not in _DECIDED_BY:
@@ -118,10 +117,10 @@ class _Search:
             return [place]
         if node.kind == "variable":
             return [*scope[node.name].sources] if node.name in scope else []
-        if _is_binding(node):
+        if node.is_binding:
             return self._sources(node.parts[3], self._bound(node, scope))
         parts = node.parts[:1] if node.kind == "loop" else node.parts
-        if node.name == _CHOICE and (branch := self._branch(node, scope)):
+        if node.name == CHOICE and (branch := self._branch(node, scope)):
             return self._sources(branch, scope) or self._sources(node.parts[0], scope)
         return [place for part in parts for place in self._sources(part, scope)]
 
@@ -136,7 +135,7 @@ class _Search:
             return None
         if node.name in _UNWRAPPERS:
             return self._place(node.parts[0], scope)
-        if node.name == _CHOICE:
+        if node.name == CHOICE:
             branch = self._branch(node, scope)
             return self._place(branch, scope) if branch else None
         if node.name in (*_LOOK_UPS, "@in"):
@@ -165,10 +164,6 @@ class _Search:
             return _NoValue.FAULT if result.type() == cel.Type.ERROR else result.plain_value()
         except (RuntimeError, SystemError, TypeError, ValueError):
             return _NoValue.UNKNOWN
-
-
-def _is_binding(node: Node) -> bool:
-    return node.variables == ("#unused",)
 
 
 def _depth(places: list[Place]) -> int:
