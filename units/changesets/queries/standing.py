@@ -31,6 +31,7 @@ from units.models.sql import AmongIds
 from units.policy.queries.rule_items import needing_groups
 from units.policy.queries.rules import Need, all_rules, needs_of, needs_of_items
 from units.store.queries.contributors import last_approved, unapproved_contributors
+from units.store.queries.revisions import revision_ids_at
 
 
 @dataclass(frozen=True)
@@ -154,8 +155,7 @@ def bases_of(items: Collection[Item]) -> dict[UUID, Base]:
         if passed:
             ruled.add(key)
     earlier = {key: approved for key, _, number, approved in rows if 0 < approved < number}
-    candidates = Revision.objects.filter(AmongIds("unit", earlier), number__in=set(earlier.values()))
-    chosen = [pk for pk, key, number in candidates.values_list("pk", "unit", "number") if earlier[key] == number]
+    chosen = revision_ids_at(earlier).values()
     texts = dict(Revision.objects.filter(AmongIds("pk", chosen)).values_list("unit", "text"))
     found = {
         key: Base(text, approved, texts.get(key, text) if approved else "", key in ruled)

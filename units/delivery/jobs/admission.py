@@ -28,6 +28,7 @@ from units.policy.queries.rules import destroy_refusals
 from units.providers.parts import LeftError, Options, Part
 from units.queue.failures import role_failure
 from units.runs.services.results import permitted_ids
+from units.store.queries.revisions import revision_ids_at
 
 
 def load_units(turns: Sequence[Turn]) -> None:
@@ -45,8 +46,7 @@ def load_units(turns: Sequence[Turn]) -> None:
             numbers[operation.unit_id] = operation.revision_number
         elif turn.unit.is_live:
             numbers[operation.unit_id] = turn.stored.attempted_number
-    near = Revision.objects.filter(AmongIds("unit", numbers), number__in=set(numbers.values()))
-    keys = [pk for pk, unit_id, number in near.values_list("pk", "unit", "number") if numbers[unit_id] == number]
+    keys = revision_ids_at(numbers).values()
     wanted = Revision.objects.filter(AmongIds("pk", keys)).defer("mutations", "details", "contributions")
     revisions = {each.unit_id: each for each in wanted}
     attach(revisions.values(), "author")

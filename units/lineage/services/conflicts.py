@@ -22,12 +22,12 @@ from units.lineage.queries.conflicts import list_run_conflicts, with_local_value
 from units.lineage.services.upstreams import origin
 from units.models import Actor, RevisionSource, Role, Run, Unit, UpgradeConflict
 from units.models.bulk import insert_rows
-from units.models.prepared import prepared
 from units.models.run import COMMIT_RUN
 from units.models.sql import AmongIds
 from units.runs.queries.changes import writing_run
 from units.runs.services.runs import require_role_in_scope
 from units.store.queries.carried import carried_contributors
+from units.store.queries.units import conflicts_of
 from units.store.queries.upstreams import upstream_readable
 from units.store.services.after_write import Write
 from units.store.services.revisions import Change, append_revisions
@@ -126,17 +126,12 @@ def _held_back_authors(unit: Unit, conflicts: Sequence[UpgradeConflict]) -> set[
     return found
 
 
-@prepared
-def _conflicts_of(unit_ids: list[UUID]) -> models.QuerySet[UpgradeConflict]:
-    return UpgradeConflict.objects.filter(AmongIds("unit", unit_ids))
-
-
 def drop_moot_conflicts(write: Write) -> None:
     """Remove each conflict where the new head now has the value that was held back."""
     heads = {head.unit_id: head for head in write.revisions if head.number > 1}
     configs: dict[UUID, Config] = {}
     moot = []
-    for conflict in _conflicts_of(list(heads)) if heads else ():
+    for conflict in conflicts_of(list(heads)) if heads else ():
         head = heads[conflict.unit_id]
         with suppress(EngineError):
             if head.pk not in configs:

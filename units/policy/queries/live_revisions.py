@@ -10,6 +10,7 @@ from functions.errors import EngineError
 from functions.model.draft import LiveRevision
 from units.models import Revision, Trigger, Unit
 from units.models.sql import AmongIds
+from units.store.queries.revisions import revision_ids_at
 
 _COMPARING = sorted(name for name, function in FUNCTIONS.items() if function.reads_live_revision)
 COMPARES_WITH_LIVE = Q(function_name__in=_COMPARING)  # selects triggers
@@ -47,7 +48,6 @@ class LiveRevisions:
     def _found(self) -> dict[str, LiveRevision]:
         if not self._numbers:
             return {}
-        near = Revision.objects.filter(AmongIds("unit", self._numbers), number__in=set(self._numbers.values()))
-        keys = [pk for pk, unit, number in near.values_list("pk", "unit", "number") if self._numbers[unit] == number]
+        keys = revision_ids_at(self._numbers).values()
         rows = Revision.objects.filter(AmongIds("pk", keys)).values_list("unit", "text", "number")
         return {str(unit): LiveRevision(text, number) for unit, text, number in rows}

@@ -30,6 +30,7 @@ from units.policy.queries.approvals import address_of
 from units.providers.errors import ProviderError
 from units.providers.registry import get_driver
 from units.releases.queries.releases import RELEASE_RUN, live_release
+from units.store.queries.revisions import revision_ids_at
 
 
 def pin_heads(space: Space) -> list[Pin]:
@@ -162,10 +163,7 @@ def _pins(units: Mapping[UUID, Unit], wanted: Mapping[UUID, int]) -> list[Pin]:
 def _revision_ids(units: Mapping[UUID, Unit], numbers: Mapping[UUID, int]) -> dict[UUID, UUID]:
     found = {pk: units[pk].head_revision_id for pk in numbers}
     earlier = {pk: number for pk, number in numbers.items() if number != units[pk].head_number}
-    candidates = Revision.objects.filter(AmongIds("unit", earlier), number__in=set(earlier.values()))
-    found |= {
-        unit: pk for pk, unit, number in candidates.values_list("pk", "unit", "number") if earlier[unit] == number
-    }
+    found |= revision_ids_at(earlier)
     return {unit: pk for unit, pk in found.items() if pk}
 
 

@@ -27,6 +27,7 @@ from units.sources.services.bases import store_bases
 from units.sources.services.intakes import Outdated
 from units.sources.services.reading import file_digest
 from units.store.files.names import is_executable
+from units.store.queries.revisions import revision_ids_at
 
 CHUNK_FILES = 200
 
@@ -143,7 +144,6 @@ class _Echoes:
 
 
 def _texts(numbers: Mapping[UUID, int]) -> dict[UUID, tuple[str, str]]:
-    near = Revision.objects.filter(AmongIds("unit", numbers), number__in=set(numbers.values()))
-    keys = [pk for pk, unit_id, number in near.values_list("pk", "unit", "number") if numbers[unit_id] == number]
+    keys = revision_ids_at(numbers).values()
     rows = Revision.objects.filter(AmongIds("pk", keys)).values_list("unit", "text", "encoding")
     return {pk: (text, encoding) for pk, text, encoding in rows}

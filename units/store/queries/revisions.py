@@ -1,6 +1,6 @@
 """Reading revisions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from uuid import UUID
 
@@ -52,6 +52,12 @@ def revision_of_open_unit(*, unit: Unit, number: int) -> Revision:
     revision.unit = unit
     keep_approvals([revision], [revision.pk] if vars(revision).pop("has_approvals") else [])
     return revision
+
+
+def revision_ids_at(numbers: Mapping[UUID, int]) -> dict[UUID, UUID]:
+    """By unit ID, the ID of the revision with that number. It reads no text, since the query finds other pairs too."""
+    near = Revision.objects.filter(AmongIds("unit", numbers), number__in=set(numbers.values()))
+    return {unit: pk for pk, unit, number in near.values_list("pk", "unit", "number") if numbers[unit] == number}
 
 
 def has_approvals(revision_field: str) -> Exists:

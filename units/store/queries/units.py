@@ -77,7 +77,7 @@ def bare_units(space_id: UUID, *, deleted: bool = False) -> QuerySet[Unit]:
 def complete_units(units: Sequence[Unit], *, actor: Actor, space: Space) -> None:
     """Load conflicts, approvals and upstreams, each with one query if any of the units has some."""
     conflicted = [unit.pk for unit in units if vars(unit).pop("has_conflicts")]
-    keep_prefetched(units, "conflicts", _conflicts(conflicted) if conflicted else (), by="unit_id")
+    keep_prefetched(units, "conflicts", conflicts_of(conflicted) if conflicted else (), by="unit_id")
     keep_approvals([unit.head for unit in units], [unit.head.pk for unit in units if vars(unit).pop("has_approvals")])
     upstream_ids = {unit.upstream_id for unit in units if unit.upstream_id}
     upstreams = {each.pk: each for each in _readable_units(actor, upstream_ids)} if upstream_ids else {}
@@ -99,7 +99,7 @@ def _unit(space_id: UUID, slug: str) -> QuerySet[Unit]:
 
 
 @prepared
-def _conflicts(unit_ids: list[UUID]) -> QuerySet[UpgradeConflict]:
+def conflicts_of(unit_ids: list[UUID]) -> QuerySet[UpgradeConflict]:
     return UpgradeConflict.objects.filter(AmongIds("unit", unit_ids))
 
 
