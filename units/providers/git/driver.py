@@ -20,7 +20,7 @@ from units.providers.git.files import (
     below,
     changes,
     files_in,
-    identity_of,
+    live_of,
     mode_change,
     read_as,
     state_of,
@@ -32,7 +32,7 @@ from units.providers.git.shipping import missing_branch, plan_parts, write_parts
 from units.providers.git.tree import Tree
 from units.providers.parts import Journals, Part, PartOutcome, Shipment
 from units.providers.paths import file_name, path_fault
-from units.providers.records import Drift, IdentitySchema, Json, Live, LiveResource, State
+from units.providers.records import Drift, IdentitySchema, Json, Live, State
 from units.providers.scratch import scratch_folder
 
 _BAD_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^(@|HEAD)$")
@@ -157,20 +157,7 @@ class GitDriver(ManyAtOnce):
         return merged(live_desired.config, path, text, onto)
 
     def live(self, state: State) -> Live:
-        resources: list[LiveResource] = [
-            {
-                "Resource": f"{FILE} {path}",
-                "ResourceType": FILE,
-                "ResourceName": path,
-                "Identity": identity_of(path),
-                "Outputs": {"path": path, "commit": state["Data"]["Commit"]},
-                "Rollout": None,
-                "Attributes": {},
-            }
-            for path, text in files_in(state).items()
-            if text is not None
-        ]
-        return {"Resources": resources, "LiveState": ""}
+        return live_of(state, FILE, {"commit": state.get("Data", {}).get("Commit", "")})
 
 
 def _refreshed(part: Part, tree: Tree, tip: str) -> PartOutcome:

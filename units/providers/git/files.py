@@ -15,7 +15,7 @@ from units.providers.git.tree import Tree
 from units.providers.identities import IdentityAttribute, IdentitySpec
 from units.providers.parts import Desired, Options, Part
 from units.providers.paths import file_name, own_path
-from units.providers.records import Action, Identity, Json, Plan, PropertyChange, State, Step
+from units.providers.records import Action, Identity, Json, Live, LiveResource, Plan, PropertyChange, State, Step
 from units.providers.shown import digest
 
 FILE = "git/File"
@@ -51,6 +51,24 @@ def files_in(state: State) -> dict[str, str | None]:
 def state_of(files: Mapping[str, str | None], data: Json) -> State:
     data = {"Commit": "", **data, "Files": dict(files)}
     return {"Live": bool(files), "Identities": [*map(identity_of, files)], "Data": data}
+
+
+def live_of(state: State, resource_type: str, outputs: Json) -> Live:
+    """A resource for each file that is there, with its path and these outputs."""
+    resources: list[LiveResource] = [
+        {
+            "Resource": f"{resource_type} {path}",
+            "ResourceType": resource_type,
+            "ResourceName": path,
+            "Identity": IDENTITY.identity(resource_type, {"path": path}),
+            "Outputs": {"path": path, **outputs},
+            "Rollout": None,
+            "Attributes": {},
+        }
+        for path, text in files_in(state).items()
+        if text is not None
+    ]
+    return {"Resources": resources, "LiveState": ""}
 
 
 def read_as(raw: bytes, desired: Desired) -> tuple[str, str]:

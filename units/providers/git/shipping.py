@@ -16,6 +16,7 @@ from units.providers.git.files import (
     state_of,
     wants_executable,
 )
+from units.providers.git.many import leave_dependents, permit
 from units.providers.git.messages import message_for
 from units.providers.git.remote import Commit, Remote, Start
 from units.providers.git.tree import Tree
@@ -112,13 +113,12 @@ class _Write(_Files):
 
     def _permitted(self, plans: Mapping[Part, Plan]) -> dict[Part, Plan]:
         for part, plan in plans.items():
-            options = replace(part.options, allow_destructive=True) if part.remove else part.options
             try:
-                options.permit(plan["Steps"], plan["Basis"])
+                permit(part, plan)
                 self._require_seen(part, plan)
             except ProviderError as error:
                 self.errors[part] = error
-        self._leave_dependents()
+        leave_dependents(self.shipment, self.errors)
         return {part: plan for part, plan in plans.items() if part not in self.errors}
 
     def _require_seen(self, part: Part, plan: Plan) -> None:
@@ -134,11 +134,6 @@ class _Write(_Files):
                     f"{path} holds a change from the repository that this unit lacks. "
                     "Sync, import or adopt it; or, to overwrite it, apply a plan that shows it."
                 )
-
-    def _leave_dependents(self) -> None:
-        for part in self.parts:
-            if (self.shipment.whole and self.errors) or any(other in self.errors for other in part.after):
-                self.errors.setdefault(part, LeftError())
 
     def _commit(self, parent: str, plans: Mapping[Part, Plan]) -> tuple[str, dict[Part, str]]:
         """The last commit, and that of each part that has one of its own."""
@@ -192,7 +187,7 @@ class _Write(_Files):
         singly = len(pushed) > 1 and not self.shipment.whole and "[remote rejected]" in str(refusal)
         if not singly:
             self.errors |= dict.fromkeys(pushed, refusal)
-            self._leave_dependents()
+            leave_dependents(self.shipment, self.errors)
             self.outcomes = {part: each for part, each in outcomes.items() if part not in self.errors}
             return
         for part in outcomes:

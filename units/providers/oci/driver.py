@@ -9,16 +9,16 @@ from units.providers.downloads import trusting
 from units.providers.driver import Desired, Setting
 from units.providers.errors import ProviderError, SettingError
 from units.providers.git.fields import merged
-from units.providers.git.files import IDENTITY, files_in
+from units.providers.git.files import IDENTITY, files_in, live_of
 from units.providers.git.many import ManyAtOnce
 from units.providers.oci.client import Registry
 from units.providers.oci.names import TAG, parse_repository
 from units.providers.oci.shipping import plan_parts, write_parts
-from units.providers.oci.states import FILE, identity_of, refreshed
+from units.providers.oci.states import FILE, refreshed
 from units.providers.oci.tag import Tag
 from units.providers.parts import Journals, Part, PartOutcome, Shipment
 from units.providers.paths import file_name
-from units.providers.records import IdentitySchema, Json, Live, LiveResource, State
+from units.providers.records import IdentitySchema, Json, Live, State
 
 LONGEST_TAG = 100  # of the 128 characters that a registry takes, so that a release's number fits behind it
 
@@ -122,17 +122,4 @@ class OCIDriver(ManyAtOnce):
         return merged(live_desired.config, next(iter(files_in(state))), found, onto)
 
     def live(self, state: State) -> Live:
-        resources: list[LiveResource] = [
-            {
-                "Resource": f"{FILE} {path}",
-                "ResourceType": FILE,
-                "ResourceName": path,
-                "Identity": identity_of(path),
-                "Outputs": {"path": path, "digest": state["Data"]["Digest"]},
-                "Rollout": None,
-                "Attributes": {},
-            }
-            for path, text in files_in(state).items()
-            if text is not None
-        ]
-        return {"Resources": resources, "LiveState": ""}
+        return live_of(state, FILE, {"digest": state.get("Data", {}).get("Digest", "")})

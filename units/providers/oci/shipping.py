@@ -1,14 +1,14 @@
 """Planning any number of units against the tag, and writing them as one artifact."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from units.providers.errors import OutcomeUnknownError, ProviderError
 from units.providers.git.files import files_in
+from units.providers.git.many import leave_dependents, permit
 from units.providers.oci.artifact import CONFIG, Artifact, File, pack
 from units.providers.oci.states import FILE, file_of, identity_of, plan_file, state_before, state_of
 from units.providers.oci.tag import TAG_TYPE, Tag
-from units.providers.parts import LeftError, Part, PartOutcome, Shipment
+from units.providers.parts import Part, PartOutcome, Shipment
 from units.providers.paths import own_path
 from units.providers.records import Plan
 
@@ -130,15 +130,12 @@ class _Write(_Draft):
         while True:
             plans = self.plans()
             for part, plan in plans.items():
-                options = replace(part.options, allow_destructive=True) if part.remove else part.options
                 try:
-                    options.permit(plan["Steps"], plan["Basis"])
+                    permit(part, plan)
                 except ProviderError as error:
                     for_all = any(step["ResourceType"] == TAG_TYPE for step in plan["Steps"])
                     self.errors |= dict.fromkeys(plans if for_all else [part], error)
-            for part in self.parts:
-                if (self.shipment.whole and self.errors) or any(other in self.errors for other in part.after):
-                    self.errors.setdefault(part, LeftError())
+            leave_dependents(self.shipment, self.errors)
             if self.errors.keys().isdisjoint(plans):
                 return plans
 
