@@ -33,6 +33,12 @@ def note(value: object, field: str, limit: int = NOTE_LENGTH) -> str:
     return value
 
 
+def comment(text: str, if_empty: str = "A comment cannot be empty.") -> str:
+    if not note(text, "Comment").strip():
+        raise Invalid(if_empty, field="Comment")
+    return text
+
+
 def line(value: object, field: str, limit: int = NAME_LENGTH) -> str:
     """A single line of free text."""
     text = note(value, field, limit)

@@ -10,6 +10,8 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 
 from units.common.errors import Conflict
+from units.models import Source, Target
+from units.providers.records import Json
 
 
 class WrongKey(Conflict):
@@ -29,6 +31,12 @@ def unseal(sealed: str) -> Any:
         return json.loads(_cipher().decrypt(sealed))
     except InvalidToken:
         raise WrongKey from None
+
+
+def seal_credentials(record: Source | Target, credentials: Json) -> None:
+    """Only the names of those that are set stay readable. Does not save the record."""
+    record.sealed_credentials = seal(credentials)
+    record.credential_names = sorted(name for name, value in credentials.items() if value)
 
 
 def _cipher() -> MultiFernet:

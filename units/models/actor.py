@@ -78,6 +78,9 @@ class Actor:
         return Ground(self.ground).label if self.user and self.ground else ""
 
 
+POLICY = Actor(ground=Ground.POLICY)
+
+
 class Attributed(models.Model):
     """A row that records an actor. Load it with `select_related(*ACTOR_RELATIONS)`."""
 

@@ -44,6 +44,10 @@ def get_change_set(*, actor: Actor, organization: Organization, number: int) -> 
     return find(sets, "change set", number=number if 0 < number <= LARGEST_NUMBER else 0)
 
 
+def require_visible(actor: Actor, change_set: ChangeSet) -> None:
+    get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+
+
 def visible_spaces(*, actor: Actor, change_set: ChangeSet) -> list[Space]:
     return list(spaces_open_to(actor).filter(change_sets=change_set).order_by("slug"))
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.changesets.queries.digests import item_digest
-from units.changesets.queries.sets import get_change_set, spaces_open_to
+from units.changesets.queries.sets import require_visible, spaces_open_to
 from units.changesets.services.drafts import set_record
 from units.changesets.services.news import TOLD, announce_closed_gates, announce_deed, request_review
 from units.common.errors import Conflict, NotFound
@@ -93,7 +93,7 @@ def remove_items(actor: Actor, change_set: ChangeSet, items: Sequence[Item]) -> 
 
 def require_editor(actor: Actor, change_set: ChangeSet, spaces: Collection[Space]) -> None:
     if actor.user:
-        get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+        require_visible(actor, change_set)
     editable = spaces_open_to(actor, Role.EDITOR).filter(organization=change_set.organization_id)
     permitted = set(editable.values_list("pk", flat=True))
     for space in spaces:

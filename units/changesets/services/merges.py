@@ -6,7 +6,7 @@ from django.db import transaction
 
 from units.changesets.queries.digests import combined
 from units.changesets.queries.gates import Unmergeable, gates_of
-from units.changesets.queries.sets import get_change_set, has_hidden_spaces
+from units.changesets.queries.sets import has_hidden_spaces, require_visible
 from units.changesets.queries.standing import Part, parts_of
 from units.changesets.services.checks import as_queued_items, queue_checks
 from units.changesets.services.items import lock, require_editor, require_open
@@ -53,7 +53,7 @@ def merge_change_set(actor: Actor, change_set: ChangeSet, digest: str) -> Run:
 
 def require_merger(actor: Actor, change_set: ChangeSet) -> None:
     """An editor of every one of its spaces."""
-    get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+    require_visible(actor, change_set)
     if has_hidden_spaces(actor=actor, change_set=change_set):
         raise Forbidden("This change set also changes what you cannot see, so this is for someone else to do.")
     require_editor(actor, change_set, list(change_set.spaces.all()))

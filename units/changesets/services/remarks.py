@@ -6,7 +6,7 @@ from django.utils import timezone
 from functions.text.diff import split_lines
 from units.access.queries.roles import require_in_organization, require_in_space, require_of_token
 from units.changesets.queries.remarks import get_remark
-from units.changesets.queries.sets import get_change_set, get_item, spaces_open_to
+from units.changesets.queries.sets import get_item, require_visible, spaces_open_to
 from units.changesets.services.items import record
 from units.changesets.services.news import announce
 from units.common import clean
@@ -42,7 +42,7 @@ def add_remark(
         _place(remark, get_item(actor=actor, change_set=change_set, space=space, slug=slug), line)
     elif reply_to is None and line is not None:
         raise Invalid("Space and Unit are needed with Line.", field="Unit")
-    remark.text = _said(comment)
+    remark.text = clean.comment(comment)
     remark.save()
     places = [Place(each.pk, remark.slug) for each in ([remark.space] if remark.space else change_set.spaces.all())]
     thread = {"CommentID": remark.pk, "ThreadID": remark.reply_to_id or remark.pk}
@@ -53,7 +53,9 @@ def add_remark(
 @transaction.atomic
 def edit_remark(*, actor: Actor, remark: Remark, comment: str) -> Remark:
     _require_writer(actor, remark)
-    if not Remark.objects.filter(pk=remark.pk, deleted=False).update(text=_said(comment), edited_at=timezone.now()):
+    if not Remark.objects.filter(pk=remark.pk, deleted=False).update(
+        text=clean.comment(comment), edited_at=timezone.now()
+    ):
         raise Conflict("This comment was deleted.")
     remark.change_set.reviews.filter(user=remark.user_id, stance=remark.stance, comment=remark.text).update(
         comment=comment
@@ -93,7 +95,7 @@ def _place(remark: Remark, item: Item, line: int | None) -> None:
 
 
 def _require_commenter(actor: Actor, change_set: ChangeSet, space: Space | None) -> None:
-    get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+    require_visible(actor, change_set)
     if space:
         require_in_space(actor, space, Role.EDITOR, deleted_too=True)
     elif not spaces_open_to(actor, Role.EDITOR).filter(change_sets=change_set).exists():
@@ -104,12 +106,6 @@ def _require_writer(actor: Actor, remark: Remark) -> None:
     if remark.user_id != actor.person.pk:
         raise Forbidden("Only its writer can edit or delete a comment.")
     require_of_token(actor, Role.EDITOR)
-
-
-def _said(comment: str) -> str:
-    if not clean.note(comment, "Comment").strip():
-        raise Invalid("A comment cannot be empty.", field="Comment")
-    return comment
 
 
 def _audited(actor: Actor, remark: Remark, verb: str) -> Remark:

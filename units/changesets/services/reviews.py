@@ -4,7 +4,7 @@ from django.db import transaction
 
 from units.access.queries.roles import require_of_token, require_reviewer
 from units.changesets.queries.digests import combined, digest_of, whole_digest
-from units.changesets.queries.sets import get_change_set, spaces_open_to
+from units.changesets.queries.sets import require_visible, spaces_open_to
 from units.changesets.queries.standing import Part, parts_of
 from units.changesets.services.checks import check_now
 from units.changesets.services.items import lock_open, record
@@ -49,7 +49,7 @@ def review(*, actor: Actor, change_set: ChangeSet, stance: Stance, digest: str, 
 def withdraw(*, actor: Actor, change_set: ChangeSet, stance: Stance, digest: str | None = None) -> None:
     """Take back the actor's own verdict, if there is one. Someone who has lost the approver role still can."""
     with transaction.atomic():
-        get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+        require_visible(actor, change_set)
         require_of_token(actor, Role.APPROVER)
         own = change_set.reviews.filter(user=actor.person, stance=stance)
         if actor.is_confined:
@@ -75,7 +75,7 @@ def approvable(actor: Actor, parts: list[Part]) -> list[Part]:
 
 
 def _lock_as_approver(actor: Actor, change_set: ChangeSet) -> list[Part]:
-    get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+    require_visible(actor, change_set)
     require_reviewer(actor)
     lock_open(change_set)
     parts = parts_of(change_set, actor)

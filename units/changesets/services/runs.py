@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from functions.api import FunctionInvocation
 from functions.model.projection import project
-from units.changesets.queries.sets import MOVED, get_change_set, spaces_open_to, unit_of
+from units.changesets.queries.sets import MOVED, require_visible, spaces_open_to, unit_of
 from units.changesets.services.checks import as_queued_items
 from units.changesets.services.drafts import prepare_items
 from units.changesets.services.items import require_editor, require_open
@@ -40,7 +40,7 @@ def run_into(
     **options: Any,
 ) -> Run:
     """Queue functions that select by, read and write the change set's texts. `options` are those of `function_run`."""
-    get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+    require_visible(actor, change_set)
     require_open(change_set)
     unit = Unit.objects.undeleted().filter(space=space, slug=clean.line(slug, "Unit")).first() if slug else None
     run, toolchains = function_run(

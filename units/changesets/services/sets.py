@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from units.access.queries.roles import require_in_organization
 from units.changesets.queries.gates import approvers_digest
-from units.changesets.queries.sets import get_change_set, spaces_open_to
+from units.changesets.queries.sets import require_visible, spaces_open_to
 from units.changesets.services.drafts import Draft, add_carried, as_item
 from units.changesets.services.items import SET_BY_PUTTING, lock, lock_open, put_items, record
 from units.changesets.services.news import request_review
@@ -118,7 +118,7 @@ def may_keep(actor: Actor, change_set: ChangeSet) -> bool:
 
 
 def _require_keeper(actor: Actor, change_set: ChangeSet) -> None:
-    get_change_set(actor=actor, organization=change_set.organization, number=change_set.number)
+    require_visible(actor, change_set)
     if not may_keep(actor, change_set):
         raise Forbidden("This needs the editor role in all of the change set's spaces, or an editor who opened it.")
 

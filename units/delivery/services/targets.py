@@ -15,7 +15,7 @@ from units.common.errors import Invalid
 from units.common.lookup import find
 from units.common.outcomes import BulkOutcome
 from units.common.records import naming, unique
-from units.common.sealing import seal, unseal
+from units.common.sealing import seal_credentials, unseal
 from units.delivery.drivers import enabled_driver
 from units.delivery.queries.repositories import local_repository
 from units.delivery.services import states
@@ -191,8 +191,7 @@ def _describe(target: Target, slug: str | None, display_name: str | None, interv
 def _connect(target: Target, config: Json, credentials: Json) -> None:
     with provider_refusals("Provider"):
         target.config, credentials = enabled_driver(target.provider).validate(config, credentials)
-    target.sealed_credentials = seal(credentials)
-    target.credential_names = sorted(name for name, value in credentials.items() if value)
+    seal_credentials(target, credentials)
 
 
 def _repointed(target: Target, old: Json) -> list[str]:

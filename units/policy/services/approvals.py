@@ -110,7 +110,7 @@ def request_changes(*, actor: Actor, revision: Revision, comment: str) -> Commen
     If it was replaced before it went live, the objection is to work that the head builds on, and gates that too.
     """
     _raise_any(_lock(actor, [revision], Role.APPROVER))
-    text = _said(comment, "Say what should change.")
+    text = clean.comment(comment, "Say what should change.")
     if _own(actor, [revision]).filter(set_aside=False).update(set_aside=True):
         _record(actor, "withdraw_approval", [revision])
     _open_requests(actor, [revision]).update(resolved_at=timezone.now())
@@ -149,7 +149,7 @@ def add_comment(
 ) -> Comment:
     """A comment on a line starts a thread. A reply joins the thread of the comment that it names."""
     require_in_space(actor, revision.unit.space, Role.EDITOR)
-    text = _said(comment, "A comment cannot be empty.")
+    text = clean.comment(comment)
     if reply_to is not None:
         earlier = revision.comments.filter(pk=reply_to).first()
         if earlier is None or earlier.line is None:
@@ -196,12 +196,6 @@ def _lock(actor: Actor, revisions: Sequence[Revision], needed: Role) -> Refusals
 def _raise_any(refusals: Refusals) -> None:
     for refusal in refusals.values():
         raise refusal
-
-
-def _said(comment: str, complaint: str) -> str:
-    if not clean.note(comment, "Comment").strip():
-        raise Invalid(complaint, field="Comment")
-    return comment
 
 
 def _own(actor: Actor, revisions: Sequence[Revision]) -> QuerySet[Approval]:

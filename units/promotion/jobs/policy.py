@@ -8,7 +8,8 @@ from django.db.models import Q
 from units.changesets.queries.digests import digest_of
 from units.changesets.services.merges import merge_change_set
 from units.common.errors import DomainError
-from units.models import Actor, ChangeSet, Ground, Space
+from units.models import ChangeSet, Space
+from units.models.actor import POLICY
 from units.promotion.queries.steps import Next, Step, next_steps
 from units.promotion.services.promotions import start_promotion
 from units.releases.queries.releases import live_release
@@ -16,8 +17,6 @@ from units.releases.services.applying import apply_release
 from units.releases.services.planning import plan_release
 
 logger = logging.getLogger(__name__)
-
-POLICY = Actor(ground=Ground.POLICY)
 
 
 def follow_policies() -> None:

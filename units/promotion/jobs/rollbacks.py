@@ -6,7 +6,8 @@ from django.db import transaction
 
 from units.common.errors import DomainError
 from units.models import Health, ReleaseStatus, Space
-from units.promotion.queries.rollbacks import POLICY, remedy_for
+from units.models.actor import POLICY
+from units.promotion.queries.rollbacks import remedy_for
 from units.releases.services.applying import roll_back
 from units.releases.services.health import lock_live_release
 

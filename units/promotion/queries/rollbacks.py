@@ -5,11 +5,10 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef
 
 from units.delivery.queries.freezes import freeze_gates
-from units.models import Actor, Ground, Health, Release, ReleaseStatus
+from units.models import Health, Release, ReleaseStatus
+from units.models.actor import POLICY
 from units.releases.queries.gates import rollback_gates
 from units.releases.queries.pins import pin_again
-
-POLICY = Actor(ground=Ground.POLICY)
 
 
 class Remedy(NamedTuple):

@@ -8,7 +8,8 @@ from units.access.queries.roles import require_in_space
 from units.changesets.queries.sets import spaces_open_to
 from units.common import clean
 from units.common.errors import Conflict, Invalid
-from units.models import Actor, Ground, Promotion, Release, Role, Run, Space
+from units.models import Actor, Promotion, Release, Role, Run, Space
+from units.models.actor import POLICY
 from units.promotion.queries.differences import PROMOTE_RUN, Difference
 from units.releases.queries.releases import live_release
 from units.runs.services.runs import start_run
@@ -40,7 +41,7 @@ def start_promotion(*, actor: Actor, space: Space, release_number: int | None = 
 
 def require_promoter(actor: Actor, space: Space) -> Space:
     """The policy, or an editor who can read the upstream, which is returned."""
-    if actor != Actor(ground=Ground.POLICY):
+    if actor != POLICY:
         require_in_space(actor, space, Role.EDITOR)
     upstream = spaces_open_to(actor).filter(downstreams=space, deleted_at=None).first()
     if upstream is None:

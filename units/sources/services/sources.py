@@ -15,7 +15,7 @@ from units.common.clean import provider_refusals
 from units.common.errors import Invalid, NotFound
 from units.common.lookup import find
 from units.common.records import unique
-from units.common.sealing import seal, unseal
+from units.common.sealing import seal_credentials, unseal
 from units.delivery.services.repositories import claim_repository
 from units.models import Actor, Role, Run, Source, SourceFile, Space
 from units.providers.records import Json
@@ -178,8 +178,7 @@ def _schedule(source: Source, seconds: int | None) -> None:
 def _connect(source: Source, config: Json, credentials: Json) -> None:
     with provider_refusals("Kind"):
         source.config, credentials = enabled_backend(source.kind).validate(config, credentials)
-    source.sealed_credentials = seal(credentials)
-    source.credential_names = sorted(name for name, value in credentials.items() if value)
+    seal_credentials(source, credentials)
 
 
 def _reconnect(source: Source, config: Json, credentials: Json | None) -> None:
