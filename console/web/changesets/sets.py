@@ -59,7 +59,7 @@ def change_set_list(visit: Visit) -> HttpResponse:
         status=status,
         statuses=STATUSES.items(),
         chosen=chosen,
-        spaces=visit.organization.spaces.undeleted().open_to(visit.actor).order_by(*pipeline_order()),
+        spaces=visit.spaces_in_order(),
         may_propose=editable_spaces(visit).exists(),
         crumbs=[("Change sets", "")],
     )

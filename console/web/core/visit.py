@@ -25,8 +25,10 @@ from units.access.queries.organizations import list_organizations
 from units.access.queries.roles import require_in_organization, require_in_space
 from units.common.errors import DomainError, Forbidden, NotFound
 from units.functions.queries import Library
-from units.models import Actor, Organization, Role, User
+from units.models import Actor, Organization, Role, Space, User
 from units.models.errors import Damaged
+from units.runs.services.runs import may_cancel
+from units.store.queries.spaces import pipeline_order
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
 # By the part of the address after the organization. Any other part is under Settings.
@@ -82,6 +84,15 @@ class Visit(Scope):
             return "functions" if self.request.path_info.startswith(("/functions", "/paths")) else ""
         below_organization = self.request.path_info.split("/")[3:4]
         return SECTIONS.get("".join(below_organization), "settings")
+
+    @property
+    def may_cancel_run(self) -> bool:
+        return not self.run.is_finished and may_cancel(actor=self.actor, run=self.run)
+
+    def spaces_in_order(self, role: Role = Role.VIEWER) -> QuerySet[Space]:
+        """The organization's undeleted spaces in which the user holds the role, in pipeline order."""
+        spaces: QuerySet[Space] = self.organization.spaces.undeleted().open_to(self.actor, role)
+        return spaces.order_by(*pipeline_order())
 
     def require(self, role: Role) -> None:
         """Refuse a form that the user could not send. The services check again when it is sent."""

@@ -22,7 +22,6 @@ from units.models import Ground, OperationKind, Role, Run, RunStatus, Space, Uni
 from units.policy.queries.gates import gates_for
 from units.providers.driver import destructive, guarded
 from units.runs.queries.runs import list_results
-from units.runs.services.runs import may_cancel
 from units.search.queries.selection import Selection
 
 OPERATIONS_PER_PAGE = 20
@@ -70,7 +69,6 @@ def run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -> HttpR
         "delivery/operations/run.html",
         run=run,
         scope=run.unit or run.space or run.organization,
-        may_cancel=not run.is_finished and may_cancel(actor=visit.actor, run=run),
         page=page,
         rows=[(each, shown.get(each.unit_id), standing.reasons.get(each.unit_id, "")) for each in page],
         busy=not run.is_finished or any(getattr(each, "pending", False) for each in page),

@@ -23,7 +23,7 @@ from units.lineage.services.adoptions import set_unit_upstream
 from units.lineage.services.space_clones import start_space_clone, start_units_clone
 from units.lineage.services.upgrades import start_upgrade
 from units.models import Batch, Role, Run, Space, Unit
-from units.store.queries.spaces import get_space, pipeline_order
+from units.store.queries.spaces import get_space
 from units.store.queries.units import get_unit, list_units
 
 MOST_SHOWN = 200
@@ -34,7 +34,7 @@ class DestinationForm(forms.Form):
 
     def __init__(self, visit: Visit, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        editable = visit.organization.spaces.undeleted().open_to(visit.actor, Role.EDITOR).order_by(*pipeline_order())
+        editable = visit.spaces_in_order(Role.EDITOR)
         self.spaces: dict[str, Space] = {s.slug: s for s in sorted(editable, key=lambda s: s == visit.space)}
         self.fields["space"].choices = [(slug, slug) for slug in self.spaces]  # type: ignore[attr-defined]
 

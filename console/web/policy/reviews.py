@@ -19,7 +19,6 @@ from units.delivery.services.operations import start_operation
 from units.models import OperationKind, Revision
 from units.policy.queries.reviews import ReviewFilter, ReviewState, first_reviews, list_reviews, next_review
 from units.runs.queries.runs import list_results
-from units.store.queries.spaces import pipeline_order
 
 REMARKS = {
     ReviewState.REQUESTED_CHANGES: "You requested changes",
@@ -49,7 +48,7 @@ def inbox(visit: Visit) -> HttpResponse:
         "policy/reviews/inbox.html",
         page=page,
         chosen=chosen_filter(visit),
-        spaces=visit.organization.spaces.undeleted().open_to(visit.actor).order_by(*pipeline_order()),
+        spaces=visit.spaces_in_order(),
         change_sets=change_sets,
         awaited=awaited_groups(visit.actor, change_sets),
         inbox_query=filter_query(visit, inbox=1),

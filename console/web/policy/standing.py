@@ -20,7 +20,6 @@ from units.policy.queries.mends import MENDS
 from units.policy.queries.standing import Standing, held_term, held_units, other_gates, standings
 from units.policy.queries.triggers import get_trigger
 from units.runs.services.runs import require_role_in_scope
-from units.store.queries.spaces import pipeline_order
 
 SPACES_PER_PAGE = 12
 
@@ -75,7 +74,7 @@ def _address(standing: Standing, base: str) -> str:
 
 
 def policy(visit: Visit) -> HttpResponse:
-    spaces = visit.organization.spaces.undeleted().open_to(visit.actor).order_by(*pipeline_order())
+    spaces = visit.spaces_in_order()
     columns = visit.paginate(spaces.filter(slug__icontains=visit.query("name")[:255]), SPACES_PER_PAGE)
     found = standings(list(spaces))
     return visit.render(

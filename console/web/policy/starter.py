@@ -16,7 +16,6 @@ from units.models import Role, Run, Space
 from units.policy.queries.starter import POD_SECURITY_LEVELS, POLICIES, StarterChoice, offers
 from units.runs.queries.counts import narrow_counts
 from units.runs.queries.starter import previewed_spaces, previewed_standings, would_fail
-from units.runs.services.runs import may_cancel
 from units.runs.services.starter import preview_starter_set, turn_on_starter_set
 
 FAILURES_PER_PAGE = 20
@@ -76,7 +75,6 @@ def starter_preview_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str
         page=visit.paginate(failing, FAILURES_PER_PAGE),
         labels=LabelsField().prepare_value(run.parameters["SpaceLabels"]),
         may_turn_on=administered.filter(pk=run.space.pk).exists() if run.space else visit.role.covers(Role.ADMIN),
-        may_cancel=not run.is_finished and may_cancel(actor=visit.actor, run=run),
         crumbs=crumbs,
     )
 

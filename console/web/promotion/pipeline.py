@@ -16,7 +16,6 @@ from units.models import Health, Release, Role, Run, Space
 from units.promotion.queries.stages import Stage, stages
 from units.promotion.services.promotions import start_promotion
 from units.releases.queries.releases import list_releases, strays
-from units.runs.services.runs import may_cancel
 from units.store.queries.spaces import list_spaces
 
 STAGES_PER_PAGE = 24
@@ -102,8 +101,7 @@ def promote(visit: Visit) -> HttpResponse:
 def promotion_run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -> HttpResponse:
     if visit.in_background and run.is_finished and run.change_set:
         return visit.redirect(link(run.change_set))
-    may = not run.is_finished and may_cancel(actor=visit.actor, run=run)
-    return visit.render("promotion/run.html", run=run, may_cancel=may, crumbs=crumbs)
+    return visit.render("promotion/run.html", run=run, crumbs=crumbs)
 
 
 urlpatterns = [

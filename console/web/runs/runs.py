@@ -39,7 +39,7 @@ from units.runs.queries.runs import RunFilter, list_results, list_runs, steps_th
 from units.runs.queries.starter import STARTER_PREVIEW_RUN
 from units.runs.queries.written import load_changes
 from units.runs.services.changes import REVERT_RUN
-from units.runs.services.runs import FUNCTIONS_RUN, cancel_run, may_cancel
+from units.runs.services.runs import FUNCTIONS_RUN, cancel_run
 
 RESULTS_PER_PAGE = 20
 GROUPS_PER_PAGE = 10
@@ -120,7 +120,6 @@ def detail(visit: Visit) -> HttpResponse:
         run=run,
         scope=run.unit or run.space or run.organization,
         invocations=invocations,
-        may_cancel=not run.is_finished and may_cancel(actor=visit.actor, run=run),
         selection=[(label, run.parameters[key]) for key, label in SELECTION_LABELS.items() if run.parameters.get(key)],
         related=related,
         undoes=run.work_kind == REVERT_RUN,

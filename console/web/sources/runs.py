@@ -10,7 +10,6 @@ from console.web.core.visit import Visit
 from console.web.sources.upgrades import preview_fields
 from units.common.errors import NotFound
 from units.models import Role, Run, Source
-from units.runs.services.runs import may_cancel
 from units.sources.queries.previews import PREVIEW_RUN
 from units.sources.queries.sources import SYNC_RUN, VERSIONS_RUN, list_sources
 
@@ -25,7 +24,6 @@ def source_run_page(visit: Visit, run: Run, crumbs: Sequence[tuple[str, str]]) -
     shared: dict[str, Any] = {
         "run": run,
         "source": source,
-        "may_cancel": not run.is_finished and may_cancel(actor=visit.actor, run=run),
         "may_edit": Role(getattr(space, "actor_role", Role.NONE)).covers(Role.EDITOR),
     }
     if run.kind != PREVIEW_RUN:
