@@ -1,5 +1,6 @@
 """An organization's groups, their members, and their roles in a space."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -7,7 +8,7 @@ from django.http import HttpResponse, QueryDict
 
 from console.common.scope import ORG, SPACE
 from console.web.core.addresses import link
-from console.web.core.fields import NamesForm, RecordForm, refusals_in
+from console.web.core.fields import NamesForm, RecordForm, refusals_in, set_choices
 from console.web.core.stale import Baseline
 from console.web.core.visit import FORM, WRITE, Visit, route
 from units.access.queries.groups import (
@@ -42,7 +43,7 @@ class GroupMemberForm(forms.Form):
         super().__init__(visit.posted)
         lasting = group.members.filter(by_sign_on=False).values("membership")
         others = list_members(actor=visit.actor, organization=visit.organization).exclude(pk__in=lasting)
-        _offer(self.fields["username"], others.values_list("user__username", flat=True))
+        _offer(self, "username", others.values_list("user__username", flat=True))
 
 
 class GroupRoleForm(RecordForm):
@@ -102,7 +103,7 @@ def remove(visit: Visit) -> HttpResponse:
 def space_roles(visit: Visit) -> HttpResponse:
     form, given = GroupRoleForm(_posted_by_admin(visit)), list_group_roles(actor=visit.actor, space=visit.space)
     everyone = list_groups(actor=visit.actor, organization=visit.organization)
-    _offer(form.fields["group"], everyone.values_list("slug", flat=True))
+    _offer(form, "group", everyone.values_list("slug", flat=True))
     rows = given.values_list("group__slug", "role")
     form.baseline = Baseline(visit.organization, lambda _: {f"Role of {k}": v for k, v in rows.all()}, visit.posted)
     if form.is_valid():
@@ -138,8 +139,8 @@ def _posted_by_admin(visit: Visit) -> QueryDict | None:
     return visit.posted
 
 
-def _offer(field: Any, names: Any) -> None:
-    field.choices = [("", "Choose…"), *((name, name) for name in names)]
+def _offer(form: forms.Form, field: str, names: Iterable[str]) -> None:
+    set_choices(form, field, [("", "Choose…"), *((name, name) for name in names)])
 
 
 def _group(visit: Visit) -> Group:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from console.common.scope import SPACE
 from console.web.access.members import visited_member
 from console.web.core.addresses import link
-from console.web.core.fields import RecordForm, refusals_in
+from console.web.core.fields import RecordForm, refusals_in, set_choices
 from console.web.core.stale import Baseline
 from console.web.core.visit import FORM, WRITE, Visit, route
 from units.access.queries.organizations import get_member, list_members
@@ -28,7 +28,7 @@ class OverrideForm(RecordForm):
         super().__init__(visit.posted)
         everyone = list_members(actor=visit.actor, organization=visit.organization).exclude(role=Role.ADMIN)
         choices = [(name, f"{name} ({role})") for name, role in everyone.values_list("user__username", "role")]
-        self.fields["username"].choices = [("", "Choose…"), *choices]  # type: ignore[attr-defined]
+        set_choices(self, "username", [("", "Choose…"), *choices])
 
 
 def overrides(visit: Visit) -> HttpResponse:

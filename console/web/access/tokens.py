@@ -13,7 +13,7 @@ from django.utils.cache import add_never_cache_headers
 
 from console.common.scope import ORG
 from console.web.core.addresses import link
-from console.web.core.fields import MomentField, refusals_in
+from console.web.core.fields import MomentField, refusals_in, set_choices
 from console.web.core.visit import FORM, WRITE, Visit, route
 from units.access.queries.tokens import get_members_token, get_token, list_reaching_tokens, list_tokens, name_spaces
 from units.access.services.tokens import create_token, revoke_token, shut_out_token
@@ -63,7 +63,7 @@ class OwnTokenForm(TokenForm):
         names = sorted(f"{org}/{slug}" for org, slug in spaces.values_list("organization__slug", "slug"))
         super().__init__(posted, [(name, name) for name in names])
         organizations = [(each.slug, each.slug) for each in visit.organizations]
-        self.fields["org"].choices = [("", "All of mine"), *organizations]  # type: ignore[attr-defined]
+        set_choices(self, "org", [("", "All of mine"), *organizations])
 
     def clean(self) -> None:
         data = self.cleaned_data

@@ -1,9 +1,9 @@
 """Form parts that several pages share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from django import forms
 from django.db.models import Model
@@ -27,6 +27,11 @@ class RecordForm(forms.Form):
         for name in {each.name for each in stale.differences}.intersection(self.fields):
             value = self.fields[name].prepare_value(stale.merged[name])
             data[name] = "" if value is None else str(value)
+
+
+def set_choices(form: forms.BaseForm, name: str, choices: Iterable[Any]) -> None:
+    """For a choice field whose choices are known only once there is a request."""
+    cast("forms.ChoiceField", form.fields[name]).choices = list(choices)
 
 
 @contextmanager

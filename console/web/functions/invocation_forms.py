@@ -10,7 +10,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from console.common import reference
-from console.web.core.fields import TextField
+from console.web.core.fields import TextField, set_choices
 from functions.api import SAVED_PREFIX, FunctionArgument, FunctionInvocation, FunctionParameter, FunctionSignature
 from units.functions.queries import Library
 
@@ -122,7 +122,7 @@ class InvocationForm(forms.Form):
         ):
             # The version that is named may be for this toolchain, though the latest is not.
             signatures += [each for each in library.signatures(None) if each["FunctionName"] == chosen]
-        self.fields["function"].choices = _function_choices(signatures)  # type: ignore[attr-defined]
+        set_choices(self, "function", _function_choices(signatures))
         self.signature = next((each for each in signatures if each["FunctionName"] == chosen), None)
         self.version_field: forms.BoundField | None = None
         if self.signature and "FunctionVersion" in self.signature:

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from console.common.scope import SPACE, UNIT
 from console.common.whole_runs import PAGE_WAIT_SECONDS, succeeds_within
 from console.web.core.addresses import link
-from console.web.core.fields import NamingForm, refusals_in
+from console.web.core.fields import NamingForm, refusals_in, set_choices
 from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.lineage.picture import picture
 from functions.linking.value_links import Location
@@ -36,7 +36,7 @@ class DestinationForm(forms.Form):
         super().__init__(*args, **options)
         editable = visit.spaces_in_order(Role.EDITOR)
         self.spaces: dict[str, Space] = {s.slug: s for s in sorted(editable, key=lambda s: s == visit.space)}
-        self.fields["space"].choices = [(slug, slug) for slug in self.spaces]  # type: ignore[attr-defined]
+        set_choices(self, "space", [(slug, slug) for slug in self.spaces])
 
 
 class CloneForm(DestinationForm):

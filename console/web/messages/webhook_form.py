@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from console.web.core.fields import RecordForm
+from console.web.core.fields import RecordForm, set_choices
 from console.web.core.stale import Baseline, StaleForm
 from units.messages.services.webhooks import PATTERNS
 from units.models import EventType, Organization, Webhook, WebhookFormat
@@ -39,7 +39,7 @@ class WebhookForm(RecordForm):
         if webhook:
             self.baseline = Baseline(webhook, _values, data)
             spaces |= {slug: f"{slug} (deleted)" for slug in webhook.space_slugs if slug not in spaces}
-        self.fields["spaces"].choices = sorted(spaces.items())  # type: ignore[attr-defined]
+        set_choices(self, "spaces", sorted(spaces.items()))
 
     def clean(self) -> dict[str, Any]:
         """In the order of `_values`, so that only another choice counts as a change."""

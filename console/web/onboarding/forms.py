@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.http import QueryDict
 
+from console.web.core.fields import set_choices
 from console.web.core.setting_fields import SettingsForm
 from units.common.errors import DomainError, Invalid
 from units.delivery.drivers import installed_drivers
@@ -52,7 +53,7 @@ class RowForm(forms.Form):
         initial = {"chosen": offer["Suggested"], "slug": offer["Slug"], "upstream": others.get(offer["Upstream"])}
         super().__init__(data, initial=initial, prefix=str(number))
         choices = [*((at, slug) for slug, at in others.items()), *((EXISTING + slug, slug) for slug in existing)]
-        cast("forms.ChoiceField", self.fields["upstream"]).choices = [("", "Nothing"), *choices]
+        set_choices(self, "upstream", [("", "Nothing"), *choices])
         config, module = offer["Config"], offer["Module"]
         folder = "/".join(filter(None, [config.get("Path"), module.get("Path")])) or "the whole repository"
         self.place = " with ".join([folder, *config.get("ValuesFiles", ()), *module.get("VarFiles", ())])
@@ -82,7 +83,7 @@ class SetupForm(forms.Form):
         self.rows = [RowForm(data, offers, number, existing) for number in range(len(offers))]
         self.providers = {each.name: ProviderForm(data, each) for each in installed_drivers()}
         names = [OWN_BRANCH, LATER, *self.providers]
-        cast("forms.ChoiceField", self.fields["target"]).choices = [(name, name) for name in names]
+        set_choices(self, "target", [(name, name) for name in names])
 
     def is_valid(self) -> bool:
         valid = super().is_valid()

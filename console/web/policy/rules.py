@@ -7,7 +7,7 @@ from django.http import HttpResponse
 
 from console.common.scope import SPACE
 from console.web.core.addresses import link
-from console.web.core.fields import RecordForm, refusals_in
+from console.web.core.fields import RecordForm, refusals_in, set_choices
 from console.web.core.stale import Baseline
 from console.web.core.visit import FORM, WRITE, Visit, route
 from units.access.queries.groups import list_groups
@@ -46,7 +46,7 @@ def edit(visit: Visit) -> HttpResponse:
     rule = _rule(visit) if "rule" in visit.kwargs else None
     form = RuleForm(visit.posted, initial=_values(rule) if rule else None)
     groups = list(list_groups(actor=visit.actor, organization=visit.organization).values_list("slug", "slug"))
-    form.fields["group"].choices = [("", "Choose…"), *groups]  # type: ignore[attr-defined]
+    set_choices(form, "group", [("", "Choose…"), *groups])
     if rule:
         # Changes of rules take turns on the space's row.
         form.baseline = Baseline(visit.space, lambda _: _values(_rule(visit)), visit.posted)

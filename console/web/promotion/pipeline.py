@@ -1,7 +1,7 @@
 """The Pipeline page, and promotion by hand."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django import forms
 from django.http import HttpResponse
@@ -10,7 +10,7 @@ from more_itertools import map_reduce
 from console.common.scope import ORG, SPACE
 from console.common.whole_runs import PAGE_WAIT_SECONDS, succeeds_within
 from console.web.core.addresses import link
-from console.web.core.fields import refusals_in
+from console.web.core.fields import refusals_in, set_choices
 from console.web.core.visit import FORM, Visit, route
 from units.models import Health, Release, Role, Run, Space
 from units.promotion.queries.stages import Stage, stages
@@ -37,10 +37,11 @@ class PromoteForm(forms.Form):
     )
 
     def offer(self, releases: Sequence[Release]) -> None:
-        field: Any = self.fields["release"]
-        field.choices = [(each.number, f"{each} ({each.status}) {each.description[:60]}") for each in releases]
+        set_choices(
+            self, "release", [(each.number, f"{each} ({each.status}) {each.description[:60]}") for each in releases]
+        )
         if not releases:
-            field.help_text = "No release has been live upstream yet."
+            self.fields["release"].help_text = "No release has been live upstream yet."
 
 
 def pipeline(visit: Visit) -> HttpResponse:

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from console.web.core.fields import RecordForm
+from console.web.core.fields import RecordForm, set_choices
 from console.web.core.stale import Baseline
 from console.web.core.visit import Visit
 from units.models import Space
@@ -57,8 +57,7 @@ class PipelineForm(RecordForm):
             )
 
     def _offer(self, name: str, slugs: list[str]) -> None:
-        field: Any = self.fields[name]
-        field.choices = [("", "None"), *zip(slugs, slugs, strict=True)]
+        set_choices(self, name, [("", "None"), *zip(slugs, slugs, strict=True)])
 
     def _values(self, space: Space) -> dict[str, Any]:
         return {

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -17,7 +16,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from console.common.scope import ORG, SPACE
 from console.web.core.addresses import link
-from console.web.core.fields import LabelsField, LinesField, TextField, refusals_in
+from console.web.core.fields import LabelsField, LinesField, TextField, refusals_in, set_choices
 from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.runs.reuse import selection_in
 from console.web.search.filter_bar import selection_query
@@ -37,6 +36,7 @@ from units.store.queries.upstreams import upgrade_available
 
 MOST_LISTED = 50
 NO_TARGET = "-"  # no slug starts so
+NO_TARGETS_YET = "Their spaces have no targets yet. An admin adds one on a space's Targets tab."
 MOST_REFUSALS_NAMED = 5
 EPOCH, MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
@@ -50,11 +50,10 @@ class TargetForm(BulkForm):
     target = forms.ChoiceField()
 
     def fit(self, matched: bulk.MatchedUnits) -> None:
-        field: Any = self.fields["target"]
         names = target_names(Unit.objects.among(matched.heads))
-        field.choices = [*((name, name) for name in names), (NO_TARGET, "No target")]
+        set_choices(self, "target", [*((name, name) for name in names), (NO_TARGET, "No target")])
         if not names:
-            field.help_text = "Their spaces have no targets yet. An admin adds one on a space's Targets tab."
+            self.fields["target"].help_text = NO_TARGETS_YET
 
 
 class LabelsForm(BulkForm):
