@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.core.endpoint import Scoped, operation, page_of
-from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
+from console.api.core.fields import MAX_INT, AnyJson, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.gates import FreezeOverrideField
 from console.api.core.paging import PageQuery, page
 from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
@@ -148,7 +148,7 @@ class Rollback(Agreeing, ReleasePlanning):
 class ReleaseDiffQuery(PageQuery):
     def get_fields(self) -> dict[str, Any]:
         about = "A release's number, or 0 for nothing. Default: the last one that was live before it."
-        earlier = serializers.IntegerField(min_value=0, max_value=2**31 - 1, required=False, help_text=about)
+        earlier = serializers.IntegerField(min_value=0, max_value=MAX_INT, required=False, help_text=about)
         return {**super().get_fields(), "from": earlier}
 
 

@@ -76,6 +76,11 @@ def item_of(visit: Visit, change_set: ChangeSet) -> Item:
     raise NotFound("No such item.")
 
 
+def change_set_crumbs(visit: Visit, change_set: ChangeSet | None = None) -> list[tuple[str, str]]:
+    own = [(f"#{change_set.number}", link(change_set))] if change_set else []
+    return [("Change sets", link(visit.organization, "change-sets")), *own]
+
+
 def editable_spaces(visit: Visit) -> QuerySet[Space]:
     return spaces_open_to(visit.actor, Role.EDITOR).filter(organization=visit.organization, deleted_at=None)
 
@@ -139,10 +144,7 @@ class Frame:
             "behind": behind(actor=self.actor, change_set=change_set),
             "sync": sync_behind(actor=self.actor, change_set=change_set),
             "shipping": self._shipping(),
-            "crumbs": [
-                ("Change sets", link(visit.organization, "change-sets")),
-                (f"#{change_set.number}", link(change_set)),
-            ],
+            "crumbs": change_set_crumbs(visit, change_set),
         }
         return visit.render(template, **shared | self._runs() | self._merging(hidden) | self._verdicts() | context)
 

@@ -6,7 +6,7 @@ from django import forms
 from django.http import HttpResponse
 
 from console.common.scope import CHANGE_SET, UNIT
-from console.web.changesets.frame import ITEM, editable_spaces, item_of
+from console.web.changesets.frame import ITEM, change_set_crumbs, editable_spaces, item_of
 from console.web.changesets.proposals import Replaced, propose
 from console.web.core.addresses import link
 from console.web.core.threads import way_back
@@ -39,14 +39,13 @@ def add(visit: Visit) -> HttpResponse:
     units = list_units(actor=visit.actor, organization=visit.organization)
     page = visit.paginate(units.filter(space__in=chosen.values("pk"), slug__icontains=visit.query("text")))
     included = change_set.items.filter(unit_key__in=[unit.pk for unit in page]).values_list("unit_key", flat=True)
-    crumbs = [("Change sets", link(visit.organization, "change-sets")), (f"#{change_set.number}", link(change_set))]
     return visit.render(
         "changesets/add.html",
         change_set=change_set,
         spaces=spaces,
         page=page,
         included=set(included),
-        crumbs=[*crumbs, ("Add a unit", "")],
+        crumbs=[*change_set_crumbs(visit, change_set), ("Add a unit", "")],
     )
 
 

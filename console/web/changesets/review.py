@@ -10,9 +10,9 @@ from django.utils import timezone
 from console.common.scope import CHANGE_SET
 from console.web.changesets.cards import Cards
 from console.web.changesets.frame import ITEM, UNRESOLVED, Frame, VerdictForm, item_of
-from console.web.core.addresses import link
+from console.web.core.addresses import link, own_address
 from console.web.core.fields import refusals_in
-from console.web.core.threads import own_address, way_back
+from console.web.core.threads import way_back
 from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.store.comparisons import fields_between
 from units.changesets.queries.digests import digest_of

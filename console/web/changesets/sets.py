@@ -1,6 +1,5 @@
 """Change sets as records: listing, starting, renaming, updating, merging, closing and reverting."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -10,7 +9,7 @@ from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
 from console.common.scope import CHANGE_SET, ORG, RUN
-from console.web.changesets.frame import editable_spaces
+from console.web.changesets.frame import change_set_crumbs, editable_spaces
 from console.web.changesets.proposals import remember
 from console.web.core.addresses import link
 from console.web.core.fields import RecordForm, TextField, refusals_in
@@ -37,6 +36,10 @@ class TitleForm(RecordForm):
     description = TextField(label="Description (optional)", required=False, widget=forms.Textarea({"rows": 6}))
 
 
+def chosen_filter(visit: Visit) -> ReviewFilter:
+    return ReviewFilter(visit.query("space"), visit.query("author"), visit.query("text"))
+
+
 def narrowed(visit: Visit, found: QuerySet[ChangeSet], only: ReviewFilter) -> QuerySet[ChangeSet]:
     """Those that the filter means, each with the `shown_spaces` that the user can see."""
     spaces = spaces_open_to(visit.actor).order_by(*pipeline_order())
@@ -51,7 +54,7 @@ def narrowed(visit: Visit, found: QuerySet[ChangeSet], only: ReviewFilter) -> Qu
 
 def change_set_list(visit: Visit) -> HttpResponse:
     status = visit.query("status") if visit.query("status") in STATUSES else ChangeSetStatus.OPEN
-    chosen = ReviewFilter(visit.query("space"), visit.query("author"), visit.query("text"))
+    chosen = chosen_filter(visit)
     found = list_change_sets(actor=visit.actor, organization=visit.organization)
     return visit.render(
         "changesets/list.html",
@@ -106,7 +109,7 @@ def describe(visit: Visit) -> HttpResponse:
         with refusals_in(form), form.baseline.unchanged(form.cleaned_data):
             sets.describe_change_set(actor=visit.actor, change_set=change_set, **form.cleaned_data)
             return visit.redirect(link(change_set), "Saved the title and the description.")
-    return _form_page(visit, form, "Title and description", "Save", [(f"#{change_set.number}", link(change_set))])
+    return _form_page(visit, form, "Title and description", "Save", change_set)
 
 
 def _words(change_set: ChangeSet) -> dict[str, Any]:
@@ -114,9 +117,9 @@ def _words(change_set: ChangeSet) -> dict[str, Any]:
 
 
 def _form_page(
-    visit: Visit, form: TitleForm, heading: str, label: str, trail: Sequence[tuple[str, str]] = ()
+    visit: Visit, form: TitleForm, heading: str, label: str, change_set: ChangeSet | None = None
 ) -> HttpResponse:
-    crumbs = [("Change sets", link(visit.organization, "change-sets")), *trail, (heading, "")]
+    crumbs = [*change_set_crumbs(visit, change_set), (heading, "")]
     return visit.render("form_page.html", form=form, heading=heading, label=label, crumbs=crumbs)
 
 

@@ -1,6 +1,7 @@
-"""The address of each record's pages."""
+"""The address of each record's pages, and reading the parts of addresses that users send."""
 
 from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from units.models import ChangeSet, Item, Organization, Release, Revision, Run, Source, Space, Unit
 
@@ -11,6 +12,17 @@ def link(record: Linkable, page: str = "", *more: object) -> str:
     """The record's own page, or another of its pages: `link(unit, "history")` is the route named unit-history."""
     name = "-".join(filter(None, [type(record).__name__.lower(), page]))
     return reverse(f"web:{name}", args=[*_keys(record), *more])
+
+
+def own_address(address: str) -> str:
+    """The address if it is a path on this console, and else nothing."""
+    is_ours = address.startswith("/") and address.isprintable() and url_has_allowed_host_and_scheme(address, None)
+    return address if is_ours else ""
+
+
+def small_number(text: str) -> int | None:
+    """The number in an address or a form, if it is one that any integer column can hold."""
+    return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
 def _keys(record: Linkable) -> list[object]:

@@ -7,8 +7,8 @@ from typing import Any, Protocol, TypeVar
 
 from django import forms
 from django.http import HttpResponse
-from django.utils.http import url_has_allowed_host_and_scheme
 
+from console.web.core.addresses import own_address, small_number
 from console.web.core.diff_rows import Diff, with_context
 from console.web.core.fields import TextField, refusals_in
 from console.web.core.visit import Visit
@@ -59,8 +59,7 @@ def open_diff(visit: Visit, diff: Diff, text: str, threads: Sequence[Thread]) ->
     """The diff with the lines that the address opens and those under discussion, and what its template needs."""
     spans = SPAN.findall(visit.query("open"))[-MOST_SPANS:]
     ranges = [range(int(first), int(last) + 1) for first, last in spans]
-    asked, count = visit.query("comment"), len(split_lines(text))
-    commenting = int(asked) if asked.isdecimal() and len(asked) < 10 else 0
+    commenting, count = small_number(visit.query("comment")) or 0, len(split_lines(text))
     by_line: dict[int, list[Thread]] = {commenting: []} if 0 < commenting <= count else {}
     apart = []
     for thread in threads:
@@ -114,9 +113,3 @@ def discuss(visit: Visit, act: Callable[[dict[str, Any]], int | None], home: str
 def way_back(visit: Visit, home: str) -> str:
     """The page of this console that the form names as `back`, or else `home`."""
     return own_address(visit.request.POST.get("back", "")) or home
-
-
-def own_address(address: str) -> str:
-    """The address if it is a path on this console, and else nothing."""
-    is_ours = address.startswith("/") and address.isprintable() and url_has_allowed_host_and_scheme(address, None)
-    return address if is_ours else ""

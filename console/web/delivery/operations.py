@@ -6,7 +6,7 @@ from functools import partial
 from django.http import HttpResponse
 
 from console.common.scope import RUN, SPACE, UNIT
-from console.web.core.addresses import link
+from console.web.core.addresses import link, small_number
 from console.web.core.stale import Baseline
 from console.web.core.visit import WRITE, Visit, route
 from units.common.errors import Conflict, Invalid
@@ -102,8 +102,8 @@ def _is_plan(run: Run) -> bool:
 
 def start(kind: OperationKind, visit: Visit) -> HttpResponse:
     posted = visit.request.POST
-    number = posted.get("revision", "")
-    if number and not (number.isdecimal() and len(number) < 10):
+    number = small_number(posted.get("revision", ""))
+    if posted.get("revision") and number is None:
         raise Invalid("No such revision.")
     run = start_operation(
         actor=visit.actor,
@@ -111,7 +111,7 @@ def start(kind: OperationKind, visit: Visit) -> HttpResponse:
         kind=kind,
         space=visit.space,
         unit=visit.unit_if_named,
-        number=int(number) if number else None,
+        number=number,
         dry_run=kind == OperationKind.DESTROY,
         force_conflicts="force" in posted,
     )

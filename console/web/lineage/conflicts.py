@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
 
 from console.common.scope import RUN, UNIT
-from console.web.core.addresses import link
+from console.web.core.addresses import link, small_number
 from console.web.core.visit import WRITE, Visit, route
 from console.web.runs.changes import report
 from units.common.errors import NotFound, StaleHead
@@ -18,7 +18,7 @@ def settle(visit: Visit) -> HttpResponse:
     unit, posted, back = visit.unit, visit.request.POST, link(visit.unit, "lineage")
     base, choice = posted.get("base", ""), posted.get("choice", "")
     # A form that does not say which head the user saw gets base 0, so it is refused as stale.
-    number = int(base) if base.isdecimal() and len(base) < 10 else 0
+    number = small_number(base) or 0
     try:
         chosen = pick_conflicts(actor=visit.actor, unit=unit, ids=posted.get("conflicts", "").split())
         settle_conflicts(actor=visit.actor, unit=unit, conflicts=chosen, choice=choice, base_number=number)

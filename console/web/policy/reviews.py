@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.http import HttpResponse
 
 from console.common.scope import ORG, REVISION
-from console.web.changesets.sets import narrowed
+from console.web.changesets.sets import chosen_filter, narrowed
 from console.web.core.addresses import link
 from console.web.core.paging import page_number
 from console.web.core.visit import FORM, PAGE_SIZE, Visit, route
@@ -17,7 +17,7 @@ from units.common.counting import tally
 from units.delivery.queries.targets import latest_plan
 from units.delivery.services.operations import start_operation
 from units.models import OperationKind, Revision
-from units.policy.queries.reviews import ReviewFilter, ReviewState, first_reviews, list_reviews, next_review
+from units.policy.queries.reviews import ReviewState, first_reviews, list_reviews, next_review
 from units.runs.queries.runs import list_results
 
 REMARKS = {
@@ -25,10 +25,6 @@ REMARKS = {
     ReviewState.OWN_WORK: "Your own work",
     ReviewState.APPROVED: "You approved",
 }
-
-
-def chosen_filter(visit: Visit) -> ReviewFilter:
-    return ReviewFilter(visit.query("space"), visit.query("author"), visit.query("text"))
 
 
 def filter_query(visit: Visit, **more: object) -> str:

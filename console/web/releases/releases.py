@@ -6,7 +6,7 @@ from django import forms
 from django.http import HttpResponse
 
 from console.common.scope import RELEASE, SPACE
-from console.web.core.addresses import link
+from console.web.core.addresses import link, small_number
 from console.web.core.diff_rows import PAGE_ROWS, read_diff
 from console.web.core.fields import MomentField
 from console.web.core.visit import WRITE, Visit, route
@@ -113,9 +113,10 @@ def diff_tab(visit: Visit) -> HttpResponse:
 
 
 def _number(text: str, noun: str) -> int | None:
-    if text and not (text.isdecimal() and len(text) < 10):
+    number = small_number(text)
+    if text and number is None:
         raise NotFound(f"No such {noun}.")
-    return int(text) if text else None
+    return number
 
 
 def create(visit: Visit) -> HttpResponse:

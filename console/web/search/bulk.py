@@ -12,10 +12,9 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from console.common.scope import ORG, SPACE
-from console.web.core.addresses import link
+from console.web.core.addresses import link, own_address
 from console.web.core.fields import LabelsField, LinesField, TextField, refusals_in, set_choices
 from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.runs.reuse import selection_in
@@ -86,8 +85,7 @@ class BulkRequest:
         self.space = visit.space_if_named
         self.selection = selection_in(visit.request.GET) if visit.query("all") else self._ticked()
         self.list_url = link(self.space) if self.space else link(visit.organization, "search")
-        back = visit.query("back")
-        self.back = back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else self.list_url
+        self.back = own_address(visit.query("back")) or self.list_url
 
     def _ticked(self) -> Selection:
         try:
