@@ -5,8 +5,23 @@ from typing import Any
 
 from units.access.queries.organizations import get_organization
 from units.changesets.queries.sets import get_change_set
+from units.delivery.queries.freezes import get_freeze
 from units.delivery.queries.targets import get_target
-from units.models import Actor, ChangeSet, Organization, Release, Revision, Run, Source, Space, Target, Unit
+from units.messages.queries.webhooks import get_webhook
+from units.models import (
+    Actor,
+    ChangeSet,
+    Freeze,
+    Organization,
+    Release,
+    Revision,
+    Run,
+    Source,
+    Space,
+    Target,
+    Unit,
+    Webhook,
+)
 from units.releases.queries.releases import get_release
 from units.runs.queries.runs import get_run
 from units.sources.queries.sources import get_source
@@ -23,6 +38,9 @@ RUN = f"{ORG}/runs/<str:run>"
 RELEASE = f"{SPACE}/releases/<int:release>"
 SOURCE = f"{SPACE}/sources/<str:source>"
 TARGET = f"{SPACE}/targets/<str:target>"
+GROUP = f"{ORG}/groups/<str:group>"
+WEBHOOK = f"{ORG}/webhooks/<str:webhook>"
+FUNCTION = f"{ORG}/functions/saved/<str:function>"
 
 
 class Scope:
@@ -70,6 +88,14 @@ class Scope:
     @cached_property
     def source(self) -> Source:
         return get_source(actor=self.actor, space=self.space, slug=self.kwargs["source"])
+
+    @cached_property
+    def freeze(self) -> Freeze:
+        return get_freeze(actor=self.actor, space=self.space, slug=self.kwargs["freeze"])
+
+    @cached_property
+    def webhook(self) -> Webhook:
+        return get_webhook(actor=self.actor, organization=self.organization, slug=self.kwargs["webhook"])
 
     @property
     def space_if_named(self) -> Space | None:

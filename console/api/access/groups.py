@@ -11,7 +11,7 @@ from console.api.access.members import ROLES
 from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Boolean, Integer, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
-from console.common.scope import ORG, SPACE
+from console.common.scope import GROUP, ORG, SPACE
 from units import models
 from units.access.queries.groups import get_group, get_group_member, list_group_members, list_group_roles, list_groups
 from units.access.queries.organizations import get_member
@@ -19,8 +19,6 @@ from units.access.queries.roles import require_in_organization
 from units.access.services import groups
 from units.common.errors import Invalid, NotFound
 from units.common.lookup import find
-
-GROUP = f"{ORG}/groups/<str:group>"
 
 
 class Group(Shape):

@@ -129,3 +129,7 @@ def _pointing_to(view: Scoped, run: models.Run, wait_seconds: float) -> Response
 
 def idempotency_key(view: Scoped) -> str:
     return view.request.headers.get(IDEMPOTENCY_KEY.name, "")
+
+
+# For the `operation` of a route that queues a run and takes an Idempotency-Key.
+STARTS_RUN: dict[str, Any] = {"query": WaitQuery, "parameters": [IDEMPOTENCY_KEY], "reply": Run, "status": 202}

@@ -1,7 +1,6 @@
 """A space's freezes."""
 
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from django.urls import path
@@ -16,7 +15,7 @@ from console.api.core.fields import Boolean, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
 from console.common.scope import SPACE
 from units import models
-from units.delivery.queries.freezes import get_freeze, list_freezes, window_of
+from units.delivery.queries.freezes import list_freezes, window_of
 from units.delivery.services import freezes
 
 
@@ -88,10 +87,6 @@ class Freezes(Scoped):
 
 
 class OneFreeze(Scoped):
-    @cached_property
-    def freeze(self) -> models.Freeze:
-        return get_freeze(actor=self.actor, space=self.space, slug=self.kwargs["freeze"])
-
     @operation("getFreeze", reply=Freeze)
     def get(self, request: Request) -> Response:
         return Response(Freeze(self.freeze).data)

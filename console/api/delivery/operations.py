@@ -13,7 +13,7 @@ from console.api.core.fields import AnyJson, Boolean, Integer, RawText, Shape, T
 from console.api.core.gates import FreezeOverrideField
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import Problem
-from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
+from console.api.core.runs import STARTS_RUN, accepted, idempotency_key
 from console.api.core.selection import SelectionFields, take_selection
 from console.api.store.units import Unit
 from console.common.scope import ORG, RUN, UNIT
@@ -148,15 +148,14 @@ def _routes(
     kind: OperationKind, summary: str, one: type[Shape] = UnitOperation, many: type[Shape] = SelectionOperation
 ) -> list[URLPattern]:
     verb = kind.value.lower()
-    described: dict[str, Any] = {"query": WaitQuery, "parameters": [IDEMPOTENCY_KEY], "reply": Run, "status": 202}
 
     class OnUnit(Starting):
-        @operation(f"{verb}Unit", body=one, description=summary, **described)
+        @operation(f"{verb}Unit", body=one, description=summary, **STARTS_RUN)
         def post(self, request: Request) -> Response:
             return self.start(kind, unit=self.unit)
 
     class OnSelection(Starting):
-        @operation(f"{verb}Units", body=many, description=f"{summary} In link order.", **described)
+        @operation(f"{verb}Units", body=many, description=f"{summary} In link order.", **STARTS_RUN)
         def post(self, request: Request) -> Response:
             return self.start_on_selection(kind)
 

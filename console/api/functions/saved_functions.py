@@ -13,7 +13,7 @@ from console.api.core.paging import PageQuery, page, whole_list
 from console.api.core.problems import Problem, blaming
 from console.api.core.selection import SelectionFields, take_selection
 from console.api.functions.functions import FunctionArgument, FunctionInvocation, FunctionSignature, FunctionsQuery
-from console.common.scope import ORG
+from console.common.scope import FUNCTION, ORG
 from functions.toolchains.table import get_toolchain
 from units import models
 from units.functions.drafts import draft_version
@@ -174,8 +174,6 @@ class OneVersion(FunctionScoped):
     def get(self, request: Request) -> Response:
         return Response(SavedFunction(self.version).data)
 
-
-FUNCTION = f"{ORG}/functions/saved/<str:function>"
 
 urlpatterns = [
     path(f"{ORG}/functions", OrganizationFunctions.as_view()),

@@ -12,10 +12,9 @@ from console.api.core.fields import Boolean, Integer, RawText, Shape, Text, Text
 from console.api.core.paging import PageQuery, page
 from console.api.core.problems import RefusedUnit
 from console.api.core.runs import (
-    IDEMPOTENCY_KEY,
+    STARTS_RUN,
     OutcomeQuery,
     Run,
-    WaitQuery,
     accepted,
     idempotency_key,
     if_unfinished,
@@ -177,25 +176,21 @@ class Upgrading(Scoped):
 
 
 class UpgradeUnit(Upgrading):
-    @operation("upgradeUnit", body=NewUnitUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202)
+    @operation("upgradeUnit", body=NewUnitUpgrade, **STARTS_RUN)
     def post(self, request: Request) -> Response:
         """Bring in upstream's changes and keep the local ones. Where they clash, the result has `Conflicts`."""
         return self.started(self.space, self.unit)
 
 
 class UpgradeSpace(Upgrading):
-    @operation(
-        "upgradeSpace", body=NewSpaceUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
-    )
+    @operation("upgradeSpace", body=NewSpaceUpgrade, **STARTS_RUN)
     def post(self, request: Request) -> Response:
         """Upgrade the space's clones that have an upgrade available."""
         return self.started(self.space)
 
 
 class UpgradeFleet(Upgrading):
-    @operation(
-        "upgradeUnits", body=NewFleetUpgrade, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
-    )
+    @operation("upgradeUnits", body=NewFleetUpgrade, **STARTS_RUN)
     def post(self, request: Request) -> Response:
         """Upgrade the selected clones that have an upgrade available."""
         return self.started(self.take_space())

@@ -11,10 +11,10 @@ from rest_framework.response import Response
 from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Boolean, Integer, Shape, Text, Uuid
 from console.api.core.paging import PageQuery, page
-from console.common.scope import ORG
+from console.common.scope import ORG, WEBHOOK
 from units import models
 from units.messages.queries.bodies import body_of, type_of
-from units.messages.queries.webhooks import get_delivery, get_webhook, list_deliveries, list_webhooks, standing_of
+from units.messages.queries.webhooks import get_delivery, list_deliveries, list_webhooks, standing_of
 from units.messages.services import deliveries, webhooks
 
 
@@ -100,10 +100,6 @@ class Webhooks(Scoped):
 
 class OfWebhook(Scoped):
     @cached_property
-    def webhook(self) -> models.Webhook:
-        return get_webhook(actor=self.actor, organization=self.organization, slug=self.kwargs["webhook"])
-
-    @cached_property
     def delivery(self) -> models.Delivery:
         return get_delivery(actor=self.actor, webhook=self.webhook, message_id=self.kwargs["delivery"])
 
@@ -161,7 +157,6 @@ class Retry(OfWebhook):
         return Response(Delivery(queued).data, 202)
 
 
-WEBHOOK = f"{ORG}/webhooks/<str:webhook>"
 urlpatterns = [
     path(f"{ORG}/webhooks", Webhooks.as_view()),
     path(WEBHOOK, OneWebhook.as_view()),

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from console.api.core.endpoint import operation, page_of
 from console.api.core.fields import Boolean, Shape, Text, TextMap
 from console.api.core.paging import whole_list
-from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key, run_reply
+from console.api.core.runs import STARTS_RUN, Run, WaitQuery, accepted, idempotency_key, run_reply
 from console.api.policy.triggers import Trigger, TriggerScoped
 from console.common.scope import ORG, SPACE
 from units.policy.queries.starter import POD_SECURITY_LEVELS, USUAL_CHOICE, offers
@@ -54,9 +54,7 @@ def _routes(prefix: str, noun: str) -> list[URLPattern]:
             return Response({"Triggers": Trigger(done.triggers, many=True).data, "Changed": done.changed, "Run": run})
 
     class Preview(TriggerScoped):
-        @operation(
-            f"preview{noun}", body=StarterChoice, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
-        )
+        @operation(f"preview{noun}", body=StarterChoice, **STARTS_RUN)
         def post(self, request: Request) -> Response:
             """Each result's `TriggerResults` are the checks that its unit would fail. No gate closes."""
             return accepted(self, preview_starter_set(**request_of(self), idempotency_key=idempotency_key(self)))

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import Boolean, Integer, Shape, Text
 from console.api.core.paging import whole_list
-from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
+from console.api.core.runs import STARTS_RUN, accepted, idempotency_key
 from console.common.scope import ORG, SPACE
 from units.promotion.queries.stages import stages
 from units.promotion.queries.steps import Step
@@ -61,7 +61,7 @@ class Stage(Shape):
 
 
 class Promote(Scoped):
-    @operation("promote", body=NewPromotion, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202)
+    @operation("promote", body=NewPromotion, **STARTS_RUN)
     def post(self, request: Request) -> Response:
         """Bring a release of the upstream into a change set. The finished run has its number, or null."""
         run = start_promotion(actor=self.actor, space=self.space, idempotency_key=idempotency_key(self), **self.body)

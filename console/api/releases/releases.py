@@ -12,7 +12,7 @@ from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import MAX_INT, AnyJson, Boolean, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.gates import FreezeOverrideField
 from console.api.core.paging import PageQuery, page
-from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
+from console.api.core.runs import STARTS_RUN, accepted, idempotency_key
 from console.common.scope import RELEASE, SPACE
 from units import models
 from units.common.lookup import find
@@ -25,7 +25,6 @@ from units.releases.services.planning import change_set_in, plan_again, plan_rel
 from units.releases.services.stopping import cancel_release, lift_hold
 
 MOST_SHOWN = 100
-STARTS_RUN: dict[str, Any] = {"query": WaitQuery, "parameters": [IDEMPOTENCY_KEY], "reply": Run, "status": 202}
 
 
 class ShippedTo(Shape):

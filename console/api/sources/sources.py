@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from console.api.core.endpoint import Scoped, operation, page_of
 from console.api.core.fields import AnyJson, Integer, RawText, Shape, Text, TextMap, Uuid
 from console.api.core.paging import PageQuery, page, whole_list
-from console.api.core.runs import IDEMPOTENCY_KEY, Run, WaitQuery, accepted, idempotency_key
+from console.api.core.runs import STARTS_RUN, Run, WaitQuery, accepted, idempotency_key
 from console.api.delivery.targets import ProviderField
 from console.common.scope import SOURCE, SPACE
 from units import models
@@ -124,9 +124,7 @@ class OneSource(Scoped):
 
 
 class SyncSource(Scoped):
-    @operation(
-        "syncSource", body=Shape, request=None, query=WaitQuery, parameters=[IDEMPOTENCY_KEY], reply=Run, status=202
-    )
+    @operation("syncSource", body=Shape, request=None, **STARTS_RUN)
     def post(self, request: Request) -> Response:
         """Merge its files into a change set. The finished run has its number, or null if there is nothing to review."""
         run = sources.start_sync(actor=self.actor, source=self.source, idempotency_key=idempotency_key(self))

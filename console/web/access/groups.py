@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 
-from console.common.scope import ORG, SPACE
+from console.common.scope import GROUP, ORG, SPACE
 from console.web.core.addresses import link
 from console.web.core.fields import NamesForm, RecordForm, refusals_in, set_choices
 from console.web.core.stale import Baseline
@@ -23,7 +23,6 @@ from units.access.queries.organizations import get_member, list_members
 from units.access.services import groups
 from units.models import Group, Role
 
-GROUP = f"{ORG}/groups/<str:group>"
 ROLES = [(role.value, "None: it gives no role" if role == Role.NONE else role.label) for role in Role]
 
 

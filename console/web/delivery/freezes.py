@@ -12,7 +12,7 @@ from console.web.core.addresses import link
 from console.web.core.fields import RecordForm, refusals_in
 from console.web.core.stale import Baseline
 from console.web.core.visit import FORM, WRITE, Visit, route
-from units.delivery.queries.freezes import get_freeze, in_force, is_admin, list_freezes, window_of
+from units.delivery.queries.freezes import in_force, is_admin, list_freezes, window_of
 from units.delivery.services import freezes
 from units.models import Freeze, Repeat, Role, Run, Space
 
@@ -50,7 +50,7 @@ def freeze_list(visit: Visit) -> HttpResponse:
 def edit(visit: Visit) -> HttpResponse:
     """The form for a new freeze, or for the one that the address names."""
     visit.require(Role.ADMIN)
-    freeze = _freeze(visit) if "freeze" in visit.kwargs else None
+    freeze = visit.freeze if "freeze" in visit.kwargs else None
     form = FreezeForm(visit.posted, initial=_values(freeze) if freeze else None)
     if freeze:
         form.baseline = Baseline(freeze, _values, visit.posted)
@@ -62,7 +62,7 @@ def edit(visit: Visit) -> HttpResponse:
 
 
 def delete(visit: Visit) -> HttpResponse:
-    freeze = _freeze(visit)
+    freeze = visit.freeze
     freezes.delete_freeze(actor=visit.actor, freeze=freeze)
     return visit.redirect(link(visit.space, "freezes"), f"Deleted freeze {freeze.slug}.")
 
@@ -82,10 +82,6 @@ def _as_typed(moment: datetime) -> str:
 def _values(freeze: Freeze) -> dict[str, Any]:
     times = {"start": _as_typed(freeze.local_start), "end": _as_typed(freeze.local_end)}
     return {name: getattr(freeze, name) for name in FreezeForm.base_fields} | times
-
-
-def _freeze(visit: Visit) -> Freeze:
-    return get_freeze(actor=visit.actor, space=visit.space, slug=visit.kwargs["freeze"])
 
 
 def _render(visit: Visit, page_template: str, **context: Any) -> HttpResponse:

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpResponse, QueryDict
 
-from console.common.scope import ORG
+from console.common.scope import FUNCTION, ORG
 from console.web.core.addresses import link
 from console.web.core.diff_rows import compare, read_diff
 from console.web.core.fields import refusals_in
@@ -157,8 +157,6 @@ def _named(visit: Visit) -> dict[str, Any]:
 def _crumbs(visit: Visit) -> list[tuple[str, str]]:
     return [("Functions", link(visit.organization, "functions"))]
 
-
-FUNCTION = f"{ORG}/functions/saved/<str:function>"
 
 urlpatterns = [
     route(f"{ORG}/functions", search, "organization-functions"),

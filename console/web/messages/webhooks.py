@@ -6,13 +6,13 @@ from typing import Any
 from django.http import HttpResponse
 from django.utils.cache import add_never_cache_headers
 
-from console.common.scope import ORG
+from console.common.scope import ORG, WEBHOOK
 from console.web.core.addresses import link
 from console.web.core.fields import refusals_in
 from console.web.core.visit import FORM, WRITE, Visit, route
 from console.web.messages.webhook_form import WebhookForm
 from units.messages.queries.bodies import body_of, type_of
-from units.messages.queries.webhooks import get_delivery, get_webhook, list_deliveries, list_webhooks, standing_of
+from units.messages.queries.webhooks import get_delivery, list_deliveries, list_webhooks, standing_of
 from units.messages.services import deliveries, webhooks
 from units.models import Delivery, DeliveryStatus, Role, Webhook
 
@@ -33,7 +33,7 @@ def create(visit: Visit) -> HttpResponse:
 
 
 def edit(visit: Visit) -> HttpResponse:
-    webhook = _webhook(visit)
+    webhook = visit.webhook
     form = WebhookForm(visit.posted, visit.organization, webhook)
     if form.is_valid():
         with refusals_in(form), form.baseline.unchanged(form.cleaned_data) as stored:
@@ -43,32 +43,32 @@ def edit(visit: Visit) -> HttpResponse:
 
 
 def show(visit: Visit) -> HttpResponse:
-    return _deliveries(visit, _webhook(visit))
+    return _deliveries(visit, visit.webhook)
 
 
 def rotate(visit: Visit) -> HttpResponse:
     """Its own page asks first. A repeat of the form is led back to that."""
-    webhook = _webhook(visit)
+    webhook = visit.webhook
     if visit.posted is None:
         return _render(visit, "rotate", webhook=webhook, here=_address(webhook))
     return _with_secret(visit, *webhooks.rotate_secret(actor=visit.actor, webhook=webhook))
 
 
 def send_test(visit: Visit) -> HttpResponse:
-    webhook = _webhook(visit)
+    webhook = visit.webhook
     deliveries.send_test(actor=visit.actor, webhook=webhook)
     return visit.redirect(_address(webhook), "Queued a test.")
 
 
 def retry(visit: Visit) -> HttpResponse:
-    webhook = _webhook(visit)
+    webhook = visit.webhook
     delivery = get_delivery(actor=visit.actor, webhook=webhook, message_id=visit.kwargs["delivery"])
     deliveries.retry_delivery(actor=visit.actor, webhook=webhook, delivery=delivery)
     return visit.redirect(_address(webhook), "Queued the delivery again.")
 
 
 def delete(visit: Visit) -> HttpResponse:
-    webhook = _webhook(visit)
+    webhook = visit.webhook
     webhooks.delete_webhook(actor=visit.actor, webhook=webhook)
     return visit.redirect(link(visit.organization, "webhooks"), f"Deleted webhook {webhook.slug}.")
 
@@ -103,10 +103,6 @@ def _indented_body(delivery: Delivery) -> str:
     return json.dumps(json.loads(body), indent=2, ensure_ascii=False) if body else ""
 
 
-def _webhook(visit: Visit) -> Webhook:
-    return get_webhook(actor=visit.actor, organization=visit.organization, slug=visit.kwargs["webhook"])
-
-
 def _address(webhook: Webhook) -> str:
     return link(webhook.organization, "webhook", webhook.slug)
 
@@ -116,7 +112,6 @@ def _render(visit: Visit, name: str, **context: Any) -> HttpResponse:
     return visit.render(f"messages/webhooks/{name}.html", tab="organization-webhooks", crumbs=crumbs, **context)
 
 
-WEBHOOK = f"{ORG}/webhooks/<str:webhook>"
 urlpatterns = [
     route(f"{ORG}/webhooks", webhook_list, "organization-webhooks"),
     route(f"{ORG}/new-webhook", create, "organization-new-webhook", FORM),
