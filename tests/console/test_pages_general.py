@@ -113,7 +113,11 @@ def test_running_again_does_not_take_a_template_for_its_value(site):
 def test_a_run_shows_progress_and_can_be_cancelled(site):
     client, run = site.client("editor"), site.run(invocation("set-replicas", 3), finish=False)
     assert "0 of 1 unit done" in client.get(link(run, "progress")).text
-    assert "Cancelled" in client.post(link(run, "cancel"), follow=True).text
+    assert "Cancel run" in client.get(link(run)).text
+    assert "Cancel run" not in site.client("viewer").get(link(run)).text
+    cancelled = client.post(link(run, "cancel"), follow=True).text
+    assert "Cancelled" in cancelled
+    assert "Cancel run" not in cancelled
     assert client.get(link(run, "progress")).headers["HX-Refresh"] == "true"
 
 
