@@ -50,6 +50,8 @@ def test_lists_make_no_more_queries_as_they_grow(site):
             counts[page] = len(queries)
         return counts
 
+    # Counting approvals takes one query, which a list without any is spared.
+    approve(actor=site.users["approver"], revision=site.unit.head)
     # A run that wrote, and has several steps, has more on its page.
     site.first_run = site.run(invocation("set-replicas", 8), invocation("cel-validate", "true"))
     before = query_counts()
