@@ -1,6 +1,6 @@
-"""Lists in messages: the first few, and how many more there are."""
+"""Lists in messages: closed gates, or the first few of many and how many more there are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 MOST_NAMED = 5
 
@@ -14,3 +14,7 @@ def some_lines(reasons: Sequence[str]) -> str:
     """A line for each, since a function's or a reviewer's words need not end like a sentence."""
     rest = len(reasons) - MOST_NAMED
     return "\n".join([*reasons[:MOST_NAMED], *([f"And {rest:,} more."] if rest > 0 else [])])
+
+
+def gates_in_words(gates: Mapping[str, str], separator: str = " ") -> str:
+    return separator.join(f"{name}: {reason}" for name, reason in gates.items())

@@ -12,7 +12,7 @@ from units.changesets.queries.digests import digest
 from units.changesets.queries.sets import MOVED, has_hidden_spaces
 from units.changesets.queries.standing import Part, parts_of
 from units.common.errors import Conflict
-from units.common.wording import some_lines, some_names
+from units.common.wording import gates_in_words, some_lines, some_names
 from units.models import Actor, ChangeSet, ChangeSetStatus, Item, ItemAction, Trigger, Unit
 from units.models.run import ACTIVE_STATUSES, MERGE_RUN
 from units.policy.queries.gate_rules import APPROVALS, CHANGES_REQUESTED, CONFLICTS, REDACTION
@@ -36,7 +36,7 @@ class _Pending(str):
 
 class Unmergeable(Conflict):
     def __init__(self, change_set: ChangeSet, gates: dict[str, str]) -> None:
-        listed = "\n".join(f"{name}: {reason}" for name, reason in gates.items())
+        listed = gates_in_words(gates, "\n")
         super().__init__(f"Change set {change_set.number} has closed gates. {listed}")
         self.gates = gates
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from units.models import Approval, ChangeSetStatus, Item, ItemAction, Review, Revision, Stance, Unit, User
+from units.delivery.queries.deletions import merged_deletions
+from units.models import Approval, Review, Revision, Stance, Unit, User
 from units.models.sql import AmongIds
 from units.providers.parts import Credit
 from units.store.queries.contributors import contributors
@@ -42,9 +43,7 @@ def _deletions(units: Collection[Unit]) -> dict[UUID, tuple[int, list[int], list
     """For each that a change set deleted: its number, and the IDs of the item's contributors and approvers."""
     if not (deleted := [unit.pk for unit in units if unit.deleted_at]):
         return {}
-    items = Item.objects.filter(
-        AmongIds("unit", deleted), action=ItemAction.DELETE, change_set__status=ChangeSetStatus.MERGED
-    )
+    items = merged_deletions(deleted)
     approvals = Review.objects.filter(change_set__in=items.values("change_set"), stance=Stance.APPROVE)
     reviewers = defaultdict(list)
     for number, space_id, user_id in approvals.values_list("change_set__number", "space", "user"):

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from units.access.queries.roles import require_in_space, role_in_space
 from units.common.errors import Conflict, NotFound
+from units.common.wording import gates_in_words
 from units.models import Actor, Freeze, Repeat, Role, Run, Space
 
 # The shortest and the longest that one period can be, in days.
@@ -20,7 +21,7 @@ LAST_YEAR = 9000  # leaves room for a further period below Python's own limit
 
 class Frozen(Conflict):
     def __init__(self, gates: dict[str, str]) -> None:
-        listed = " ".join(f"{name}: {reason}" for name, reason in gates.items())
+        listed = gates_in_words(gates)
         super().__init__(f"{listed} An admin can pass a freeze by giving a reason (FreezeOverride).")
         self.gates = gates
 

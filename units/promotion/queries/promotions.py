@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 from uuid import UUID
 
-from django.db.models import QuerySet
-
 from units.changesets.queries.sets import list_change_sets, spaces_open_to, visible_items
+from units.delivery.queries.deletions import merged_deletions
 from units.models import (
     Actor,
     ChangeSet,
     ChangeSetStatus,
-    Item,
-    ItemAction,
     Promotion,
     Release,
     Revision,
@@ -84,8 +81,3 @@ def sets_behind(spans: Mapping[UUID, range], deleted: list[UUID]) -> list[int]:
     )
     numbers = ChangeSet.objects.filter(AmongIds("pk", found)).values_list("number", flat=True)
     return sorted(set(numbers).union(*earlier.values()))
-
-
-def merged_deletions(unit_ids: list[UUID]) -> QuerySet[Item]:
-    merged = Item.objects.filter(action=ItemAction.DELETE, change_set__status=ChangeSetStatus.MERGED)
-    return merged.filter(AmongIds("unit", unit_ids))

@@ -1,6 +1,6 @@
 """What can come next in one space, what it waits for, and whether the policy takes it now."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from units.changesets.queries import gates as set_gates
+from units.common.wording import gates_in_words
 from units.delivery.queries.freezes import freeze_gates
 from units.models import (
     Actor,
@@ -116,7 +117,7 @@ def _merging(actor: Actor, space: Space, promotion: Promotion, change_set: Chang
     if last and not last.is_finished:
         return Next(waiting=f"Change set {change_set.number} is being merged.", change_set=change_set)
     if gates := set_gates.gates_of(change_set, actor):
-        return Next(Step.REVIEW, _in_words(gates), change_set=change_set)
+        return Next(Step.REVIEW, gates_in_words(gates), change_set=change_set)
     if not (space.automatic and live):
         return Next(Step.MERGE, change_set=change_set)
     if promotion.release != live:
@@ -179,7 +180,7 @@ def _applying(actor: Actor, space: Space, release: Release) -> Next:
         return Next(waiting=f"{release} is scheduled for {release.at:%Y-%m-%d %H:%M} UTC.", release=release)
     if release.status == ReleaseStatus.FAILED:
         return Next(Step.APPLY, f"{release} failed. {release.error}", release=release)
-    waiting = _in_words(release_gates.gates_of(release, actor))
+    waiting = gates_in_words(release_gates.gates_of(release, actor))
     by_policy = space.auto_release and space.promotions.filter(shipment=release).exists()
     if by_policy and not waiting:
         waiting = HELD if space.held else _unsanctioned(release)
@@ -211,8 +212,4 @@ def _has_unshipped(space: Space, live: Release | None) -> bool:
 
 
 def _halted(space: Space) -> str:
-    return HELD if space.held else _in_words(freeze_gates(space))
-
-
-def _in_words(gates: Mapping[str, str]) -> str:
-    return " ".join(f"{name}: {reason}" for name, reason in gates.items())
+    return HELD if space.held else gates_in_words(freeze_gates(space))

@@ -13,6 +13,7 @@ from functions.merge.conflicts import Conflict as HeldBack
 from units.changesets.queries.sets import unit_of
 from units.changesets.services.drafts import Draft, draft_of, prepare_items
 from units.common.errors import Conflict
+from units.delivery.queries.deletions import merged_deletions
 from units.lineage.services.clones import prepare_clones
 from units.lineage.services.counterparts import Counterparts
 from units.lineage.services.merges import Start, Upgrade, UpstreamMerger
@@ -20,7 +21,7 @@ from units.lineage.services.upstreams import Move, origin
 from units.models import AuditEvent, ChangeSet, Item, ItemAction, Release, RevisionSource, Space, Unit
 from units.models.sql import AmongIds
 from units.promotion.queries.differences import PROMOTE_RUN, Difference
-from units.promotion.queries.promotions import LeftOut, merged_deletions, sets_behind
+from units.promotion.queries.promotions import LeftOut, sets_behind
 from units.queue.whole import Watch
 from units.store.files.names import PATH_ANNOTATION
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from units.common.errors import Conflict
-from units.common.wording import some_lines, some_names
+from units.common.wording import gates_in_words, some_lines, some_names
 from units.delivery.queries.freezes import freeze_gates
 from units.models import Actor, OperationKind, Pin, Release, ReleaseStatus, Run, RunStatus
 from units.models.related import attach
@@ -23,8 +23,7 @@ LAST_NUMBER = 2**31 - 1  # of a release that will be newer than all others
 
 class ReleaseRefused(Conflict):
     def __init__(self, subject: str, gates: dict[str, str]) -> None:
-        reasons = " ".join(f"{name}: {reason}" for name, reason in gates.items())
-        super().__init__(f"{subject} has closed gates. {reasons}")
+        super().__init__(f"{subject} has closed gates. {gates_in_words(gates)}")
         self.gates = gates
 
 

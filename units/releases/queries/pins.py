@@ -10,12 +10,11 @@ from django.db.models.functions import Coalesce
 
 from functions.values import canonical
 from units.delivery.drivers import shares_state
+from units.delivery.queries.deletions import merged_deletions
 from units.delivery.services.destinations import destination
 from units.models import (
     AuditEvent,
     ChangeSet,
-    ChangeSetStatus,
-    Item,
     ItemAction,
     Pin,
     Release,
@@ -78,9 +77,7 @@ def change_sets_in(space: Space, pins: Collection[Pin]) -> list[int]:
     rows = fresh.values_list("unit", "number", "change_set__number")
     numbers = {change_set for pk, number, change_set in rows if number <= kept.get(pk, 0)}
     removed = [pin.unit_id for pin in pins if pin.remove]
-    deletions = Item.objects.filter(
-        AmongIds("unit", removed), action=ItemAction.DELETE, change_set__status=ChangeSetStatus.MERGED
-    )
+    deletions = merged_deletions(removed)
     last_deletions = dict(deletions.order_by("change_set__number").values_list("unit", "change_set__number"))
     return sorted(numbers.union(last_deletions.values()))
 
