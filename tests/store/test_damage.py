@@ -7,6 +7,8 @@ from tests.factories import KUBERNETES, drain, invocation
 from tests.support.packing import damage, store_plain
 from tests.support.releases import files, shop  # noqa: F401
 from units.models import ApprovalRule, Revision
+from units.models.errors import Damaged
+from units.store.queries.damage import damage_told_to
 from units.store.services.projections import project_live_revisions
 
 pytestmark = pytest.mark.postgres
@@ -123,3 +125,36 @@ def test_the_pages_lead_to_a_restore(acme, revisions, client):
     restored = client.post(f"{page}/revisions/1/restore", {"base": 2}, follow=True)
     assert "Revision 2 is damaged and cannot be compared with" in restored.text
     assert client.get(page).status_code == 200
+
+
+def test_damage_is_named_only_to_those_who_see_the_unit(acme, revisions):
+    acme.admin.ok("POST", "spaces", {"Slug": "edge"})
+    clone = "spaces/edge/units/bad"
+    acme.admin.ok("POST", f"{BAD}/clone", {"Space": "edge"})
+    acme.admin.ok("PUT", f"{BAD}/data", FIRST.encode(), **ANY)
+    damage(revisions.filter(number=3))
+    run = acme.admin.ok("POST", f"{clone}/upgrade?wait=0", {})
+    drain()
+    [result] = acme.admin.ok("GET", f"runs/{run['ID']}/results")["Results"]
+    nameless = "A revision that this needs is damaged. The server's log names it."
+    assert result["ErrorMessages"] == [nameless]
+    with pytest.raises(Damaged) as raised:
+        len(revisions.get(number=3).text)
+    assert "dev/bad" in damage_told_to(acme.viewer.actor, raised.value)
+    acme.viewer.actor.user.memberships.all().delete()
+    assert damage_told_to(acme.viewer.actor, raised.value) == nameless
+
+
+def test_a_text_search_goes_on_and_names_what_it_could_not_search(acme, revisions, client):
+    assert "Unsearched" not in acme.viewer.ok("GET", "units?text=log-shipper")
+    damage(revisions.filter(number=2))
+    for query in ("text=log-shipper", "where=NOT Text ~ 'nowhere'", "where=Text !~ 'nowhere'"):
+        found = acme.viewer.ok("GET", f"units?{query}")
+        assert {each["Slug"] for each in found["Results"]} & {"bad", "good"} == {"good"}
+        assert found["Unsearched"] == ["dev/bad"]
+    client.force_login(acme.viewer.actor.user)
+    for page in ("search?text=log-shipper", "spaces/dev?text=log-shipper", "search?where=Slug = 'bad' OR Text ~ 'x'"):
+        assert "the stored text is damaged: dev/bad." in client.get(f"/orgs/acme/{page}").text
+    run = {"FunctionInvocations": [invocation("set-replicas", 9)], "Where": "Text ~ 'log-shipper'"}
+    assert "dev/bad is damaged" in refusal(acme.editor("POST", "runs", run))
+    acme.editor.ok("POST", "runs", run | {"Where": "Slug != 'bad' AND Text ~ 'log-shipper'"})

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
+from uuid import UUID
 
 from django.db import models
 from django.db.models.expressions import Col
@@ -34,13 +35,13 @@ class Frame(str):
 class Unreadable:
     """Stands in for a damaged value, and raises on any use. So a query for many rows fails only for that one."""
 
-    def __init__(self, describe: Callable[[], str]) -> None:
+    def __init__(self, describe: Callable[[], Damaged]) -> None:
         self._describe = describe
 
     def refuse(self, *_: object) -> NoReturn:
-        message = self._describe()
-        logger.error("%s", message)
-        raise Damaged(message)
+        damage = self._describe()
+        logger.error("%s", damage.named)
+        raise damage
 
     __getattr__ = __str__ = __len__ = __iter__ = __getitem__ = __contains__ = __add__ = __radd__ = refuse
     __eq__ = __hash__ = refuse
@@ -110,13 +111,14 @@ class PackedJSONField(PackedField, JSONTextField):
         try:
             return json.loads(frames.unpack_json(value[1:]) if value.startswith(PACKED_JSON) else value)
         except (frames.BrokenFrame, ValueError):
-            return Unreadable(partial(self._damage, f"A {self.model._meta.verbose_name}"))
+            return Unreadable(partial(self._damage, f"A {self.model._meta.verbose_name}", None))
 
     def refuse(self, row: models.Model, value: Unreadable) -> NoReturn:
-        Unreadable(partial(self._damage, str(row))).refuse()
+        space_id = row.unit.space_id if hasattr(row, "unit") else None
+        Unreadable(partial(self._damage, str(row), space_id)).refuse()
 
-    def _damage(self, record: str) -> str:
-        return f"{record} is damaged: its {self.verbose_name} cannot be read."
+    def _damage(self, record: str, space_id: UUID | None) -> Damaged:
+        return Damaged(f"{record} is damaged: its {self.verbose_name} cannot be read.", space_id)
 
 
 class RevisionTextField(PackedField):
@@ -141,10 +143,11 @@ class RevisionTextField(PackedField):
             raise TypeError("A revision's text is packed, so SQL can neither compare it with plain text nor set it.")
         return str(value)
 
-    def _damage(self, pk: str) -> str:
-        names = ("number", "unit__space__slug", "unit__slug", "content_hash")
-        number, space, unit, checksum = self.model._base_manager.values_list(*names).get(pk=pk)
-        return f"Revision {number} of {space}/{unit} is damaged: its stored text does not match its hash, {checksum}."
+    def _damage(self, pk: str) -> Damaged:
+        names = ("number", "unit__space", "unit__space__slug", "unit__slug", "content_hash")
+        number, space_id, space, unit, checksum = self.model._base_manager.values_list(*names).get(pk=pk)
+        named = f"Revision {number} of {space}/{unit} is damaged: its stored text does not match its hash, {checksum}."
+        return Damaged(named, space_id)
 
 
 def text_sql(table: str) -> str:

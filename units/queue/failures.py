@@ -38,6 +38,6 @@ def role_failure(run: Run, where: str = "this unit's space") -> Failure:
 def internal_failure(unit: Unit, error: Exception) -> Failure:
     """Logs where it happened. The error's own message is left out, as it may quote a text."""
     if isinstance(error, Damaged):
-        return Failure(str(error))
+        return Failure(error.told_in(unit.space_id))
     logger.error("Unexpected error on unit %s.", unit.pk, exc_info=error)
     return Failure(f"Hedgerow hit an internal error on this unit ({type(error).__name__}); see the worker's log.")

@@ -63,7 +63,7 @@ def checked(shape: type[Shape], data: Any, *, many: bool = False) -> Any:
 def page_of(shape: type[Shape]) -> serializers.Serializer[Any]:
     """Describe a list reply for the OpenAPI document."""
     fields = {"Results": shape(many=True), "Next": serializers.URLField(allow_null=True)}
-    return inline_serializer(f"{shape.__name__}Page", fields)
+    return inline_serializer(f"{shape.__name__}Page", fields | getattr(shape, "page_fields", {}))
 
 
 def operation(

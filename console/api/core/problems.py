@@ -16,11 +16,12 @@ from units.delivery.queries.freezes import Frozen
 from units.delivery.queries.operations import ClosedGates
 from units.models.errors import Damaged
 from units.releases.queries.gates import ReleaseRefused
+from units.store.queries.damage import damage_told_to
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
 
-_STATUSES = {errors.Forbidden: 403, errors.NotFound: 404, errors.Conflict: 409, Damaged: 409}
+_STATUSES = {errors.Forbidden: 403, errors.NotFound: 404, errors.Conflict: 409}
 
 
 class Fault(Shape):
@@ -92,6 +93,8 @@ def blaming(field: str) -> Iterator[None]:
 
 def handle_exception(error: Exception, context: Mapping[str, Any]) -> JsonResponse | None:
     """DRF's exception handler. What it leaves unhandled is a bug, and becomes a logged 500."""
+    if isinstance(error, Damaged):
+        error = Problem(409, damage_told_to(context["view"].actor, error))
     problem = _as_problem(error)
     return problem.response() if problem else None
 

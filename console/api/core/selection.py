@@ -16,6 +16,7 @@ from units.common.errors import Invalid
 from units.models import Unit
 from units.search.queries.saved import with_filter
 from units.search.queries.selection import Selection
+from units.search.queries.text import leaving_out_damaged
 
 ON_RECORDS = "A where expression on the record's fields, such as `Labels.tier = 'web'`."
 ON_CONTENT = "A where expression on the content, such as `spec.replicas > 1`."
@@ -74,7 +75,11 @@ def selected_page(
     *order: str,
     prepare: Callable[[list[Unit]], object] | None = None,
 ) -> Response:
-    with faults_in_query():
+    unsearched: list[str] = []
+    with faults_in_query(), leaving_out_damaged(unsearched):
         selection = take_selection(view, view.query)
         search, units = selection.content_search(), selection.on_records(units, view.actor)
-    return page(request, view.query, units, shape, *order, prepare=prepare, first=search.first if search else None)
+    reply = page(request, view.query, units, shape, *order, prepare=prepare, first=search.first if search else None)
+    if unsearched:
+        reply.data["Unsearched"] = unsearched
+    return reply

@@ -1,6 +1,7 @@
 """Units as records. Their text and its history are in `revisions`."""
 
 from functools import partial
+from typing import ClassVar
 
 from django.db import transaction
 from django.urls import path
@@ -37,6 +38,12 @@ class OpenConflict(Shape):
 
 
 class Unit(LabelledRecord):
+    page_fields: ClassVar = {
+        "Unsearched": serializers.ListField(
+            child=Text(), required=False, help_text="As `SPACE/UNIT`, the damaged heads that a text search left out."
+        )
+    }
+
     Space = Text(source="space.slug")
     ToolchainType = Text(source="toolchain")
     Annotations = TextMap(source="annotations")

@@ -28,6 +28,7 @@ from units.functions.queries import Library
 from units.models import Actor, Organization, Role, Space, User
 from units.models.errors import Damaged
 from units.runs.services.runs import may_cancel
+from units.store.queries.damage import damage_told_to
 from units.store.queries.spaces import pipeline_order
 
 READ, WRITE, FORM = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
@@ -156,7 +157,8 @@ def route(
         except Forbidden as refusal:
             return errors.error_page(request, 403, "You may not do this", str(refusal))
         except Damaged as damage:
-            return errors.damaged(request, str(damage), link(visit.unit, "history") if "unit" in kwargs else "")
+            history = link(visit.unit, "history") if "unit" in kwargs else ""
+            return errors.damaged(request, damage_told_to(visit.actor, damage), history)
         except DomainError as refusal:
             return errors.error_page(request, 409, "Nothing was changed", str(refusal), _came_from(request, methods))
 

@@ -23,7 +23,7 @@ from units.search.queries.content import ResourceMatch
 from units.search.queries.saved import get_saved, list_saved
 from units.search.queries.selection import Selection
 from units.search.queries.space_terms import held_to, space_held_to
-from units.search.queries.text import matched_lines
+from units.search.queries.text import leaving_out_damaged, matched_lines
 from units.search.queries.where_fields import unit_fields
 
 MOST_VALUES_SHOWN = 4
@@ -73,6 +73,7 @@ class FilterBar:
                 self.typed = Selection.of_filter(self.opened)
         self.sort = Sort.asked(visit, UNIT_SORTS)
         self.tally = Tally(0)
+        self.unsearched: list[str] = []  # the units whose text is damaged
         self.fault: Fault | None = None
         self.selection = self.typed
         try:
@@ -103,7 +104,8 @@ class FilterBar:
         """The page of matching units that the address asks for, each with what matched as `found` and `lines`."""
         if self.fault:
             return self.visit.paginate(units.none())
-        units = self.selection.on_records(units, self.visit.actor).order_by(*self.sort.order)
+        with leaving_out_damaged(self.unsearched):
+            units = self.selection.on_records(units, self.visit.actor).order_by(*self.sort.order)
         if search := self.selection.content_search():
             units = search.first(units, max(page_number(self.visit.query("page")) * PAGE_SIZE, MOST_COUNTED) + 1)
         page = self.visit.paginate(units)
@@ -113,7 +115,9 @@ class FilterBar:
 
     def show_matches(self, page: Sequence[Any]) -> None:
         shown = Unit.objects.among(unit.pk for unit in page)
-        if lines := matched_lines(shown, self.selection.where, MOST_VALUES_SHOWN + 1):
+        with leaving_out_damaged([]):  # One that is shown has matched by something other than its text.
+            lines = matched_lines(shown, self.selection.where, MOST_VALUES_SHOWN + 1)
+        if lines:
             for unit in page:
                 own = lines.get(unit.pk, [])
                 unit.lines, unit.has_more_lines = own[:MOST_VALUES_SHOWN], len(own) > MOST_VALUES_SHOWN

@@ -11,6 +11,7 @@ from console.web.search.filter_bar import FilterBar
 from units.common.counting import Tally
 from units.models import Unit
 from units.search.queries.folders import Folder, has_folders, read_folder
+from units.search.queries.text import leaving_out_damaged
 
 
 class FolderBar(FilterBar):
@@ -40,7 +41,8 @@ class FolderBar(FilterBar):
             page = self.page(self.units)
             self.files = list(page)
             return page
-        matching = self.selection.apply(self.units, self.visit.actor).order_by(*self.sort.order)
+        with leaving_out_damaged(self.unsearched):
+            matching = self.selection.apply(self.units, self.visit.actor).order_by(*self.sort.order)
         folders, own = read_folder(matching, self.folder)
         if len(folders) == 1 and not (own or self.is_filtered or "folder" in self.visit.request.GET):
             # All of the space lies in one folder, as a chart's files do, so that one is open from the start.

@@ -16,6 +16,7 @@ from units.changesets.services.items import lock, put_items
 from units.common.errors import DomainError
 from units.events.outbox import gathered
 from units.models import Batch, ChangeSet, Item, Run, RunResult, Unit
+from units.models.errors import Damaged
 from units.models.sql import AmongIds
 from units.queue.failures import DATABASE_TROUBLE, gave_up, internal_failure, out_of_attempts, role_failure
 from units.queue.kinds import Parameters
@@ -83,6 +84,8 @@ def _guarded(run: Run, reworker: Reworker, subject: Subject) -> Reworked:
             return reworker.work(*subject)
     except (LeaseLost, *DATABASE_TROUBLE):
         raise
+    except Damaged as damage:
+        return Reworked(new_result(run, subject.unit, [damage.told_in(subject.unit.space_id)]))
     except (DomainError, EngineError) as error:
         return Reworked(new_result(run, subject.unit, [str(error)]))
     except Exception as error:

@@ -12,6 +12,7 @@ from units.common.errors import DomainError
 from units.delivery.drivers import driver_of, takes_many
 from units.delivery.jobs.journal import Cancelled
 from units.models import Batch, Operation, OperationKind, Revision, Unit, UnitState
+from units.models.errors import Damaged
 from units.providers.errors import CheckError, OccupiedError, ProviderError, StalePlanError
 from units.providers.parts import LeftError, Part, PartOutcome
 from units.providers.records import Live, State
@@ -55,6 +56,8 @@ class Turn:
             self.error = f"{self.unit.slug} was left as it is, because a unit that {relation} failed."
         elif isinstance(error, Cancelled):
             self.error = "The run was cancelled. What was done until then is recorded."
+        elif isinstance(error, Damaged):
+            self.error = error.told_in(self.unit.space_id)
         elif isinstance(error, ProviderError | DomainError | EngineError):
             self.error = str(error) or type(error).__name__
         else:

@@ -11,6 +11,7 @@ from units.delivery.queries.freezes import require_unfrozen
 from units.delivery.services.shipments import Wanted, shipment_batches
 from units.models import Batch, Pin, Release, ReleaseStatus, Run, Unit
 from units.models.bulk import insert_rows
+from units.models.errors import Damaged
 from units.queue.batches import TARGETS_QUEUE, QueuedUnit, add_batches
 from units.queue.failures import gave_up, out_of_attempts, role_failure
 from units.queue.leases import Lease
@@ -40,6 +41,8 @@ def execute(lease: Lease, batch: Batch, parameters: ReleaseParameters) -> None:
         with transaction.atomic():
             lease.hold()
             _begin(lease, run)
+    except Damaged as damage:
+        _refuse(lease, batch, damage.told_in(run.space_id))
     except DomainError as refusal:
         _refuse(lease, batch, str(refusal))
 

@@ -56,5 +56,5 @@ def load_changes(results: Iterable[RunResult]) -> list[RunResult]:
             try:
                 describe_change(result, str(result.written_as), base.text, written)
             except Damaged as error:
-                result.warnings = [*result.warnings, f"The change cannot be shown. {error}"]
+                result.warnings = [*result.warnings, f"The change cannot be shown. {error.named}"]
     return results

@@ -1,6 +1,8 @@
 """Searching the plain text of heads, comments included. RE2 does it, so that every database gives the same answer."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -13,11 +15,14 @@ from functions.languages.where.operators import is_negated, pattern
 from functions.languages.where.syntax import parse_where, terms_of
 from functions.text.lines import BOM
 from units.models import Unit
+from units.models.packed import Unreadable
 from units.models.sql import AmongIds
 from units.store.queries.projections import CHUNK_BYTES, CHUNK_UNITS, KEY
 
 TEXT = "Text"
 MOST_SHOWN = 80  # characters of a match, and of its line on either side
+
+_unsearched: ContextVar[list[str] | None] = ContextVar("unsearched", default=None)
 
 
 class MatchedLine(NamedTuple):
@@ -27,8 +32,19 @@ class MatchedLine(NamedTuple):
     after: str
 
 
-def heads_passing(units: QuerySet[Unit], test: Callable[[str], bool]) -> AmongIds:
-    return AmongIds("pk", (key for key, text in _head_texts(units) if test(text)))
+@contextmanager
+def leaving_out_damaged(names: list[str]) -> Iterator[None]:
+    """For a list that shows these `names`. Elsewhere a damaged head raises, so that no action misses a unit unsaid."""
+    token = _unsearched.set(names)
+    try:
+        yield
+    finally:
+        _unsearched.reset(token)
+
+
+def heads_passing(units: QuerySet[Unit], test: Callable[[str], bool], negated: bool) -> AmongIds:
+    """A head that is left out gets the answer which the caller's negation, if any, turns into no match."""
+    return AmongIds("pk", (key for key, text in _head_texts(units) if (negated if text is None else test(text))))
 
 
 def matched_lines(units: QuerySet[Unit], where: str, count: int) -> dict[UUID, list[MatchedLine]]:
@@ -37,15 +53,20 @@ def matched_lines(units: QuerySet[Unit], where: str, count: int) -> dict[UUID, l
     patterns = [pattern(term) for term, negated in terms if term.path == TEXT and negated == is_negated(term)]
     if not patterns:
         return {}
-    return {UUID(key): _first_lines(text, patterns, count) for key, text in _head_texts(units)}
+    return {UUID(key): _first_lines(text, patterns, count) for key, text in _head_texts(units) if text is not None}
 
 
-def _head_texts(units: QuerySet[Unit]) -> Iterator[tuple[str, str]]:
+def _head_texts(units: QuerySet[Unit]) -> Iterator[tuple[str, str | None]]:
     """Each unit's KEY and text, fetched as many at a time as fit in a chunk."""
     sizes = units.order_by().prefetch_related(None).values_list(KEY, "head_revision__size").iterator(CHUNK_UNITS)
     for batch in constrained_batches(sizes, CHUNK_BYTES, CHUNK_UNITS, get_len=itemgetter(1), strict=False):
         heads = Unit.objects.filter(AmongIds("pk", (key for key, _ in batch))).order_by()
-        yield from ((key, text.removeprefix(BOM)) for key, text in heads.values_list(KEY, "head_revision__text"))
+        for key, text in heads.values_list(KEY, "head_revision__text"):
+            if isinstance(text, Unreadable) and (names := _unsearched.get()) is not None:
+                names[:] = sorted({*names, Unit.objects.get(pk=key).full_name})
+                yield key, None
+            else:
+                yield key, text.removeprefix(BOM)
 
 
 def _first_lines(text: str, patterns: Sequence[Any], count: int) -> list[MatchedLine]:

@@ -81,7 +81,7 @@ class Collection:
 class LongText:
     """Text that is too long to fetch for all rows at once. `passing` selects the rows whose text passes a test."""
 
-    passing: Callable[[QuerySet[Any], Callable[[str], bool]], Any]
+    passing: Callable[[QuerySet[Any], Callable[[str], bool], bool], Any]  # The last says if the term is negated.
 
 
 Fields: TypeAlias = Mapping[str, Single | Collection | LongText]
@@ -100,7 +100,7 @@ def condition(expression: Expression, fields: Fields, rows: QuerySet[Any], *, ne
     if isinstance(expression, Not):
         return condition(expression.part, fields, rows, negated=not negated)
     if isinstance(expression, Term):
-        holds = Q(_term(expression, fields, rows))
+        holds = Q(_term(expression, fields, rows, negated))
         # SQL's own NOT would leave out the rows where a value is null.
         return Q(Case(When(holds, then=False), default=True)) if negated else holds
     needs_all = isinstance(expression, AllOf) != negated
@@ -125,14 +125,14 @@ def _depth(expression: Expression) -> int:
     return 0 if isinstance(expression, Term) else 1 + max(map(_depth, expression.parts))
 
 
-def _term(term: Term, fields: Fields, rows: QuerySet[Any]) -> Any:
+def _term(term: Term, fields: Fields, rows: QuerySet[Any], negated: bool) -> Any:
     field = fields.get(term.path) or _map_entry(term.path, fields)
     if field is None:
         raise term.error(f"unknown field {term.path[:100]}; known here: {', '.join(fields)}")
     if isinstance(field, LongText):
         if term.operator not in (*LIKENESS, *PATTERNS):
             raise term.error(f"{term.path} takes {', '.join((*LIKENESS, *PATTERNS))}")
-        return field.passing(rows, value_test(term))
+        return field.passing(rows, value_test(term), negated)
     if isinstance(field, Single):
         holds = Q(_single(term, field, fields, rows))
         return holds | Q(lookups.IsNull(field.value, True)) if field.is_split and term.operator == "!=" else holds
