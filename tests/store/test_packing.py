@@ -1,9 +1,10 @@
 """Packed revisions read as they were written, and neither SQL nor a redaction is fooled by them."""
 
 import random
+from pathlib import Path
 
 import pytest
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, TextField
 from django.db.models.functions import Cast, Length
 
@@ -150,3 +151,14 @@ def test_packing_neither_hides_damage_nor_stops_at_it(admin, space):
     assert [packing.pack_history() for _ in range(2)] == [True, False]
     first, second = revisions
     assert (first.is_sound(), second.text) == (False, texts[1])
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's files are its own")
+@pytest.mark.django_db(transaction=True)
+def test_redaction_leaves_nothing_in_the_files_of_a_running_sqlite(admin, space):
+    value = "onlyinthefile0042"
+    make_unit(admin, space, "web", WEB.replace("info", value))
+    files = [Path(f"{connection.settings_dict['NAME']}{suffix}") for suffix in ("", "-wal")]
+    assert any(value.encode() in each.read_bytes() for each in files)
+    redact(actor=admin, organization=space.organization, value=value)
+    assert not any(value.encode() in each.read_bytes() for each in files)

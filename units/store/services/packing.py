@@ -27,6 +27,7 @@ STEP_ROWS = 200
 STEP_BYTES = 2**21
 PACKING_SECONDS = 2  # in each sweep
 PAUSE_SECONDS = 0.1  # after each step, so that writers who wait for SQLite get their turn
+EMPTYING_SECONDS = 5
 
 
 class Packed(NamedTuple):
@@ -98,6 +99,15 @@ def erase_freed_pages() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA secure_delete = ON")
+
+
+def empty_log() -> None:
+    """Until SQLite's log is copied into its file and emptied, both hold old pages. Readers can put that off."""
+    if connection.vendor == "sqlite":
+        deadline = time.monotonic() + EMPTYING_SECONDS
+        with connection.cursor() as cursor:
+            while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] and time.monotonic() < deadline:
+                time.sleep(PAUSE_SECONDS)
 
 
 def pack_history_for_a_while() -> None:

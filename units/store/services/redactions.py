@@ -9,7 +9,7 @@ from secrets import token_hex
 from typing import Any
 
 from django.apps import apps
-from django.db import models
+from django.db import models, transaction
 from django.db.models import F, Q
 from django.db.models.functions import Cast, Now
 
@@ -42,7 +42,7 @@ from units.queue.services import cancel_waiting
 from units.queue.whole import UNWATCHED, Outcome, Watch, store_whole_run
 from units.store.queries.text_columns import redacted_columns, rows_of
 from units.store.services import projections
-from units.store.services.packing import erase_freed_pages, replace_text
+from units.store.services.packing import empty_log, erase_freed_pages, replace_text
 from units.store.services.redacted_values import remember
 
 REDACT_RUN = "Redact"
@@ -135,6 +135,7 @@ def _stop_writers(organization: Organization) -> None:
     batches.exclude(lease_token=None).update(lease_token=None, lease_expires_at=Now(), attempts=F("attempts") - 1)
     Unit.objects.filter(space__organization=organization).lock()
     erase_freed_pages()
+    transaction.on_commit(empty_log, robust=True)
 
 
 def _scrub_all(
