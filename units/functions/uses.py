@@ -38,7 +38,7 @@ def uses_of(actor: Actor, version: FunctionVersion) -> list[Use]:
         if (used := numbers(steps.invocations))
     ]
     active = organization.runs.filter(status__in=ACTIVE_STATUSES).alias(text=Cast("parameters", TextField()))
-    for run in active.filter(text__contains=name).prefetch_related("reached_spaces").order_by("created_at"):
+    for run in active.filter(text__contains=name).order_by("created_at"):
         if used := numbers(run.parameters.get("FunctionInvocations", [])):
             visible = actor.made(run) or any(space.pk in readable for space in run.reached_spaces.all())
             uses.append(Use(run, f"the unfinished run {run.pk}", min(used), visible))

@@ -11,7 +11,7 @@ from units.models.base import NAME_LENGTH, JSONTextField, Record
 from units.models.conflict import without_upstream
 from units.models.organization import Organization
 from units.models.role import Role
-from units.models.space import Space
+from units.models.space import Space, SpaceQuerySet
 from units.models.trigger_set import TriggerSet
 from units.models.unit import Unit
 
@@ -36,7 +36,9 @@ class Run(Record, Attributed):
     organization = models.ForeignKey(Organization, models.PROTECT, related_name="runs", db_index=False)
     space = models.ForeignKey(Space, models.PROTECT, null=True, blank=True, related_name="+")
     unit = models.ForeignKey(Unit, models.PROTECT, null=True, blank=True, related_name="+")
-    reached_spaces = models.ManyToManyField(Space, related_name="+", help_text="Their viewers can see the run.")
+    listed_spaces = models.ManyToManyField(
+        Space, related_name="+", db_table="units_run_reached_spaces", help_text="See `reached_spaces`."
+    )
     origin = models.ForeignKey(
         "self",
         models.PROTECT,
@@ -95,6 +97,17 @@ class Run(Record, Attributed):
         return f"{self.kind} run {self.pk}"
 
     @property
+    def is_on_one_unit(self) -> bool:
+        return bool(self.unit_id and self.space_id)
+
+    @property
+    def reached_spaces(self) -> SpaceQuerySet:
+        """Their viewers can see the run. One on a single unit, as follows each save, has no row for its space."""
+        if self.space_id and self.is_on_one_unit:
+            return Space.objects.filter(pk=self.space_id)
+        return Space.objects.filter(pk__in=Run.listed_spaces.through.objects.filter(run=self.pk).values("space"))
+
+    @property
     def is_finished(self) -> bool:
         return self.status not in ACTIVE_STATUSES
 
@@ -118,6 +131,12 @@ class Run(Record, Attributed):
     @property
     def function_names(self) -> list[str]:
         return [versioned_name(invocation) for invocation in self.parameters.get("FunctionInvocations", [])]
+
+
+def reaching(spaces: Any) -> models.Q:
+    """Selects the runs that have any of these spaces, or keys of spaces, among their `reached_spaces`."""
+    listed = Run.listed_spaces.through.objects.filter(run=models.OuterRef("pk"), space__in=spaces)
+    return models.Q(unit__isnull=False, space__in=spaces) | models.Q(models.Exists(listed))
 
 
 class RunResult(models.Model):

@@ -21,7 +21,8 @@ def store_run(run: Run, units: Sequence[QueuedUnit]) -> Run:
     spaces = Counter(unit.space_id for unit in units)
     run.total, run.space_totals = len(units), {str(space): count for space, count in spaces.items()}
     run.save(force_insert=True)
-    run.reached_spaces.add(*([run.space_id] if run.space_id else spaces))
+    if not run.is_on_one_unit:
+        run.listed_spaces.add(*([run.space_id] if run.space_id else spaces))
     if run.not_before and run.not_before > timezone.now():
         # It gets its real batches only when it is due, so that it holds no unit's turn until then.
         Batch.objects.create(run=run, queue=WAITING, unit_ids=[str(unit.id) for unit in units])

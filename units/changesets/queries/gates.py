@@ -14,7 +14,7 @@ from units.changesets.queries.standing import Part, parts_of
 from units.common.errors import Conflict
 from units.common.wording import gates_in_words, some_lines, some_names
 from units.models import Actor, ChangeSet, ChangeSetStatus, Item, ItemAction, Trigger, Unit
-from units.models.run import ACTIVE_STATUSES, MERGE_RUN
+from units.models.run import ACTIVE_STATUSES, MERGE_RUN, reaching
 from units.policy.queries.gate_rules import APPROVALS, CHANGES_REQUESTED, CONFLICTS, REDACTION
 from units.policy.queries.gates import GateReasons
 from units.policy.queries.triggers import TriggersInForce
@@ -87,7 +87,7 @@ def _of_the_whole(change_set: ChangeSet, actor: Actor, parts: Sequence[Part]) ->
     elif not parts:
         yield EMPTY, "It has no items."
     writing = change_set.runs.filter(status__in=ACTIVE_STATUSES, dry_run=False).exclude(kind__in=[MERGE_RUN, CHECK_RUN])
-    if writing.filter(Q(reached_spaces__in=[part.space.pk for part in parts]) | Q(user=actor.user)).exists():
+    if writing.filter(reaching([part.space.pk for part in parts]) | Q(user=actor.user)).exists():
         yield WORKING, _Pending("A run is still writing into it.")
 
 

@@ -15,7 +15,7 @@ from units.common.lookup import find
 from units.models import Actor, Ground, Organization, Run, RunResult, RunStatus, Space, Unit
 from units.models.actor import ACTOR_RELATIONS
 from units.models.prepared import prepared
-from units.models.run import COMMIT_RUN
+from units.models.run import COMMIT_RUN, reaching
 from units.queue.kinds import KINDS
 from units.runs.queries.counts import RESULT_COUNTS
 
@@ -28,12 +28,11 @@ def list_runs(
     *, actor: Actor, organization: Organization, space: Space | None = None, unit: Unit | None = None
 ) -> QuerySet[Run]:
     """Newest first: the runs that reached a space the actor can see, and the actor's own organization-wide ones."""
-    reached = Run.reached_spaces.through.objects.filter(run=OuterRef("pk"))
-    visible = Exists(reached.filter(space__in=Space.objects.open_to(actor).values("pk")))
+    visible = reaching(Space.objects.open_to(actor).values("pk"))
     runs = Run.objects.filter(organization=organization, organization__memberships__user=actor.person)
-    runs = runs.filter(Q(visible) | Q(actor.own_rows, space=None))
+    runs = runs.filter(visible | Q(actor.own_rows, space=None))
     if space is not None:
-        runs = runs.filter(Exists(reached.filter(space=space)))
+        runs = runs.filter(reaching([space]))
     if unit is not None:
         runs = runs.filter(Q(unit=unit) | Q(pk__in=unit.run_results.values("run")))
     return runs.select_related("organization", *ACTOR_RELATIONS, "space", "unit", "origin", "change_set").order_by(
@@ -75,7 +74,7 @@ class RunFilter:
 def _seen_as(status: str, actor: Actor) -> Q:
     """As in `narrow_counts`, a run that failed only in hidden spaces has succeeded."""
     visible = Space.objects.open_to(actor).values("pk")
-    hidden = Run.reached_spaces.through.objects.filter(run=OuterRef("pk")).exclude(space__in=visible)
+    hidden = Run.listed_spaces.through.objects.filter(run=OuterRef("pk")).exclude(space__in=visible)
     errors = RunResult.objects.filter(run=OuterRef("pk"), success=False, unit__space__in=visible)
     shown = Q(kind=COMMIT_RUN) | ~Q(Exists(hidden)) | Q(Exists(errors))
     if status == RunStatus.SUCCEEDED:
