@@ -100,3 +100,12 @@ def test_running_every_link_finds_nothing_that_was_left_out(linked):
             linked.admin.ok("POST", f"{UNITS}/{slug}/needs/fill")
         drain()
         assert texts(linked) == settled
+
+
+def test_an_undeleted_unit_takes_the_value_that_it_missed(linked):
+    linked.admin.ok("DELETE", f"{UNITS}/app")
+    change(linked, a="missed")
+    drain()
+    linked.admin.ok("POST", f"{UNITS}/app/undelete")
+    drain()
+    assert texts(linked)["app"].endswith("PEERS: missed\n")

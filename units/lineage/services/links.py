@@ -100,7 +100,10 @@ def refill(*, actor: Actor, unit: Unit) -> list[Run]:
 
 
 def queue_links_after(write: Write) -> None:
-    if due := units_to_fill(write.revisions):
+    due = units_to_fill(write.revisions)
+    if write.undeleted is not None:  # They have missed what changed while they were deleted.
+        due.update(Link.objects.filter(unit__in=write.undeleted).values_list("unit", flat=True))
+    if due:
         queue_links(due, join=True)
 
 
