@@ -21,6 +21,7 @@ OUTAGE_SECONDS = 60  # How long a wait puts up with a server that is away, as fo
 # The routes on which a repeated POST with the same Idempotency-Key gets the first run back.
 KEYED = re.compile(
     r"/orgs/[^/]+/(runs|upgrades|(spaces/[^/]+/units/[^/]+/)?(plan|apply|refresh|destroy)"
+    r"|(spaces/[^/]+/)?starter-set/preview"
     r"|spaces/[^/]+/(promote|upgrade|units/[^/]+/upgrade|sources/[^/]+/sync|releases(/[^/]+/(plan|apply|rollback))?))"
 )
 

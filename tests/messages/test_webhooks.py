@@ -7,6 +7,7 @@ import subprocess
 import time
 from datetime import timedelta
 from ipaddress import ip_network
+from uuid import UUID
 
 import pytest
 from django.core.management import call_command
@@ -68,7 +69,7 @@ def test_a_later_event_of_a_chosen_type_arrives_signed(acme, receiver, monkeypat
         with transaction.atomic():
             happen(acme)
             transaction.set_rollback(True)
-        emit(acme.outsider.actor, EventType.CHANGE_SET_OPENED, acme.outsider.ok("GET", "/orgs/other")["ID"], [])
+        emit(acme.outsider.actor, EventType.CHANGE_SET_OPENED, UUID(acme.outsider.ok("GET", "/orgs/other")["ID"]), [])
         event = happen(acme, title="Größe")
         assert status(acme) == "Untried"
         send_due()

@@ -134,8 +134,8 @@ def test_check_names_the_file_and_the_line(copy, acme, monkeypatch):
     errors = [line for line in copy.hedge("check", "dev", status=3).stdout.splitlines() if "warning:" not in line]
     assert [(line.split(": ")[0], line.split()[-1]) for line in errors] == [
         ("dev/broken.toml:2", "[syntax]"),
-        ("dev/new.yaml:3", "[trigger/few]"),
-        ("dev/web.yaml:2", "[trigger/few]"),
+        ("dev/new.yaml:9", "[trigger/few]"),
+        ("dev/web.yaml:8", "[trigger/few]"),
     ]
     assert "editor" in copy.hedge("check", "dev", by=acme.viewer, status=1).stderr
     assert [each["Path"] for each in copy.push(status=3)["Problems"]] == ["broken.toml"]
