@@ -6,14 +6,25 @@ to hit the gap between two workers' transactions. Here that wait is short, and b
 
 import sqlite3
 import time
+from functools import lru_cache
 from typing import Any
+from uuid import UUID
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, operations
 
 ROUND_MILLISECONDS = 18  # SQLite tries again after 1, 2, 5 and 10
 
+_read_uuid = lru_cache(4096)(UUID)  # A batch reads each of its IDs many times, and a UUID is slow to make.
+
+
+class _Operations(operations.DatabaseOperations):
+    def convert_uuidfield_value(self, value: str | None, *_: object) -> UUID | None:
+        return None if value is None else _read_uuid(value)
+
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = _Operations
+
     def get_new_connection(self, conn_params: Any) -> Any:
         connection = super().get_new_connection(conn_params)
         connection.execute(f"PRAGMA busy_timeout = {ROUND_MILLISECONDS}")

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from more_itertools import chunked
 
@@ -26,6 +26,7 @@ from units.runs.services.results import count_results, insert_results, new_resul
 from units.search.queries.selection import Selection
 
 MOST_PARTS = 16  # Two splits take a full batch down to single units.
+CLAIM_SECONDS = 0.01  # from storing one batch to holding the next
 UNREAD_OF_HEADS = ("created_at", "run", "change_set", "description", "details", "contributions", "mutations")
 Product = TypeVar("Product")
 
@@ -72,9 +73,22 @@ def in_slices(
             with exiting_after(settings.HEDGEROW_BATCH_SECONDS + settings.HEDGEROW_STALL_SECONDS):
                 done = _work_until_time_is_up(run, handler, units)
             unreached = [str(unit.pk) for unit in units[len(done) :]]
+            if connection.vendor == "sqlite" and len(done) > settings.HEDGEROW_INTERACTIVE_UNITS:
+                _let_others_pass()
             remaining = finish_slice(lease, run, handler, Slice(done, unreached, gone=len(remaining) - len(units)))
 
     return execute
+
+
+def _let_others_pass() -> None:
+    """If another worker is storing, wait until it has also claimed its next batch.
+
+    Otherwise its claim would wait for this slice, the two would start together, and they would collide every time.
+    """
+    began = time.monotonic()
+    with transaction.atomic():
+        waited = time.monotonic() - began
+    time.sleep(min(waited, CLAIM_SECONDS))
 
 
 @transaction.atomic

@@ -33,7 +33,7 @@ from units.store.queries.record_edits import record_edits
 from units.store.services.revisions import Change, StagedRevisions, append_revisions
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Step:
     """One revision to be. Its ID is settled here, because triggers are told it."""
 

@@ -39,7 +39,7 @@ from units.store.services.packing import Keyframes, keyframes_for, pack_revision
 _QUICKER_TO_PARSE = 8000  # bytes; below this, a parse costs less than the query for a projection
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Change:
     """New text for a unit, already parsed by the caller. `base` is the head it was made from; None for a new unit."""
 
