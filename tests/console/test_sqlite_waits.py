@@ -63,3 +63,10 @@ def test_it_waits_for_no_other_fault_nor_when_told_not_to(locked):
     with pytest.raises(OperationalError, match="locked"):
         locked.cursor.execute(INSERT, [1])
     assert locked.pauses == 0
+
+
+def test_only_a_waiting_thread_holds_the_head_of_the_line(locked, monkeypatch):
+    held, pause = [], base.time.sleep
+    monkeypatch.setattr(base.time, "sleep", lambda seconds: (held.append(base._first_in_line.locked()), pause(seconds)))
+    locked.cursor.execute("BEGIN IMMEDIATE")
+    assert (held, base._first_in_line.locked()) == ([True] * 3, False)

@@ -2,9 +2,11 @@
 
 SQLite's own wait tries ever more rarely, in the end ten times a second. So whoever has waited longest is least likely
 to hit the gap between two workers' transactions. Here that wait is short, and begins again until the timeout.
+The threads of a process queue up, so that only the first of them keeps trying.
 """
 
 import sqlite3
+import threading
 import time
 from functools import lru_cache
 from typing import Any
@@ -12,8 +14,9 @@ from uuid import UUID
 
 from django.db.backends.sqlite3 import base, operations
 
-ROUND_MILLISECONDS = 18  # SQLite tries again after 1, 2, 5 and 10
+ROUND_MILLISECONDS = 3  # SQLite tries again after 1 and 2
 
+_first_in_line = threading.Lock()  # held only while waiting to begin, never during a transaction
 _read_uuid = lru_cache(4096)(UUID)  # A batch reads each of its IDs many times, and a UUID is slow to make.
 
 
@@ -41,6 +44,14 @@ class _PatientCursor(base.SQLiteCursorWrapper):
 
     def execute(self, query: str, params: Any = None) -> Any:
         deadline = time.monotonic() + self.timeout
+        if query.startswith("BEGIN") and self._is_patient() and _first_in_line.acquire(timeout=self.timeout):
+            try:
+                return self._execute_by(deadline, query, params)
+            finally:
+                _first_in_line.release()
+        return self._execute_by(deadline, query, params)
+
+    def _execute_by(self, deadline: float, query: str, params: Any) -> Any:
         while True:
             try:
                 return super().execute(query, params)
@@ -57,6 +68,10 @@ class _PatientCursor(base.SQLiteCursorWrapper):
         return self
 
     def _may_wait(self, error: sqlite3.OperationalError) -> bool:
-        """A statement that found the database busy has done nothing. A caller can turn waiting off with the pragma."""
+        """A statement that found the database busy has done nothing."""
         busy = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_BUSY_RECOVERY)
-        return busy and self.connection.execute("PRAGMA busy_timeout").fetchone() != (0,)
+        return busy and self._is_patient()
+
+    def _is_patient(self) -> bool:
+        """A caller can turn waiting off with the pragma."""
+        return bool(self.connection.execute("PRAGMA busy_timeout").fetchone() != (0,))
