@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
@@ -41,7 +42,8 @@ def emit(actor: Actor, kind: EventType, organization_id: UUID, places: Iterable[
     """One event, however many places. With none, only admins and the actor see it. Details take their REST names."""
     fields = {**actor.as_fields(), "organization_id": organization_id, "type": kind, "details": details}
     if occasion := _occasion.get():
-        rows = [(str(space_id), *rest) for space_id, *rest in places]
+        spelled = cache(str)  # A fleet run names the same few spaces for thousands of units.
+        rows = [(spelled(space_id), *rest) for space_id, *rest in places]
         EventFragment.objects.create(occasion=occasion, places=rows, **fields)
     else:
         _store(Event(**fields), places)
@@ -65,13 +67,13 @@ def gathered(run: Run | None = None) -> Iterator[None]:
 def join_fragments(occasion: UUID) -> None:
     fragments = EventFragment.objects.filter(occasion=occasion).select_related(*ACTOR_RELATIONS).order_by("pk")
     found = list(fragments.select_for_update(of=["self"]))
-    alike = defaultdict(list)
+    alike, read_id = defaultdict(list), cache(UUID)
     for each in sorted(found, key=lambda each: each.type in CONSEQUENCES):
         alike[each.type, each.actor, canonical(each.details)].append(each)
     for (kind, actor, _), pieces in alike.items():
         first = pieces[0]
         event = Event(**actor.as_fields(), organization_id=first.organization_id, type=kind, details=first.details)
-        _store(event, (Place(UUID(space_id), *rest) for each in pieces for space_id, *rest in each.places))
+        _store(event, (Place(read_id(space_id), *rest) for each in pieces for space_id, *rest in each.places))
     if found:
         EventFragment.objects.filter(pk__in=[each.pk for each in found]).delete()
 
