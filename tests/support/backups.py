@@ -5,6 +5,7 @@ import sys
 from datetime import datetime
 
 from django.apps import apps
+from django.conf import settings
 
 from console.runtime.database import migrate
 from tests.factories import drain, make_space, make_trigger, make_unit
@@ -56,6 +57,7 @@ def call(server, function):
 def fill():
     """The demo, with credentials, state, a conflict, and text that is easy to spoil."""
 
+    settings.HEDGEROW_SETTLE_SECONDS = 0  # As in `tests.settings`, since `drain` does not wait.
     migrate()
     load_demo()
     admin, unit = Actor(User.objects.get(username=ADMIN)), Unit.objects.get(slug="namespace", space__slug="dev")
