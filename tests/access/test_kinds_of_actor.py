@@ -17,7 +17,7 @@ pytestmark = pytest.mark.postgres_slow
 ALLOWED, FORBIDDEN, HIDDEN = {"allowed"}, {"forbidden"}, {"hidden"}
 WHOLE_ACCOUNT = re.compile(f"POST {API}/(orgs|join|me/password)$|PATCH {API}/me$")
 VERDICT = re.compile(r"(POST|DELETE) .*/(approvals|change-requests|approve)$")
-NAMES = re.compile(rb'"(dev|web)"')
+NAMES = re.compile(rb'(?<!"Example":)"(dev|web)"')  # The catalog's examples name no record.
 # These have a space in their address, and make another.
 MAKES_A_SPACE = re.compile(f"POST {API}{re.escape(S)}/clone$")
 
