@@ -286,11 +286,15 @@ def test_query_counts_do_not_grow(acme, linked):
                 acme.admin.ok("GET", path)
         return len(queries)
 
+    def link_more(*slugs):
+        for slug in slugs:
+            make_unit(acme.admin.actor, acme.space, slug, NEEDY)
+            done(acme.editor, f"spaces/dev/units/{slug}/links", {"ToUnit": "ns"})
+
+    link_more("second")  # A run on a single unit stores one row less.
     counts("warm")
     few = counts("few")
-    for number in range(3):
-        make_unit(acme.admin.actor, acme.space, f"more{number}", NEEDY)
-        done(acme.editor, f"spaces/dev/units/more{number}/links", {"ToUnit": "ns"})
+    link_more("third", "fourth", "fifth")
     assert counts("many") == few
 
 

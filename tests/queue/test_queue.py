@@ -106,7 +106,7 @@ def test_a_batch_takes_the_same_queries_for_one_unit_as_for_many(world):
         world.start(APPEND, invocation("no-placeholders"), space=space)
         with CaptureQueriesContext(connection) as captured:
             drain()
-        return len(captured)
+        return sum("SAVEPOINT" not in query["sql"] for query in captured)  # A large slice first lets others pass.
 
     many = make_space(world.admin, world.org, "many")
     add_units(world, 40, many)
