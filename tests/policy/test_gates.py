@@ -268,7 +268,7 @@ def test_approvals_and_requests_for_changes_are_gates(world):
 def test_gates_and_bulk_approval_cost_the_same_for_any_number_of_units(world):
     add(world, "ok", "is-approved", 1)
     counts = []
-    for size in (1, 4):
+    for size in (2, 5):  # A run on a single unit stores one row less.
         reviewer = make_user(f"reviewer{size}", world.org, "approver")
         own = make_unit(reviewer, world.space, f"own{size}").head
         revisions = [make_unit(world.editor, world.space, f"unit{size}-{n}").head for n in range(size)]

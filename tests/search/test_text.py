@@ -66,7 +66,7 @@ def test_texts_are_fetched_a_chunk_at_a_time(world, monkeypatch, django_assert_n
         make_unit(world.editor, world.space, f"u{number}")
     monkeypatch.setattr(text_search, "CHUNK_BYTES", 2 * len(MANIFEST))
     with django_assert_num_queries(1 + 3):
-        among = text_search.heads_passing(Unit.objects.all(), lambda text: "kind" in text)
+        among = text_search.heads_passing(Unit.objects.all(), lambda text: "kind" in text, negated=False)
     assert Unit.objects.filter(among).count() == 6
 
 
