@@ -6,11 +6,9 @@ from functools import partial
 
 import httpx
 
-from benchmarks.engine import IMAGE, invocation
-from benchmarks.runs import finish, start
-from benchmarks.service import admin_client, load_fleet, scratch_server, wall_seconds
+from benchmarks.change_sets import COUNT, preview
+from benchmarks.service import admin_client, load_fleet, require_approvals, scratch_server, sign_in, wall_seconds
 
-COUNT = 5000
 REPEATS = 5
 MOST_SECONDS = 1
 PAGES = ("", "?page=200", "?show=unviewed", "/items/space-2/service-2500", "/conversation", "/plan")
@@ -20,14 +18,11 @@ def main() -> None:
     password, times = secrets.token_hex(16), []
     with scratch_server() as server, admin_client(server.start()) as client:
         load_fleet(client, COUNT)
-        for space in client.get("spaces").raise_for_status().json()["Results"]:
-            client.patch(f"spaces/{space['Slug']}", json={"RequiredApprovals": 1}).raise_for_status()
-        preview = finish(client, start(client, invocation("set-image", "web", IMAGE), DryRun=True))
-        client.post("change-sets", json={"Title": "New image", "Run": preview["ID"]}).raise_for_status()
+        require_approvals(client)
+        client.post("change-sets", json={"Title": "New image", "Run": preview(client)["ID"]}).raise_for_status()
         server.add_user("reviewer", org="fleet", role="approver", password=password)
         with httpx.Client(base_url=server.url, timeout=120, trust_env=False) as browser:
-            token = next(iter(browser.get("/sign-in").cookies.values()))
-            browser.post("/sign-in", data={"username": "reviewer", "password": password, "csrfmiddlewaretoken": token})
+            sign_in(browser, server, "reviewer", password)
             for page in PAGES:
                 times.append(wall_seconds(partial(read, browser, f"/orgs/fleet/change-sets/1{page}"), REPEATS))
                 print(f"change-sets/1{page:32}{times[-1]:6.2f} s", flush=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import httpx
 
-from benchmarks.service import load_fleet, scratch_server, wall_seconds
+from benchmarks.service import load_fleet, require_approvals, scratch_server, sign_in, wall_seconds
 
 SMALL, LARGE = 1000, 10_000
 MOST_GROWTH = 2
@@ -52,10 +52,6 @@ class Site(NamedTuple):
     def seconds(self, name: str) -> float:
         return wall_seconds(lambda: self.client.get(self.urls[name]).raise_for_status(), 1)
 
-    def require_approvals(self) -> None:
-        for space in self.client.get("spaces").raise_for_status().json()["Results"]:
-            self.client.patch(f"spaces/{space['Slug']}", json={"RequiredApprovals": 1}).raise_for_status()
-
 
 @contextmanager
 def site_of(count: int) -> Iterator[Site]:
@@ -70,9 +66,7 @@ def site_of(count: int) -> Iterator[Site]:
             run = api.run({"FunctionName": "set-replicas", "Arguments": [{"Value": 9}]}, DryRun=True)["ID"]
             # Someone other than the author, so that every unit is theirs to review.
             client.headers["Authorization"] = f"Bearer {token}"
-            csrf = client.get(f"{server.url}/sign-in").cookies.values()
-            form = {"username": "reviewer", "password": PASSWORD, "csrfmiddlewaretoken": next(iter(csrf))}
-            client.post(f"{server.url}/sign-in", data=form)
+            sign_in(client, server, "reviewer", PASSWORD)
             urls = {f"page /{path}": f"{server.url}/orgs/fleet/{path}".removesuffix("/") for path in PAGES}
             urls |= {f"REST /{path}": base + path for path in ROUTES}
             yield Site(client, {name: url.format(run=run) for name, url in urls.items()})
@@ -89,8 +83,8 @@ def main() -> None:
     with site_of(SMALL) as small, site_of(LARGE) as large:
         print(f"{'':58}{SMALL:>8,}{LARGE:>11,}")
         misses = [name for name in WHEN_CALM if growth(small, large, name, ", when calm") > MOST_GROWTH]
-        small.require_approvals()
-        large.require_approvals()
+        require_approvals(small.client)
+        require_approvals(large.client)
         misses += [name for name in small.urls if growth(small, large, name) > MOST_GROWTH]
     if misses:
         sys.exit(f"More than {MOST_GROWTH} times as slow: {', '.join(misses)}")

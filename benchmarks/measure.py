@@ -1,5 +1,6 @@
 """Timing, and the programs that Hedgerow is measured beside."""
 
+import argparse
 import gc
 import resource
 import shutil
@@ -12,6 +13,13 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.fleet import manifest
+
+
+def units_option(description: str | None, default: int) -> int:
+    """For a benchmark whose only option is `--units`."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--units", type=int, default=default)
+    return int(parser.parse_args().units)
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 5) -> float:
@@ -48,6 +56,11 @@ def program(name: str) -> str:
 
 def output_of(command: Sequence[str], folder: Path) -> str:
     return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def git(folder: Path, *arguments: object) -> str:
+    identity = ["-c", "user.name=someone", "-c", "user.email=someone@example.com"]
+    return output_of(["git", *identity, *map(str, arguments)], folder)
 
 
 def write_fleet(folder: Path, count: int) -> list[str]:

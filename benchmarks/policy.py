@@ -1,12 +1,12 @@
 """Turning the starter set on, beside set-image on the same units, and the Policy page's counts."""
 
-import argparse
 import sys
 import time
 from typing import Any
 
 import httpx
 
+from benchmarks.measure import units_option
 from benchmarks.runs import COUNT, change_all, finish
 from benchmarks.service import load_fleet, served, wall_seconds
 
@@ -46,9 +46,7 @@ def passes_for_single_triggers(client: httpx.Client, count: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--units", type=int, default=COUNT)
-    count = parser.parse_args().units
+    count = units_option(__doc__, COUNT)
     with served(workers=2) as client:
         load_fleet(client, count)
         plain = min(change_all(client, count) for _ in range(2))

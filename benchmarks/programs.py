@@ -1,13 +1,13 @@
 """A fleet change made by a user's program, beside the same change by set-image."""
 
-import argparse
 import sys
 import time
 
 import httpx
 
 from benchmarks.engine import IMAGE, invocation
-from benchmarks.runs import finish, start
+from benchmarks.measure import units_option
+from benchmarks.runs import COUNT, finish, start
 from benchmarks.service import load_fleet, served
 
 MOST_COST = 3
@@ -30,9 +30,7 @@ def change_all(client: httpx.Client, name: str, count: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--units", type=int, default=10_000)
-    count = parser.parse_args().units
+    count = units_option(__doc__, COUNT)
     with served(workers=2) as client:
         load_fleet(client, count)
         # They take turns, so that the growing history weighs on all alike.

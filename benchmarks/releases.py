@@ -10,17 +10,13 @@ from typing import Any
 import httpx
 
 from benchmarks.fleet import manifest
-from benchmarks.measure import output_of
+from benchmarks.measure import git
 from benchmarks.runs import change_all, finish
 from benchmarks.service import served
 
 COUNT = 1000
 ROUNDS = 4  # the first makes the files, and the others change them all
 MOST_TIMES, ALLOWANCE = 3, 2.0
-
-
-def git(folder: Path, *arguments: str) -> str:
-    return output_of(["git", "-c", "user.name=someone", "-c", "user.email=someone@example.com", *arguments], folder)
 
 
 def by_git(clone: Path, texts: dict[str, str]) -> float:

@@ -4,7 +4,6 @@ import argparse
 import http.client
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,8 +16,8 @@ from pathlib import Path
 import httpx
 
 from benchmarks.fleet import manifest
-from benchmarks.service import admin_client, load_fleet
-from tests.support.server import CHECKOUT, MANAGE, LiveServer
+from benchmarks.service import admin_client, checkout_of, load_fleet
+from tests.support.server import CHECKOUT, LiveServer
 
 RELEASED = "7692d15"
 CLIENTS = 30
@@ -49,14 +48,10 @@ class Connection:
 
 
 @contextmanager
-def loaded(units: int, commit: str = "") -> Iterator[httpx.Client]:
-    """A server with a fleet. It runs this checkout, or else that commit on the same libraries."""
+def loaded(units: int, checkout: Path) -> Iterator[httpx.Client]:
+    """A server with a fleet. It runs that checkout's code on this one's libraries."""
     with tempfile.TemporaryDirectory() as folder:
-        program = MANAGE
-        if commit:
-            archive = subprocess.check_output(["git", "archive", "--prefix=code/", commit], cwd=CHECKOUT)
-            subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
-            program = (sys.executable, str(Path(folder, "code", "manage.py")))
+        program = (sys.executable, str(checkout / "manage.py"))
         server = LiveServer(folder, program=program, HEDGEROW_API_CALLS_PER_MINUTE="1000000")
         with server, admin_client(server.start()) as client:
             load_fleet(client, units)
@@ -107,12 +102,12 @@ def main() -> None:
     parser.add_argument("--units", type=int, default=300, choices=range(1, 1001), metavar="1..1000")
     parser.add_argument("--seconds", type=float, default=10, help="How long the clients work on each server.")
     options = parser.parse_args()
-    with loaded(options.units) as client:
+    with loaded(options.units, CHECKOUT) as client:
         ratios = times_me(client)
         for name, ratio in ratios.items():
             print(f"  {name:18} {ratio:4.1f}x")
         ours = mix(client, options.units, options.seconds, "This checkout")
-    with loaded(options.units, RELEASED) as client:
+    with checkout_of(RELEASED) as checkout, loaded(options.units, checkout) as client:
         released = mix(client, options.units, options.seconds, RELEASED)
     print(f"{ours / released:.1f}x the released commit")
     sys.exit(max(ratios.values()) > MOST_TIMES_ME or ours / released < LEAST_SPEED_UP)

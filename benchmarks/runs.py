@@ -1,6 +1,5 @@
 """A fleet change, from the request to stored revisions, beside one yq process that stores nothing."""
 
-import argparse
 import sys
 import tempfile
 import time
@@ -10,7 +9,7 @@ from typing import Any
 import httpx
 
 from benchmarks.engine import IMAGE, invocation, yq
-from benchmarks.measure import write_fleet
+from benchmarks.measure import units_option, write_fleet
 from benchmarks.service import load_fleet, served, wall_seconds
 
 COUNT = 10_000
@@ -38,9 +37,7 @@ def change_all(client: httpx.Client, count: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--units", type=int, default=COUNT)
-    count = parser.parse_args().units
+    count = units_option(__doc__, COUNT)
     with tempfile.TemporaryDirectory() as scratch, served(workers=2) as client:
         folder = Path(scratch)
         names = write_fleet(folder, count)

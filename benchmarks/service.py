@@ -1,16 +1,27 @@
 """A running `serve` on a scratch data folder, loaded with a fleet through REST."""
 
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 
 from benchmarks.fleet import manifest
-from tests.support.server import LiveServer
+from tests.support.server import CHECKOUT, LiveServer
 
 UNITS_PER_SPACE = 1000
+
+
+@contextmanager
+def checkout_of(commit: str) -> Iterator[Path]:
+    """A scratch folder with the project as it was at that commit."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        yield Path(folder)
 
 
 @contextmanager
@@ -42,6 +53,17 @@ def load_fleet(client: httpx.Client, count: int, first: int = 0) -> None:
             for number in range(start, min(count, start + UNITS_PER_SPACE))
         ]
         client.post(f"spaces/{space}/units", json=units).raise_for_status()
+
+
+def sign_in(browser: httpx.Client, server: LiveServer, username: str, password: str) -> None:
+    address = f"{server.url}/sign-in"
+    token = next(iter(browser.get(address).cookies.values()))
+    browser.post(address, data={"username": username, "password": password, "csrfmiddlewaretoken": token})
+
+
+def require_approvals(client: httpx.Client) -> None:
+    for space in client.get("spaces").raise_for_status().json()["Results"]:
+        client.patch(f"spaces/{space['Slug']}", json={"RequiredApprovals": 1}).raise_for_status()
 
 
 def wall_seconds(work: Callable[[], object], repeats: int) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from benchmarks.fleet import manifest
-from benchmarks.measure import output_of
+from benchmarks.measure import git
 from benchmarks.runs import finish
 from benchmarks.service import admin_client, scratch_server, wall_seconds
 
@@ -20,18 +20,14 @@ ALLOWANCE_SECONDS = 2
 SOURCES = "spaces/app/sources"
 
 
-def git(*arguments: object) -> None:
-    output_of(["git", "-c", "user.name=someone", "-c", "user.email=someone@example.com", *map(str, arguments)], Path())
-
-
 def push(clone: Path) -> None:
     for command in (["add", "-A"], ["commit", "-qm", "Change"], ["push", "-q", "origin", "HEAD:main"]):
-        git("-C", clone, *command)
+        git(clone, *command)
 
 
 def fetch(repository: Path, scratch: str) -> None:
     """The commit alone, with no files written: the least that Git can do."""
-    git("clone", "-q", "--bare", "--depth=1", repository.as_uri(), tempfile.mkdtemp(dir=scratch))
+    git(Path(scratch), "clone", "-q", "--bare", "--depth=1", repository.as_uri(), tempfile.mkdtemp(dir=scratch))
 
 
 def timed(client: httpx.Client, path: str, body: object = None) -> tuple[float, Any]:
@@ -52,8 +48,8 @@ def take(client: httpx.Client, count: int) -> float:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, scratch_server() as server:
         repository, clone = server.folder / "data/repositories/large.git", Path(scratch, "clone")
-        git("init", "-q", "--bare", "--initial-branch=main", repository)
-        git("clone", "-q", repository, clone)
+        git(Path(scratch), "init", "-q", "--bare", "--initial-branch=main", repository)
+        git(Path(scratch), "clone", "-q", repository, clone)
         files = [clone / f"team-{number % 50}/service-{number}.yaml" for number in range(COUNT)]
         for number, file in enumerate(files):
             file.parent.mkdir(exist_ok=True)

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -10,6 +9,8 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.measure import output_of
+from benchmarks.service import checkout_of
 from tests.support.processes import processes
 from tests.support.server import CHECKOUT, LiveServer
 
@@ -56,13 +57,9 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", BEFORE], cwd=CHECKOUT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        subprocess.run(
-            [sys.executable, "-m", "compileall", "-q", "console", "units", "functions"], cwd=folder, check=True
-        )
-        before = measure(Path(folder), options.workers, options.rounds)
+    with checkout_of(BEFORE) as folder:
+        output_of([sys.executable, "-m", "compileall", "-q", "console", "units", "functions"], folder)
+        before = measure(folder, options.workers, options.rounds)
     now = measure(CHECKOUT, options.workers, options.rounds)
     for name, figure in now.items():
         print(f"{name:<54}{figure:8.2f} against {before[name]:8.2f}: {figure / before[name]:.2f}")
