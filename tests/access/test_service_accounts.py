@@ -1,20 +1,14 @@
 """Service accounts: their names, their tokens, and what they never do."""
 
 import pytest
-from django.test import Client
 
 from tests.factories import MANIFEST, PASSWORD, make_user
 from tests.support.api import Api
+from tests.support.consoles import signed_in
 
 pytestmark = pytest.mark.postgres
 
 U = "spaces/dev/units/web"
-
-
-def browser(caller):
-    client = Client()
-    client.force_login(caller.actor.user)
-    return client
 
 
 def test_it_takes_space_roles_and_groups_as_a_member_does(acme):
@@ -63,7 +57,7 @@ def test_its_work_is_reviewed_by_people_who_see_who_made_its_token(acme):
     assert {each["Standing"] for each in second.ok("GET", "reviews")["Results"]} == {"WaitingForOthers"}
     standing = acme.viewer.ok("GET", f"{U}/revisions/2/standing")
     assert (standing["Contributors"], standing["Candidates"]) == (["acme:ci", "editor"], ["admin", "approver"])
-    assert "were made by admin" in browser(acme.approver).get(f"/orgs/acme/{U}/revisions/2").text
+    assert "were made by admin" in signed_in(acme.approver).get(f"/orgs/acme/{U}/revisions/2").text
     [event] = acme.admin.ok("GET", "audit?actor=ci&action=revision")["Results"]
     assert (event["Actor"], event["Token"]["MadeBy"]) == ("acme:ci", "admin")
 
@@ -104,7 +98,7 @@ def test_the_last_admin_is_a_person_who_may_be_one_through_a_group(acme):
 
 
 def test_an_admin_makes_one_and_its_token_in_the_browser(acme):
-    client = browser(acme.admin)
+    client = signed_in(acme.admin)
     address = client.post("/orgs/acme/service-accounts", {"name": "ci", "role": "approver"})["Location"]
     page = client.post(address, {"name": "deploy", "days": 30, "role": "editor", "spaces": ["dev"]})
     ci = Api()

@@ -12,12 +12,12 @@ from datetime import timedelta
 import pytest
 from aiosmtpd.smtp import AuthResult
 from django.core.exceptions import ImproperlyConfigured
-from django.test import Client
 from django.utils import timezone
 
 from console import environment
 from tests.factories import MANIFEST, drain, invocation, make_space, make_unit, make_user
 from tests.support.api import Api
+from tests.support.consoles import signed_in
 from tests.support.mail import mail_server
 from tests.support.receivers import send_due
 from tests.support.repository import FOLDER, git, push_edit
@@ -85,12 +85,6 @@ def reviewed(acme):
     Delivery.objects.all().delete()  # That asked for a review of what was there.
 
 
-def page_of(api):
-    browser = Client()
-    browser.force_login(api.actor.user)
-    return browser
-
-
 @pytest.mark.postgres
 def test_a_review_goes_at_once_to_those_who_can_give_it_and_what_follows_is_gathered(acme, post, reviewed):
     edit(acme.admin)
@@ -122,7 +116,8 @@ def test_a_run_is_one_mail_that_counts_what_its_reader_can_approve(acme, post, r
         "approver": "[acme] 11 units wait for your approval",
         "admin": "[acme] 12 units wait for your approval",
     }
-    assert page_of(acme.approver).get(post.lines("approver")[1].removeprefix("http://hedgerow.test")).status_code == 200
+    link = post.lines("approver")[1].removeprefix("http://hedgerow.test")
+    assert signed_in(acme.approver).get(link).status_code == 200
 
 
 def add_group(acme, slug, member):
@@ -252,10 +247,10 @@ def test_mail_waits_for_a_server_that_is_down_or_hangs(acme, post, reviewed, set
             dead.listen()
         settings.EMAIL_PORT, settings.EMAIL_TIMEOUT = dead.getsockname()[1], 0.05
         assert post() == {}
-    assert fault in page_of(acme.approver).get("/account/mail").text
+    assert fault in signed_in(acme.approver).get("/account/mail").text
     settings.EMAIL_PORT, settings.EMAIL_TIMEOUT = post.box.port, 10
     assert post()["approver"].endswith(", and 1 more")
-    assert fault not in page_of(acme.approver).get("/account/mail").text
+    assert fault not in signed_in(acme.approver).get("/account/mail").text
 
 
 def test_a_server_that_trickles_is_cut_off(acme, post, reviewed, settings):
@@ -279,7 +274,7 @@ def test_only_a_final_refusal_of_the_address_ends_the_attempts(acme, post, revie
     assert post() == {}
     post.box.answers = {}
     assert list(post()) == ["admin"]
-    assert "refused the address, with status 550" in page_of(acme.approver).get("/account/mail").text
+    assert "refused the address, with status 550" in signed_in(acme.approver).get("/account/mail").text
 
 
 @pytest.mark.parametrize("security", ["starttls", "tls"])
@@ -316,7 +311,7 @@ def test_tls_is_verified_and_signs_in(acme, post, reviewed, settings, security, 
 def test_people_set_their_own_address_and_nothing_is_queued_without_smtp(acme, reviewed):
     for bad in ("ada", "a@example.com, b@example.com", "a@example.com\nBcc: b", '"a,b"@example.com', "=?x?=@e.com"):
         assert "Email" in str(acme.approver.refused(400, "PATCH", "/me", {"Email": bad}))
-    browser = page_of(acme.approver)
+    browser = signed_in(acme.approver)
     assert "sends no mail" in browser.get("/account/mail").text
     assert "one plain address" in browser.post("/account/mail", {"email": "ada"}).text
     browser.post("/account/mail", {"email": "ada@example.com"})

@@ -3,10 +3,10 @@
 import html
 
 import pytest
-from django.test import Client
 
 from tests.factories import drain
 from tests.support.charts import chart_files, charts  # noqa: F401
+from tests.support.consoles import signed_in
 from tests.support.forms import form_with
 from tests.support.repository import FOLDER
 from tests.support.sources import app, manifest  # noqa: F401
@@ -16,12 +16,6 @@ from units.sources.backends.helm.backend import HelmBackend
 # ruff: noqa: F811
 APP = "/orgs/acme/spaces/app"
 REPO = f"{APP}/sources/repo"
-
-
-def signed_in(api):
-    client = Client()
-    client.force_login(api.actor.user)
-    return client
 
 
 def words(response):

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.factories import drain
-from tests.sources.test_pages import APP, signed_in, words
+from tests.sources.test_pages import APP, words
 from tests.support.charts import chart_files
+from tests.support.consoles import signed_in
 from tests.support.forms import form_with
 from tests.support.sources import app, manifest  # noqa: F401
 from units.models import ChangeSet, Membership, Run, Source

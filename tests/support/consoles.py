@@ -7,10 +7,16 @@ from django.test import Client
 from tests.factories import drain
 
 
+def signed_in(api):
+    """A browser of the user whom this API client acts as."""
+    client = Client()
+    client.force_login(api.actor.user)
+    return client
+
+
 class Pages:
     def __init__(self, api):
-        self.client = Client()
-        self.client.force_login(api.actor.user)
+        self.client = signed_in(api)
 
     def read(self, address):
         reply = self.client.get(address)
