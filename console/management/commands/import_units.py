@@ -81,11 +81,8 @@ def _read(source: Path) -> Upload:
 
 
 def _import(member: Membership, upload: Upload, options: dict[str, Any]) -> Import:
-    actor, organization, slug = (
-        Actor(member.user, ground=Ground.COMMAND),
-        member.organization,
-        clean.slug(options["space"]),
-    )
+    actor, organization = Actor(member.user, ground=Ground.COMMAND), member.organization
+    slug = clean.slug(options["space"])
     # The encoding is checked here so that a misspelt one creates no space.
     reading = {
         "toolchain": options["toolchain"],
