@@ -12,10 +12,10 @@ from functions.model.registry import reference_group
 from functions.model.toolchain import HASH_FIELD
 from functions.paths import Path, format_path
 from functions.toolchains.kubernetes.pods import pods
-from functions.toolchains.kubernetes.types import group_and_kind
+from functions.toolchains.kubernetes.types import CONFIG_MAP, SECRET, group_and_kind
 from functions.values import Place, as_text
 
-_MOUNTED = ("v1/ConfigMap", "v1/Secret")
+_MOUNTED = (CONFIG_MAP, SECRET)
 # Their pods start afresh anyway, or do not follow their template, which a Job cannot even change.
 _NOT_ROLLED = ("Pod", "PodTemplate", "Job", "CronJob", "ReplicaSet", "ReplicationController")
 

@@ -15,7 +15,7 @@ from functions.model.registry import DISRUPTION, IMMUTABLE_GROUP
 from functions.model.resource import Resource
 from functions.toolchains.kubernetes.disruption import holds_data, is_let_through, means_the_same
 from functions.toolchains.kubernetes.list_keys import key_field
-from functions.toolchains.kubernetes.types import versionless
+from functions.toolchains.kubernetes.types import SECRET, versionless
 from functions.values import Place, Value, canonical, same
 
 Score = Literal["Critical", "High", "Medium", "Low"]
@@ -33,7 +33,7 @@ class _Change(NamedTuple):
         # Whole or not at all: a redaction could not find part of a value.
         if self.old is None:
             reason += ", where it is not set"
-        elif len(quote) <= _LONGEST_QUOTE and resource.type != "v1/Secret":
+        elif len(quote) <= _LONGEST_QUOTE and resource.type != SECRET:
             reason += f", where it is {quote}"
         return str(resource.error(self.attribute.place, reason))
 

@@ -15,7 +15,7 @@ from functions.model.registry import NEEDED_GROUP
 from functions.paths import format_path
 from functions.toolchains.kubernetes import namespaces
 from functions.toolchains.kubernetes.references import NAMESPACE_GROUP, is_in_host, names_namespace
-from functions.toolchains.kubernetes.types import NAME_PLACE, NAMESPACE, TOOLCHAIN, is_cluster_scoped
+from functions.toolchains.kubernetes.types import NAME_PLACE, NAMESPACE, NAMESPACE_PLACE, TOOLCHAIN, is_cluster_scoped
 from functions.values import PLACEHOLDER, Place, as_text, is_placeholder
 
 _MOST_PLACES = 10  # in one warning
@@ -100,7 +100,7 @@ def get_needed_namespaces(unit: Unit) -> list[AttributeValue]:
 def ensure_namespaces(unit: Unit) -> None:
     """Give each resource that has no namespace a placeholder for one, unless its type is cluster-scoped."""
     for resource in unit.resources:
-        namespace = Attribute(resource, namespaces.OWN_PLACE)
+        namespace = Attribute(resource, NAMESPACE_PLACE)
         if not is_cluster_scoped(resource):
             resource.visited = True
             if namespace.value in (None, ""):

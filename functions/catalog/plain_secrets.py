@@ -4,7 +4,7 @@ from functions.api import ValidationResult
 from functions.catalog.common import builtin
 from functions.engine.findings import Finding, findings, judge
 from functions.model.draft import Unit
-from functions.toolchains.kubernetes.types import TOOLCHAIN
+from functions.toolchains.kubernetes.types import SECRET, TOOLCHAIN
 from functions.values import PLACEHOLDER, Place, Value
 
 _SOPS_START = "ENC[AES256_GCM,data:"
@@ -17,7 +17,7 @@ def vet_no_plain_secrets(unit: Unit) -> ValidationResult:
     The result names the keys, and never holds their values.
     """
     found: list[Finding] = []
-    for secret in unit.of_type("v1/Secret"):
+    for secret in unit.of_type(SECRET):
         for field in ("data", "stringData"):
             values = secret.get((field,))
             places: list[Place] = [(field, key) for key in values] if isinstance(values, dict) else [(field,)]

@@ -9,8 +9,8 @@ from functions.linking.need_links import FILLED, OVERRIDDEN, PENDING
 from functions.model.attributes import at_path
 from functions.model.draft import DraftResource, Unit
 from functions.paths import parse_path
+from functions.toolchains.kubernetes.types import SECRET
 from functions.toolchains.redaction import REDACTED
-from functions.toolchains.secret_data import SECRET
 from functions.values import Place, Value, as_text, is_placeholder, leaves, same
 
 WAITING, BLOCKED = "Waiting", "Blocked"

@@ -9,10 +9,8 @@ from functions.model.draft import Unit
 from functions.model.resource import Resource
 from functions.mutations.keyed import counterparts
 from functions.toolchains.kubernetes.references import NAMESPACE_GROUP
-from functions.toolchains.kubernetes.types import NAME_PLACE, NAMESPACE, is_cluster_scoped
+from functions.toolchains.kubernetes.types import NAME_PLACE, NAMESPACE, NAMESPACE_PLACE, is_cluster_scoped
 from functions.values import Place, is_placeholder
-
-NAMESPACE_PLACE = ("metadata", "namespace")
 
 
 def namespace_of(resource: Resource) -> str | None:

@@ -23,8 +23,8 @@ from functions.mutations.pairing import content, pair, pair_configs
 from functions.mutations.rewrites import rewritten
 from functions.paths import format_key, format_path
 from functions.text.lines import bare_lines, line_ending
+from functions.toolchains.kubernetes.types import NAMESPACE_PLACE, group_and_kind
 from functions.toolchains.kubernetes.types import TOOLCHAIN as KUBERNETES
-from functions.toolchains.kubernetes.types import group_and_kind
 from functions.values import Place, canonical, same
 
 # A resource's type and name as upstream has them, and a path. Among namesakes, the name ends in # and a position.
@@ -198,7 +198,7 @@ class UnitMerge:
         theirs, ours = self.theirs.resources[position], self.unit.resources[now]
         blocked = self._colliding_locals(theirs, now)
         if self.own_names.get(_full_name(theirs), now) != now:
-            blocked += map(format_path, (self.unit.toolchain.name_place, namespaces.NAMESPACE_PLACE))
+            blocked += map(format_path, (self.unit.toolchain.name_place, NAMESPACE_PLACE))
         setting = replace(
             self._setting(was, now), blocked=blocked, unwritable=self.spared.get(self.ours[now].place, ())
         )

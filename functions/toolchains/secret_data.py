@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable
 
 from functions.model.resource import Resource
-from functions.toolchains.kubernetes.types import TOOLCHAIN
+from functions.toolchains.kubernetes.types import SECRET, TOOLCHAIN
 from functions.toolchains.redaction import REDACTED
 from functions.toolchains.table import parse_config
 from functions.values import PLACEHOLDER, as_text
 
-SECRET = "v1/Secret"
 _SECRET_KIND = re.compile(r"""kind["']?\s*:\s*["']?Secret\b""")
 
 

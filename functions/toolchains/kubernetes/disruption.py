@@ -7,13 +7,13 @@ from functions.model.registry import DISRUPTION, IMMUTABLE_GROUP, Entry, Excepti
 from functions.model.resource import Resource
 from functions.toolchains.kubernetes import types
 from functions.toolchains.kubernetes.quantity import parse_quantity
+from functions.toolchains.kubernetes.types import CLAIM, STATEFUL_SET, VOLUME
 from functions.values import Place, Value, as_text, same
 
-_POD, _JOB, _STATEFUL_SET = "v1/Pod", "batch/v1/Job", "apps/v1/StatefulSet"
-_CLAIM, _VOLUME = "v1/PersistentVolumeClaim", "v1/PersistentVolume"
-_CONFIG = ("v1/ConfigMap", "v1/Secret")
+_POD, _JOB = "v1/Pod", "batch/v1/Job"
+_CONFIG = (types.CONFIG_MAP, types.SECRET)
 _DATA = "data binaryData stringData"
-_HOLDS_DATA = frozenset(map(types.versionless, (_CLAIM, _VOLUME, _STATEFUL_SET, types.CRD, types.NAMESPACE)))
+_HOLDS_DATA = frozenset(map(types.versionless, (CLAIM, VOLUME, STATEFUL_SET, types.CRD, types.NAMESPACE)))
 
 _Rows = tuple[tuple[str, tuple[str, ...], str], ...]  # a grade, types, and paths with spaces between them
 
@@ -24,18 +24,18 @@ def _in_spec(keys: str) -> str:
 
 # To change one of these is to delete the resource and make it again. Each row has the grade of that.
 _IMMUTABLE: _Rows = (
-    ("critical", (_CLAIM,), _in_spec("accessModes dataSource dataSourceRef selector storageClassName volumeMode")),
-    ("critical", (_CLAIM,), _in_spec("volumeName resources.requests.storage")),
-    ("critical", (_VOLUME,), _in_spec("csi fc hostPath iscsi local nfs nodeAffinity volumeMode")),
-    ("critical", (_STATEFUL_SET,), "spec.volumeClaimTemplates"),
+    ("critical", (CLAIM,), _in_spec("accessModes dataSource dataSourceRef selector storageClassName volumeMode")),
+    ("critical", (CLAIM,), _in_spec("volumeName resources.requests.storage")),
+    ("critical", (VOLUME,), _in_spec("csi fc hostPath iscsi local nfs nodeAffinity volumeMode")),
+    ("critical", (STATEFUL_SET,), "spec.volumeClaimTemplates"),
     ("critical", (types.CRD,), _in_spec("group names.kind names.plural scope")),
     ("high", types.APPS, "spec.selector"),
-    ("high", (_STATEFUL_SET,), _in_spec("podManagementPolicy serviceName")),
+    ("high", (STATEFUL_SET,), _in_spec("podManagementPolicy serviceName")),
     ("high", (_JOB,), _in_spec("selector template completions completionMode backoffLimitPerIndex")),
     ("high", (_JOB,), _in_spec("managedBy podFailurePolicy successPolicy")),
     ("high", (_POD,), "spec"),
     ("high", (types.SERVICE,), _in_spec("clusterIP clusterIPs.0 healthCheckNodePort loadBalancerClass")),
-    ("high", ("v1/Secret",), "type"),
+    ("high", (types.SECRET,), "type"),
     ("high", ("v1/ResourceQuota",), "spec.scopes"),
     ("high", types.BINDINGS, "roleRef"),
     ("high", (types.INGRESS_CLASS,), "spec.controller"),
@@ -53,7 +53,7 @@ _IN_PLACE: _Rows = (
     ("medium", ("networking.k8s.io/v1/NetworkPolicy",), "spec"),
     ("low", types.SCALABLE, "spec.replicas"),
     ("low", ("autoscaling/v2/HorizontalPodAutoscaler", "policy/v1/PodDisruptionBudget", "batch/v1/CronJob"), "spec"),
-    ("low", (_CLAIM,), "spec.resources"),
+    ("low", (CLAIM,), "spec.resources"),
     ("low", _CONFIG, _DATA),
 )
 _UNLESS_MARKED = Exceptions(lambda resource: resource.get(("immutable",)) is not True, ())
@@ -112,9 +112,9 @@ def is_let_through(live: Resource, new: Resource, place: Place) -> bool:
         if place[1] in ("loadBalancerClass", "healthCheckNodePort"):
             return old_type != new_type
         return old_type == "ExternalName"
-    if live.type == _CLAIM:
+    if live.type == CLAIM:
         return place[-1] == "storage" and (_growth(before, after) or 0) > 0
-    if live.type == _VOLUME:
+    if live.type == VOLUME:
         return place[1] == "nodeAffinity" and live.get(place[:2]) is None
     if live.type == _POD and place[1:] == ("tolerations",):
         return isinstance(after, list) and isinstance(before, list | None) and all(x in after for x in before or ())

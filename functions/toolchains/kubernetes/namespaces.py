@@ -9,7 +9,6 @@ from functions.model.resource import Resource
 from functions.toolchains.kubernetes import types
 from functions.values import Place, Value, leaves, lookup
 
-OWN_PLACE = ("metadata", "namespace")
 SYSTEM = ("kube-system", "kube-public", "kube-node-lease")
 SERVICE_HOST = re.compile(r"(?<![\w*-])(?P<service>[\w*-]+)\.(?P<namespace>[a-z0-9-]+)\.svc(?![\w-])")
 
@@ -43,7 +42,7 @@ def _holdings(document: Document) -> Holdings:
     Roles and bindings count only if there is nothing else, as they are often put in other people's namespaces.
     """
     objects = {
-        (str(data.get("kind")), str(lookup(data, OWN_PLACE) or ""), str(lookup(data, types.NAME_PLACE)))
+        (str(data.get("kind")), str(lookup(data, types.NAMESPACE_PLACE) or ""), str(lookup(data, types.NAME_PLACE)))
         for data in types.objects_of(document)
     }
     owned = {name if kind == "Namespace" else space for kind, space, name in objects if kind not in _ACCESS_KINDS}
@@ -59,7 +58,7 @@ def is_systems(resource: Resource, place: Place, namespace: str) -> bool:
     """Whether a field ties a binding to a role or an account that Kubernetes keeps in a namespace of its own."""
     if namespace not in SYSTEM or types.group_and_kind(resource.type)[0] != "rbac.authorization.k8s.io":
         return False
-    beside = ("roleRef",) if place == OWN_PLACE else place[:-1]
+    beside = ("roleRef",) if place == types.NAMESPACE_PLACE else place[:-1]
     kind, name = (str(resource.get((*beside, key))) for key in ("kind", "name"))
     return kind in ("Role", "ServiceAccount") and (kind, namespace, name) not in holdings(resource).objects
 

@@ -24,6 +24,7 @@ from functions.model.resource import Resource
 from functions.paths import format_path
 from functions.toolchains.kubernetes import namespaces, types
 from functions.toolchains.kubernetes.pods import POD_SPEC
+from functions.toolchains.kubernetes.types import CLAIM, STATEFUL_SET, VOLUME
 from functions.values import Place, is_placeholder
 
 NAMESPACE_GROUP = "namespace-name-reference"
@@ -35,9 +36,6 @@ _IN_HOST = re.compile(f"(?s).*?{namespaces.SERVICE_HOST.pattern}")
 _ADMISSION = "admissionregistration.k8s.io/v1"
 _WEBHOOKS = (f"{_ADMISSION}/MutatingWebhookConfiguration", f"{_ADMISSION}/ValidatingWebhookConfiguration")
 _POLICIES = (f"{_ADMISSION}/MutatingAdmissionPolicy", f"{_ADMISSION}/ValidatingAdmissionPolicy")
-_STATEFUL_SET = "apps/v1/StatefulSet"
-_VOLUME = "v1/PersistentVolume"
-_CLAIM = "v1/PersistentVolumeClaim"
 _STORAGE_CLASS = "storage.k8s.io/v1/StorageClass"
 _CERTIFICATE = "cert-manager.io/v1/Certificate"
 _KUSTOMIZATION = "kustomize.toolkit.fluxcd.io/v1/Kustomization"
@@ -144,13 +142,13 @@ _REFERENCES: dict[str, list[_Field]] = {
         *_in(_KUSTOMIZATION, "spec.targetNamespace"),
         *_in(_HELM_RELEASE, "spec.chartRef.namespace"),
     ],
-    "v1/ConfigMap": [
+    types.CONFIG_MAP: [
         *_in_containers("env.*.valueFrom.configMapKeyRef.name", "envFrom.*.configMapRef.name"),
         *_in(POD_SPEC, "volumes.*.configMap.name", "volumes.*.projected.sources.*.configMap.name"),
         *_name_part(_INGRESS_CONFIG_MAPS),
         _in_rules(types.ROLES, "configmaps"),
     ],
-    "v1/Secret": [
+    types.SECRET: [
         *_in_containers("env.*.valueFrom.secretKeyRef.name", "envFrom.*.secretRef.name"),
         *_in(POD_SPEC, "imagePullSecrets.*.name", "volumes.*.secret.secretName"),
         *_in(POD_SPEC, "volumes.*.projected.sources.*.secret.name", "volumes.*.azureFile.secretName"),
@@ -159,7 +157,7 @@ _REFERENCES: dict[str, list[_Field]] = {
         *_in(types.INGRESS, "spec.tls.*.secretName"),
         *_name_part(_INGRESS_SECRETS),
         *_part(_CA_SECRETS, "name"),
-        *_in(_VOLUME, "spec.azureFile.secretName", *(f"spec.{secret}.name" for secret in _VOLUME_SECRETS)),
+        *_in(VOLUME, "spec.azureFile.secretName", *(f"spec.{secret}.name" for secret in _VOLUME_SECRETS)),
         *_in(
             _STORAGE_CLASS,
             *(f"parameters.{key}" for key in ("secretName", "adminSecretName", "userSecretName", "secretRef")),
@@ -168,7 +166,7 @@ _REFERENCES: dict[str, list[_Field]] = {
         _in_rules(types.ROLES, "secrets"),
     ],
     types.SERVICE: [
-        *_in(_STATEFUL_SET, "spec.serviceName"),
+        *_in(STATEFUL_SET, "spec.serviceName"),
         *_in(types.INGRESS, "spec.defaultBackend.service.name", "spec.rules.*.http.paths.*.backend.service.name"),
         *_in(types.INGRESS, "spec.backend.serviceName", "spec.rules.*.http.paths.*.backend.serviceName"),
         *_in_called_services("name"),
@@ -177,11 +175,11 @@ _REFERENCES: dict[str, list[_Field]] = {
         *_in(POD_SPEC, "serviceAccountName", "serviceAccount"),
         *_in(types.BINDINGS, "subjects.*.name", beside_kind=True),
     ],
-    _CLAIM: _in(POD_SPEC, "volumes.*.persistentVolumeClaim.claimName"),
-    _VOLUME: [*_in(_CLAIM, "spec.volumeName"), _in_rules((types.CLUSTER_ROLE,), "persistentvolumes")],
+    CLAIM: _in(POD_SPEC, "volumes.*.persistentVolumeClaim.claimName"),
+    VOLUME: [*_in(CLAIM, "spec.volumeName"), _in_rules((types.CLUSTER_ROLE,), "persistentvolumes")],
     _STORAGE_CLASS: [
-        *_in((_VOLUME, _CLAIM), "spec.storageClassName"),
-        *_in(_STATEFUL_SET, "spec.volumeClaimTemplates.*.spec.storageClassName"),
+        *_in((VOLUME, CLAIM), "spec.storageClassName"),
+        *_in(STATEFUL_SET, "spec.volumeClaimTemplates.*.spec.storageClassName"),
         *_in(POD_SPEC, "volumes.*.ephemeral.volumeClaimTemplate.spec.storageClassName"),
     ],
     "scheduling.k8s.io/v1/PriorityClass": _in(POD_SPEC, "priorityClassName"),
@@ -195,9 +193,9 @@ _REFERENCES: dict[str, list[_Field]] = {
 
 # These often point into someone else's namespace, so a function sets them only where they name the unit's own.
 _OUTWARD_NAMESPACES = [
-    *_in(_VOLUME, "spec.claimRef.namespace", "spec.azureFile.secretNamespace", "spec.glusterfs.endpointsNamespace"),
-    *_in(_VOLUME, *(f"spec.{secret}.namespace" for secret in _VOLUME_SECRETS)),
-    *_in(_CLAIM, "spec.dataSourceRef.namespace"),
+    *_in(VOLUME, "spec.claimRef.namespace", "spec.azureFile.secretNamespace", "spec.glusterfs.endpointsNamespace"),
+    *_in(VOLUME, *(f"spec.{secret}.namespace" for secret in _VOLUME_SECRETS)),
+    *_in(CLAIM, "spec.dataSourceRef.namespace"),
     *_in(_STORAGE_CLASS, *(f"parameters.{secret}Namespace" for secret in ("secret", "adminSecret", "userSecret"))),
     *_in(_STORAGE_CLASS, *(f"{secret}-namespace" for secret in _CLASS_SECRETS)),
     *_in(tuple(f"{policy}Binding" for policy in _POLICIES), "spec.paramRef.namespace"),

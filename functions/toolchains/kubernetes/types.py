@@ -8,8 +8,14 @@ from functions.values import Value, lookup
 
 TOOLCHAIN = "Kubernetes/YAML"
 NAME_PLACE = ("metadata", "name")
+NAMESPACE_PLACE = ("metadata", "namespace")
 
 NAMESPACE = "v1/Namespace"
+CONFIG_MAP = "v1/ConfigMap"
+SECRET = "v1/Secret"
+CLAIM = "v1/PersistentVolumeClaim"
+VOLUME = "v1/PersistentVolume"
+STATEFUL_SET = "apps/v1/StatefulSet"
 SERVICE = "v1/Service"
 SERVICE_ACCOUNT = "v1/ServiceAccount"
 INGRESS = "networking.k8s.io/v1/Ingress"
@@ -19,7 +25,7 @@ API_SERVICE = "apiregistration.k8s.io/v1/APIService"
 ROLES = ROLE, CLUSTER_ROLE = "rbac.authorization.k8s.io/v1/Role", "rbac.authorization.k8s.io/v1/ClusterRole"
 ROLE_BINDING = "rbac.authorization.k8s.io/v1/RoleBinding"
 BINDINGS = (ROLE_BINDING, "rbac.authorization.k8s.io/v1/ClusterRoleBinding")
-SCALABLE = ("apps/v1/Deployment", "apps/v1/ReplicaSet", "apps/v1/StatefulSet")
+SCALABLE = ("apps/v1/Deployment", "apps/v1/ReplicaSet", STATEFUL_SET)
 APPS = (*SCALABLE, "apps/v1/DaemonSet")
 
 POD_SPECS = {

@@ -4,13 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 
 from functions.model.resource import Resource
+from functions.toolchains.kubernetes.types import CRD, NAMESPACE, SERVICE_ACCOUNT
 from functions.values import Fault, Value, leaves, lookup
 from units.providers.kubernetes import secrets
 from units.providers.kubernetes.catalog import group_of, is_segment
 from units.providers.kubernetes.client import ApiError
 from units.providers.records import Json
-
-DEFINITION = "apiextensions.k8s.io/v1/CustomResourceDefinition"
 
 
 def text_faults(body: Json) -> Iterator[Fault]:
@@ -49,11 +48,11 @@ def awaited(error: ApiError, others: Sequence[Resource]) -> Resource | None:
 
 def needs(body: Json, namespace: str, other_type: str, other: Value) -> bool:
     """Whether the other is the body's definition, namespace, service account or role, and so must exist first."""
-    if other_type == DEFINITION:
+    if other_type == CRD:
         return defines(other, body)
     name = lookup(other, ("metadata", "name"))
-    if other_type == "v1/Namespace":
+    if other_type == NAMESPACE:
         return bool(name == namespace and body.get("kind") not in ("Namespace", "CustomResourceDefinition"))
-    if other_type == "v1/ServiceAccount":
+    if other_type == SERVICE_ACCOUNT:
         return bool(lookup(body, ("spec", "serviceAccountName")) == name)
     return (lookup(body, ("roleRef", "kind")), lookup(body, ("roleRef", "name"))) == (other.get("kind"), name)

@@ -2,6 +2,7 @@
 
 import re
 
+from functions.toolchains.kubernetes.types import CRD, NAMESPACE
 from functions.values import Value, lookup
 from units.providers.claims import Claims
 from units.providers.kubernetes import ownership
@@ -9,7 +10,7 @@ from units.providers.kubernetes.client import Client
 from units.providers.records import Identity, Json
 
 UID_PATH = ("metadata", "uid")
-HOLDERS = ("v1/Namespace", "apiextensions.k8s.io/v1/CustomResourceDefinition")
+HOLDERS = (NAMESPACE, CRD)
 _CERTIFICATE = re.compile(r"BEGINCERTIFICATE-+([^-]+)")
 _UNIT_MANAGER = re.compile(r"hedgerow/([^/]*)/?(.*)")
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from functions.model.resource import Resource
+from functions.toolchains.kubernetes.types import CRD
 from functions.values import Value, same
 from units.providers.driver import Journal
 from units.providers.engine import Provider
@@ -49,9 +50,7 @@ class ClusterProvider(Provider):
 
     def definition_of(self, body: Json) -> Value:
         """The expected CustomResourceDefinition of this kind, if there is one."""
-        return next(
-            (r.data for r in self.expected if r.type == checks.DEFINITION and checks.defines(r.data, body)), None
-        )
+        return next((r.data for r in self.expected if r.type == CRD and checks.defines(r.data, body)), None)
 
     def definition_changes(self, body: Json) -> bool:
         definition = self.definition_of(body)

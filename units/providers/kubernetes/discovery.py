@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from functions.toolchains.kubernetes.namespaces import SYSTEM
 from functions.values import Value, lookup
 from units.providers.kubernetes import ownership
 from units.providers.kubernetes.catalog import ServedKind
@@ -9,7 +10,6 @@ from units.providers.kubernetes.client import ApiError, Client, ReplyTooLong
 from units.providers.records import Json, Query
 
 PAGE_SIZE = 250
-_SYSTEM_NAMESPACES = {"kube-system", "kube-public", "kube-node-lease"}
 _MADE_BY_THE_CLUSTER = {("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default"), ("ServiceCIDR", "kubernetes")}
 _RECORDS = {"Event", "Endpoints", "EndpointSlice", "Lease", "ControllerRevision", "Node", "CSINode", "IPAddress"}
 
@@ -54,7 +54,7 @@ def _is_system(body: Value, asked_for: list[str]) -> bool:
     metadata = body["metadata"]
     namespace = metadata["name"] if body["kind"] == "Namespace" else metadata.get("namespace")
     return (
-        (namespace in _SYSTEM_NAMESPACES and namespace not in asked_for)
+        (namespace in SYSTEM and namespace not in asked_for)
         or (body["kind"], metadata["name"]) in _MADE_BY_THE_CLUSTER
         or any(owner.get("controller") for owner in metadata.get("ownerReferences", ()))
         or (bool(ownership.entries(body)) and not ownership.authors(body))  # such as a StatefulSet's claims

@@ -5,15 +5,16 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 
+from functions.toolchains.kubernetes.types import CLAIM, CRD, NAMESPACE, VOLUME
 from functions.values import Place, Value, lookup
-from units.providers.kubernetes import checks, refusals
+from units.providers.kubernetes import refusals
 from units.providers.kubernetes.client import ApiError
 from units.providers.kubernetes.objects import RemoteObject
 from units.providers.kubernetes.update import Update
 from units.providers.records import Json
 from units.providers.resources import CheckFailure, without
 
-GUARDED = {checks.DEFINITION, "v1/PersistentVolumeClaim", "v1/PersistentVolume", "v1/Namespace"}
+GUARDED = {CRD, CLAIM, VOLUME, NAMESPACE}
 _REFUSED = "It would have to be replaced, and the cluster would refuse that"
 
 
