@@ -5,7 +5,7 @@ from typing import Annotated
 
 from functions.api import ValidationResult
 from functions.catalog.common import builtin
-from functions.catalog.container_resources import amount_at
+from functions.catalog.container_resources import amount_at, given_quantities
 from functions.engine.findings import judge
 from functions.engine.parameters import Param
 from functions.errors import EngineError
@@ -44,9 +44,7 @@ def set_missing_limits(
     memory: Annotated[str, Param("The memory limit; empty leaves memory alone", example="512Mi", parse=_limit)],
 ) -> None:
     """Write the limits that vet-limits misses, and change no other. A larger request becomes the limit instead."""
-    limits = {name: quantity for name, quantity in (("cpu", cpu), ("memory", memory)) if quantity}
-    if not limits:
-        raise EngineError("cpu and memory are both empty; give at least one")
+    limits = given_quantities(cpu, memory)
     for resource, _ in pods(unit):
         resource.visited = True
     for resource, container, missing in list(_unlimited(unit, [*limits])):

@@ -35,9 +35,7 @@ def set_container_resources(
     ],
 ) -> None:
     """Set a container's CPU and memory requests and limits. Missing values are always written."""
-    requests = {name: quantity for name, quantity in (("cpu", cpu), ("memory", memory)) if quantity}
-    if not requests:
-        raise EngineError("cpu and memory are both empty; give at least one")
+    requests = given_quantities(cpu, memory)
     wanted = {("requests", name): quantity for name, quantity in requests.items()}
     if limit_factor:
         wanted |= {("limits", name): multiplied(quantity, limit_factor) for name, quantity in requests.items()}
@@ -50,6 +48,12 @@ def set_container_resources(
                 resource.set(place, quantity)
         if not limit_factor:
             resource.delete((*container, "resources", "limits"))
+
+
+def given_quantities(cpu: str, memory: str) -> dict[str, str]:
+    if not (cpu or memory):
+        raise EngineError("cpu and memory are both empty; give at least one")
+    return {name: quantity for name, quantity in (("cpu", cpu), ("memory", memory)) if quantity}
 
 
 def amount_at(resource: DraftResource, place: Place) -> Fraction | None:

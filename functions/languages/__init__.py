@@ -1,1 +1,1 @@
-"""The languages that users write in: CEL, jq, templates, patterns, schemas and where expressions."""
+"""The languages that users write in: CEL, Starlark, jq, templates, patterns, schemas and where expressions."""

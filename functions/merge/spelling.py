@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from functions.errors import ParseError
+from functions.formats.splices import Splices
 from functions.formats.yaml.document import YamlDocument
 from functions.model.config import Config
 from functions.model.resource import Resource
-from functions.text.lines import bare_lines, line_ending
+from functions.text.lines import bare_lines
 from functions.toolchains.table import parse_config
 from functions.values import canonical, same
 
@@ -17,17 +18,16 @@ def respell(merged: Config, arrived: Sequence[Resource]) -> Config:
     if not arrived or isinstance(merged.document, YamlDocument):
         return merged
     waiting = {canonical(resource.data): resource for resource in arrived}
-    pieces, position, searched = [], 0, 0
+    splices, searched = Splices(merged.text), 0
     for resource in merged.resources:
         written = resource.source().strip()
         if (start := merged.text.find(written, searched)) < 0:
             continue
         searched = start + len(written)
         if theirs := waiting.pop(canonical(resource.data), None):
-            pieces += [merged.text[position:start], line_ending(merged.text).join(bare_lines(theirs.source().strip()))]
-            position = searched
+            splices.replace_exactly(start, searched, splices.eol.join(bare_lines(theirs.source().strip())))
     with suppress(ParseError):
-        result = parse_config(merged.toolchain.name, "".join(pieces) + merged.text[position:])
+        result = parse_config(merged.toolchain.name, splices.result())
         if same(result.document.roots, merged.document.roots):
             return result
     return merged

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from functions.errors import EngineError
 from functions.languages.schema_faults import MASK, schema_faults
-from functions.toolchains.kubernetes.quantity import parse_quantity
+from functions.toolchains.kubernetes.quantity import is_quantity
 from functions.values import Fault, Value, is_placeholder
 
 if TYPE_CHECKING:
@@ -94,11 +94,7 @@ def _tightened(schema: Value, references: list[str]) -> Value:
 
 
 def _is_quantity(text: str) -> bool:
-    try:
-        parse_quantity(text.strip())
-    except EngineError:
-        return is_placeholder(text)
-    return True
+    return is_quantity(text.strip()) or is_placeholder(text)
 
 
 def _is_base64(text: str) -> bool:

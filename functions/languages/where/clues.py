@@ -5,17 +5,15 @@ A database can look for them, and so spare most units from being read. They neve
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from functions.errors import EngineError
 from functions.languages.where.operands import ATTRIBUTE, IDENTITY_FIELDS, split_path
 from functions.languages.where.syntax import IS_NULL, AllOf, Expression, Not, Term
 from functions.model.projection import as_projected
 from functions.toolchains.kubernetes.image_names import image_words
 from functions.toolchains.kubernetes.images import IMAGE_GROUPS
-from functions.toolchains.kubernetes.quantity import parse_quantity
+from functions.toolchains.kubernetes.quantity import is_quantity
 from functions.values import as_text
 
 MOST_CLUES = 3
@@ -77,17 +75,10 @@ def _value_pieces(term: Term) -> list[str | AnyCase]:
     elif term.operator == "IN":
         # A list or a map is compared as JSON with sorted keys, which is not how a projection spells it.
         texts = [] if any(text.startswith(("[", "{")) for text in texts) else texts
-    elif term.operator != "=" or not isinstance(term.literal, str) or _is_quantity(term.literal):
+    elif term.operator != "=" or not isinstance(term.literal, str) or is_quantity(term.literal):
         # Numbers, booleans and quantities have several spellings.
         texts = []
     return [*map(as_projected, texts)]
-
-
-def _is_quantity(text: str) -> bool:
-    with suppress(EngineError):
-        parse_quantity(text)
-        return True
-    return False
 
 
 def _key_pieces(term: Term) -> list[str]:

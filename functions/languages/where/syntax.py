@@ -17,7 +17,8 @@ MEMBERSHIP = ("IN", "NOT IN")
 LIKENESS = ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE")
 PATTERNS = ("~", "~*", "!~", "!~*")
 HAS = "?"
-IS_NULL, IS_NOT_NULL = NULLNESS = ("IS NULL", "IS NOT NULL")
+IS_NULL = "IS NULL"
+NULLNESS = (IS_NULL, "IS NOT NULL")
 A_LITERAL = "'text' in single quotes, an integer, true or false"
 
 MOST_PARENTHESES = 32

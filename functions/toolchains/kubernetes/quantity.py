@@ -23,6 +23,10 @@ def parse_quantity(value: str | int | float) -> Fraction:
     return Fraction(found["number"]) * factor
 
 
+def is_quantity(text: str) -> bool:
+    return _QUANTITY.fullmatch(text) is not None
+
+
 def multiplied(quantity: str, factor: int) -> str:
     """The product in canonical form: a whole number with the largest suffix of the quantity's own family."""
     found = _parts(quantity)
