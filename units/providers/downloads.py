@@ -3,7 +3,7 @@
 import base64
 import ssl
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cached_property
@@ -16,7 +16,7 @@ from units.providers.addresses import resolve
 from units.providers.errors import OutcomeUnknownError, ProviderError, SettingError, UnavailableError
 
 TIMEOUT = httpx.Timeout(40, connect=10)
-MOST_RETRIES = 10
+MOST_RETRIES = 10  # as kubectl makes
 MOST_REDIRECTS = 10
 REFUSAL_BYTES = 64 * 1024  # the part of an error page that is read
 
@@ -75,9 +75,8 @@ def retry_seconds(retry_after: str) -> float:
 
 
 class Web:
-    def __init__(self, authority: str | None = None, keep_going: Callable[[], None] = lambda: None) -> None:
-        """`keep_going` is called during waits, and may raise to end them."""
-        self._authority, self.keep_going = authority, keep_going
+    def __init__(self, authority: str | None = None) -> None:
+        self._authority = authority
         # One for each origin: two hosts at one address must not share a connection whose certificate names one.
         self._transports: dict[str, tuple[httpx.HTTPTransport, list[str]]] = {}
 
@@ -134,10 +133,7 @@ class Web:
                     f"{busy} (HTTP {reply.status}). It asks for a wait of {waited:.0f} s in all; "
                     f"{LIMITS.describe('busy_seconds')}."
                 )
-            while pause > 0:
-                time.sleep(min(pause, 1))
-                pause -= 1
-                self.keep_going()
+            time.sleep(pause)
         raise UnavailableError(f"{busy} (HTTP {reply.status}). It was asked {MOST_RETRIES + 1} times.")
 
     def _exchange(self, request: httpx.Request, limit: int, limit_text: str) -> Reply:

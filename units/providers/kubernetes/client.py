@@ -11,14 +11,13 @@ import httpx
 from functions.limits import LIMITS
 from functions.values import Value, lookup
 from units.providers.addresses import resolve
-from units.providers.downloads import retry_seconds
+from units.providers.downloads import MOST_RETRIES, retry_seconds
 from units.providers.errors import OutcomeUnknownError, ProviderError, UnavailableError
 from units.providers.kubernetes.settings import tls_context
 from units.providers.records import Json
 
 TIMEOUT = httpx.Timeout(40, connect=10)  # longer than the 30 s that admission webhooks may take
 MAX_REPLY_BYTES = 64 * 2**20
-MOST_RETRIES = 10  # as kubectl makes
 _MEANINGS = {403: "The cluster forbids this"}
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 # The server reads an apply as YAML, which takes these for line breaks or refuses them, unless they are escaped.

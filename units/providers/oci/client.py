@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -52,14 +51,13 @@ class Registry:
         password: str = "",
         plain_http: bool = False,
         authority: str | None = None,
-        keep_going: Callable[[], None] = lambda: None,
     ) -> None:
         self.repository = repository
         self._url = httpx.URL(f"{'http' if plain_http else 'https'}://{repository.server}/v2/{repository.name}/")
         self._login = basic(username, password) if username or password else ""
         self._secrets = [password, self._login.removeprefix("Basic ")]
         self._authorization = ""
-        self._web = Web(authority, keep_going)
+        self._web = Web(authority)
 
     def __enter__(self) -> Self:
         return self
