@@ -7,7 +7,7 @@ from functions.model.draft import DraftResource, Unit
 from functions.mutations.keyed import ABSENT, Counterparts, counterparts
 from functions.paths import format_path
 from functions.values import Place, Value, canonical, lookup, same
-from units.providers.changes import touches
+from units.providers.changes import text_path, touches
 from units.providers.entries import Entry, Kind, observed_inputs, storable
 from units.providers.errors import ProviderError
 from units.providers.records import Json
@@ -30,7 +30,7 @@ def adopt_into(onto: Config, last_applied: Config, drifted: dict[str, tuple[Kind
             continue
         seen = observed_inputs(kind, entry)
         if paths := [*dict.fromkeys(_clashes(kind, applied, seen, edits))]:
-            clashes += [f"{key} {'.'.join(filter(None, (format_path(kind.root), path)))}" for path in paths]
+            clashes += [f"{key} {text_path(kind, path)}" for path in paths]
         else:
             _adopt(resource, kind, applied, seen)
     if clashes:

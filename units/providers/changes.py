@@ -19,6 +19,11 @@ def masked(kind: Kind, values: Json) -> Json:
     return shown
 
 
+def text_path(kind: Kind, path: str) -> str:
+    """Where a resource's text has the input at this path."""
+    return ".".join(filter(None, (format_path(kind.root), path)))
+
+
 def touches(place: Place | None, others: Sequence[Place]) -> bool:
     """Whether the place is one of the others, or is inside or around one."""
     return place is not None and any(place[: len(other)] == other[: len(place)] for other in others)
@@ -28,7 +33,7 @@ def property_changes(kind: Kind, before: Json, after: Json, replaces: Sequence[s
     changes: dict[str, PropertyChange] = {}
     sides = [(kind.secret_places(values), masked(kind, values)) for values in (before, after)]
     for pair in counterparts(before, after):
-        change: PropertyChange = {"Path": ".".join(filter(None, (format_path(kind.root), pair.path)))}
+        change: PropertyChange = {"Path": text_path(kind, pair.path)}
         for side, place, (hidden, shown) in zip(_SIDES, (pair.old_place, pair.new_place), sides, strict=True):
             if place is None:
                 continue

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from functions.errors import EngineError
 from functions.model.resource import Resource
 from functions.paths import format_path
+from units.providers.changes import text_path
 from units.providers.driver import identity_key
 from units.providers.entries import DesiredResource, Kind, identity_of, secrets_in
 from units.providers.errors import CheckError, ProviderError, UnavailableError
@@ -28,8 +29,7 @@ def failure(resource: Resource, path: str, reason: str) -> Failure:
 def refuse(session: Session, resource: Resource, kind: Kind, found: Sequence[CheckFailure]) -> None:
     """Raise a provider's failures, if there are any, at their lines."""
     if found:
-        paths = [".".join(filter(None, (format_path(kind.root), each.property))) for each in found]
-        raise CheckError([failure(resource, p, session.scrub(f.reason)) for p, f in zip(paths, found, strict=True)])
+        raise CheckError([failure(resource, text_path(kind, f.property), session.scrub(f.reason)) for f in found])
 
 
 def check_resources(session: Session, resources: Sequence[Resource]) -> dict[str, DesiredResource]:

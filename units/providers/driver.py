@@ -1,5 +1,6 @@
 """One kind of target. This interface is all that the rest of Hedgerow knows of providers."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -240,6 +241,14 @@ def _one_by_one(
             failed.add(part)
             outcomes.append(PartOutcome(error=error))
     return outcomes
+
+
+def seconds_setting(variable: str, default: int) -> int:
+    """A time limit that the operator sets in the environment."""
+    text = os.environ.get(variable) or str(default)
+    if not text.isdecimal() or int(text) < 1:
+        raise ProviderError(f"{variable} must be a whole number of seconds, at least 1.")
+    return int(text)
 
 
 def identity_key(identity: Identity) -> str:

@@ -51,6 +51,11 @@ class Shown:
         return f"{resource} holds other values"
 
 
+def some_names(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + rest
+
+
 def digest(value: object) -> str:
     """Of a JSON value. It is the same before and after the value is stored."""
     stored = json.loads(json.dumps(value, default=str))

@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from units.providers.driver import seconds_setting
 from units.providers.errors import OutcomeUnknownError, ProviderError
 
 TIMEOUT = 120
@@ -40,7 +41,7 @@ def run_git(
 def _run(
     git: list[str], arguments: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: bytes, stdout: int
 ) -> bytes:
-    seconds = _timeout()
+    seconds = seconds_setting("HEDGEROW_GIT_TIMEOUT", TIMEOUT)
     with subprocess.Popen(_KEEPER, env={}, stdin=subprocess.PIPE, process_group=0) as keeper:
         try:
             ended = subprocess.run(
@@ -66,10 +67,3 @@ def _run(
     if ended.returncode:
         raise ProviderError(f"git {arguments[0]}: {ended.stderr.decode(errors='replace').strip()[-2000:]}")
     return ended.stdout
-
-
-def _timeout() -> int:
-    text = os.environ.get("HEDGEROW_GIT_TIMEOUT") or str(TIMEOUT)
-    if not text.isdecimal() or int(text) < 1:
-        raise ProviderError("HEDGEROW_GIT_TIMEOUT must be a whole number of seconds, at least 1.")
-    return int(text)

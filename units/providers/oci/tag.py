@@ -11,10 +11,10 @@ from units.providers.oci.client import Registry
 from units.providers.oci.states import files_of
 from units.providers.parts import Options
 from units.providers.records import Drift, Step
+from units.providers.shown import some_names
 
 TAG_TYPE = "oci/Tag"
 MOST_REMEMBERED = 200
-MOST_NAMED = 10
 
 
 class Entries(TypedDict, total=False):
@@ -109,8 +109,7 @@ class Tag:
         if self._held is None:
             reasons.append("Its files cannot be read.")
         if dropped:
-            rest = f" and {len(dropped) - MOST_NAMED} more" if len(dropped) > MOST_NAMED else ""
-            reasons.append(f"These files go with it: {', '.join(dropped[:MOST_NAMED])}{rest}.")
+            reasons.append(f"These files go with it: {some_names(dropped)}.")
         if lost:
             reasons.append(f"This drops {', '.join(lost)}, which a cluster that prunes then deletes.")
         guarded = anothers or options.unattended or bool(lost)

@@ -29,7 +29,10 @@ _REASONS = {
 
 
 def sides(workspace: Workspace, item: Json) -> tuple[Value, Value]:
-    change, shape = item["change"], workspace.schemas.shape(item["mode"], item["type"])
+    return _read_sides(workspace, item["change"], workspace.schemas.shape(item["mode"], item["type"]))
+
+
+def _read_sides(workspace: Workspace, change: Json, shape: Shape) -> tuple[Value, Value]:
     before = read(change.get("before"), shape, change.get("before_sensitive"))
     after = read(change.get("after"), shape, change.get("after_sensitive"), change.get("after_unknown"))
     workspace.masker.learn([before, after])
@@ -58,7 +61,9 @@ def action_of(item: Json) -> Action | None:
 def plan_of(workspace: Workspace, document: Json, warnings: Sequence[str], *, all_outputs: bool = False) -> Plan:
     # All are read before any is shown, so that a copy of a later resource's secret is masked too.
     changes = [(item, *sides(workspace, item)) for item in document.get("resource_changes", ())]
-    outputs = {name: _output_sides(workspace, change) for name, change in document.get("output_changes", {}).items()}
+    outputs = {
+        name: _read_sides(workspace, change, Shape({})) for name, change in document.get("output_changes", {}).items()
+    }
     steps: list[Step] = []
     ignored = Ignored(workspace)
     for item, before, after in changes:
@@ -97,13 +102,6 @@ def _output_steps(workspace: Workspace, document: Json, outputs: dict[str, tuple
             action: Action = "Create" if actions == ["create"] else "Update"
             found = list(differences(before, after, ("value",))) or [(("value",), before, after)]
             yield _step(f"{OUTPUT} {name}", OUTPUT, name, action, [property_change(workspace, *each) for each in found])
-
-
-def _output_sides(workspace: Workspace, change: Json) -> tuple[Value, Value]:
-    before = read(change.get("before"), Shape({}), change.get("before_sensitive"))
-    after = read(change.get("after"), Shape({}), change.get("after_sensitive"), change.get("after_unknown"))
-    workspace.masker.learn([before, after])
-    return before, after
 
 
 def _properties(workspace: Workspace, item: Json, before: Value, after: Value) -> Iterator[PropertyChange]:

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from units.providers.driver import seconds_setting
 from units.providers.errors import ProviderError
 
 PREFIX = "HEDGEROW_OPENTOFU_"
@@ -43,8 +44,8 @@ class Settings:
             modules=next(iter(_paths("MODULES")), None),
             readable=_paths("READABLE"),
             writable=_paths("WRITABLE"),
-            timeout=_seconds("TIMEOUT", 3600),
-            grace=_seconds("GRACE", 60),
+            timeout=seconds_setting(f"{PREFIX}TIMEOUT", 3600),
+            grace=seconds_setting(f"{PREFIX}GRACE", 60),
         )
 
 
@@ -60,10 +61,3 @@ def _paths(name: str) -> list[Path]:
         if not path.exists():
             raise ProviderError(f"{PREFIX}{name} names {path}, which does not exist.")
     return paths
-
-
-def _seconds(name: str, default: int) -> int:
-    text = os.environ.get(PREFIX + name) or str(default)
-    if not text.isdecimal() or int(text) < 1:
-        raise ProviderError(f"{PREFIX}{name} must be a whole number of seconds, at least 1.")
-    return int(text)

@@ -19,7 +19,7 @@ from units.providers.records import Action, Failure, Identity, PropertyChange, S
 from units.providers.resources import Contents, Outcome
 from units.providers.schema import left_to_target
 from units.providers.session import Session
-from units.providers.shown import MOST_NAMED, digest
+from units.providers.shown import digest, some_names
 from units.providers.steps.rivals import respect_claims
 
 
@@ -161,7 +161,7 @@ def _change(session: Session, planned: Planned, key: str, item: DesiredResource)
     prove_replacement(session, key, item, final=False)
     contents = session.call("", kind.lost_with, entry["Outs"])
     if contents.kept:
-        raise ProviderError(f"replacing it would delete what is annotated to be kept: {_listed(contents.kept)}")
+        raise ProviderError(f"replacing it would delete what is annotated to be kept: {some_names(contents.kept)}")
     if policy or kind.guarded or contents.guarded:
         step["Guarded"] = True
     _record_loss(session, planned, key, kind, contents)
@@ -190,7 +190,7 @@ def _plan_removals(
                 if identity and kind.takes_along(entry["Outs"], identity["Values"])
             ]
             if inside or contents.kept:
-                spared = f"deleting it would also delete {_listed([*inside, *contents.kept])}"
+                spared = f"deleting it would also delete {some_names([*inside, *contents.kept])}"
             else:
                 _record_loss(session, planned, key, kind, contents)
                 planned.holding += [key] if kind.guarded or contents.guarded else []
@@ -214,13 +214,8 @@ def _contains(session: Session, key: str, other: Identity | None) -> bool:
 
 def _record_loss(session: Session, planned: Planned, key: str, kind: Kind, contents: Contents) -> None:
     planned.seen[key].append(contents.values)
-    along = [f"These are not this unit's, and are deleted with it: {_listed(contents.others)}."]
+    along = [f"These are not this unit's, and are deleted with it: {some_names(contents.others)}."]
     session.warn(key, kind, *(along if contents.others else ()))
-
-
-def _listed(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + rest
 
 
 def _occupant(session: Session, item: DesiredResource) -> Outcome | None:
