@@ -14,6 +14,7 @@ Scalar: TypeAlias = str | int | bool
 
 PLACEHOLDER = "confighubplaceholder"
 INT_PLACEHOLDER = 999_999_999
+SENSITIVE = "(sensitive)"  # stands in plans and LiveState for each value that may not be shown
 METADATA = "configHub"  # the key under which an application's file names itself
 
 _TYPE_NAMES = {str: "string", bool: "bool", int: "int", float: "float", type(None): "null"}

@@ -13,8 +13,6 @@ from functions.toolchains.opentofu import OPENTOFU
 from functions.toolchains.table import parse_yaml_form
 from functions.values import Value, as_text, leaves, lookup
 
-MASK = "(sensitive)"  # stands in LiveState for each value that may not be shown
-
 _INTERPOLATION = re.compile(r"(?<!\$)\$\{|(?<!%)%\{")
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from functions.errors import EngineError
-from functions.linking.effective_values import MASK, effective_values
+from functions.linking.effective_values import effective_values
 from functions.linking.need_links import FILLED, OVERRIDDEN, PENDING
 from functions.model.attributes import at_path
 from functions.model.draft import DraftResource, Unit
 from functions.paths import parse_path
 from functions.toolchains.kubernetes.types import SECRET
 from functions.toolchains.redaction import REDACTED
-from functions.values import Place, Value, as_text, is_placeholder, leaves, same
+from functions.values import SENSITIVE, Place, Value, as_text, is_placeholder, leaves, same
 
 WAITING, BLOCKED = "Waiting", "Blocked"
 STATES = (FILLED, PENDING, WAITING, BLOCKED, OVERRIDDEN)
@@ -60,7 +60,7 @@ def offer(linked_unit: Unit, source: Location) -> CarriedValue:
     if not values or values[0] is None:
         return CarriedValue(WAITING, "The linked unit has no value there yet.")
     scalars = [leaf for _, leaf in leaves(values[0])]
-    if any(isinstance(leaf, str) and (MASK in leaf or REDACTED in leaf) for leaf in scalars):
+    if any(isinstance(leaf, str) and (SENSITIVE in leaf or REDACTED in leaf) for leaf in scalars):
         return CarriedValue(BLOCKED, "The value is sensitive or redacted, so it is not carried.")
     if any(map(is_placeholder, scalars)):
         return CarriedValue(WAITING, "The linked unit has a placeholder there.")

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from functions.text.storable import storable_text
-from functions.values import Value, leaves
+from functions.values import SENSITIVE, Value, leaves
 from units.providers.records import Failure
 
-MASK = "(sensitive)"
+MASK = SENSITIVE
 SHORTEST_DISTINCTIVE = 4  # a shorter secret would be found inside the words of any text
 
 

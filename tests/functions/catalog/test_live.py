@@ -3,9 +3,9 @@
 import pytest
 
 from functions.linking import value_links
-from functions.linking.effective_values import MASK
 from functions.model.draft import Unit
 from functions.toolchains.table import parse_config
+from functions.values import SENSITIVE
 from tests.functions.helpers import K8S, call, run
 
 HCL = "OpenTofu/HCL"
@@ -22,7 +22,7 @@ spec:
 LIVE_SERVICE = f"""\
 apiVersion: v1
 kind: Service
-metadata: {{name: db, namespace: shop, annotations: {{token: "{MASK}"}}}}
+metadata: {{name: db, namespace: shop, annotations: {{token: "{SENSITIVE}"}}}}
 spec:
   clusterIP: 10.0.0.7
   loadBalancerIP: null

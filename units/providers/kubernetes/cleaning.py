@@ -34,21 +34,21 @@ _ASSIGNED = {
 }
 
 
-def without(mapping: Value, keys: set[str]) -> Value:
+def without_keys(mapping: Value, keys: set[str]) -> Value:
     return {key: value for key, value in mapping.items() if key not in keys}
 
 
 def visible(body: Value) -> Value:
     """The object without managedFields, or the last-applied annotation, which repeats a Secret's values."""
-    metadata = without(body["metadata"], {"managedFields", "annotations"})
-    if annotations := without(body["metadata"].get("annotations") or {}, _NOTES):
+    metadata = without_keys(body["metadata"], {"managedFields", "annotations"})
+    if annotations := without_keys(body["metadata"].get("annotations") or {}, _NOTES):
         metadata["annotations"] = annotations
     return {**body, "metadata": metadata}
 
 
 def settings_of(body: Value) -> Value:
     """What can be configured: no status and no bookkeeping."""
-    return {**without(body, {"status"}), "metadata": without(visible(body)["metadata"], _BOOKKEEPING)}
+    return {**without_keys(body, {"status"}), "metadata": without_keys(visible(body)["metadata"], _BOOKKEEPING)}
 
 
 def is_named_like_a_controller(manager: str) -> bool:
@@ -73,7 +73,7 @@ def as_written(body: Value) -> Value:
     names = {key: body["metadata"][key] for key in ("name", "namespace") if key in body["metadata"]}
     metadata = {key: value for key, value in written.get("metadata", {}).items() if value}
     whole = {"apiVersion": body["apiVersion"], "kind": body["kind"], "metadata": {**names, **metadata}}
-    return without_defaults(whole | without(written, set(whole)), group_of(body["apiVersion"]))
+    return without_defaults(whole | without_keys(written, set(whole)), group_of(body["apiVersion"]))
 
 
 def _written_fields(body: Value) -> Value:
@@ -120,7 +120,7 @@ def _named_in(value: Value, fields: Value) -> Value:
 
 def _less_assigned(body: Value) -> Value:
     body, kind = deepcopy(body), f"{body['apiVersion']}/{body['kind']}"
-    metadata, spec = without(body["metadata"], {"finalizers", "ownerReferences"}), body.get("spec")
+    metadata, spec = without_keys(body["metadata"], {"finalizers", "ownerReferences"}), body.get("spec")
     metadata["annotations"] = {k: v for k, v in metadata.get("annotations", {}).items() if not _CLUSTER_NOTES.match(k)}
     if kind == "v1/Service":
         if spec.get("clusterIP") != "None":
@@ -130,8 +130,8 @@ def _less_assigned(body: Value) -> Value:
     elif kind == "batch/v1/Job" and not spec.get("manualSelector"):
         spec.pop("selector", None)
         for holder in (metadata, spec["template"]["metadata"]):
-            if labels := without(holder.pop("labels", {}), _JOB_LABELS):
+            if labels := without_keys(holder.pop("labels", {}), _JOB_LABELS):
                 holder["labels"] = labels
     if kind in _ASSIGNED:
-        body["spec"] = without(spec, _ASSIGNED[kind])
+        body["spec"] = without_keys(spec, _ASSIGNED[kind])
     return {**body, "metadata": metadata}

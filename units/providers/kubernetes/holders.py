@@ -52,7 +52,7 @@ def contents(provider: ClusterProvider, holder: Json, warnings: list[str]) -> Co
         )
     if with_claims := lookup(holder, ("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")) == "Delete":
         warnings.append("Its PersistentVolumeClaims are deleted with it, as its retention policy says.")
-    lost = [cleaning.without(written, {"metadata"}), sorted(unmanaged)]
+    lost = [cleaning.without_keys(written, {"metadata"}), sorted(unmanaged)]
     return Contents(lost, sorted(others), sorted(kept), guarded=with_claims)
 
 

@@ -202,7 +202,7 @@ class KubernetesObject(ResourceType[ClusterProvider]):
         seen = drift.seen(wanted, secrets.as_spelled(outs, inputs), (), owners)
         if same(seen, wanted):
             return inputs
-        unwatched = cleaning.without(inputs["metadata"], set(wanted["metadata"]) - {"name", "namespace"})
+        unwatched = cleaning.without_keys(inputs["metadata"], set(wanted["metadata"]) - {"name", "namespace"})
         status = {"status": inputs["status"]} if "status" in inputs else {}
         return {**seen, **status, "apiVersion": inputs["apiVersion"], "metadata": {**unwatched, **seen["metadata"]}}
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 
 from functions.values import Fault, Place, Value, leaves, lookup
-from units.providers.kubernetes.cleaning import LAST_APPLIED, without
+from units.providers.kubernetes.cleaning import LAST_APPLIED, without_keys
 
 _SECTIONS = ("data", "stringData")
 
@@ -54,7 +54,7 @@ def as_stored(body: Value) -> Value:
     if not (is_secret(body) and body.get("stringData")):
         return body
     encoded = {key: base64.b64encode(text.encode()).decode() for key, text in body["stringData"].items()}
-    return {**without(body, {"stringData"}), "data": {**(body.get("data") or {}), **encoded}}
+    return {**without_keys(body, {"stringData"}), "data": {**(body.get("data") or {}), **encoded}}
 
 
 def as_spelled(live: Value, wanted: Value) -> Value:
