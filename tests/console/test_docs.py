@@ -50,7 +50,11 @@ def test_the_settings_page_lists_what_the_code_reads():
         *found_in(r'environ\S*[(\[]"HEDGEROW_(\w+)"', *(f"{package}/**/*.py" for package in PACKAGES)),
         *found_in(r'\b(?:env|environment)\.\w+\("([A-Z_]+)"', "console/**/*.py"),
         *found_in(r'\b(?:text|items|choice)\("([A-Z_]+)"', "console/environment.py"),
-        *(f"OPENTOFU_{name}" for name in found_in(r'\("([A-Z_]+)"', "units/providers/opentofu/settings.py")),
+        *(
+            f"OPENTOFU_{name}"
+            for name in found_in(r'\("(?!HEDGEROW)([A-Z_]+)"', "units/providers/opentofu/settings.py")
+        ),
+        *found_in(r'seconds_setting\("HEDGEROW_(\w+)"', "units/providers/**/*.py"),
         *found_in(r'Limit\("HEDGEROW_(\w+)"', "units/sources/backends/limits.py"),
         *(f"MAX_{field.name.upper()}" for field in fields(Limits)),
     }

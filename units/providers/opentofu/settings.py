@@ -44,8 +44,8 @@ class Settings:
             modules=next(iter(_paths("MODULES")), None),
             readable=_paths("READABLE"),
             writable=_paths("WRITABLE"),
-            timeout=seconds_setting(f"{PREFIX}TIMEOUT", 3600),
-            grace=seconds_setting(f"{PREFIX}GRACE", 60),
+            timeout=seconds_setting("HEDGEROW_OPENTOFU_TIMEOUT", 3600),
+            grace=seconds_setting("HEDGEROW_OPENTOFU_GRACE", 60),
         )
 
 
