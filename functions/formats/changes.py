@@ -9,6 +9,7 @@ from functions.values import Place, Value, canonical, same
 
 # For a list that was edited, by its id: the old index of each element, or None for a new one.
 Origins: TypeAlias = Mapping[int, list[int | None]]
+Swap: TypeAlias = tuple[Place, Value]  # a place that exists, and its new value
 
 
 @dataclass(slots=True)
@@ -82,7 +83,7 @@ def plan_list(old: list[Value], new: list[Value], origins: Origins | None = None
     return change
 
 
-def replacements(change: Change, place: Place = ()) -> list[tuple[Place, Value]] | None:
+def replacements(change: Change, place: Place = ()) -> list[Swap] | None:
     """A change as a list of places and their new values. None if it also adds or removes something."""
     if isinstance(change, Replace):
         return [(place, change.value)]

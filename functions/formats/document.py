@@ -1,12 +1,12 @@
 """The interface between the engine and a file format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
 from functions.errors import EngineError
-from functions.formats.changes import ListChange
+from functions.formats.changes import ListChange, Swap
 from functions.formats.written import Written
 from functions.values import Place, Value
 
@@ -24,6 +24,14 @@ class Document(ABC):
     @abstractmethod
     def edited(self, change: ListChange) -> "Document":
         """Splice a change to `roots` into the text, and prove that the result reads as `change.value`."""
+
+    def swapped(self, swaps: Sequence[Swap]) -> "Document | None":
+        """A short cut for `edited`, where only scalars take other values. None if the format knows of none here."""
+        return None
+
+    def swaps_between(self, old: Value, new: Value, root: int) -> list[Place] | None:
+        """If `new` is that root, and the short cut made it from `old`: the places in it that differ, in order."""
+        return None
 
     @abstractmethod
     def commented(self, comments: Mapping[Place, str]) -> "Document":

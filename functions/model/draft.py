@@ -43,28 +43,27 @@ class DraftResource(Resource):
 
     def set(self, place: Place, value: Value) -> None:
         """Write a value, creating the maps above it. Of a map or a list, only what differs is rewritten."""
-        with self._editing(place):
-            self._tree.set((*self.place, *(self._beside_others(place, value) if self.untyped else place)), value)
+        self._edit(self._set_beside_others if self.untyped else self._tree.set, place, value)
 
     def overwrite(self, place: Place, value: Value) -> None:
         """As `set`, but in an untyped format it also drops the keys that have this one as their prefix."""
         if isinstance(self.get(place), dict):
-            with self._editing(place):
-                self._tree.set((*self.place, *place), value)
+            self._edit(self._tree.set, place, value)
         else:
             self.set(place, value)
 
-    def _beside_others(self, place: Place, value: Value) -> Place:
+    def _set_beside_others(self, place: Place, value: Value) -> None:
         """In an untyped format, writing `log` must not wipe out `log.level`, nor the other way round."""
-        for depth in range(1, len(place)):
-            if not isinstance(above := self.get(place[:depth]), dict | None):
-                self._tree.set((*self.place, *place[:depth]), {OWN_VALUE: above})
-        return (*place, OWN_VALUE) if isinstance(self.get(place), dict) and not isinstance(value, dict) else place
+        own = place[len(self.place) :]
+        for depth in range(1, len(own)):
+            if not isinstance(above := self.get(own[:depth]), dict | None):
+                self._tree.set((*self.place, *own[:depth]), {OWN_VALUE: above})
+        is_prefix = isinstance(self.get(own), dict) and not isinstance(value, dict)
+        self._tree.set((*place, OWN_VALUE) if is_prefix else place, value)
 
     def insert(self, place: Place, value: Value) -> None:
         """Put a new element into a list, before the one that is at this place."""
-        with self._editing(place):
-            self._tree.insert((*self.place, *place), value)
+        self._edit(self._tree.insert, place, value)
         self._move_comments(place, 1)
 
     def append(self, place: Place, value: Value) -> None:
@@ -76,8 +75,7 @@ class DraftResource(Resource):
         """Remove a key or an element, if it is there."""
         parent, key = self.get(place[:-1]), place[-1]
         if key in parent if isinstance(parent, dict) else isinstance(parent, list) and key in range(len(parent)):
-            with self._editing(place):
-                self._tree.delete((*self.place, *place))
+            self._edit(self._tree.delete, place)
             self.comments = {at: text for at, text in self.comments.items() if at[: len(place)] != place}
             self._move_comments(place, -1)
 
@@ -100,11 +98,11 @@ class DraftResource(Resource):
         self.comments[place], self.visited = comment, True
         self.needs_comments |= not optional
 
-    @contextmanager
-    def _editing(self, place: Place) -> Iterator[None]:
+    def _edit(self, edit: Callable[..., None], place: Place, *values: Value) -> None:
+        """`edit` is given the place in the whole tree."""
         self.visited = True
         try:
-            yield
+            edit((*self.place, *place), *values)
         except EngineError as error:
             raise self.error(place, str(error)) from None
         self.data = lookup(self._tree.root, self.place)
@@ -239,7 +237,9 @@ class Unit:
                 self.commented += [(i, place) for i, r in enumerate(self._all) for place in r.comments]
                 tree = TreeEditor(document.roots)
             self._rearrange(tree)
-            if tree.root is not document.roots and (change := plan_list(document.roots, tree.root, tree.origins)):
+            if (swaps := tree.swaps()) and (swapped := document.swapped(swaps)):
+                document = swapped
+            elif tree.root is not document.roots and (change := plan_list(document.roots, tree.root, tree.origins)):
                 document = document.edited(change)
             if document.text == self.config.text:
                 return self.config

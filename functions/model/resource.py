@@ -45,6 +45,10 @@ class Resource:
     def get(self, place: Place) -> Value:
         return lookup(self.data, place)
 
+    def swaps_since(self, old: "Resource") -> list[Place] | None:
+        """The places that differ, in order, if an edit is known to have given only those scalars other values."""
+        return self.document.swaps_between(old.data, self.data, int(self.place[0]))
+
     def comment(self, place: Place) -> str:
         return self.document.comment((*self.place, *place))
 

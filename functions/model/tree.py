@@ -4,10 +4,12 @@ from itertools import pairwise
 from operator import is_
 
 from functions.errors import EngineError
+from functions.formats.changes import Swap
 from functions.limits import LIMITS, check_result_size, too_deep, too_many_nodes
 from functions.paths import format_key
-from functions.values import Place, Value, lookup, type_name
+from functions.values import Place, Value, lookup, same, type_name
 
+_CONTAINERS = (dict, list)
 _REWRITES = 2  # a function may write a place more than once; the exact limits apply to the text that results
 
 
@@ -22,24 +24,39 @@ class TreeEditor:
         self.origins: dict[int, list[int | None]] = {}  # see `functions.formats.changes.Origins`
         self._copies: dict[int, Value] = {}  # holding them keeps their ids from being used again
         self._nodes = self._characters = 0  # written so far
+        self._set_at: set[Place] | None = set()  # None after any other edit
 
     def set(self, place: Place, value: Value) -> None:
         """Missing maps and lists on the way are created. An index one past the end appends."""
         value = self._detached(value, len(place))
+        if self._set_at is not None:
+            self._set_at.add(place)
         self._store(self._parent(place), place[-1], value)
 
     def insert(self, place: Place, value: Value) -> None:
-        value = self._detached(value, len(place))
+        value, self._set_at = self._detached(value, len(place)), None
         parent, index = self._parent(place), int(place[-1])
         parent.insert(index, value)
         if id(parent) in self.origins:
             self.origins[id(parent)].insert(index, None)
 
     def delete(self, place: Place) -> None:
+        self._set_at = None
         parent, key = self._parent(place), place[-1]
         del parent[key]
         if id(parent) in self.origins:
             del self.origins[id(parent)][int(key)]
+
+    def swaps(self) -> list[Swap]:
+        """The edits, if all that they did was to give scalars other values. Otherwise none."""
+        swaps = []
+        for place in self._set_at or ():
+            old, new = lookup(self._original, place), lookup(self.root, place)
+            if old is None or isinstance(old, _CONTAINERS) or isinstance(new, _CONTAINERS):
+                return []
+            if not same(old, new):
+                swaps.append((place, new))
+        return swaps
 
     def _store(self, parent: Value, key: str | int, value: Value) -> None:
         if isinstance(parent, list) and key == len(parent):
@@ -54,12 +71,14 @@ class TreeEditor:
         self.root = container = self._owned(self.root, place[0], self._original)
         original = self._original
         for key, following in pairwise(place):
-            child = lookup(container, (key,))
-            origins = self.origins.get(id(container))
-            origin = origins[int(key)] if origins and key != len(origins) else key
-            original = None if origin is None else lookup(original, (origin,))
-            owned = self._owned(child, following, original)
-            if owned is not child:
+            if isinstance(key, str):
+                child = container.get(key)
+                original = original.get(key) if isinstance(original, dict) else None
+            else:
+                child, origins = lookup(container, (key,)), self.origins.get(id(container))
+                origin = origins[key] if origins and key != len(origins) else key
+                original = None if origin is None else lookup(original, (origin,))
+            if (owned := self._owned(child, following, original)) is not child:
                 self._store(container, key, owned)
             container = owned
         return container

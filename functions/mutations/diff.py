@@ -73,6 +73,9 @@ def _whole(mutation_type: str, resource: Resource, index: int) -> ResourceMutati
 
 def _compare(old: Resource, new: Resource, index: int, commented: list[Place] | None) -> ResourceMutation:
     """`commented` has the places whose comment may have changed; None means any."""
+    if swaps := new.swaps_since(old):
+        paths = {format_path(place): _info("Update", index, _value_text(new, place)) for place in swaps}
+        return _entry(old, new, _info("Update", index), paths)
     commented = _recommented(old, new) if commented is None else commented
     with_comments = commented is None
     paths = {}

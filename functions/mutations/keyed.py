@@ -28,7 +28,11 @@ def list_key(name: str | int, *versions: list[Value]) -> str | None:
 
 
 def _tells_apart(field: str, elements: list[Value]) -> bool:
-    keys = {as_text(e[field]) for e in elements if isinstance(e, dict) and isinstance(e.get(field), str | int)}
+    keys = set()
+    for element in elements:
+        if not (isinstance(element, dict) and isinstance(key := element.get(field), str | int)):
+            return False
+        keys.add(as_text(key))
     return len(keys) == len(elements)
 
 
@@ -80,13 +84,19 @@ def _narrowed(old: Value, new: Value) -> Counterparts:
         [step] = edited
         if isinstance(new, dict):
             segments.append(format_key(step))
-        elif (field := list_key(place[-1] if place else "", old, new)) and same(old[step][field], new[step][field]):
-            segments.append(selector(field, as_text(new[step][field])))
+        elif segment := _kept_element(place, old, new, int(step)):
+            segments.append(segment)
         else:
             break
         place.append(step)
         old, new = old[step], new[step]
     return Counterparts(reduce(joined, segments, ""), tuple(place), tuple(place), old, new)
+
+
+def _kept_element(place: Sequence[str | int], old: list[Value], new: list[Value], index: int) -> str:
+    """The selector of an element that has the same key in both versions of the list at this place, or ""."""
+    field = list_key(place[-1] if place else "", old, new)
+    return selector(field, as_text(new[index][field])) if field and same(old[index][field], new[index][field]) else ""
 
 
 def _walk(here: Counterparts, equal_too: bool) -> Iterator[Counterparts]:
@@ -143,6 +153,22 @@ class FieldChange:
     new: Value  # ABSENT if it was removed
 
 
+def _swapped_fields(earlier: Resource, resource: Resource) -> list[FieldChange]:
+    """What `counterparts` would find, from the edit's own list. Empty if it has none, or a list needs lining up."""
+    changes = []
+    for place in resource.swaps_since(earlier) or ():
+        old, new, segments = earlier.data, resource.data, []
+        for depth, step in enumerate(place):
+            if not (
+                segment := format_key(step) if isinstance(step, str) else _kept_element(place[:depth], old, new, step)
+            ):
+                return []
+            segments.append(segment)
+            old, new = old[step], new[step]
+        changes.append(FieldChange(resource, ".".join(segments), old, new))
+    return changes
+
+
 def field_changes(old: Config | None, new: Config) -> list[FieldChange]:
     """What a reviewer wants to know: every change to the data, and none to layout or comments."""
     before = old.resources if old else []
@@ -152,7 +178,9 @@ def field_changes(old: Config | None, new: Config) -> list[FieldChange]:
         if now not in pairs:
             changes.append(FieldChange(resource, "", ABSENT, resource.data))
             continue
-        earlier = before[pairs[now]].data
-        changes += [FieldChange(resource, c.path, c.old, c.new) for c in counterparts(earlier, resource.data)]
+        if (earlier := before[pairs[now]]).data is not resource.data:
+            changes += _swapped_fields(earlier, resource) or [
+                FieldChange(resource, c.path, c.old, c.new) for c in counterparts(earlier.data, resource.data)
+            ]
     kept = set(pairs.values())
     return changes + [FieldChange(r, "", r.data, ABSENT) for was, r in enumerate(before) if was not in kept]

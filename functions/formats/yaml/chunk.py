@@ -1,15 +1,14 @@
 """One document of a YAML stream. An edit re-reads only the document that it touches."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from operator import indexOf
 
 from functions.errors import ParseError
-from functions.formats.changes import Change, plan, replaced, replacements
-from functions.formats.splices import Splices
+from functions.formats.changes import Change, Swap, plan, replaced, replacements
 from functions.formats.yaml import skim
 from functions.formats.yaml.aliases import unshare
 from functions.formats.yaml.editor import Editor, StyleKept
@@ -36,6 +35,7 @@ class Chunk:
         self.text = stream[start:end]
         self._parsed = parsed
         self._before_swap: Chunk | None = None  # has the same comments, so asking for one costs no second parse
+        self._swaps: list[Place] | None = None  # where it differs from that chunk, if that is known
         self.recommented: tuple[Chunk, Place] | None = None  # differs from that chunk only in the comments there
         self._skims = 0
         self._scalars: dict[Place, skim.Scalar | None] = {}
@@ -60,8 +60,8 @@ class Chunk:
 
     def edited(self, change: Change) -> "Chunk | None":
         """None if no way of writing the change reads back as intended."""
-        if self._parsed is None and (text := self._swapped_unparsed(replacements(change) or [])):
-            return self._after_swap(text, replaced(self.value, change))
+        if self._parsed is None and (chunk := self.swapped(replacements(change) or [])):
+            return chunk
         for style_kept in StyleKept:
             with suppress(ParseError):
                 editor = self._editor(change, style_kept)
@@ -90,8 +90,8 @@ class Chunk:
             return None
         with suppress(ParseError):
             value = _read_scalar(source, False, self.schema)
-            if self._swapped_unparsed([(place, value)]) == text:
-                return self._after_swap(text, with_value(self.value, place, value))
+            if (swapped := self.swapped([(place, value)])) and swapped.text == text:
+                return swapped
         return None
 
     def _with_new_key(self, text: str) -> "Chunk | None":
@@ -119,35 +119,47 @@ class Chunk:
         swapped._before_swap = self
         return swapped
 
-    def _swapped_unparsed(self, edits: list[tuple[Place, Value]]) -> str | None:
-        """The text after edits that only swap one-line scalars in block style, or None.
+    def swapped(self, swaps: Sequence[Swap]) -> "Chunk | None":
+        """Without a parse, the chunk after edits that only swap one-line scalars in block style. Otherwise None.
 
         Each old one ends its line but for a comment, and each new one reads as meant, so nothing else can differ.
         """
-        if not edits or len(edits) > _MOST_SKIMS:
+        if self._parsed or not 0 < len(swaps) <= _MOST_SKIMS:
             return None
-        splices = Splices(self.text)
-        for place, value in edits:
+        found = []
+        for place, value in swaps:
             if not (_fits_a_line(value) and (old := self._scalar(place))):
                 return None
             source = write_scalar(value, old.quote)
             if not self._reads_as(source, False, value):
                 return None
-            splices.replace_exactly(old.start, old.end, source)
-        return splices.result()
+            found.append((old, source, place, value))
+        found.sort()
+        text, tree = self.text, self.value
+        for old, source, place, value in reversed(found):
+            text, tree = f"{text[: old.start]}{source}{text[old.end :]}", with_value(tree, place, value)
+        chunk = self._after_swap(text, tree)
+        chunk._swaps = [place for _, _, place, value in found if not same(lookup(self.value, place), value)]
+        return chunk
+
+    def swaps_since(self, value: Value) -> list[Place] | None:
+        """In the text's order, the places where it differs from that tree, if `swapped` made it from that."""
+        return self._swaps if self._before_swap and self._before_swap.value is value else None
 
     def _reads_as(self, source: str, flow: bool, value: Value) -> bool:
-        with suppress(ParseError):
+        try:
             return len(source) <= _LONGEST_REMEMBERED and same(_read_scalar(source, flow, self.schema), value)
-        return False
-
-    @cached_property
-    def _is_regular(self) -> bool:
-        return skim.is_regular(self.text)
+        except ParseError:
+            return False
 
     def _may_skim(self) -> bool:
+        if self._parsed is not None or self._skims >= _MOST_SKIMS:
+            return False
+        if not (self._skims or skim.is_regular(self.text)):
+            self._skims = _MOST_SKIMS
+            return False
         self._skims += 1
-        return self._parsed is None and self._skims <= _MOST_SKIMS and self._is_regular
+        return True
 
     def _scalar(self, place: Place) -> skim.Scalar | None:
         if place not in self._scalars and _fits_a_line(value := lookup(self.value, place)) and self._may_skim():
@@ -205,7 +217,7 @@ class Chunk:
     def comment(self, place: Place) -> str:
         if before := self._before_swap:
             return before.comment(place)
-        if not self._may_have_comments:
+        if place not in self._scalars and not self._may_have_comments:
             return ""
         if scalar := self._scalar(place):
             return scalar.comment

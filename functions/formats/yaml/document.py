@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 
 from functions.errors import ParseError
-from functions.formats.changes import Change, ListChange
+from functions.formats.changes import Change, ListChange, Swap
 from functions.formats.document import Document, repeated_key, unsafe_edit
 from functions.formats.line_index import LineIndex
 from functions.formats.written import Written
@@ -30,7 +30,7 @@ _BARE_MARKER = re.compile(r"\A---[ \t]*(?:\r\n?|\n)")
 class YamlDocument(Document):
     def __init__(self, chunks: list[Chunk], bom: str, schema: Schema) -> None:
         self.chunks, self.bom, self.schema = chunks, bom, schema
-        self.text = bom + "".join(chunk.text for chunk in chunks)
+        self.text = bom + "".join([chunk.text for chunk in chunks])
         self._root_chunks = [index for index, chunk in enumerate(chunks) if chunk.value is not None]
         self.roots = [chunks[index].value for index in self._root_chunks]
 
@@ -98,6 +98,21 @@ class YamlDocument(Document):
         if change.removed or change.inserted:
             chunks = self._rearranged(chunks, change)
         return YamlDocument(chunks, self.bom, self.schema)
+
+    def swapped(self, swaps: Sequence[Swap]) -> "YamlDocument | None":
+        by_chunk: dict[int, list[Swap]] = {}
+        for place, value in swaps:
+            by_chunk.setdefault(self._root_chunks[int(place[0])], []).append((place[1:], value))
+        chunks = [*self.chunks]
+        for index, own in by_chunk.items():
+            if not (chunk := chunks[index].swapped(own)):
+                return None
+            chunks[index] = chunk
+        return YamlDocument(chunks, self.bom, self.schema)
+
+    def swaps_between(self, old: Value, new: Value, root: int) -> list[Place] | None:
+        chunk = self.chunk(root)
+        return chunk.swaps_since(old) if chunk.value is new else None
 
     def _edited_chunk(self, root: int, change: Change) -> Chunk:
         try:

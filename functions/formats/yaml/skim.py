@@ -21,7 +21,8 @@ _IN_FLOW = rf"""[^\[\]{{}}"'#&*!\n]++|(?:(?<=[\[{{,])|(?<=[\[{{,:] )){_STRING}""
 _CLOSED = rf"(?:{_STRING}|[\[{{](?:{_IN_FLOW}|[\[{{](?:{_IN_FLOW})*+[\]}}])*+[\]}}])(?: ++#.*+| *+\r?)"
 _OPENERS = r""""'\[{&*!?%\n"""
 _IRREGULAR_LINE = re.compile(
-    rf"""\n(?! *+(?:- ++)*+(?:{_KEY}:(?: ++(?:[^{_OPENERS}].*+|{_CLOSED})?|\r?)"""
+    rf"""\n(?! *+[A-Za-z][A-Za-z0-9]*+:(?:\n| [^ {_OPENERS}]))"""  # Most lines pass this quicker test.
+    rf"""(?! *+(?:- ++)*+(?:{_KEY}:(?: ++(?:[^{_OPENERS}].*+|{_CLOSED})?|\r?)"""
     rf"""|#.*+|{_CLOSED}|[^{_OPENERS}:](?:[^:\n]++|:(?=\S))*+|)$)""",
     re.MULTILINE | re.ASCII,
 )
@@ -35,6 +36,7 @@ _SCALAR = re.compile(rf"({PLAIN} | {QUOTED}) (?: \ ++(\#.*+) | \ *+\r? )$", re.V
 _PAIR = re.compile(rf"(\ *+){_KEY}:\ ++(?:{PLAIN} | {QUOTED}) (?:\ ++\#[ -~]*+)? \r?\n", re.VERBOSE | re.ASCII)
 _REMARKS = re.compile(r"(?: ++#[ -~]*+| *+)(?:\r?\n|\Z)(?: *+(?:#[ -~]*+)?(?:\r?\n|\Z))*+")
 _MARKER = re.compile(r"\n(?=---(?![^ \t\r\n]))")
+_LIKE_A_MARKER = re.compile(r"\n(?:%|\.\.\.|---)")
 _UNUSUAL_MARKER = re.compile(r"\n(?:%|\.\.\.|---(?:\t| ++[^#\r\n]))")
 
 
@@ -52,7 +54,11 @@ class Scalar(NamedTuple):
 
 def documents(text: str) -> list[str] | None:
     """The text, cut where the reader would cut it."""
-    if not _has_plain_breaks(text) or _UNUSUAL_MARKER.search(f"\n{text}"):
+    if not _has_plain_breaks(text):
+        return None
+    if not _LIKE_A_MARKER.search(lines := f"\n{text}"):
+        return [text]
+    if _UNUSUAL_MARKER.search(lines):
         return None
     cuts = [found.end() for found in _MARKER.finditer(text)]
     if cuts and scan(_SKIP, text, 0).end() == cuts[0]:
@@ -84,27 +90,22 @@ def _has_plain_breaks(text: str) -> bool:
 def entry_at(text: str, place: Place) -> Entry | None:
     """The entry at a place in a regular document, if block style leads there and no key on the way is repeated."""
     start = position = scan(_PREAMBLE, text, 0).end()
-    end = len(text)
     if not place and not (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
         return None
+    column = column_at(text, position)
     for step in place:
-        column = column_at(text, position)
-        is_key = isinstance(step, str)
         if isinstance(step, str):
-            start = _key(text, step, position, end, column)
-            position = start + len(step) + 1
+            start, width = _key(text, step, position, column), len(step) + 1
         else:
-            start = _dash(text, step, position, end, column)
-            position = start + 1
-        if start < 0:
+            start, width = _dash(text, step, position, column), 1
+        if start < 0 or (position := scan(_SKIP, text, start + width).end()) == len(text):
             return None
-        if following := _following(column, is_key).search(text, position, end):
-            end = following.start()
-        position = scan(_SKIP, text, position).end()
-        if position >= end:
-            return None
-        if not is_key:
+        outer, column = column, column_at(text, position)
+        if isinstance(step, int):
             start = position
+        # Unless the entry is empty, its value stands further right. Only a key's list may stand at the key's column.
+        if column <= outer and not (column == outer and isinstance(step, str) and _AT_DASH.match(text, position)):
+            return None
     return Entry(start, position)
 
 
@@ -142,30 +143,36 @@ def only_remarks_differ(old: str, new: str, scalar: Scalar) -> bool:
     return bool(was and now and new.startswith(old[: scalar.end]) and old[was.end() :] == new[now.end() :])
 
 
-def _key(text: str, key: str, first: int, end: int, column: int) -> int:
+def _key(text: str, key: str, first: int, column: int) -> int:
     """Where a key stands in the map that starts at `first`, or -1 unless it is there exactly once."""
-    word = f"{key}:"
+    if not (found := _AT_KEY.match(text, first)):
+        return -1
+    word, start = f"{key}:", first
     line = "\n" + " " * column + word
-    if not _AT_KEY.match(text, first):
-        return -1
-    if text.startswith(word, first):
-        start = first
-    elif start := text.find(line, first, end) + 1:
-        start += column
-    else:
-        return -1
-    found = _AT_KEY.match(text, start)
-    return start if found and found[0] == word and text.find(line, start, end) < 0 else -1
+    if found[0] != word:
+        start = text.find(line, first) + 1 + column
+        if start == column or _map_ends(text, column, first, start):
+            return -1
+        if not (found := _AT_KEY.match(text, start)) or found[0] != word:
+            return -1
+    again = text.find(line, start)
+    return start if again < 0 or _map_ends(text, column, start, again) else -1
 
 
-def _dash(text: str, index: int, first: int, end: int, column: int) -> int:
+def _map_ends(text: str, column: int, start: int, end: int) -> bool:
+    return bool(column and _following(column - 1, False).search(text, start, end))
+
+
+def _dash(text: str, index: int, first: int, column: int) -> int:
     """Where an element's dash stands in the list that starts at `first`, or -1."""
     if index < 0 or not _AT_DASH.match(text, first):
         return -1
     for _ in range(index):
-        if not (following := _following(column, False).search(text, first, end)):
+        if not (following := _following(column, False).search(text, first)):
             return -1
         first = following.end() - 1
+        if column_at(text, first) != column or not _AT_DASH.match(text, first):
+            return -1
     return first
 
 

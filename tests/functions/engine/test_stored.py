@@ -17,6 +17,7 @@ from functions.model.config import Config
 from functions.model.draft import Unit
 from functions.model.projection import EXACT, project, read_projection
 from functions.mutations.diff import diff_edit
+from functions.mutations.keyed import field_changes
 from functions.toolchains import stored
 from functions.toolchains.redaction import REDACTED
 from functions.toolchains.stored import stored_config
@@ -102,7 +103,10 @@ def after_edits(config, edits):
     except EngineError as error:
         return str(error)
     assert project(after) == project(parse_config(config.toolchain.name, after.text)), (config.text, edits)
-    return after.text, diff_edit(config, after, unit, 0)
+    fields = [
+        (each.resource.identity, each.path, repr(each.old), repr(each.new)) for each in field_changes(config, after)
+    ]
+    return after.text, json.dumps(diff_edit(config, after, unit, 0)), fields
 
 
 def assert_alike(rng, toolchain, text, tries=4):

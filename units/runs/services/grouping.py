@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from functions.model.config import Config
@@ -13,6 +14,7 @@ from functions.values import Value
 
 MOST_PHRASES = 3
 LONGEST_VALUE = 60
+_LONGEST_REMEMBERED = 400
 
 # Where a workload keeps its containers, and what it calls them, does not make a change a different one.
 _CONTAINER = re.compile(r"^(?:.*\.)?(containers|initContainers|ephemeralContainers)\.(?:\?name=[^.]*|\d+)\.")
@@ -50,10 +52,20 @@ def _printable(text: str) -> str:
 
 
 def _describe(change: FieldChange) -> _Described:
-    old, new = change.old, change.new
-    path = _CONTAINER.sub(lambda match: "" if match[1] == "containers" else f"{match[1]}.", change.path)
+    path, old, new = change.path, change.old, change.new
+    is_small = _is_small(old) and _is_small(new) and _is_small(path)
+    return (_in_words if is_small else _in_words.__wrapped__)(change.resource.type, path, old, new)
+
+
+def _is_small(value: Value) -> bool:
+    return len(value) <= _LONGEST_REMEMBERED if isinstance(value, str) else value is ABSENT or isinstance(value, int)
+
+
+@lru_cache(maxsize=1024, typed=True)  # A fleet's units change in few different ways.
+def _in_words(resource_type: str, path: str, old: Value, new: Value) -> _Described:
+    path = _CONTAINER.sub(lambda match: "" if match[1] == "containers" else f"{match[1]}.", path)
     identity = _sorted_json([path, [] if old is ABSENT else [old], [] if new is ABSENT else [new]])
-    name = path.removeprefix("spec.").replace("?name=", "").replace("~1", ".") or change.resource.type
+    name = path.removeprefix("spec.").replace("?name=", "").replace("~1", ".") or resource_type
     if old is ABSENT:
         return _Described(
             f"add {name}" if isinstance(new, dict) and not path else f"add {name} {_short(new)}", identity
