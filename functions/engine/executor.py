@@ -3,8 +3,9 @@
 import difflib
 import logging
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from functions.api import EMPTY_CONTEXT, FunctionContext, FunctionInvocation, ResourceMutation
@@ -17,7 +18,7 @@ from functions.languages.where.content import content_condition
 from functions.limits import LIMITS, too_deep
 from functions.model.collector import collector_paused
 from functions.model.config import Config
-from functions.model.draft import Condition, DraftResource, FindLiveRevision, Unit
+from functions.model.draft import Condition, Context, DraftResource, FindLiveRevision, Unit
 from functions.mutations.accumulate import accumulate
 from functions.mutations.diff import diff_edit
 from functions.text.storable import storable_text
@@ -176,7 +177,7 @@ class Pipeline:
     def run(
         self,
         config: Config,
-        context: FunctionContext,
+        context: Context,
         *,
         live_state: str = "",
         live_revision: FindLiveRevision | None = None,
@@ -185,11 +186,11 @@ class Pipeline:
         if self._last and self._last[0] is config:
             return self._last[1]
         outcome = Outcome(config)
-        context = {**EMPTY_CONTEXT, **context, "ToolchainType": config.toolchain.name}
+        whole_context = partial(_completed, context, config)
         for step in self._steps:
             try:
                 with collector_paused(outcome.config.text):
-                    self._run_step(step, outcome, context, live_state, live_revision)
+                    self._run_step(step, outcome, whole_context, live_state, live_revision)
             except Exception as error:  # one function's bug must not take down the work on other units
                 outcome.errors.append(str(step.failure(error)))
                 if self._stop_on_error or step in self._filters or overdue():
@@ -204,7 +205,7 @@ class Pipeline:
         self,
         step: _Step,
         outcome: Outcome,
-        context: FunctionContext,
+        context: Callable[[], FunctionContext],
         live_state: str,
         live_revision: FindLiveRevision | None,
     ) -> None:
@@ -213,9 +214,10 @@ class Pipeline:
         function = step.function_for(before.toolchain.name)
         live_revision = live_revision if function.reads_live_revision else None
         unit = _UnitWithDeadline(before, context, live_state, self._conditions + step.conditions(), live_revision)
-        output = function.run(unit, *step.arguments(function, context))
+        output = function.run(unit, *step.arguments(function, context() if step.is_computed else None))
         check_deadline()  # The function may have caught the deadline's error, and judged without having looked.
-        outcome.warnings += [f"{step.name}: {message}" for message in unit.warnings]
+        for message in unit.warnings:
+            outcome.warnings.append(f"{step.name}: {message}")
         outcome.reusable &= function.signature["Hermetic"] and not (unit.looked_outside or step.is_computed)
         if step in self._filters and not output["Passed"]:
             outcome.filtered = True
@@ -229,6 +231,10 @@ class Pipeline:
             outcome.idle.append(step.position)
         elif not function.signature["Validating"]:
             outcome.found = True
+
+
+def _completed(context: Context, config: Config) -> FunctionContext:
+    return {**EMPTY_CONTEXT, **(context() if callable(context) else context), "ToolchainType": config.toolchain.name}
 
 
 def _found_something(function: Function, unit: Unit, output: object) -> bool:

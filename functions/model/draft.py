@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import NamedTuple
 
 from functions.api import FunctionContext, ResourceInfo
@@ -21,6 +22,9 @@ from functions.values import Place, Value, lookup
 Condition = Callable[[Resource, Toolchain], bool]  # whether a function may see the resource
 
 
+_is_visited = attrgetter("visited")
+
+
 class LiveRevision(NamedTuple):
     """The text that was last applied in full."""
 
@@ -29,6 +33,7 @@ class LiveRevision(NamedTuple):
 
 
 FindLiveRevision = Callable[[], LiveRevision | None]
+Context = FunctionContext | Callable[[], FunctionContext]  # Few functions read it, so it may be made on demand.
 
 
 class DraftResource(Resource):
@@ -127,7 +132,7 @@ class Unit:
     def __init__(
         self,
         config: Config,
-        context: FunctionContext,
+        context: Context,
         live_state: str = "",
         conditions: Sequence[Condition] = (),
         live_revision: FindLiveRevision | None = None,
@@ -145,6 +150,8 @@ class Unit:
     @property
     def context(self) -> FunctionContext:
         self.looked_outside = True
+        if callable(self._context):
+            self._context = self._context()
         return self._context
 
     @property
@@ -160,7 +167,7 @@ class Unit:
     @property
     def visited(self) -> bool:
         """Whether a function found a place to write to, even if the text stays as it is."""
-        return self._flushed_visits or self.restructured or any(resource.visited for resource in self._all)
+        return self._flushed_visits or self.restructured or any(map(_is_visited, self._all))
 
     def warn(self, message: str) -> None:
         """Tell the caller of something that they may not have meant. The function goes on."""

@@ -6,9 +6,7 @@ import pytest
 
 from functions.toolchains.stored import stored_config
 from tests.factories import MANIFEST, drain, invocation, make_org, make_space, make_unit, make_user
-from units.models import Revision
 from units.runs.services.runs import start_function_run
-from units.store.queries.projections import head_projections
 
 
 @pytest.fixture
@@ -48,9 +46,3 @@ def test_one_function_that_may_apply_anywhere_rules_nothing_out(fleet):
 def test_an_outcome_that_read_the_context_is_not_used_again(fleet, step):
     _, (dev, prod, _) = fleet(step)
     assert ("namespace: dev" in dev, "namespace: prod" in prod) == (True, True)
-
-
-def test_a_text_that_shares_the_heads_hash_does_not_get_its_projection(world):
-    assert head_projections([world.unit])
-    world.unit.head_revision = Revision(text="other: text\n", content_hash=world.unit.head.content_hash)
-    assert head_projections([world.unit]) == {}

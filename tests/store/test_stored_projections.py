@@ -7,22 +7,22 @@ from functions.toolchains.table import parse_config
 from tests.factories import MANIFEST, make_unit
 from units.common.errors import Invalid
 from units.models import Projection, Unit
-from units.store.queries.projections import head_projections, projection_of
+from units.store.queries.projections import projection_of, with_head_projections
 from units.store.services.revisions import save_text
 
 pytestmark = pytest.mark.postgres
 
 
 def test_the_projection_of_a_newer_head_is_not_given(world):
-    loaded = Unit.objects.select_related("head_revision").get()
-    assert head_projections([loaded]) == {loaded.pk: projection_of(loaded.head)}
+    loaded = with_head_projections(Unit.objects.all()).get()
+    assert loaded.head_projection == projection_of(loaded.head) == project(parse_config(loaded.toolchain, MANIFEST))
     save_text(actor=world.editor, unit=world.unit, text=MANIFEST.replace("replicas: 2", "replicas: 3"), base_number=1)
-    assert (head_projections([loaded]), projection_of(loaded.head)) == ({}, "")
+    assert projection_of(loaded.head) == ""
 
 
 def test_an_outdated_projection_is_not_given(world):
     Projection.objects.update(outdated=True)
-    assert (head_projections([world.unit]), projection_of(world.unit.head)) == ({}, "")
+    assert with_head_projections(Unit.objects.all()).get().head_projection == projection_of(world.unit.head) == ""
 
 
 def test_a_save_of_a_large_unit(world):

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Self
 
+import uuid_utils
 from django.db import models
 from django.db.models.base import ModelState
 from django.utils import timezone
@@ -40,6 +41,10 @@ class JSONTextField(AnyField):
 def ordered_id() -> uuid.UUID:
     """A version 7 UUID. Rows made together lie together in each index on it, so a batch dirties few pages."""
     return uuid7()
+
+
+def ordered_id_text() -> str:
+    return str(uuid_utils.uuid7())
 
 
 class Record(models.Model):

@@ -57,6 +57,8 @@ class Unit(LabelledRecord):
     drifted = models.BooleanField(default=False)
     state_serial = models.PositiveIntegerField(default=0, help_text="Goes up whenever earlier plans stop holding.")
 
+    head_projection = ""  # of the head that was loaded, if `with_head_projections` loaded it
+
     objects = UnitQuerySet.as_manager()
 
     class Meta:
@@ -88,6 +90,7 @@ class Unit(LabelledRecord):
 
     @property
     def head(self) -> "Revision":
-        if (revision := self.head_revision) is None:
+        # A fleet run asks many times for each unit, and Django's descriptor takes three calls to look in this cache.
+        if (revision := self._state.fields_cache.get("head_revision") or self.head_revision) is None:
             raise LookupError(f"Unit {self.pk} has no revision.")
         return revision

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
 from django.db.models import F
@@ -15,25 +15,32 @@ from units.models.revision import covering
 from units.models.sql import AmongIds
 
 
+class Contexts:
+    """The contexts of these revisions, each made when it is asked for. Their approvals are read at once."""
+
+    def __init__(self, revisions: Iterable[Revision]) -> None:
+        self._approvers: defaultdict[UUID, list[tuple[str, bool]]] = defaultdict(list)
+        approvals = Approval.objects.filter(AmongIds("revision", (revision.pk for revision in revisions)))
+        for revision_id, username, partial in approvals.values_list("revision", "user__username", F("partial")):
+            self._approvers[revision_id].append((username, partial))
+
+    def of(self, unit: Unit, revision: Revision) -> FunctionContext:
+        return {
+            **_unit_context(unit),
+            "RevisionID": str(revision.pk),
+            "RevisionNum": revision.number,
+            "PreviousContentHash": revision.content_hash,
+            "ApprovedBy": covering(self._approvers.get(revision.pk, [])),
+        }
+
+
 def function_contexts(
     units: Sequence[Unit], revisions: Mapping[UUID, Revision] | None = None
 ) -> dict[UUID, FunctionContext]:
     """The context of each unit's head, or of its entry in `revisions`, by the unit's ID, in one query."""
     chosen = [(unit, revisions[unit.pk] if revisions else unit.head) for unit in units]
-    approvers = defaultdict(list)
-    approvals = Approval.objects.filter(AmongIds("revision", (revision.pk for _, revision in chosen)))
-    for revision_id, username, partial in approvals.values_list("revision", "user__username", F("partial")):
-        approvers[revision_id].append((username, partial))
-    return {
-        unit.pk: {
-            **_unit_context(unit),
-            "RevisionID": str(revision.pk),
-            "RevisionNum": revision.number,
-            "PreviousContentHash": revision.content_hash,
-            "ApprovedBy": covering(approvers[revision.pk]),
-        }
-        for unit, revision in chosen
-    }
+    contexts = Contexts(revision for _, revision in chosen)
+    return {unit.pk: contexts.of(unit, revision) for unit, revision in chosen}
 
 
 def unwritten_context(unit: Unit, text: str, number: int, revision_id: str) -> FunctionContext:

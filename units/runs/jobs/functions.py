@@ -1,29 +1,28 @@
 """Runs of kind Functions: a list of invocations on each unit."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 
-from functions.api import FunctionContext
 from functions.engine.executor import Outcome
 from functions.errors import EngineError
 from functions.model.config import Config
+from functions.model.draft import Context
 from functions.model.projection import NO_RESOURCES, as_projected
 from functions.text.encoding import written_encoding
 from functions.toolchains.opentofu import OPENTOFU
 from functions.toolchains.stored import stored_config
 from units.functions.queries import pipeline_of, versions_in
-from units.models import Revision, RevisionSource, Run, RunResult, Unit
-from units.policy.queries.context import function_contexts
+from units.models import RevisionSource, Run, RunResult, Unit
+from units.policy.queries.context import Contexts
 from units.policy.queries.labellers import labellers
 from units.policy.services.validations import Verdict, record_verdicts
 from units.runs.services.proposals import Proposal, Proposer, fill_result, write_proposals
 from units.runs.services.results import new_result
 from units.runs.services.runs import FunctionsParameters
-from units.store.queries.projections import head_projections
 from units.store.queries.record_edits import RecordEdit, record_edits
 
 VALIDATION_OUTPUTS = ("ValidationResult", "ValidationResultList")
@@ -43,8 +42,8 @@ class UnitOutcome:
 
 class FunctionsHandler:
     def __init__(self, run: Run, parameters: FunctionsParameters, units: Sequence[Unit]) -> None:
-        self.run = run
-        self.contexts = function_contexts(units)
+        self.run, self.units = run, units
+        self.contexts = Contexts(unit.head for unit in units)
         self.proposer = Proposer(units)
         self.invocations = parameters["FunctionInvocations"]
         self.versions = versions_in(run.organization_id, self.invocations)
@@ -56,13 +55,12 @@ class FunctionsHandler:
         )
         self.names = run.function_names
         self.clues = [*map(as_projected, self.pipeline.clues() or ())]
-        self.projections = head_projections(units)
         self._parsed: Config | None = None
 
     def _is_ruled_out(self, unit: Unit, projection: str) -> bool:
         """Whether its data holds none of the texts that the functions look for. HCL's data escapes some text."""
         known = projection not in ("", NO_RESOURCES) and unit.toolchain != OPENTOFU.name
-        return known and bool(self.clues) and not any(clue in projection for clue in self.clues)
+        return known and bool(self.clues) and not any(map(projection.__contains__, self.clues))
 
     def _parse(self, unit: Unit, projection: str) -> Config:
         """Reuse the last parse if the text is the same. Units are sorted by slug, so identical clones are adjacent."""
@@ -71,40 +69,41 @@ class FunctionsHandler:
             self._parsed = last = stored_config(unit.toolchain, text, projection)
         return last
 
-    def _run(self, config: Config, context: FunctionContext) -> Outcome:
-        runner, unit_id = self.proposer.runner, context["UnitID"]
+    def _run(self, unit: Unit, config: Config, context: Context) -> Outcome:
+        runner, unit_id = self.proposer.runner, str(unit.id)
         live_state, live_revision = runner.live_states.get(unit_id, ""), partial(runner.live_revisions.of, unit_id)
         return self.pipeline.run(config, context, live_state=live_state, live_revision=live_revision)
 
     @cached_property
     def _record_edits(self) -> defaultdict[UUID | None, list[RecordEdit]]:
-        return record_edits(self.contexts.keys())
+        return record_edits([unit.pk for unit in self.units])
 
     def _labellers(self, unit: Unit, before: Config, after: Config) -> set[int]:
         edits = [each for each in self._record_edits[unit.pk] if each.user_id != self.run.user_id]
-        texts = before.text, after.text
-        return labellers(edits, self.contexts[unit.pk], *texts, lambda other: self._run(before, other).config.text)
+        context, texts = self.contexts.of(unit, unit.head), (before.text, after.text)
+        return labellers(edits, context, *texts, lambda other: self._run(unit, before, other).config.text)
 
     def _contributors(self, unit: Unit, before: Config, outcome: Outcome) -> set[int]:
         writers = {pk for step in outcome.mutators if step in self.versions for pk in self.versions[step].writers}
         return writers if outcome.reusable else writers | self._labellers(unit, before, outcome.config)
 
     def work(self, unit: Unit) -> UnitOutcome:
-        projection = self.projections.get(unit.pk, "")
+        head, projection = unit.head, unit.head_projection
         if self._is_ruled_out(unit, projection):
             result = new_result(self.run, unit)
             result.found_nothing, result.idle_steps = True, [*range(len(self.invocations))]
             return UnitOutcome(result)
         try:
             before = self._parse(unit, projection)
-            outcome = self._run(before, self.contexts[unit.pk])
+            outcome = self._run(unit, before, partial(self.contexts.of, unit, head))
         except EngineError as error:
             return UnitOutcome(new_result(self.run, unit, [str(error)]))
         made = UnitOutcome(new_result(self.run, unit, outcome.errors))
         made.result.outputs, made.result.filtered = outcome.outputs, outcome.filtered
         made.result.warnings, made.result.idle_steps = outcome.warnings, outcome.idle
         made.result.found_nothing = outcome.found_nothing
-        _sort_checks(outcome, made)
+        if outcome.outputs:
+            _sort_checks(outcome, made)
         # A unit with an error stays untouched, even if other invocations of the list changed its text.
         if outcome.success and outcome.changed:
             made.proposal = self.proposer.propose(
@@ -118,23 +117,27 @@ class FunctionsHandler:
             )
             made.proposal.verdicts = [(self.invocations[i], results) for i, results in made.checks_after.items()]
             fill_result(made.result, unit, made.proposal, before)
-            was, now = (written_encoding(each.text, unit.head.encoding) for each in (before, outcome.config))
+            was, now = (
+                written_encoding(before.text, head.encoding),
+                written_encoding(outcome.config.text, head.encoding),
+            )
             if was != now:
                 made.result.warnings.append(f"This changes the file's encoding from {was} to {now}.")
         return made
 
     def store(self, done: Sequence[tuple[Unit, UnitOutcome]]) -> list[RunResult]:
         if not self.run.dry_run:
-            verdicts = [verdict for unit, made in done for verdict in self._verdicts(unit.head, made.checks_before)]
+            verdicts = [
+                Verdict(unit.head, self.invocations[index], results)
+                for unit, made in done
+                for index, results in made.checks_before.items()
+            ]
             proposals = [(unit, made.proposal) for unit, made in done]
             write_proposals(actor=self.run.actor, run=self.run, proposals=proposals)
             for unit, made in done:
                 made.result.revision_number = unit.head_number
             record_verdicts(run=self.run, verdicts=verdicts)
         return [made.result for _, made in done]
-
-    def _verdicts(self, revision: Revision, checks: Checks) -> Iterator[Verdict]:
-        return (Verdict(revision, self.invocations[index], results) for index, results in checks.items())
 
 
 def _sort_checks(outcome: Outcome, made: UnitOutcome) -> None:

@@ -24,6 +24,7 @@ from units.queue.services import begin_work
 from units.queue.watchdog import exiting_after
 from units.runs.services.results import count_results, insert_results, new_result, permitted_ids
 from units.search.queries.selection import Selection
+from units.store.queries.projections import with_head_projections
 
 MOST_PARTS = 16  # Two splits take a full batch down to single units.
 CLAIM_SECONDS = 0.01  # from storing one batch to holding the next
@@ -141,7 +142,7 @@ def _load(unit_ids: Sequence[str]) -> list[Unit]:
 
 @prepared
 def _with_heads(unit_ids: list[UUID]) -> QuerySet[Unit]:
-    present = Unit.objects.undeleted().among(unit_ids).select_related("head_revision").order_by()
+    present = with_head_projections(Unit.objects.undeleted().among(unit_ids).order_by())
     return present.defer("created_at", "updated_at", *(f"head_revision__{name}" for name in UNREAD_OF_HEADS))
 
 

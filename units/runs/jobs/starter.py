@@ -9,18 +9,17 @@ from units.policy.queries.context import function_contexts
 from units.policy.queries.starter import StarterChoice, starter_triggers
 from units.policy.queries.trigger_runner import TriggerRunner, finding
 from units.runs.services.results import new_result
-from units.store.queries.projections import head_projections
 
 
 class StarterPreviewHandler:
     def __init__(self, run: Run, choice: StarterChoice, units: Sequence[Unit]) -> None:
         self.run, self.runner = run, TriggerRunner(units)
         self.triggers = starter_triggers(choice, run.organization, run.space)
-        self.contexts, self.projections = function_contexts(units), head_projections(units)
+        self.contexts = function_contexts(units)
 
     def work(self, unit: Unit) -> RunResult:
         try:
-            config = stored_config(unit.toolchain, unit.head.text, self.projections.get(unit.pk, ""))
+            config = stored_config(unit.toolchain, unit.head.text, unit.head_projection)
         except EngineError as error:
             findings = [finding(each, f"The text cannot be read: {error}", broken=True) for each in self.triggers]
         else:

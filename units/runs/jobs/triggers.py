@@ -17,7 +17,6 @@ from units.policy.services.news import announce_closed_gates
 from units.policy.services.results import record_findings
 from units.runs.services.proposals import Proposal, Proposer, append_steps, fill_result
 from units.runs.services.results import new_result
-from units.store.queries.projections import head_projections
 
 
 @dataclass
@@ -33,7 +32,6 @@ class TriggersHandler:
         self.proposer = Proposer(units)
         self.revisions = {unit.pk: self._revision(unit) for unit in units}
         self.contexts = function_contexts(units, self.revisions)
-        self.projections = head_projections(filter(self._may_follow_up, units))
         self.known = stored_findings(revision.pk for revision in self.revisions.values())
 
     def work(self, unit: Unit) -> UnitChecks:
@@ -43,8 +41,9 @@ class TriggersHandler:
         missing = [trigger for trigger in triggers if trigger not in done]
         proposal = Proposal(digest=self.proposer.digest(unit), context=context_digest(unit))
         if missing:
+            projection = unit.head_projection if self._may_follow_up(unit) else ""
             try:
-                config = stored_config(unit.toolchain, revision.text, self.projections.get(unit.pk, ""))
+                config = stored_config(unit.toolchain, revision.text, projection)
             except EngineError as error:
                 reason = f"The text cannot be read: {error}"
                 proposal.trigger_results = [finding(trigger, reason, broken=True) for trigger in missing]

@@ -16,7 +16,7 @@ from functions.model.projection import project
 from functions.mutations.diff import of_changed_resources
 from functions.toolchains.table import parse_config
 from units.models import Actor, Revision, RevisionSource, Run, RunResult, Trigger, Unit
-from units.models.base import ordered_id
+from units.models.base import ordered_id_text
 from units.policy.queries.context import context_digest, present_digests, unwritten_context
 from units.policy.queries.labellers import labellers
 from units.policy.queries.live_revisions import reads_record
@@ -43,7 +43,7 @@ class Step:
     mutations: list[ResourceMutation]
     details: dict[str, Any]
     projection: str
-    revision_id: str = field(default_factory=lambda: str(ordered_id()))
+    revision_id: str = field(default_factory=ordered_id_text)
     contributors: list[int] = field(default_factory=list)  # as in `Change`
     author_id: int | None = None  # as in `Change`
     encoding: str = ""  # by default the head's

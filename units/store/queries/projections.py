@@ -18,6 +18,7 @@ from functions.toolchains.table import parse_config
 from units.models import LiveProjection, Projection, Revision, Unit
 from units.models.errors import Damaged
 from units.models.sql import AmongIds, AsciiLike
+from units.models.unit import UnitQuerySet
 
 CHUNK_UNITS = 500
 CHUNK_BYTES = 8 * 1024 * 1024
@@ -74,17 +75,14 @@ def read_each_live(toolchains: Mapping[str, str], read: Callable[[str, str], T])
     return found
 
 
-def head_projections(units: Iterable[Unit]) -> dict[UUID, str]:
-    """For `stored_config`: the projections of these units' heads, as they were loaded.
+def with_head_projections(units: UnitQuerySet) -> UnitQuerySet:
+    """For `stored_config`. One statement reads a head and its projection, so the two belong together.
 
-    One is left out if it is outdated, if the unit has another text by now, or if aliases make it far larger than that.
+    It is left out if it is outdated, or if aliases make it far larger than the text.
     """
-    # The hash tells of a redaction. Alone it is too short to tell the head from a text made to look like it.
-    heads = {(unit.head.pk, unit.head.content_hash): unit.pk for unit in units if unit.head_number}
-    rows = Projection.objects.filter(
-        AmongIds("pk", heads.values()), outdated=False, size__lte=(F("unit__head_revision__size") + 1000) * 4
-    ).values_list("unit__head_revision", "unit__head_revision__content_hash", "resources")
-    return {pk: resources for head, checksum, resources in rows if (pk := heads.get((head, checksum)))}
+    usable = Q(projection__outdated=False, projection__size__lte=(F("head_revision__size") + 1000) * 4)
+    projection = Case(When(usable, then="projection__resources"), default=Value(""), output_field=TextField())
+    return units.select_related("head_revision").annotate(head_projection=projection)
 
 
 def projection_of(revision: Revision) -> str:
