@@ -41,7 +41,7 @@ from units.sources import kinds as sources
 from units.sources.jobs.schedule import queue_due_syncs
 from units.store import kinds as store
 from units.store.services.after_write import AFTER_WRITE
-from units.store.services.blame import queue_checkpoints_after
+from units.store.services.blame import queue_checkpoints_after, queue_missing_checkpoints
 from units.store.services.packing import pack_history_for_a_while
 from units.store.services.projections import project_live_revisions, rebuild_outdated
 
@@ -82,6 +82,7 @@ def wire() -> None:
         prune_for_a_while,
         prune_tests,
         pack_history_for_a_while,
+        queue_missing_checkpoints,
     ]
     KINDS.update(
         (kind.name, kind)

@@ -5,19 +5,25 @@ import random
 
 import pytest
 import yaml
+from django.utils import timezone
 
 from functions.formats.text import TOOLCHAIN as TEXT
 from functions.mutations.blame import Writers, blame
 from functions.mutations.line_blame import blame_lines
+from functions.text.encoding import content_hash
 from functions.toolchains.table import parse_config
 from tests.factories import MANIFEST, drain, invocation, make_trigger, make_unit
-from units.models import BlameCheckpoint, Run
+from units.models import Batch, BlameCheckpoint, Run
+from units.models.blame import UNREADABLE
+from units.models.packed import Frame
+from units.queue.worker import work_batch
 from units.store.queries import blame as queries
 from units.store.services import blame as services
 from units.store.services.redactions import redact
 from units.store.services.revisions import save_text
 
 UNIT = "spaces/dev/units/web"
+SECRET = "long-gone-value"
 pytestmark = pytest.mark.postgres
 
 
@@ -134,6 +140,78 @@ def test_a_fleet_run_or_a_huge_unit_queues_no_checkpoints(acme, settings, limit)
         drain()
     assert acme.viewer.ok("GET", UNIT)["HeadRevisionNum"] == 4
     assert not Run.objects.filter(kind=services.BLAME_RUN)
+
+
+def sweep_up():
+    """Sweeps enough for one round through the units. Returns how many runs they queued."""
+    before = Run.objects.count()
+    for _ in range(6):
+        services.queue_missing_checkpoints()
+        drain()
+    return Run.objects.count() - before
+
+
+@pytest.fixture
+def behind(acme, settings, monkeypatch):
+    """Two units with nine revisions by fleet runs. A sweep looks at one of them."""
+    settings.HEDGEROW_INTERACTIVE_UNITS = 1
+    monkeypatch.setattr(services, "UNITS_SEARCHED", 1)
+    monkeypatch.setattr(services, "_search", services._Search())
+    make_unit(acme.editor.actor, acme.space, "api")
+    for value in (SECRET, *"abcdefg"):
+        acme.editor.ok("POST", "runs", {"FunctionInvocations": [invocation("set-label", "step", value)]})
+        drain()
+
+
+def test_idle_workers_catch_up_with_fleet_runs_and_redactions(acme, behind, parses):
+    assert sweep_up() == 2
+    assert sorted(BlameCheckpoint.objects.values_list("number", flat=True)) == [4, 4, 8, 8]
+    parses.clear()
+    acme.viewer.ok("GET", f"{UNIT}/blame")
+    assert len(parses) == 2
+    assert_same_answers(acme.unit)
+    redact(actor=acme.admin.actor, organization=acme.space.organization, value=SECRET)
+    assert not BlameCheckpoint.objects.exists()
+    drain()
+    assert sweep_up() == 2
+    assert sweep_up() == 0
+
+
+def test_catching_up_waits_for_other_work_and_gives_way_to_it(acme, behind):
+    services.queue_missing_checkpoints()
+    acme.editor.ok("POST", "runs", {"FunctionInvocations": [invocation("get-replicas")]})
+    services.queue_missing_checkpoints()
+    work_batch(Batch.objects.get(run__kind=services.BLAME_RUN).pk)
+    assert Run.objects.get(kind=services.BLAME_RUN).status == "Succeeded"
+    assert not BlameCheckpoint.objects.exists()
+    drain()
+    assert sweep_up() == 2
+
+
+@pytest.mark.parametrize(
+    "fault", [{"content_hash": 0}, {"text": Frame("a: ["), "keyframe": None, "content_hash": content_hash("a: [")}]
+)
+def test_history_that_cannot_be_read_is_tried_once(acme, behind, fault):
+    acme.unit.revisions.filter(number=2).update(**fault)
+    assert sweep_up() == 2
+    assert sweep_up() == 0
+    assert {each.layout for each in BlameCheckpoint.objects.filter(unit=acme.unit)} == {UNREADABLE}
+
+
+def test_catching_up_rests_after_a_run_of_it_was_cancelled(acme, behind):
+    services.queue_missing_checkpoints()
+    acme.admin.ok("POST", f"runs/{Run.objects.get(kind=services.BLAME_RUN).pk}/cancel")
+    assert sweep_up() == 0
+    Run.objects.update(created_at=timezone.now() - services.REST_AFTER_FAILURE)
+    assert sweep_up() == 2
+
+
+def test_a_unit_that_grew_large_between_strides_is_caught_up_with(acme, monkeypatch):
+    monkeypatch.setattr(services, "LARGE_STRIDE", 2)
+    monkeypatch.setattr(services, "LARGE_BYTES", len(MANIFEST) + 1)
+    scale(acme, 3, 30)
+    assert sweep_up() == 1
+    assert BlameCheckpoint.objects.get().number == 2
 
 
 def test_a_checkpoint_of_other_values_is_ignored(acme):

@@ -5,6 +5,8 @@ from django.db import models
 from units.models.packed import PackedJSONField
 from units.models.unit import Unit
 
+UNREADABLE = -1  # as a layout: a worker could not read the history up to here, and need not try again
+
 
 class BlameCheckpoint(models.Model):
     """The blame of one revision. It only spares parsing, so any of them can be deleted, and it holds no text.

@@ -8,7 +8,7 @@ from units.models import Actor, Batch, Run, Unit
 from units.queue.batches import FLEET_QUEUE, as_one
 from units.queue.kinds import NoParameters, RunKind, RunRequest
 from units.queue.whole import Watch, all_or_none
-from units.store.services.blame import BLAME_RUN, add_checkpoints
+from units.store.services.blame import BLAME_RUN, BlameParameters, add_checkpoints
 from units.store.services.redactions import REDACT_RUN, redact
 
 
@@ -18,9 +18,10 @@ def _redact(batch: Batch, _: NoParameters, watch: Watch) -> None:
     redact(actor=run.actor, organization=run.organization, value=value, dry_run=run.dry_run, watch=watch)
 
 
-def _blame(batch: Batch, _: NoParameters, watch: Watch) -> None:
+def _blame(batch: Batch, parameters: BlameParameters, watch: Watch) -> None:
     for unit in watch.each(list(Unit.objects.filter(pk__in=batch.unit_ids))):
-        add_checkpoints(unit)
+        if not add_checkpoints(unit, gives_way=parameters.get("GivesWay", False)):
+            break
     with watch.storing():
         pass
 
@@ -42,7 +43,7 @@ RUN_KINDS: list[RunKind[Any]] = [
     ),
     RunKind(
         name=BLAME_RUN,
-        parameters=NoParameters,
+        parameters=BlameParameters,
         execute=all_or_none(_blame),
         queue=FLEET_QUEUE,
         batches=as_one,

@@ -16,6 +16,7 @@ from functions.mutations.line_blame import blame_lines
 from functions.toolchains.table import parse_config
 from units.common.errors import Conflict
 from units.models import Actor, BlameCheckpoint, Revision, RevisionSource, Space
+from units.models.blame import UNREADABLE
 from units.store.queries.origins import origin_words
 from units.store.queries.revisions import list_revisions
 
@@ -55,7 +56,7 @@ def trace_values(revision: Revision) -> Trace:
     except ParseError as error:
         raise Conflict(f"Revision {revision.number} can no longer be read: {error}") from error
     checkpoints = BlameCheckpoint.objects.filter(unit=revision.unit_id, number__lte=revision.number)
-    return _trace(revision, newest, checkpoints.order_by("-number").first())
+    return _trace(revision, newest, checkpoints.exclude(layout=UNREADABLE).order_by("-number").first())
 
 
 def _trace(revision: Revision, newest: Config, base: BlameCheckpoint | None) -> Trace:
