@@ -2,13 +2,16 @@
 
 import pytest
 
-from tests.factories import MANIFEST, drain, make_space, make_trigger, make_unit
+from tests.factories import MANIFEST, drain, make_space, make_trigger, make_unit, make_user
 from tests.policy.test_gates import ENOUGH, ONE_REPLICA
-from units.common.counting import some_ids
-from units.models import ApprovalRule, Comment, Revision, Unit, UpgradeConflict
+from units.common.counting import Tally, some_ids
+from units.home.queries import UNIT_CONCERNS, summarize
+from units.models import Actor, ApprovalRule, Comment, Revision, Role, Token, Unit, UpgradeConflict
+from units.policy.queries import reviews
 from units.policy.queries.gate_rules import CHANGES_REQUESTED, gate_closed, lacks_approval
 from units.policy.queries.held_heads import ways_to_await_review, ways_to_be_gated
 from units.policy.services.triggers import update_trigger
+from units.search.queries.selection import Selection
 from units.store.services.revisions import save_text
 
 pytestmark = pytest.mark.postgres
@@ -43,3 +46,42 @@ def test_each_gate_is_found_alone(world):
     assert held() == sorted([*others, "small", world.unit.slug])
     update_trigger(actor=admin, trigger=trigger, warn=True)
     assert held() == others
+
+
+@pytest.mark.parametrize("most", [1000, 0], ids=["few wait", "many wait"])
+def test_reviews_are_counted_as_they_are_listed(world, monkeypatch, most):
+    monkeypatch.setattr(reviews, "MOST_COUNTED", most)
+    admin, organization = world.admin, world.space.organization
+    other = make_user("other", organization, Role.EDITOR)
+    strict = make_space(admin, organization, "strict", required_approvals=1)
+    lenient = make_space(admin, organization, "lenient", required_approvals=1, allow_self_approval=True)
+    make_unit(admin, strict, "own")
+    make_unit(admin, lenient, "allowed")
+    make_unit(other, strict, "theirs")
+    make_unit(other, world.space, "unreviewed")
+    save_text(actor=admin, unit=make_unit(other, strict, "joint"), text=ONE_REPLICA, base_number=None)
+    listed = reviews.list_reviews(actor=admin, organization=organization).filter(review_state=reviews.ReviewState.YOURS)
+    assert sorted(each.slug for each in listed) == ["allowed", "joint", "theirs"]
+    assert reviews.count_reviews(actor=admin, organization=organization) == Tally(3)
+    token = Token(user=admin.user, organization=organization, role=Role.APPROVER, space_ids=[str(strict.pk)])
+    assert reviews.count_reviews(actor=Actor(admin.user, token), organization=organization) == Tally(2)
+    assert reviews.count_reviews(actor=other, organization=organization) == Tally(0)
+
+
+def test_rare_concerns_are_counted_as_their_lists_select(world):
+    admin, organization = world.admin, world.space.organization
+    viewer = make_user("onlooker", organization, Role.VIEWER)
+    hidden = make_space(admin, organization, "hidden")
+    hidden.role_overrides.create(membership=organization.memberships.get(user=viewer.user), role="none")
+    secret = make_unit(admin, hidden, "base")
+    cases = [(world.space, world.unit), (world.space, world.unit), (world.space, secret), (hidden, world.unit)]
+    for number, (space, upstream) in enumerate(cases):
+        unit = make_unit(admin, space, f"clone{number}")
+        UpgradeConflict.objects.create(unit=unit, upstream_revision_number=1, change={})
+        deleted_at = None if number else unit.created_at
+        Unit.objects.filter(pk=unit.pk).update(drifted=True, upstream=upstream, deleted_at=deleted_at)
+    summary, units = summarize(actor=viewer, organization=organization), Unit.objects.undeleted().open_to(viewer)
+    for concern, count in {"drifted": 2, "upgrades": 1, "conflicts": 2}.items():
+        assert (
+            getattr(summary, concern).count == Selection(UNIT_CONCERNS[concern]).apply(units, viewer).count() == count
+        )

@@ -12,7 +12,8 @@ from units.models import Actor, AuditEvent, Ground, Organization, Run
 from units.models.sql import MapEntry
 
 MOST_LINES = 15
-WINDOWS = (300, 5_000, 50_000)  # how many events are looked at, until they fill the lines
+# How many events are looked at, until they fill the lines. The last holds a run on 10,000 units, and bounds the cost.
+WINDOWS = (300, 12_000)
 _RUN_MARK = '"RunID":"'
 # What the events of one line share: a run, or else the minute in which they reached their units.
 _OCCASION = Case(

@@ -66,7 +66,8 @@ class Unit(LabelledRecord):
             models.Index(fields=["updated_at", "id"], condition=PRESENT, name="units_by_change"),
             models.Index(fields=["created_at", "id"], condition=PRESENT, name="units_by_age"),
             models.Index(fields=["space", "slug"], condition=~PRESENT, name="deleted_units"),
-            models.Index(fields=["space", "slug"], condition=PRESENT & models.Q(drifted=True), name="drifted_units"),
+            # Not limited to PRESENT: for a query that said so, SQLite would pick one of the indexes above.
+            models.Index(fields=["space", "slug"], condition=models.Q(drifted=True), name="drifted_units"),
         )
         constraints = (
             models.UniqueConstraint(

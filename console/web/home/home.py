@@ -31,7 +31,9 @@ class Concern(NamedTuple):
 
 def home(visit: Visit) -> HttpResponse:
     actor, organization = visit.actor, visit.organization
-    spaces = list(list_spaces(actor=actor, organization=organization)[:SPACES_SHOWN])
+    listed = list_spaces(actor=actor, organization=organization)
+    # They are chosen first, or the database would count the units of every space.
+    spaces = list(listed.filter(pk__in=listed.values("pk")[:SPACES_SHOWN]))
     if not list_units(actor=actor, organization=organization).exists():
         editable = next((space for space in spaces if getattr(space, "actor_role", "") != "viewer"), None)
         return visit.render("home/first_steps.html", spaces=spaces, editable=editable)

@@ -41,10 +41,19 @@ def is_own_work(actor: Actor) -> Q:
     alone = [actor.person.pk]
     others = Revision.objects.filter(unit=OuterRef("unit"), number__lt=OuterRef("number")).exclude(contributions=alone)
     last_other = Coalesce(Subquery(others.exclude(contributions=[]).order_by("-number").values("number")[:1]), 0)
-    own = Q(contributions=alone) | Q(contributions=[], author=actor.person)
     # The first condition is part of the second, and far cheaper to answer.
     reviewed = Q(Exact(last_other, 0)) | Q(LessThanOrEqual(last_other, last_approved()))
-    return Q(own, reviewed, unit__space__allow_self_approval=False)
+    return Q(_adds_only_own(actor), reviewed, unit__space__allow_self_approval=False)
+
+
+def written_alone(actor: Actor) -> Q:
+    """Selects the units whose head `is_own_work` for the plain reason that nobody else ever wrote to them."""
+    others = Revision.objects.filter(~_adds_only_own(actor), unit=OuterRef("pk"))
+    return Q(space__allow_self_approval=False) & ~Exists(others)
+
+
+def _adds_only_own(actor: Actor) -> Q:
+    return Q(contributions=[actor.person.pk]) | Q(contributions=[], author=actor.person)
 
 
 def rests_on_untargeted(revision: Revision) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Case, Exists, IntegerChoices, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Least
+from django.db.models.lookups import Exact
 
 from functions.errors import EngineError
 from functions.model.config import Config
@@ -11,12 +12,12 @@ from functions.mutations.keyed import FieldChange
 from functions.mutations.rewrites import compare
 from functions.text.encoding import encode
 from functions.toolchains.table import parse_config
-from units.common.counting import pinned_if_few
+from units.common.counting import MOST_COUNTED, Tally, pinned_if_few, some_ids, tally
 from units.common.errors import Conflict
 from units.models import Actor, Approval, Comment, Organization, Revision, Space, Unit
 from units.models.comment import OPEN_REQUEST, concerning
 from units.models.sql import AmongIds
-from units.policy.queries.approvals import is_own_work, last_approved_number
+from units.policy.queries.approvals import is_own_work, last_approved_number, written_alone
 from units.policy.queries.gate_rules import APPROVALS, CHANGES_REQUESTED, awaits_group, gate_closed, lacks_approval
 from units.policy.queries.held_heads import ways_to_await_review
 from units.policy.queries.rules import needs_of
@@ -61,8 +62,34 @@ class ReviewFilter:
 
 def list_reviews(*, actor: Actor, organization: Organization, only: ReviewFilter | None = None) -> QuerySet[Unit]:
     """The units whose head lacks approvals or has changes requested, with `review_state`; the actor's first."""
+    units = list_units(actor=actor, organization=organization, by_time=True).filter(only.condition if only else Q())
+    waiting, review_state = pinned_if_few(units, _waits(), ways_to_await_review(organization)), _review_state(actor)
+    return waiting.annotate(review_state=review_state, turn=Least(review_state, 1)).order_by(*INBOX_ORDER)
+
+
+def count_reviews(*, actor: Actor, organization: Organization) -> Tally:
+    """Of the heads in `list_reviews`, those that wait for the actor."""
+    spaces = organization.spaces.undeleted().reviewed_by(actor)
+    units = Unit.objects.filter(space__in=spaces.values("pk"), deleted_at=None)
+    if not (ids := some_ids(units, ways_to_await_review(organization))):
+        return Tally(0)
+    if len(ids) <= MOST_COUNTED:
+        units, state = units.among(ids), _review_state(actor)
+    else:
+        # All may be the actor's own. Only in a CASE is the database sure to ask that first, which costs far less.
+        own = When(written_alone(actor), then=ReviewState.OWN_WORK)
+        state = _review_state(actor, own, When(~_waits(), then=ReviewState.OTHERS))
+    return tally(units.filter(Exact(state, ReviewState.YOURS)))
+
+
+def _waits() -> Q:
+    return lacks_approval() | gate_closed(CHANGES_REQUESTED)
+
+
+def _review_state(actor: Actor, *first: When) -> Case:
     head = OuterRef("head_revision")
-    review_state = Case(
+    return Case(
+        *first,
         When(~Q(space__in=Space.objects.reviewed_by(actor).values("pk")), then=ReviewState.OTHERS),
         When(Exists(Revision.objects.filter(is_own_work(actor), pk=head)), then=ReviewState.OWN_WORK),
         When(Exists(Approval.objects.filter(revision=head, user=actor.person)), then=ReviewState.APPROVED),
@@ -74,11 +101,6 @@ def list_reviews(*, actor: Actor, organization: Organization, only: ReviewFilter
         When(~gate_closed(APPROVALS), then=ReviewState.OTHERS),
         default=ReviewState.YOURS,
     )
-    units = list_units(actor=actor, organization=organization, by_time=True).filter(only.condition if only else Q())
-    waiting = pinned_if_few(
-        units, lacks_approval() | gate_closed(CHANGES_REQUESTED), ways_to_await_review(organization)
-    )
-    return waiting.annotate(review_state=review_state, turn=Least(review_state, 1)).order_by(*INBOX_ORDER)
 
 
 def first_reviews(reviews: QuerySet[Unit], count: int) -> QuerySet[Unit]:
