@@ -15,7 +15,7 @@ from functions.toolchains.table import get_toolchain, parse_config
 from units.common.sealing import unseal
 from units.delivery.ledgers import StoredLedger
 from units.delivery.queries.repositories import FOREIGN, local_repository, may_use
-from units.models import Revision, SourceFile, Target, Unit
+from units.models import Revision, SourceFile, Target, Unit, UnitState
 from units.providers.driver import Desired, Driver
 from units.providers.errors import ProviderError
 from units.providers.git.driver import GitDriver
@@ -89,6 +89,11 @@ def desired(revision: Revision, *, lazy: bool = False) -> Desired:
     author = revision.author.username if revision.author else ""
     wanted = desired_text(revision.unit, revision.text, revision.encoding, lazy=lazy)
     return replace(wanted, revision=revision.number, author=author, description=revision.description)
+
+
+def last_applied(stored: UnitState, *, lazy: bool = False) -> Desired:
+    """The revision that the unit last put on its target, even if only in part."""
+    return desired(stored.unit.revisions.get(number=stored.attempted_number), lazy=lazy)
 
 
 def desired_text(unit: Unit, text: str, encoding: str, *, lazy: bool = False) -> Desired:

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from django.db.models import QuerySet
+
 from units.common.errors import Conflict
 from units.common.sealing import unseal
 from units.common.wording import some_names
-from units.delivery.drivers import desired, shares_state
+from units.delivery.drivers import desired, last_applied, shares_state
 from units.models import Target, TargetState, Unit, UnitState
 from units.providers.opentofu.root.state_files import Summary, summary
 from units.providers.parts import Sharing
@@ -46,7 +48,7 @@ def require_taken_over_whole(units: Collection[Unit]) -> None:
     for target in {unit.target for unit in units if not unit.is_live}:
         if not (target and shares_state(target)) or target.units.filter(is_live=True).exists():
             continue
-        missing = target.units.filter(deleted_at=None).exclude(pk__in=Unit.objects.among(unit.pk for unit in units))
+        missing = _others(target, units).filter(deleted_at=None)
         slugs = list(missing.order_by("slug").values_list("slug", flat=True))
         if slugs and summary(load_shared(target))["ResourceCount"]:
             raise Conflict(
@@ -57,7 +59,7 @@ def require_taken_over_whole(units: Collection[Unit]) -> None:
 
 def sharing_for_release(target: Target, units: Collection[Unit]) -> Sharing:
     """A file that is missing from the call would be planned as deleted."""
-    missing = target.units.filter(is_live=True).exclude(pk__in=Unit.objects.among(unit.pk for unit in units))
+    missing = _others(target, units).filter(is_live=True)
     if slugs := list(missing.order_by("slug").values_list("slug", flat=True)):
         raise Conflict(f"The root module on {target.slug} is not whole without {some_names(slugs)}.")
     return Sharing(load_shared(target))
@@ -70,12 +72,15 @@ def sharing_for_refresh(target: Target, units: Collection[Unit]) -> Sharing:
     for row in rows.exclude(unit__in=Unit.objects.among(unit.pk for unit in units)):
         own = unseal(row.sealed_state)["Data"]
         if not own["Leaving"]:
-            applied = desired(row.unit.revisions.get(number=row.attempted_number), lazy=True)
-            others.append(replace(applied, path=own["Path"]))
+            others.append(replace(last_applied(row, lazy=True), path=own["Path"]))
     return Sharing(load_shared(target), others)
 
 
 def sharing_for_preview(target: Target, units: Collection[Unit]) -> Sharing:
     """With the heads of the other files, which a release would ship too."""
-    others = target.units.filter(deleted_at=None).exclude(pk__in=Unit.objects.among(unit.pk for unit in units))
+    others = _others(target, units).filter(deleted_at=None)
     return Sharing(load_shared(target), [desired(unit.head, lazy=True) for unit in others])
+
+
+def _others(target: Target, units: Collection[Unit]) -> QuerySet[Unit]:
+    return target.units.exclude(pk__in=Unit.objects.among(unit.pk for unit in units))

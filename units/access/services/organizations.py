@@ -51,5 +51,5 @@ def _rename_service_accounts(organization: Organization, slug: str) -> None:
 
 
 def lock_organization(organization_id: UUID) -> None:
-    """Changes to an organization's members, and to its links, take turns. The caller is inside a transaction."""
+    """Changes to its members, links and upstreams take turns, as do syncs and promotions. Call it in a transaction."""
     Organization.objects.select_for_update(no_key=True).get(pk=organization_id)

@@ -14,6 +14,7 @@ from functions.text.storable import storable_text
 from units.access.queries.roles import require_in_space
 from units.common.errors import Conflict, DomainError
 from units.delivery.drivers import open_driver
+from units.delivery.jobs.journal import fenced
 from units.delivery.queries.owners import Site, claim_uid
 from units.delivery.services import states
 from units.delivery.services.discovery import DiscoverParameters, ImportParameters
@@ -61,8 +62,7 @@ def _on_target(lease: Lease, batch: Batch, target_id: str, work: Callable[[Targe
 
 
 def _discover(lease: Lease, run: Run, parameters: DiscoverParameters, target: Target, driver: Driver) -> None:
-    with transaction.atomic():
-        lease.hold()
+    with fenced(lease):
         run.discovered.all().delete()
         Run.objects.filter(pk=run.pk).update(total=0, done=0, errors=0)
     stream = driver.discover(parameters["Query"])
@@ -130,8 +130,7 @@ def _import(lease: Lease, run: Run, parameters: ImportParameters, target: Target
     imports, warnings = _fetch(lease, parameters, driver)
     states.note_fingerprint(target, driver)
     site, slug = Site(target), parameters["Slug"]
-    with transaction.atomic():
-        lease.hold()
+    with fenced(lease):
         if not Target.objects.select_for_update(no_key=True).filter(pk=target.pk, updated_at=target.updated_at).first():
             raise Conflict("The target was changed meanwhile. Import again.")
         slugs = [slug] if slug else _free_slugs(target, imports, driver)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from units.common.sealing import seal, unseal
-from units.delivery.drivers import desired
+from units.delivery.drivers import last_applied
 from units.delivery.queries.claims import others_inside
 from units.delivery.queries.targets import get_state
 from units.models import Operation
@@ -90,7 +90,7 @@ class Planner:
         if not unit.is_live:
             return None
         try:
-            applied = desired(unit.revisions.get(number=get_state(unit).attempted_number))
+            applied = last_applied(get_state(unit))
             return digest(self.driver.refresh(applied, self.part.state, _Discarding()))
         except Exception as error:  # a plug-in that cannot refresh can still plan and apply
             logger.warning("%s could not be read for a plan: %s.", unit.full_name, type(error).__name__)

@@ -9,7 +9,7 @@ from functions.errors import EngineError
 from functions.text.storable import storable_text
 from units.access.queries.roles import role_in_space
 from units.common.errors import DomainError
-from units.delivery.drivers import desired, desired_text, open_driver
+from units.delivery.drivers import desired_text, last_applied, open_driver
 from units.delivery.jobs.claims import RunClaims, TargetClaims
 from units.delivery.queries.targets import get_states
 from units.delivery.services.states import state_in
@@ -60,10 +60,7 @@ def _plan_on(actor: Actor, target: Target, driver: Driver, proposed: dict[int, P
             continue
         try:
             row = stored[unit.pk]
-            if text is None:
-                wanted = desired(unit.revisions.get(number=row.attempted_number))
-            else:
-                wanted = desired_text(unit, text, encoding, lazy=driver.takes_many)
+            wanted = last_applied(row) if text is None else desired_text(unit, text, encoding, lazy=driver.takes_many)
             state = state_in(row)
             parts[at] = Part(
                 wanted, state, Options(read_only=read_only, claims=RunClaims(shared, row, state)), text is None

@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from units.access.queries.roles import require_in_space, role_in_space
-from units.common.errors import Conflict, NotFound
+from units.common.errors import Conflict
+from units.common.lookup import find
 from units.common.wording import gates_in_words
 from units.models import Actor, Freeze, Repeat, Role, Run, Space
 
@@ -41,10 +42,7 @@ def list_freezes(*, actor: Actor, space: Space) -> QuerySet[Freeze]:
 
 
 def get_freeze(*, actor: Actor, space: Space, slug: str) -> Freeze:
-    freeze = None if "\0" in slug else list_freezes(actor=actor, space=space).filter(slug=slug).first()
-    if freeze is None:
-        raise NotFound("No such freeze.")
-    return freeze
+    return find(list_freezes(actor=actor, space=space), "freeze", slug=slug)
 
 
 def window_of(freeze: Freeze, at: datetime | None = None) -> Window | None:

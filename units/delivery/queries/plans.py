@@ -1,14 +1,15 @@
-"""Which parts of a finished plan someone can carry out now."""
+"""Finding a plan, and which of its parts someone can carry out now."""
 
 from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
 
+from units.common.errors import Invalid, NotFound
 from units.delivery.queries.targets import list_operations
-from units.models import Actor, Operation, OperationKind, Revision, Role, Run, Space
+from units.models import Actor, Operation, OperationKind, Organization, Revision, Role, Run, Space
 from units.policy.queries.gates import Gates, load_gates
-from units.runs.queries.runs import list_results
+from units.runs.queries.runs import get_run, list_results
 
 
 @dataclass
@@ -31,6 +32,14 @@ class Standing:
     @property
     def left_out(self) -> int:
         return len(self.failed) + len(self.reasons)
+
+
+def get_named_plan(*, actor: Actor, organization: Organization, plan_id: str) -> Run:
+    """The run that a request gives as its Plan. The caller checks that it is a plan, and of the right kind."""
+    try:
+        return get_run(actor=actor, organization=organization, run_id=plan_id)
+    except NotFound:
+        raise Invalid("No such run.", field="Plan") from None
 
 
 def standing_of(*, actor: Actor, plan: Run) -> Standing:

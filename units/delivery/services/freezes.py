@@ -11,7 +11,8 @@ from django.utils import timezone
 from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
-from units.common.errors import Forbidden, Invalid, NotFound
+from units.common.errors import Forbidden, Invalid
+from units.common.lookup import find
 from units.common.records import unique
 from units.delivery.queries.freezes import LAST_YEAR, PERIOD_DAYS, Frozen, as_gates, in_force, is_admin
 from units.models import Actor, Freeze, Repeat, Role, Run, Space
@@ -85,10 +86,7 @@ def pass_freezes(run: Run) -> None:
 
 
 def _lock(freeze: Freeze) -> Freeze:
-    stored = Freeze.objects.filter(pk=freeze.pk).select_for_update().first()
-    if stored is None:
-        raise NotFound("No such freeze.")
-    return stored
+    return find(Freeze.objects.select_for_update(), "freeze", pk=freeze.pk)
 
 
 def _clean(freeze: Freeze) -> None:

@@ -8,7 +8,7 @@ from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Conflict
-from units.delivery.drivers import desired, open_driver, shares_state
+from units.delivery.drivers import desired, last_applied, open_driver, shares_state
 from units.delivery.queries.targets import get_state
 from units.delivery.services import states
 from units.delivery.services.state_rows import StateRows
@@ -49,9 +49,9 @@ def _adopted_text(unit: Unit) -> str:
     if not (unit.target and stored.drift):
         raise Conflict(f"{unit.slug} has no drift to adopt. Refresh it to look for some.")
     try:
-        before, applied = desired(head).config, desired(unit.revisions.get(number=stored.attempted_number))
+        before, applied = desired(head).config, last_applied(stored)
         with open_driver(unit.target) as driver:
-            text = driver.adopt(applied, states.load_state(unit), before)
+            text = driver.adopt(applied, states.state_in(stored), before)
         return config_without_redacted(organization_id, unit.toolchain, text, before=head.text)
     except (ProviderError, EngineError) as error:
         raise Conflict(without_redacted(organization_id, str(error))) from None

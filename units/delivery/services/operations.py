@@ -7,8 +7,9 @@ from django.db.models import Q
 
 from units.access.queries.roles import require_in_organization
 from units.common import clean
-from units.common.errors import Conflict, Invalid, NotFound
+from units.common.errors import Conflict, Invalid
 from units.delivery.queries.operations import ClosedGates, planned_operations, require_holding, require_unheld
+from units.delivery.queries.plans import get_named_plan
 from units.delivery.services.freezes import pass_freezes
 from units.delivery.services.shipments import ShipmentParameters, Wanted, shipment_batches, store_operations
 from units.delivery.shared_states import require_own_state
@@ -29,7 +30,7 @@ from units.policy.queries.gates import gates_for
 from units.policy.queries.rules import destroy_refusals
 from units.policy.services.checks import queue_check
 from units.queue.batches import QueuedUnit
-from units.runs.queries.runs import get_run, require_results
+from units.runs.queries.runs import require_results
 from units.runs.services.runs import is_repeat, start_run, units_in_scope
 from units.search.queries.selection import EVERYTHING, Selection, SelectionParameters
 from units.search.services.bulk import choose
@@ -130,10 +131,7 @@ def start_operation(
 
 
 def _take_plan(run: Run, plan_id: str) -> Run:
-    try:
-        plan = get_run(actor=run.actor, organization=run.organization, run_id=plan_id)
-    except NotFound:
-        raise Invalid("No such run.", field="Plan") from None
+    plan = get_named_plan(actor=run.actor, organization=run.organization, plan_id=plan_id)
     if run.kind == OperationKind.DESTROY:
         # With AllowDestructive, the plan of an apply is taken too. It then only chooses the units.
         chooses = plan.kind == OperationKind.PLAN and run.parameters.get("AllowDestructive")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 from uuid import UUID
 
 from functions.toolchains.kubernetes.types import TOOLCHAIN
@@ -21,6 +22,12 @@ def rehashed(text: str, hashed: Mapping[str, str]) -> str:
 
 def hashed_names(text: str) -> dict[str, str]:
     return {_stem(name): name for _, name in _NAMING.findall(text) if _HASH.search(name)}
+
+
+class _Named(NamedTuple):
+    name: str
+    namespace: str
+    origin: UUID | None  # a clone's upstream; in the upstream space, the unit itself
 
 
 class Renaming:
@@ -49,35 +56,36 @@ class Renaming:
         return _NAMING.sub(renamed, rehashed(text, self._hashed))
 
     @cached_property
-    def _resources(self) -> dict[UUID, tuple[str, str, UUID | None]]:
-        """Of both spaces, by unit: its name, namespace and upstream."""
+    def _resources(self) -> dict[UUID, _Named]:
+        """Of both spaces, by unit."""
         units = Unit.objects.undeleted().filter(space__in=[self.upstream_id, self.space_id], toolchain=TOOLCHAIN)
         rows = units.values_list("pk", "head_revision__text", "upstream", "space").iterator()
         return {
-            pk: (name, _own(text, "namespace"), upstream if space == self.space_id else pk)
+            pk: _Named(name, _own(text, "namespace"), upstream if space == self.space_id else pk)
             for pk, text, upstream, space in rows
             if (name := _own(text or "", "name"))
         }
 
-    def _pairs(self, column: int) -> list[tuple[str, str]]:
+    def _pairs(self) -> list[tuple[_Named, _Named]]:
+        """For each clone, its upstream's resource and its own."""
         found = self._resources
-        rows = [(found[row[2]], row) for pk, row in found.items() if row[2] in found and row[2] and row[2] != pk]
-        return [(str(above[column]), str(below[column])) for above, below in rows]
+        clones = [each for pk, each in found.items() if each.origin != pk]
+        return [(found[each.origin], each) for each in clones if each.origin and each.origin in found]
 
     @cached_property
     def _namespaces(self) -> dict[str, str]:
-        pairs = {pair for pair in self._pairs(1) if all(pair)}
+        pairs = {(old.namespace, new.namespace) for old, new in self._pairs() if old.namespace and new.namespace}
         ways = Counter(old for old, _ in pairs)
         return {old: new for old, new in pairs if ways[old] == 1}
 
     @cached_property
     def _hashed(self) -> dict[str, str]:
-        return {_stem(old): new for old, new in self._pairs(0) if _HASH.search(old)}
+        return {_stem(old.name): new.name for old, new in self._pairs() if _HASH.search(old.name)}
 
     @cached_property
     def _names(self) -> dict[str, str]:
         """Upstream's resources, with the part in which most clones' names differ exchanged."""
-        parts = Counter(_differing(_stem(old), _stem(new)) for old, new in self._pairs(0))
+        parts = Counter(_differing(_stem(old.name), _stem(new.name)) for old, new in self._pairs())
         old, new = parts.most_common(1)[0][0] if parts else ("", "")
         if not (old and new):  # A bare name may as well be a container's or a port's.
             return {}

@@ -17,7 +17,8 @@ from units.access import audit
 from units.access.queries.roles import require_in_organization
 from units.access.services.lifetimes import inherited_life
 from units.common import clean
-from units.common.errors import Conflict, Invalid, NotFound
+from units.common.errors import Conflict, Invalid
+from units.common.lookup import find
 from units.common.records import unique
 from units.common.sealing import WrongKey, seal, unseal
 from units.messages.queries.webhooks import lane_of
@@ -85,10 +86,7 @@ def _owner(actor: Actor) -> Actor:
 
 
 def _lock(webhook: Webhook) -> Webhook:
-    stored = Webhook.objects.filter(pk=webhook.pk).select_for_update(no_key=True).first()
-    if stored is None:
-        raise NotFound("No such webhook.")
-    return stored
+    return find(Webhook.objects.select_for_update(no_key=True), "webhook", pk=webhook.pk)
 
 
 def _new_secret() -> str:

@@ -6,10 +6,10 @@ from uuid import UUID
 
 from units.access.services.organizations import lock_organization
 from units.changesets.services.checks import queue_checks
-from units.changesets.services.items import lock, put_items, remove_items
-from units.changesets.services.sets import close_change_set, describe_change_set, may_keep, open_change_set
+from units.changesets.services.items import lock
+from units.changesets.services.renewals import renew_change_set
+from units.changesets.services.sets import open_change_set
 from units.common.errors import Conflict
-from units.events.outbox import gathered
 from units.lineage.jobs.upgrade import move_bases_back
 from units.lineage.services.clones import copy_links
 from units.lineage.services.upstreams import apply_moves, movable
@@ -77,7 +77,14 @@ def _store(promotion: Promotion, earlier: Promotion | None, made: Consignment) -
     still = movable({unit.pk: move for unit, move in made.moves})
     apply_moves(run, [(unit, move) for unit, move in made.moves if unit.pk in still])
     if earlier and earlier.change_set:
-        promotion.change_set = _updated(run, earlier.change_set, earlier.run.description, made)
+        promotion.change_set = renew_change_set(
+            run.actor,
+            earlier.change_set,
+            items=made.items,
+            dropped=made.dropped,
+            old_title=earlier.run.description,
+            title=run.description,
+        )
     elif made.items:
         promotion.change_set = open_change_set(run.actor, run.organization, run.description, items=made.items)
     promotion.change_sets, promotion.left_out = made.change_sets, made.left_out
@@ -85,19 +92,6 @@ def _store(promotion: Promotion, earlier: Promotion | None, made: Consignment) -
     Run.objects.filter(pk=run.pk).update(change_set=promotion.change_set, changed=len(made.items))
     if promotion.change_set:
         queue_checks(promotion.change_set)
-
-
-@gathered()
-def _updated(run: Run, change_set: ChangeSet, given_title: str, made: Consignment) -> ChangeSet | None:
-    """None if nothing is left in it. A title that someone has changed stays."""
-    remove_items(run.actor, change_set, made.dropped)
-    put_items(run.actor, change_set, made.items)
-    if not change_set.items.exists():
-        close_change_set(actor=run.actor, change_set=change_set)
-        return None
-    if change_set.title == given_title and may_keep(run.actor, change_set):
-        describe_change_set(actor=run.actor, change_set=change_set, title=run.description)
-    return change_set
 
 
 def obstacles(_actor: Actor, extras: Mapping[UUID, Any]) -> dict[UUID, str]:

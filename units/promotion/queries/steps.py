@@ -34,7 +34,6 @@ from units.promotion.queries.promotions import open_promotion
 from units.releases.queries import gates as release_gates
 from units.releases.queries.pins import withdrawn
 
-HELD = "The space is held after a rollback, until a person lifts the hold or applies a release."
 PENDING = (ReleaseStatus.PLANNED, ReleaseStatus.SCHEDULED, ReleaseStatus.APPLYING, ReleaseStatus.FAILED)
 
 
@@ -98,7 +97,7 @@ def _promoting(space: Space, release: Release) -> Iterator[Next]:
 def _unripe(space: Space, release: Release) -> str:
     """Why the policy does not bring this live release yet."""
     if space.held:
-        return HELD
+        return release_gates.WHY_HELD
     since, state = release.live_at or release.created_at, "live"
     if space.require_healthy:
         if release.health != Health.HEALTHY:
@@ -183,7 +182,7 @@ def _applying(actor: Actor, space: Space, release: Release) -> Next:
     waiting = gates_in_words(release_gates.gates_of(release, actor))
     by_policy = space.auto_release and space.promotions.filter(shipment=release).exists()
     if by_policy and not waiting:
-        waiting = HELD if space.held else _unsanctioned(release)
+        waiting = release_gates.WHY_HELD if space.held else _unsanctioned(release)
     return Next(Step.APPLY, waiting, due=by_policy and not waiting and not release.apply_run_id, release=release)
 
 
@@ -212,4 +211,4 @@ def _has_unshipped(space: Space, live: Release | None) -> bool:
 
 
 def _halted(space: Space) -> str:
-    return HELD if space.held else gates_in_words(freeze_gates(space))
+    return release_gates.WHY_HELD if space.held else gates_in_words(freeze_gates(space))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from django.conf import settings
-from django.db import transaction
 from more_itertools import chunked
 
+from units.delivery.jobs.journal import fenced
 from units.models import Pin, Revision, Run, Unit
 from units.policy.queries.gates import load_gates
 from units.queue.leases import Lease
@@ -19,7 +19,6 @@ def check_pins(lease: Lease, run: Run, pins: Sequence[Pin]) -> None:
         revisions = list(Revision.objects.filter(pk__in=some).select_related("unit__space").defer("mutations"))
         checks = PinnedChecks(run, revisions)
         done = [(revision.unit, checks.work(revision.unit)) for revision in revisions]
-        with transaction.atomic():
-            lease.hold()
+        with fenced(lease):
             Unit.objects.among(revision.unit_id for revision in revisions).lock()
             checks.record(done)

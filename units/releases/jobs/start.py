@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import transaction
 
 from units.common.errors import Conflict, DomainError
+from units.delivery.jobs.journal import fenced
 from units.delivery.jobs.operations import operate
 from units.delivery.queries.freezes import require_unfrozen
 from units.delivery.services.shipments import Wanted, shipment_batches
@@ -38,8 +39,7 @@ def execute(lease: Lease, batch: Batch, parameters: ReleaseParameters) -> None:
         if out_of_attempts(batch):
             raise Conflict(gave_up("the release").message)
         check_pins(lease, run, _pins(run, release))
-        with transaction.atomic():
-            lease.hold()
+        with fenced(lease):
             _begin(lease, run)
     except Damaged as damage:
         _refuse(lease, batch, damage.told_in(run.space_id))

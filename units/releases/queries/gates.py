@@ -16,6 +16,7 @@ from units.releases.queries.plans import failures_of, guarded_in, outdated_opera
 
 PLAN, GUARDED, DESTINATION, UNITS = "plan", "guarded", "destination", "units"
 STATUS, APPLYING, HELD = "status", "applying", "held"
+WHY_HELD = "The space is held after a rollback, until a person lifts the hold or applies a release."
 # A Failed one is retried, and a Scheduled one gets another time.
 APPLICABLE = (ReleaseStatus.PLANNED, ReleaseStatus.SCHEDULED, ReleaseStatus.FAILED)
 LAST_NUMBER = 2**31 - 1  # of a release that will be newer than all others
@@ -105,7 +106,7 @@ def _order_gates(release: Release, *, by_person: bool) -> dict[str, str]:
     if newer := later.exclude(live_at=None).last():
         return {STATUS: f"{newer} has been live since it was made. Make a new release."}
     if release.space.held and not by_person:
-        return {HELD: "The space is held after a rollback, until a person lifts the hold or applies a release."}
+        return {HELD: WHY_HELD}
     if release.space.held and later.exclude(rolls_back_to=None).exists():
         return {HELD: "The space is held after a rollback, and this release is older. Make a new release."}
     return {}

@@ -7,8 +7,9 @@ from datetime import datetime
 from django.db import transaction
 
 from units.access import audit
-from units.common.errors import Conflict, Invalid, NotFound
+from units.common.errors import Conflict, Invalid
 from units.delivery.queries.freezes import freeze_gates
+from units.delivery.queries.plans import get_named_plan
 from units.delivery.services.freezes import pass_freezes
 from units.models import Actor, Pin, Release, ReleaseStatus, Role, Run, Unit
 from units.policy.queries.gate_rules import APPROVALS
@@ -29,7 +30,6 @@ from units.releases.queries.pins import pin_again
 from units.releases.queries.plans import was_begun
 from units.releases.queries.releases import RELEASE_RUN, role_to_apply
 from units.releases.services.runs import earlier_run, lock_space, new_run, next_number, start, store_release
-from units.runs.queries.runs import get_run
 
 
 def apply_release(
@@ -173,10 +173,7 @@ def _queue(run: Run, release: Release, pins: Sequence[Pin]) -> Run:
 
 
 def _shown_plan(actor: Actor, release: Release, plan_id: str) -> Run:
-    try:
-        plan = get_run(actor=actor, organization=release.space.organization, run_id=plan_id)
-    except NotFound:
-        raise Invalid("No such run.", field="Plan") from None
+    plan = get_named_plan(actor=actor, organization=release.space.organization, plan_id=plan_id)
     found = (plan.kind, plan.dry_run, plan.space_id, plan.parameters.get("RollsBackTo"))
     if found != (RELEASE_RUN, True, release.space_id, release.number):
         raise Invalid(f"That run is not the DryRun of a rollback to release {release.number}.", field="Plan")

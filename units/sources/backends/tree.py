@@ -141,16 +141,6 @@ class Checkout:
                 raise ProviderError(f"{shown(path)} needs the submodule {shown(name)}, and submodules are not fetched.")
         raise ProviderError(f"The repository has no {shown(path)} at commit {self.commit[:12]}.")
 
-    def folder(self, path: str) -> Path:
-        """A folder below `root`, from which no link leads out."""
-        found = self.find(path)
-        if found not in self.folders:
-            raise ProviderError(f"{shown(path)} is a file, and not a folder.")
-        for link in self.links:
-            if is_within(link, found):
-                self.follow(link, found)
-        return self.root / found
-
     @cached_property
     def root(self) -> Path:
         """All files on disk, written at first use. Of the links, only those that lead to one of them are there."""

@@ -1,7 +1,6 @@
 """Runs of kind SourcePreview: a sync with other settings, which stores nothing but its own outcome."""
 
 from functions.text.diff import unified_diff
-from units.changesets.queries.warnings import most_deleted
 from units.models import Batch, Run
 from units.queue.whole import Watch
 from units.sources.backends.helm.backend import HelmBackend
@@ -29,7 +28,7 @@ def preview(batch: Batch, parameters: PreviewParameters, watch: Watch) -> None:
     found = {
         "Origin": dict(snapshot.origin),
         "Units": units,
-        "Warnings": [*filter(None, [most_deleted(source.space, len(plan.deletions))])],
+        "Warnings": plan.warnings(source.space),
         "Notes": plan.notes,
         "ValuesDiff": _diff(parameters["Before"].get("Values") or "", source.config.get("Values") or ""),
         "DefaultValuesDiff": _diff(source.default_values, defaults),

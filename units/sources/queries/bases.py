@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from units.models import Revision, SourceFile, Unit
 from units.models.sql import AmongIds
-from units.store.files.names import EXECUTABLE_ANNOTATION, PATH_ANNOTATION
+from units.store.files.names import PATH_ANNOTATION, is_executable
 from units.store.queries.edits import IMPORTED_PATH
 
 # These tell two states of a file apart. Its text is not among them, since a redaction may change that.
@@ -79,7 +79,7 @@ def _imported(unit: Unit, text: str, encoding: str) -> Taken:
         Key=path,
         Path=path,
         Digest="",
-        Executable=unit.annotations.get(EXECUTABLE_ANNOTATION) == "true",
+        Executable=is_executable(unit),
         Removed=False,
         Encoding=encoding,
         Pins=[],

@@ -7,12 +7,11 @@ from django.utils import timezone
 
 from units.access.queries.roles import require_in_space
 from units.access.services.organizations import lock_organization
-from units.changesets.queries.warnings import most_deleted
 from units.changesets.services.checks import queue_checks
-from units.changesets.services.items import lock, put_items, remove_items
-from units.changesets.services.sets import close_change_set, describe_change_set, may_keep, open_change_set
+from units.changesets.services.items import lock
+from units.changesets.services.renewals import renew_change_set
+from units.changesets.services.sets import open_change_set
 from units.common.errors import Conflict, NotFound
-from units.events.outbox import gathered
 from units.models import Actor, ChangeSet, Ground, Item, Role, Run, Source, Space, Sync, Unit
 from units.models.base import NAME_LENGTH
 from units.queue.whole import UNWATCHED, Watch
@@ -121,12 +120,16 @@ def _store(actor: Actor, intake: Intake, plan: Plan, earlier: Sync | None) -> Sy
     if source and actor.user is None:
         for item in plan.items:
             item.author_id = source.author_id  # every revision names a person
-    warnings = [*filter(None, [most_deleted(space, len(plan.deletions))])]
+    warnings = plan.warnings(space)
     ending = f", which deletes {len(plan.deletions):,} units" if warnings and len(plan.deletions) > 1 else ""
     title, origin = without_redacted(space.organization_id, [intake.title, intake.snapshot.origin])
     title = f"{title}"[: NAME_LENGTH - len(ending)] + ending
     if earlier:
-        change_set = _updated(actor, earlier, plan, title)
+        change_set = renew_change_set(
+            actor, earlier.change_set, items=plan.items, dropped=plan.dropped, old_title=earlier.title, title=title
+        )
+        if change_set is None:
+            Sync.objects.filter(pk=earlier.pk).update(serial=0)  # nobody has turned it down
     elif plan.items:
         change_set = open_change_set(actor, space.organization, title, intake.description, items=plan.items)
     else:
@@ -137,21 +140,6 @@ def _store(actor: Actor, intake: Intake, plan: Plan, earlier: Sync | None) -> Sy
         Sync.objects.update_or_create(change_set=change_set, defaults=values)
         queue_checks(change_set)
     return Synced(plan, change_set, warnings)
-
-
-@gathered()
-def _updated(actor: Actor, earlier: Sync, plan: Plan, title: str) -> ChangeSet | None:
-    """None if nothing is left in it. A title that someone has changed stays."""
-    change_set = earlier.change_set
-    remove_items(actor, change_set, plan.dropped)
-    put_items(actor, change_set, plan.items)
-    if not change_set.items.exists():
-        close_change_set(actor=actor, change_set=change_set)
-        Sync.objects.filter(pk=earlier.pk).update(serial=0)  # nobody has turned it down
-        return None
-    if change_set.title == earlier.title and may_keep(actor, change_set):
-        describe_change_set(actor=actor, change_set=change_set, title=title)
-    return change_set
 
 
 def _record(intake: Intake, plan: Plan | None, fetched_at: datetime) -> None:

@@ -9,6 +9,7 @@ from more_itertools import chunked
 from functions.errors import EngineError, ParseError
 from functions.text.encoding import is_guess
 from functions.text.storable import storable_text
+from units.changesets.queries.warnings import most_deleted
 from units.changesets.services.drafts import prepare_items
 from units.models import ChangeSet, Item, ItemAction, Source, Space, Unit
 from units.queue.whole import UNWATCHED, Watch
@@ -67,6 +68,9 @@ class Plan:
     @property
     def deletions(self) -> list[Item]:
         return [item for item in (*self.items, *self.kept) if item.action == ItemAction.DELETE]
+
+    def warnings(self, space: Space) -> list[str]:
+        return [warning] if (warning := most_deleted(space, len(self.deletions))) else []
 
 
 def plan_sync(intake: Intake, change_set: ChangeSet | None = None, watch: Watch = UNWATCHED) -> Plan:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from units.access.queries.roles import require_in_space
-from units.changesets.queries.warnings import most_deleted
 from units.common import clean
 from units.common.errors import Invalid
 from units.models import Actor, ChangeSet, Role, SourceFile, Space, Unit
@@ -11,7 +10,7 @@ from units.sources.backends.backend import File, Note, Snapshot
 from units.sources.queries.sources import open_sync
 from units.sources.services.intakes import take_in
 from units.sources.services.plans import Intake, plan_sync
-from units.store.files.names import EXECUTABLE_ANNOTATION, PATH_ANNOTATION, known_path
+from units.store.files.names import EXECUTABLE_ANNOTATION, PATH_ANNOTATION, is_executable, known_path
 from units.store.files.upload import Upload
 from units.store.services.imports import FileResult, Import, Status
 
@@ -73,10 +72,10 @@ def propose_files(
         moved=[move for item in items if (move := item.annotation_changes.get(PATH_ANNOTATION))],
         removed=sorted(item.extra["After"]["Path"] for item in plan.deletions),
         conflicted=sorted(item.slug for item in items if item.conflicted),
-        warnings=[*filter(None, [most_deleted(space, len(plan.deletions))])],
+        warnings=plan.warnings(space),
     )
 
 
 def _executables(space: Space) -> set[str]:
     marked = Unit.objects.undeleted().filter(space=space, annotations__has_key=EXECUTABLE_ANNOTATION)
-    return {path for unit in marked if unit.annotations[EXECUTABLE_ANNOTATION] == "true" and (path := known_path(unit))}
+    return {path for unit in marked if is_executable(unit) and (path := known_path(unit))}
