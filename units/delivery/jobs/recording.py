@@ -14,7 +14,7 @@ from units.delivery.services.destinations import void_untargeted
 from units.delivery.services.state_rows import StateRows
 from units.events.outbox import Place, emit, gathered
 from units.models import AuditEvent, EventType, Operation, OperationKind, Progress, Run, RunResult
-from units.models.bulk import insert_rows, update_rows
+from units.models.bulk import insert_rows, new_row, update_rows
 from units.policy.services.reassessment import mark_removed, mark_shipped
 from units.queue.leases import Lease
 from units.queue.services import report_end
@@ -104,7 +104,8 @@ def _progress(rows: StateRows, turn: Turn) -> list[Progress]:
         return []
     message = storable_text(rows.redact(turn.outcome.note))
     return [
-        Progress(
+        new_row(
+            Progress,
             operation_id=turn.operation.pk,
             resource=storable_text(rows.redact(step["Resource"])),
             action=step["Action"],

@@ -7,6 +7,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from units.common.lookup import find
 from units.models import Actor, Batch, Operation, OperationKind, Revision, Run, Space, Target, Unit, UnitState
+from units.models.bulk import new_row
 from units.models.operation import PENDING, WRITING_KINDS
 from units.models.sql import AmongIds
 
@@ -45,7 +46,7 @@ def get_states(units: Collection[Unit]) -> dict[UUID, UnitState]:
     """As `get_state`, by unit ID."""
     states = UnitState.objects.filter(AmongIds("unit", [unit.pk for unit in units])).in_bulk()
     for unit in units:
-        states[unit.pk] = state = states.get(unit.pk) or UnitState()
+        states[unit.pk] = state = states.get(unit.pk) or new_row(UnitState)
         state.unit = unit
     return states
 

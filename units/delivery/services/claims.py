@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 
 from units.delivery.queries.owners import Site, claim_key, rival_among
 from units.models import Claim, Unit
+from units.models.bulk import new_row
 from units.models.sql import AmongIds
 from units.providers.errors import ProviderError
 from units.providers.records import Identity
@@ -55,7 +56,7 @@ def record_claims(claimants: Sequence[Claimant]) -> bool:
     # In the order of their keys, so that two transactions cannot deadlock.
     wanted = sorted(((claim_key(one), each) for each in claimants for one in each.identities), key=lambda pair: pair[0])
     new = [
-        Claim(target_id=each.unit.target_id, unit_id=each.unit.pk, key=key)
+        new_row(Claim, target_id=each.unit.target_id, unit_id=each.unit.pk, key=key)
         for key, each in wanted
         if (each.unit.pk, key) not in stored
     ]

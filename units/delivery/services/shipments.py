@@ -11,7 +11,7 @@ from django.db.models import F
 from units.common.errors import Conflict
 from units.delivery.drivers import takes_many
 from units.models import Batch, Link, Operation, OperationKind, Run, Target, Unit
-from units.models.bulk import insert_rows
+from units.models.bulk import insert_rows, new_row
 
 
 class ShipmentParameters(TypedDict, total=False):
@@ -42,7 +42,9 @@ def shipment_batches(run: Run, wanted: Sequence[Wanted]) -> list[Batch]:
     dry_run, operations = run.dry_run or run.kind == OperationKind.PLAN, []
     for unit_id, number, remove in wanted:
         action = OperationKind.DESTROY if remove else OperationKind.APPLY
-        operations.append(Operation(run=run, unit_id=unit_id, revision_number=number, action=action, dry_run=dry_run))
+        operations.append(
+            new_row(Operation, run=run, unit_id=unit_id, revision_number=number, action=action, dry_run=dry_run)
+        )
     return store_operations(run, operations)
 
 

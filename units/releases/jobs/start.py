@@ -38,9 +38,10 @@ def execute(lease: Lease, batch: Batch, parameters: ReleaseParameters) -> None:
     try:
         if out_of_attempts(batch):
             raise Conflict(gave_up("the release").message)
-        check_pins(lease, run, _pins(run, release))
+        pins = _pins(run, release)
+        check_pins(lease, run, pins)
         with fenced(lease):
-            _begin(lease, run)
+            _begin(lease, run, pins)
     except Damaged as damage:
         _refuse(lease, batch, damage.told_in(run.space_id))
     except DomainError as refusal:
@@ -61,14 +62,17 @@ def _pins(run: Run, release: Release | None) -> list[Pin]:
     return pin_again(Release.objects.get(space=run.space_id, number=run.parameters["RollsBackTo"]))
 
 
-def _begin(lease: Lease, run: Run) -> None:
+def _begin(lease: Lease, run: Run, pins: Sequence[Pin]) -> None:
     assert run.space is not None
     lock_space(run.space)
     release = release_of(run)
     if release and not run.dry_run and turn_gate(release):
         lease.release(count_attempt=False)  # The sweeper announces it again, until the other release has ended.
         return
-    pins = loaded_pins(release) if release and not run.dry_run else _pins(run, release)
+    if release is None:  # Stored pins never change, but those of a rollback's plan follow what is live.
+        pins = _pins(run, release)
+    elif not run.dry_run:
+        pins = loaded_pins(release)
     if not pins:
         raise Conflict("No unit is left to plan.")
     if release and not run.dry_run:

@@ -23,6 +23,7 @@ from units.models import (
     Space,
     Unit,
 )
+from units.models.bulk import new_row
 from units.models.related import attach
 from units.models.sql import AmongIds
 from units.policy.queries.approvals import address_of
@@ -143,7 +144,8 @@ def _pins(units: Mapping[UUID, Unit], wanted: Mapping[UUID, int]) -> list[Pin]:
         unit = units[pk]
         address, digest = locate(unit)
         pins.append(
-            Pin(
+            new_row(
+                Pin,
                 unit=unit,
                 revision_id=revisions[pk],
                 revision_number=number,
