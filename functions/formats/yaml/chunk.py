@@ -76,6 +76,8 @@ class Chunk:
 
     def revised(self, text: str) -> "Chunk | None":
         """A chunk of that text, if it differs in one scalar as an edit would write it, its comments, or a new key."""
+        if self._parsed:
+            return None
         if chunk := self._with_new_key(text):
             return chunk
         place = skim.place_near(self.text, max(common_start(self.text, text) - 1, 0))
@@ -124,7 +126,7 @@ class Chunk:
 
         Each old one ends its line but for a comment, and each new one reads as meant, so nothing else can differ.
         """
-        if self._parsed or not 0 < len(swaps) <= _MOST_SKIMS:
+        if not 0 < len(swaps) <= _MOST_SKIMS:
             return None
         found = []
         for place, value in swaps:
@@ -153,7 +155,7 @@ class Chunk:
             return False
 
     def _may_skim(self) -> bool:
-        if self._parsed is not None or self._skims >= _MOST_SKIMS:
+        if self._skims >= _MOST_SKIMS:
             return False
         if not (self._skims or skim.is_regular(self.text)):
             self._skims = _MOST_SKIMS
@@ -168,7 +170,7 @@ class Chunk:
 
     def offset(self, place: Place) -> int:
         """Where in `stream` a place, or its nearest ancestor that is written, starts."""
-        entry = skim.entry_at(self.text, place) if self._may_skim() else None
+        entry = skim.entry_at(self.text, place) if self._parsed is None and self._may_skim() else None
         return entry.start if entry else offset_of(self.parsed.node, place)
 
     def settled(self, text: str, value: Value, style_kept: StyleKept = StyleKept.STYLE) -> "Chunk | None":
@@ -217,9 +219,11 @@ class Chunk:
     def comment(self, place: Place) -> str:
         if before := self._before_swap:
             return before.comment(place)
-        if place not in self._scalars and not self._may_have_comments:
+        if scalar := self._scalars.get(place):
+            return scalar.comment
+        if not self._may_have_comments:
             return ""
-        if scalar := self._scalar(place):
+        if self._parsed is None and (scalar := self._scalar(place)):
             return scalar.comment
         steps = trail(self.parsed.node, place)
         span = comment_span(self.geometry, steps[-1]) if steps and len(steps) == len(place) else None

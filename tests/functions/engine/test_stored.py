@@ -4,6 +4,7 @@ import json
 import os
 import random
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -89,6 +90,11 @@ def parses(monkeypatch):
     return seen
 
 
+def long_way():
+    """No edit takes the short cut for scalars."""
+    return mock.patch.object(chunk.Chunk, "swapped", return_value=None)
+
+
 def outcome_of(config, steps):
     outcome = Pipeline(FUNCTIONS, steps).run(config, {})
     return json.dumps({**vars(outcome), "config": [outcome.config.text, project(outcome.config)]})
@@ -124,6 +130,8 @@ def assert_alike(rng, toolchain, text, tries=4):
         edits = [(*rng.choice(spots), "other")] * (rng.random() < 0.3) + [(position, place, value)]
         short = after_edits(stored_config(toolchain, text, projection), edits)
         assert short == after_edits(parsed, edits), (text, edits)
+        with long_way():
+            assert short == after_edits(parse_config(toolchain, text), edits), (text, edits)
 
 
 def damaged(rng, text):
@@ -233,7 +241,10 @@ def test_the_corpus():
         except ParseError:
             continue
         for steps in STEPS if parsed else ():
-            assert outcome_of(stored_config(K8S, text, project(parsed)), steps) == outcome_of(parsed, steps), path
+            with long_way():
+                expected = outcome_of(parse_config(K8S, text), steps)
+            assert outcome_of(stored_config(K8S, text, project(parsed)), steps) == expected, path
+            assert outcome_of(parsed, steps) == expected, path
         if parsed:
             assert_alike(rng, K8S, text)
 

@@ -82,7 +82,7 @@ def with_head_projections(units: UnitQuerySet) -> UnitQuerySet:
     """
     usable = Q(projection__outdated=False, projection__size__lte=(F("head_revision__size") + 1000) * 4)
     projection = Case(When(usable, then="projection__resources"), default=Value(""), output_field=TextField())
-    return units.select_related("head_revision").annotate(head_projection=projection)
+    return units.select_related("head_revision").annotate(head_projection=projection)  # type: ignore[no-redef]
 
 
 def projection_of(revision: Revision) -> str:
