@@ -24,7 +24,7 @@ from units.policy.services.checks import recheck_after
 from units.policy.services.news import announce_write, request_group_for_heads
 from units.policy.services.old_results import share_old_passes
 from units.policy.services.reassessment import after_policy_change, after_role_change
-from units.policy.services.rule_matches import AFTER_RULE_CHANGE, match_histories, match_rules_after
+from units.policy.services.rule_matches import AFTER_RULE_CHANGE, digest_revisions, match_histories, match_rules_after
 from units.promotion import kinds as promotion
 from units.promotion.jobs.policy import follow_policies
 from units.promotion.jobs.rollbacks import roll_back_degraded
@@ -40,13 +40,14 @@ from units.search.queries.where_fields import ADDED_UNIT_FIELDS
 from units.sources import kinds as sources
 from units.sources.jobs.schedule import queue_due_syncs
 from units.store import kinds as store
-from units.store.services.after_write import AFTER_WRITE
+from units.store.services.after_write import AFTER_WRITE, BEFORE_WRITE
 from units.store.services.blame import queue_checkpoints_after, queue_missing_checkpoints
 from units.store.services.packing import pack_history_for_a_while
 from units.store.services.projections import project_live_revisions, rebuild_outdated
 
 
 def wire() -> None:
+    BEFORE_WRITE[:] = [digest_revisions]
     AFTER_WRITE[:] = [
         follow_destinations,
         after_policy_change,

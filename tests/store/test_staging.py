@@ -1,20 +1,25 @@
 """Large writes make their rows before the transaction. Whatever happens between the two, the outcome is the same."""
 
 import io
+from functools import partial
 
 import pytest
 from django.db import connection
 
 from tests.factories import MANIFEST, drain, invocation, make_trigger, make_unit
 from tests.support.tables import tables_with
+from units.access.services.groups import create_group
 from units.changesets.jobs import merge
-from units.changesets.queries.digests import digest_of
+from units.changesets.queries.digests import digest_of, item_digest
+from units.changesets.queries.sets import merged_numbers
 from units.changesets.services import sets
 from units.changesets.services.drafts import Draft, prepare_items
 from units.changesets.services.merges import merge_change_set
 from units.common.errors import Conflict, Forbidden
 from units.lineage.services.clones import clone_space
 from units.models import AuditEvent, Item, ItemAction, Projection, Revision, Role, Unit
+from units.policy.queries.rule_selections import Text, digester
+from units.policy.services.rules import create_rule, update_rule
 from units.queue.staging import Staging
 from units.runs.jobs import commit
 from units.runs.services.changes import commit_preview
@@ -187,3 +192,55 @@ def test_a_staged_commit_is_refused_if_its_role_is_gone(world, monkeypatch):
     run = commit_preview(actor=world.editor, preview=preview(world))
     after(monkeypatch, Staging, "stage", lambda: world.override(world.editor, Role.VIEWER))
     assert (finished(run).status, Revision.objects.count()) == ("Failed", 1)
+
+
+def test_a_staged_item_follows_a_rename(world, monkeypatch):
+    items = prepare_items([Draft(unit=world.unit, text=TEXT)])
+    rename = partial(update_unit, actor=world.admin, unit=Unit.objects.get(), slug="shop")
+    after(monkeypatch, sets, "stage_items", rename)
+    item = sets.open_change_set(world.editor, world.org, "Next", items=items).items.get()
+    assert (item.slug, item.digest) == ("shop", item_digest(item))
+
+
+def test_a_merge_drops_its_proposals_and_names_the_heads_that_it_left(world):
+    same, gone = (make_unit(world.editor, world.space, slug) for slug in ("same", "gone"))
+    drafts = [
+        Draft(unit=world.unit, text=TEXT),
+        Draft(unit=same, text=MANIFEST),
+        Draft(unit=gone, action=ItemAction.DELETE),
+    ]
+    change_set = sets.open_change_set(world.editor, world.org, "Next", items=prepare_items(drafts))
+    assert merged_numbers(change_set) == {}
+    assert merged(world, change_set).status == "Succeeded"
+    for unit in (world.unit, same):
+        save_text(actor=world.editor, unit=unit, text=TEXT + "# later\n", base_number=None)
+    change_set.refresh_from_db()
+    assert merged_numbers(change_set) == {world.unit.pk: 2, same.pk: 1}
+    assert [item.proposal for item in change_set.items.all()] == [{}] * 3
+
+
+@pytest.fixture
+def rule(world, settings):
+    settings.HEDGEROW_INTERACTIVE_UNITS = 0  # so that every write counts as large
+    create_group(actor=world.admin, organization=world.org, slug="ops")
+    return create_rule(
+        actor=world.admin, space=world.space, slug="ops", group="ops", resource_type="apps/v1/Deployment"
+    )
+
+
+def test_rules_read_no_text_in_the_transaction(world, sqlite, rule, monkeypatch):
+    depths, real = set(), Text.projection
+    monkeypatch.setattr(Text, "projection", lambda text: depths.add(len(connection.atomic_blocks)) or real(text))
+    run = preview(world)
+    sets.open_change_set(world.editor, world.org, "Next", run=run)
+    finished(commit_preview(actor=world.editor, preview=run))
+    assert depths == {len(connection.atomic_blocks)}
+    digest = digester(rule)(Text(world.unit.toolchain, Unit.objects.get().head.text))
+    assert rule.matches.get(number=2).digest == rule.item_matches.get().digest == digest != ""
+
+
+def test_a_rule_that_changes_after_staging_is_matched_as_it_is_now(world, rule, monkeypatch):
+    run = commit_preview(actor=world.editor, preview=preview(world))
+    after(monkeypatch, Staging, "stage", lambda: update_rule(actor=world.admin, rule=rule, resource_type="v1/Secret"))
+    assert finished(run).status == "Succeeded"
+    assert rule.matches.get(number=2).digest == ""

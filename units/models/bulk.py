@@ -77,15 +77,16 @@ def insert_rows(rows: Sequence[models.Model], encoded: Columns | None = None) ->
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
     table, encoded = quote(meta.db_table), encoded or {}
-    values = zip(*(encoded.get(field.name) or _column(field, rows, connection) for field in fields), strict=True)
+    values = [encoded.get(field.name) or _column(field, rows, connection) for field in fields]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with connection.wrap_database_errors, cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as stream:
-                for each in values:
+                for each in zip(*values, strict=True):
                     stream.write_row(each)
         else:
-            marks = ", ".join(["%s"] * len(fields))
-            cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", list(values))  # noqa: S608
+            marks = [*map(_mark, values)]
+            bound = zip(*(each for each, mark in zip(values, marks, strict=True) if mark == "%s"), strict=True)
+            cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({', '.join(marks)})", list(bound))  # noqa: S608
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
@@ -101,6 +102,14 @@ def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:
     with connection.cursor() as cursor:
         table = connection.ops.quote_name(meta.db_table)
         cursor.executemany(f"UPDATE {table} SET {', '.join(columns)} WHERE {key}", values)  # noqa: S608
+
+
+def _mark(column: list[Any]) -> str:
+    """Python's `sqlite3` is slow to bind None and booleans, so a column that holds just one of those is spelled out."""
+    first = column[0]
+    if (first is None or type(first) is bool) and column.count(first) == len(column):
+        return "NULL" if first is None else str(int(first))
+    return "%s"
 
 
 def _column(field: Any, rows: Sequence[models.Model], connection: Any) -> list[Any]:

@@ -26,6 +26,20 @@ Group = Sequence[UUID]  # of units
 Basis = Iterable[QuerySet[Any, Any]]
 
 
+class RedactionWatch:
+    """Make it before reading what a redaction could change."""
+
+    def __init__(self) -> None:
+        # Only on SQLite do audit rows appear in the order of their keys.
+        self._last = AuditEvent.objects.aggregate(last=Max("pk", default=0))["last"] if _is_sqlite() else None
+
+    def saw_none(self) -> bool:
+        """In a transaction: whether it is certain that there has been none since."""
+        if self._last is None:
+            return False
+        return not AuditEvent.objects.filter(pk__gt=self._last, action="redaction.create").exists()
+
+
 class Staging(Generic[Piece]):
     """A piece of the write for each group of units. Pieces are only in memory, so nobody sees them, even after a crash.
 
@@ -36,14 +50,14 @@ class Staging(Generic[Piece]):
 
     def __init__(self, prepare: Callable[[Group], Piece], basis: Callable[[Group], Basis]) -> None:
         self._prepare, self._basis = prepare, basis
-        self._audited: int | None = None  # the last audit row before staging, until the transaction has looked past it
+        self._redactions: RedactionWatch | None = None  # from staging until the transaction has asked it
         self._staged: dict[tuple[UUID, ...], tuple[int, Piece]] = {}
 
     def stage(self, groups: Sequence[Group], stored_bytes: Callable[[Group], int]) -> None:
         """Call it before the transaction. It does nothing on PostgreSQL, which locks only the rows concerned."""
-        if connection.vendor != "sqlite":
+        if not _is_sqlite():
             return
-        self._audited = AuditEvent.objects.aggregate(last=Max("pk"))["last"] or 0
+        self._redactions = RedactionWatch()
         room = settings.HEDGEROW_STAGED_BYTES
         for group in groups:
             room -= stored_bytes(group)
@@ -61,10 +75,9 @@ class Staging(Generic[Piece]):
 
     def take(self, group: Group) -> Piece:
         """Call it in the transaction, once for each group."""
-        if self._audited is not None:
-            if AuditEvent.objects.filter(pk__gt=self._audited, action="redaction.create").exists():
-                self._staged.clear()
-            self._audited = None
+        if self._redactions and not self._redactions.saw_none():
+            self._staged.clear()
+        self._redactions = None
         staged = self._staged.get(tuple(group))
         if staged and staged[0] == hash(frozenset(self._rows(group))):
             return staged[1]
@@ -92,6 +105,16 @@ def basis_of_units(group: Group) -> Basis:
     return units, Space.objects.filter(pk__in=units.values("space"))
 
 
+def lock_units(unit_ids: Iterable[UUID]) -> None:
+    """A transaction on SQLite has locked everything already, so this spares reading the units there."""
+    if not _is_sqlite():
+        Unit.objects.among(unit_ids).lock()
+
+
 def bytes_in(rows: QuerySet[Any, Any], column: str) -> int:
     total: int = rows.aggregate(total=Sum(Length(column), default=0))["total"]
     return total
+
+
+def _is_sqlite() -> bool:
+    return connection.vendor == "sqlite"

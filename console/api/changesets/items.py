@@ -17,7 +17,14 @@ from console.common.scope import CHANGE_SET
 from functions.text.diff import unified_diff
 from units import models
 from units.changesets.queries.looks import since_last_look, viewed_by
-from units.changesets.queries.sets import get_item, list_groups, list_items, shown_conflicts, visible_spaces
+from units.changesets.queries.sets import (
+    get_item,
+    list_groups,
+    list_items,
+    merged_numbers,
+    shown_conflicts,
+    visible_spaces,
+)
 from units.changesets.queries.standing import Base, bases_of
 from units.changesets.services.edits import Edit, edit_item, remove_item, settle_item
 from units.changesets.services.looks import mark_viewed, record_look
@@ -151,7 +158,7 @@ class _Items(Scoped):
         bases, conflicts = bases_of(items), shown_conflicts(actor=self.actor, items=items)
         rows = self.change_set.items.filter(AmongIds("unit_key", bases))
         viewed = set(rows.filter(viewed_by(self.actor)).values_list("unit_key", flat=True))
-        written = dict(rows.values_list("unit_key", "revision__number"))
+        written = merged_numbers(self.change_set, AmongIds("unit_key", bases))
         for item in items:
             key = item.unit_key
             own = {"Conflicts": conflicts[key], "Viewed": key in viewed, "RevisionNum": written.get(key)}

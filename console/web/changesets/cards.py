@@ -17,9 +17,10 @@ from console.web.core.threads import Thread, as_threads
 from console.web.store.comparisons import PAGE_LINES, compare_versions
 from functions.text.encoding import written_encoding
 from units.changesets.queries.remarks import list_remarks
-from units.changesets.queries.sets import shown_conflicts
+from units.changesets.queries.sets import merged_numbers, shown_conflicts
 from units.changesets.queries.standing import bases_of
-from units.models import Item, ItemAction, Remark
+from units.models import Item, ItemAction, Remark, Revision
+from units.models.sql import AmongIds
 from units.policy.queries.reviews import Version
 
 LISTED_LINES = 200
@@ -50,6 +51,7 @@ class Card:
     editable: bool
     open_threads: int
     address: str  # of its body
+    merged_number: int | None  # of the head that the merge left
     body: str = ""
 
     @property
@@ -63,7 +65,7 @@ class Card:
     def revision_url(self) -> str:
         item = self.item
         gone = item.space.deleted_at or item.unit is None or item.unit.deleted_at
-        return link(item.revision) if item.revision and not gone else ""
+        return link(Revision(unit=item.unit, number=self.merged_number)) if self.merged_number and not gone else ""
 
 
 class Cards:
@@ -73,6 +75,7 @@ class Cards:
         self.frame, self.visit, self.items, self.since = frame, frame.visit, items, frame.since
         self.keys, self.bases = [item.unit_key for item in items], bases_of(items)
         self.conflicts = shown_conflicts(actor=frame.actor, items=items)
+        self.merged = merged_numbers(frame.change_set, AmongIds("unit_key", self.keys))
         remarks = defaultdict(list)
         for each in list_remarks(actor=frame.actor, change_set=frame.change_set).filter(unit_key__in=self.keys):
             remarks[each.unit_key].append(each)
@@ -110,6 +113,7 @@ class Cards:
             is_new=bool(self.since and item.changed_at > self.since.at),
             moved=bool(is_open and item.unit and item.unit.head_number != item.base_number),
             editable=is_open and item.space_id in self.frame.editable,
+            merged_number=self.merged.get(item.unit_key),
             open_threads=sum(not each.resolved for each in self.threads[item.unit_key]),
             address=f"{link(item)}?{urlencode({**kept, 'listed': self.visit.request.get_full_path()})}",
         )

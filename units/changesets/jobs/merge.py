@@ -1,5 +1,6 @@
 """Runs of kind Merge: writing a change set's items, all or none. Like a commit, it is one batch and one transaction."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +9,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, transaction
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F, QuerySet
 from django.utils import timezone
-from more_itertools import chunked, flatten
+from more_itertools import flatten
 
 from units.access import audit
 from units.changesets.queries.sets import unit_of
@@ -45,15 +46,16 @@ from units.policy.services.rule_matches import follow_approvals
 from units.queue.failures import gave_up, out_of_attempts
 from units.queue.leases import Lease
 from units.queue.services import begin_work, report_end
-from units.queue.staging import Basis, Group, Staging, basis_of_units, bytes_in, groups_of
-from units.runs.jobs.commit import CHUNK_UNITS, commit_proposals
+from units.queue.staging import Basis, Group, Staging, basis_of_units, bytes_in, groups_of, lock_units
+from units.runs.jobs.commit import commit_proposals
 from units.runs.services.proposals import Proposal, stage_proposals
-from units.runs.services.results import count_results, new_result
+from units.runs.services.results import count_results, encode_results, insert_results, new_result
 from units.store.queries.contributors import contributors
 from units.store.services.after_write import Write, follow
 from units.store.services.revisions import StagedRevisions
 
 TAKEN = "A unit with the name of a new one has just been created."
+PAUSE_SECONDS = 0.01  # between two steps of tidying, so that writers who wait for SQLite get their turn
 _WRITTEN = (
     *("action", "base_number", "author", "encoding", "description", "contributors", "kind", "extra", "proposal"),
     *("trigger_results", "passed", "group", "summary", "diff"),
@@ -66,6 +68,8 @@ class _Piece(NamedTuple):
 
     pairs: list[tuple[Item, Unit]]
     by_kind: dict[str, tuple[list[tuple[Unit, Proposal]], StagedRevisions]]
+    results: list[RunResult]  # one for each pair
+    encoded: Columns
 
 
 def merge_batch(lease: Lease, batch: Batch, parameters: MergeParameters) -> None:
@@ -73,14 +77,16 @@ def merge_batch(lease: Lease, batch: Batch, parameters: MergeParameters) -> None
     change_set = ChangeSet.objects.get(runs=batch.run)
     new_units = Staging(partial(_new_units, change_set), lambda keys: [_new_items(change_set, keys)])
     pieces = Staging(partial(_prepare, batch.run, change_set), partial(_basis, change_set))
-    groups = _groups(change_set)
+    groups = groups_of(as_queued_items(change_set.items.all()))
     if not out_of_attempts(batch):
         new_units.stage(groups, lambda keys: bytes_in(_new_items(change_set, keys), "record"))
         pieces.stage(groups, lambda keys: bytes_in(_items(change_set, keys), "proposal"))
     try:
-        _merge(lease, batch, change_set, parameters["Digest"], new_units, pieces)
+        _merge(lease, batch, change_set, parameters["Digest"], groups, new_units, pieces)
     except DomainError as refusal:
         _refuse(lease, batch, refusal)
+    else:
+        _drop_proposals(change_set, groups)
 
 
 @transaction.atomic
@@ -89,6 +95,7 @@ def _merge(
     batch: Batch,
     change_set: ChangeSet,
     digest: str,
+    groups: Sequence[Group],
     new_units: Staging[tuple[list[Unit], Columns]],
     pieces: Staging[_Piece],
 ) -> None:
@@ -98,14 +105,12 @@ def _merge(
     if out_of_attempts(batch):
         raise Conflict(gave_up("the merge").message)
     Space.objects.filter(pk__in=list(run.space_totals)).lock()
-    keys = sorted(map(UUID, batch.unit_ids))
-    for chunk in chunked(keys, CHUNK_UNITS):
-        Unit.objects.among(chunk).lock()
+    keys = set(map(UUID, batch.unit_ids))
+    lock_units(keys)
     lock(change_set)
     require_merger(run.actor, change_set)
     parts = mergeable_parts(run.actor, change_set, digest)
-    groups = _groups(change_set)
-    if sorted(flatten(groups)) != keys:
+    if not keys == set(flatten(groups)) == set(change_set.items.values_list("unit_key", flat=True)):
         raise Conflict(CHANGED)
     now = timezone.now()
     ChangeSet.objects.filter(pk=change_set.pk).update(status=ChangeSetStatus.MERGED, merged_at=now, updated_at=now)
@@ -117,17 +122,20 @@ def _merge(
                 insert_rows(*new_units.take(group))
         new.update(unit=F("unit_key"))
     for group in groups:
-        results = _write(run, change_set, pieces.take(group), parts)
-        insert_rows(results)
-        count_results(run, results, gone=0)
-    written = Unit.objects.filter(pk=OuterRef("unit_key")).values("head_revision")
-    change_set.items.exclude(action=ItemAction.DELETE).update(revision=Subquery(written), proposal={})
+        piece = pieces.take(group)
+        _write(run, change_set, piece, parts)
+        _store_results(run, piece)
     record(run.actor, change_set, "merge")
     lease.batch.delete()
 
 
-def _groups(change_set: ChangeSet) -> list[Group]:
-    return groups_of(as_queued_items(change_set.items.all()))
+def _drop_proposals(change_set: ChangeSet, groups: Sequence[Group]) -> None:
+    """This only frees their room. It rewrites every item, so it comes after the merge, and a crash may cut it short."""
+    for index, group in enumerate(groups):
+        time.sleep(PAUSE_SECONDS if index else 0)
+        with transaction.atomic():
+            lock_units(group)  # as a redaction does, which also rewrites items
+            _items(change_set, group).update(proposal={})
 
 
 def _items(change_set: ChangeSet, keys: Group) -> QuerySet[Item]:
@@ -164,10 +172,12 @@ def _prepare(run: Run, change_set: ChangeSet, keys: Group) -> _Piece:
         by_kind[item.kind].append((unit, _proposal(change_set, item)))
         item.proposal = {}
         unit._state.adding, unit._state.db = False, DEFAULT_DB_ALIAS  # A new one is stored before any piece is.
-    return _Piece(pairs, {kind: (each, stage_proposals(run, each)) for kind, each in by_kind.items()})
+    staged = {kind: (each, stage_proposals(run, each)) for kind, each in by_kind.items()}
+    results = [_result(run, item, unit) for item, unit in pairs]
+    return _Piece(pairs, staged, results, encode_results(results, but=["changed"]))
 
 
-def _write(run: Run, change_set: ChangeSet, piece: _Piece, parts: Sequence[Part]) -> list[RunResult]:
+def _write(run: Run, change_set: ChangeSet, piece: _Piece, parts: Sequence[Part]) -> None:
     by_space, pairs = {part.space.pk: part for part in parts}, piece.pairs
     for _, unit in pairs:
         unit.space = by_space[unit.space_id].space
@@ -184,7 +194,6 @@ def _write(run: Run, change_set: ChangeSet, piece: _Piece, parts: Sequence[Part]
     _approve(run.actor, kept, by_space)
     if returning:
         follow(Write(run.actor, undeleted=Unit.objects.among(unit.pk for unit in returning)))
-    return [_result(run, item, unit) for item, unit in pairs]
 
 
 def _proposal(change_set: ChangeSet, item: Item) -> Proposal:
@@ -267,10 +276,16 @@ def _approve(actor: Actor, written: Sequence[tuple[Item, Unit]], parts: dict[UUI
 def _result(run: Run, item: Item, unit: Unit) -> RunResult:
     result = new_result(run, unit)
     result.base_number, result.passed, result.diff = item.base_number, item.passed, item.diff
-    written = unit.head_number != item.base_number or bool(item.annotation_changes)
-    result.changed = item.action != ItemAction.UPDATE or written
     result.group, result.summary = item.group, item.summary
     return result
+
+
+def _store_results(run: Run, piece: _Piece) -> None:
+    for result, (item, unit) in zip(piece.results, piece.pairs, strict=True):
+        written = unit.head_number != item.base_number or bool(item.annotation_changes)
+        result.revision_number, result.changed = unit.head_number, item.action != ItemAction.UPDATE or written
+    insert_results(run, piece.results, piece.encoded)
+    count_results(run, piece.results, gone=0)
 
 
 @transaction.atomic

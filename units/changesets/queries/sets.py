@@ -4,12 +4,13 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from units.access.queries.roles import require_in_organization
 from units.common.errors import NotFound
 from units.common.lookup import find
-from units.models import Actor, ChangeSet, Item, Organization, Role, Space, Unit
+from units.models import Actor, ChangeSet, ChangeSetStatus, Item, ItemAction, Organization, Revision, Role, Space, Unit
 from units.models.actor import ACTOR_RELATIONS
 from units.models.conflict import without_upstream
 from units.store.queries.upstreams import upstream_readable
@@ -78,6 +79,16 @@ def list_groups(*, actor: Actor, change_set: ChangeSet) -> QuerySet[Item, Any]:
     groups = visible_items(actor=actor, change_set=change_set).exclude(group="").values("group")
     counted = groups.annotate(units=Count("*"), failed=Count("pk", filter=Q(passed=False)), words=Max("summary"))
     return counted.order_by("-units", "group")
+
+
+def merged_numbers(change_set: ChangeSet, *conditions: Any) -> dict[UUID, int]:
+    """By `unit_key`, the number of the head that the merge left, of the items that it did not delete."""
+    if change_set.status != ChangeSetStatus.MERGED:
+        return {}
+    written = Revision.objects.filter(unit=OuterRef("unit_key"), run=OuterRef("change_set__merge_run"))
+    last = Subquery(written.order_by("-number").values("number")[:1])
+    kept = change_set.items.filter(*conditions).exclude(action=ItemAction.DELETE)
+    return dict(kept.values_list("unit_key", Coalesce(last, "base_number")))
 
 
 def shown_conflicts(*, actor: Actor, items: Collection[Item]) -> dict[UUID, list[dict[str, Any]]]:

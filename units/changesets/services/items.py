@@ -6,6 +6,7 @@ before or after either.
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -20,14 +21,25 @@ from units.changesets.services.drafts import set_record
 from units.changesets.services.news import TOLD, announce_closed_gates, announce_deed, request_review
 from units.common.errors import Conflict, NotFound
 from units.models import Actor, AuditEvent, ChangeSet, Item, Organization, PastItem, Role, Space, Stance, Unit
-from units.models.bulk import Columns, insert_rows
+from units.models.bulk import Columns, encode_columns, insert_rows
 from units.models.sql import AmongIds, AmongTexts
-from units.policy.services.rule_matches import match_items
+from units.policy.queries.rule_items import Digests
+from units.policy.services.rule_matches import digest_items, match_items
+from units.queue.staging import lock_units
 
-SET_BY_PUTTING = (
-    *("id", "change_set", "slug", "target", "record", "digest", "triggers_digest"),
-    *("contributors", "author", "added_at", "changed_at"),
-)
+_SET_BY_PUTTING = ("id", "change_set", "contributors", "author", "added_at", "changed_at")
+
+
+class StagedItems(NamedTuple):
+    columns: Columns
+    rule_digests: Digests
+
+
+def stage_items(items: Sequence[Item]) -> StagedItems:
+    """Do before the transaction what `put_items` can be spared. Only contributors and authors may change afterwards."""
+    for item in items:
+        item.digest = item_digest(item)
+    return StagedItems(encode_columns(items, but=_SET_BY_PUTTING), digest_items(items))
 
 
 @transaction.atomic
@@ -37,28 +49,29 @@ def put_items(
     items: Sequence[Item],
     *,
     seen: Mapping[UUID, str] | None = None,
-    encoded: Columns | None = None,
+    staged: StagedItems | None = None,
 ) -> None:
     """Store prepared items, all or none, each in place of any that its unit has. A changed one voids approvals.
 
     `seen` has, by `unit_key`, the digest of the item that was built on, or "" for none. Any other is a Conflict.
-    `encoded` has their columns, all but those `SET_BY_PUTTING`, if the caller has made them before its transaction.
+    `staged` is what `stage_items` gave for them.
     """
     spaces = {item.space_id: item.space for item in items}
     require_editor(actor, change_set, spaces.values())
-    units = Unit.objects.among(item.unit_key for item in items)
-    units.lock()
+    lock_units(item.unit_key for item in items)
     lock_open(change_set)
+    units = Unit.objects.among(item.unit_id for item in items if item.unit_id)
     present, now = units.only("slug", "target", "display_name", "labels", "annotations").in_bulk(), timezone.now()
     earlier = _replaced(change_set, items)
+    columns, rule_digests = staged or StagedItems({}, {})
     changed = []
     for item in items:
         old = earlier.get(item.unit_key)
         if seen and seen.get(item.unit_key) not in (None, old.digest if old else ""):
             raise Conflict(f"Someone has changed the item {item.full_name} meanwhile. Look at it again.")
-        if item.unit_id:
-            follow_record(item, present[item.unit_id])
-        item.pk, item.change_set, item.digest = None, change_set, item_digest(item)
+        if item.unit_id and follow_record(item, present[item.unit_id]):
+            columns = {}
+        item.pk, item.change_set, item.digest = None, change_set, item.digest if columns else item_digest(item)
         _credit(actor, item, old)
         item.added_at = old.added_at if old else now
         item.changed_at = old.changed_at if old and old.digest == item.digest else now
@@ -67,9 +80,9 @@ def put_items(
     kept = {item.digest for item in items}
     retire(change_set.items.filter(AmongTexts("digest", {old.digest for old in earlier.values()} - kept)), now)
     change_set.items.filter(AmongIds("unit_key", earlier)).delete()
-    insert_rows(items, encoded)
+    insert_rows(items, columns)
     entered = spaces.keys() - set(change_set.spaces.values_list("pk", flat=True))
-    entered |= match_items(change_set, items)
+    entered |= match_items(change_set, items, rule_digests)
     change_set.spaces.add(*spaces.values())
     insert_rows([_event(actor, change_set, "put_item", item) for item in changed])
     void_approvals(actor, change_set, {item.space_id for item in changed}, entered)
@@ -166,7 +179,7 @@ def _replaced(change_set: ChangeSet, items: Sequence[Item]) -> dict[UUID, Item]:
     small = change_set.items.defer("record", "extra", "trigger_results", "diff", "text", "proposal")
     found = {old.unit_key: old for old in small.filter(AmongIds("unit_key", (item.unit_key for item in items)))}
     names = {(item.space_id, item.slug) for item in items}
-    namesakes = small.filter(AmongTexts("slug", {slug for _, slug in names}))
+    namesakes = small.filter(AmongTexts("slug", {slug for _, slug in names}), space__in={pk for pk, _ in names})
     return found | {old.unit_key: old for old in namesakes if (old.space_id, old.slug) in names}
 
 

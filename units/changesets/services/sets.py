@@ -11,7 +11,7 @@ from units.access.queries.roles import require_in_organization
 from units.changesets.queries.gates import approvers_digest
 from units.changesets.queries.sets import require_visible, spaces_open_to
 from units.changesets.services.drafts import Draft, add_carried, as_item
-from units.changesets.services.items import SET_BY_PUTTING, lock, lock_open, put_items, record
+from units.changesets.services.items import StagedItems, lock, lock_open, put_items, record, stage_items
 from units.changesets.services.news import request_review
 from units.common import clean
 from units.common.errors import Conflict, Forbidden, Invalid
@@ -28,7 +28,6 @@ from units.models import (
     RunResult,
     Unit,
 )
-from units.models.bulk import Columns, encode_columns
 from units.models.related import attach
 from units.models.sql import AmongIds
 from units.policy.queries.context import context_digest
@@ -50,12 +49,17 @@ def open_change_set(
     exclude_groups: Sequence[str] = (),
     reverts: ChangeSet | None = None,
     pk: UUID | None = None,
+    staged: StagedItems | None = None,
 ) -> ChangeSet:
-    """With prepared `items`, or with the changes of the preview `run` but for the units and groups left out."""
+    """With prepared `items`, or with the changes of the preview `run` but for the units and groups left out.
+
+    A caller that is in a transaction can pass what `stage_items` gave for the `items` before that began.
+    """
     _require_some_editor(actor, organization)
     title, description = _title(title), clean.note(description, "Description")
     chosen = chosen_changes(actor, run, exclude, exclude_groups) if run else RunResult.objects.none()
     pieces = _previewed(run, chosen) if run else ()
+    staged = staged or stage_items(items)
     with transaction.atomic(), gathered():
         Organization.objects.select_for_update(no_key=True).filter(pk=organization.pk).values("pk").get()
         last = organization.change_sets.aggregate(last=Max("number"))["last"] or 0
@@ -67,10 +71,10 @@ def open_change_set(
             reverts=reverts,
             **actor.as_fields(),
         )
-        put_items(actor, change_set, items)
-        for previewed, encoded in pieces:
+        put_items(actor, change_set, items, staged=staged)
+        for previewed, ready in pieces:
             add_carried(previewed)
-            put_items(actor, change_set, previewed, encoded=encoded)
+            put_items(actor, change_set, previewed, staged=ready)
         record(actor, change_set, "create")
     return change_set
 
@@ -140,7 +144,7 @@ def _store(actor: Actor, change_set: ChangeSet, verb: str, **values: str) -> Non
     record(actor, change_set, verb)
 
 
-def _previewed(preview: Run, results: QuerySet[RunResult]) -> Iterator[tuple[list[Item], Columns]]:
+def _previewed(preview: Run, results: QuerySet[RunResult]) -> Iterator[tuple[list[Item], StagedItems]]:
     """Stage the stored proposals as items, to be taken in the transaction. Units come in the order of their locks."""
 
     def of(unit_ids: Group) -> QuerySet[RunResult]:
@@ -157,7 +161,7 @@ def _previewed(preview: Run, results: QuerySet[RunResult]) -> Iterator[tuple[lis
     return map(staging.take, groups)
 
 
-def _as_items(preview: Run, results: QuerySet[RunResult]) -> tuple[list[Item], Columns]:
+def _as_items(preview: Run, results: QuerySet[RunResult]) -> tuple[list[Item], StagedItems]:
     """Nothing is run again."""
     if any(result.hides_upstream for result in results):
         raise Forbidden("This preview brings in an upstream that you cannot read.")
@@ -166,7 +170,7 @@ def _as_items(preview: Run, results: QuerySet[RunResult]) -> tuple[list[Item], C
     attach(loaded.values(), "space")
     in_force = TriggersInForce.on(loaded.values())
     items = [_from_result(preview, result, loaded[result.unit_id], in_force) for result in results]
-    return items, encode_columns(items, but=SET_BY_PUTTING)
+    return items, stage_items(items)
 
 
 def _from_result(preview: Run, result: RunResult, unit: Unit, in_force: TriggersInForce) -> Item:

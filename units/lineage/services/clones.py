@@ -42,6 +42,7 @@ from units.models import (
     Unit,
 )
 from units.models.base import Record
+from units.models.sql import AmongIds
 from units.models.unit import UnitQuerySet
 from units.policy.queries.context import function_contexts, unwritten_context
 from units.policy.queries.trigger_runner import Triggered, TriggerRunner
@@ -261,7 +262,8 @@ def copy_links(actor: Actor, space: Space, clones: Mapping[UUID, Unit]) -> None:
     No cycle can result, since nothing older links to a clone.
     """
     readable = (Unit.objects.open_to(actor) if actor.user else Unit.objects.all()).undeleted().values("pk")
-    links = list(Link.objects.filter(unit__in=clones, to_unit__in=readable).select_related("unit", "to_unit"))
+    of_sources = AmongIds("unit", clones)
+    links = list(Link.objects.filter(of_sources, to_unit__in=readable).select_related("unit", "to_unit"))
     counterparts = defaultdict(list)
     neighbours = Unit.objects.undeleted().filter(space=space, upstream__in={link.to_unit_id for link in links})
     for upstream_id, unit_id in neighbours.values_list("upstream", "pk"):
@@ -296,6 +298,6 @@ def copy_links(actor: Actor, space: Space, clones: Mapping[UUID, Unit]) -> None:
     )
     Fill.objects.bulk_create(
         Fill(unit=clones[row.unit_id], link=copies.get(row.link_id), written=row.written)
-        for row in Fill.objects.filter(unit__in=clones).order_by("id")
+        for row in Fill.objects.filter(of_sources).order_by("id")
     )
     queue_links({made.unit_id for made in copies.values()})

@@ -1,10 +1,11 @@
 """Keeping the approval rules' matches in step with revisions, labels, approvals and items.
 
-But for `match_history`, callers are inside a transaction and hold the units' locks.
+But for `match_history` and the two that digest ahead, callers are inside a transaction and hold the units' locks.
 """
 
 import time
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from uuid import UUID
 
 from django.db import transaction
@@ -19,6 +20,7 @@ from units.models import (
     ChangeSetStatus,
     Ground,
     Item,
+    ItemAction,
     ItemMatch,
     Projection,
     Revision,
@@ -26,12 +28,12 @@ from units.models import (
     Space,
     Unit,
 )
-from units.models.bulk import insert_rows, update_rows
+from units.models.bulk import insert_rows, new_row, update_rows
 from units.models.packed import Unreadable
 from units.models.prepared import prepared
 from units.models.sql import AmongIds
 from units.policy.queries.approvals import address_of
-from units.policy.queries.rule_items import judge_items, needing_groups
+from units.policy.queries.rule_items import Digests, judge_items, needing_groups, proposed_text
 from units.policy.queries.rule_selections import Text, digester, selected_units
 from units.policy.queries.rule_trails import trails_of
 from units.policy.queries.rules import all_rules
@@ -46,10 +48,28 @@ ON_HEAD = Q(number=F("unit__head_number"))
 AFTER_RULE_CHANGE: list[Callable[[Actor, ApprovalRule], None]] = []
 
 
+def digest_revisions(unsaved: Sequence[tuple[Revision, str]]) -> Digests:
+    """Before a write. Each revision comes with its projection."""
+    return _digest_ahead(
+        [
+            (each.unit.space_id, each.pk, Text(each.unit.toolchain, each.text, projection))
+            for each, projection in unsaved
+        ]
+    )
+
+
+def digest_items(unsaved: Sequence[Item]) -> Digests:
+    """For `match_items`."""
+    kept = (each for each in unsaved if each.action != ItemAction.DELETE)
+    return _digest_ahead(
+        [(each.space_id, each.unit_key, proposed_text(each.toolchain, each.text, each.proposal)) for each in kept]
+    )
+
+
 def match_rules_after(write: Write) -> None:
     """A write to spaces without rules costs one small query."""
     if write.revisions:
-        _match_heads(write.revisions)
+        _match_heads(write.revisions, write.ahead)
     for units in (write.updated, write.undeleted, write.governed):
         if units is not None and (rules := _rules_on(units)):
             units.lock()
@@ -86,13 +106,13 @@ def mark_lapsed(unit_ids: Collection[UUID]) -> None:
         settle(rule, held)
 
 
-def match_items(change_set: ChangeSet, items: Sequence[Item]) -> set[UUID]:
+def match_items(change_set: ChangeSet, items: Sequence[Item], ahead: Digests | None = None) -> set[UUID]:
     """Of items that were just stored. Returns the spaces in which the change set has come to need another group."""
     newly = set()
     for rule in all_rules().filter(space__in={item.space_id for item in items}):
         needing = needing_groups().filter(rule=rule, change_set=change_set)
         before = needing.exists()
-        _store_items(rule, change_set.pk, [item.unit_key for item in items])
+        _store_items(rule, change_set.pk, [item.unit_key for item in items], ahead)
         if not before and needing.exists():
             newly.add(rule.space_id)
     return newly
@@ -170,22 +190,40 @@ def _rules_in(space_ids: set[UUID]) -> QuerySet[ApprovalRule]:
     return all_rules().filter(AmongIds("space", space_ids))
 
 
-def _match_heads(revisions: Sequence[Revision]) -> None:
+def _digest_ahead(texts: Sequence[tuple[UUID, UUID, Text]]) -> Digests:
+    """Each text has its space and key. A digest follows from the selection and the text, so it cannot go stale."""
+    rules = _rules_in({space_id for space_id, *_ in texts}) if texts else ()
+    return {
+        (rule.selection, key): digest(text)
+        for rule, digest in zip(rules, map(digester, rules), strict=True)
+        for space_id, key, text in texts
+        if space_id == rule.space_id
+    }
+
+
+def _match_heads(revisions: Sequence[Revision], ahead: Digests) -> None:
     rules = _rules_in({each.unit.space_id for each in revisions})
     spaces = {rule.space_id for rule in rules}
     heads = [each for each in revisions if each.unit.space_id in spaces]
-    projections = _projections([each.unit_id for each in heads]) if heads else {}
+    projections = cache(lambda: _projections([each.unit_id for each in heads]))
     for rule in rules:
         digest, here = digester(rule), [each for each in heads if each.unit.space_id == rule.space_id]
+        digests = {
+            each.pk: ahead[key]
+            if (key := (rule.selection, each.pk)) in ahead
+            else digest(Text(each.unit.toolchain, each.text, projections()[each.unit_id, each.number]))
+            for each in here
+        }
         unit_ids = [each.unit_id for each in here]
         selected = selected_units(rule, Unit.objects.among(unit_ids))
         insert_rows(
             [
-                RuleMatch(
+                new_row(
+                    RuleMatch,
                     rule=rule,
                     unit_id=each.unit_id,
                     number=each.number,
-                    digest=digest(Text(each.unit.toolchain, each.text, projections[each.unit_id, each.number])),
+                    digest=digests[each.pk],
                     selected=each.unit_id in selected,
                 )
                 for each in here
@@ -247,8 +285,10 @@ def _match_old(rule: ApprovalRule, keys: Sequence[UUID]) -> bool:
     return True
 
 
-def _store_items(rule: ApprovalRule, change_set_id: UUID, keys: Collection[UUID] | None) -> None:
-    matches = [each.match for each in judge_items(rule, change_set_id, keys)]
+def _store_items(
+    rule: ApprovalRule, change_set_id: UUID, keys: Collection[UUID] | None, ahead: Digests | None = None
+) -> None:
+    matches = [each.match for each in judge_items(rule, change_set_id, keys, ahead)]
     ItemMatch.objects.bulk_create(
         matches,
         update_conflicts=True,

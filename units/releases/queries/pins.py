@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import Coalesce
 
 from functions.values import canonical
+from units.changesets.queries.sets import merged_numbers
 from units.delivery.drivers import shares_state
 from units.delivery.queries.deletions import merged_deletions
 from units.delivery.services.destinations import destination
@@ -44,15 +45,15 @@ def pin_change_set(space: Space, change_set: ChangeSet) -> list[Pin]:
     """What is live now, with the merged set on top. A unit that is live at a later revision keeps that."""
     units = _targeted(space)
     wanted = {pk: number for pk, unit in units.items() if (number := _live_number(unit))}
-    items = change_set.items.filter(space=space)
-    for pk, action, number in items.values_list("unit", "action", "revision__number"):
+    merged = merged_numbers(change_set, Q(space=space))
+    for pk, action in change_set.items.filter(space=space).values_list("unit", "action"):
         if pk not in units:
             continue
         if action == ItemAction.DELETE:
             if units[pk].deleted_at:
                 wanted.pop(pk, None)
-        elif number and (pk in wanted or not units[pk].deleted_at):
-            wanted[pk] = max(number, wanted.get(pk, 0))
+        elif pk in merged and (pk in wanted or not units[pk].deleted_at):
+            wanted[pk] = max(merged[pk], wanted.get(pk, 0))
     return _marking_rolled_back(space, _pins(units, wanted))
 
 

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from more_itertools import chunked
 
 from units.models import Batch, Role, Run, RunResult, Space, Unit
-from units.models.bulk import Columns, encode_columns
+from units.models.bulk import Columns
 from units.models.related import attach
 from units.models.sql import AmongIds
 from units.queue.batches import as_queued
@@ -22,10 +22,10 @@ from units.queue.failures import gave_up, out_of_attempts, role_failure
 from units.queue.kinds import KINDS
 from units.queue.leases import Lease
 from units.queue.services import begin_work
-from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of
+from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of, lock_units
 from units.runs.queries.staleness import survey
 from units.runs.services.proposals import Proposal, extras_of, stage_proposals, write_proposals
-from units.runs.services.results import count_results, insert_results, new_result
+from units.runs.services.results import count_results, encode_results, insert_results, new_result
 from units.store.services.revisions import StagedRevisions
 
 CHUNK_UNITS = 1000
@@ -43,7 +43,7 @@ class _Piece(NamedTuple):
 def commit_batch(lease: Lease, batch: Batch, _: object) -> None:
     begin_work(lease, batch.run)
     preview = Run.objects.get(sequels=batch.run)
-    unit_ids = sorted(map(UUID, batch.unit_ids))  # the order in which all writers lock
+    unit_ids = sorted(map(UUID, batch.unit_ids))
     groups = groups_of(as_queued(Unit.objects.among(unit_ids), "slug"))
     staging = Staging(partial(_prepare, batch.run, preview), basis_of_units)
     if not out_of_attempts(batch):
@@ -56,9 +56,9 @@ def _commit(lease: Lease, batch: Batch, preview: Run, unit_ids: Sequence[UUID], 
     """Locks are taken in the order batch, units, run: every unit is locked and checked before any is written."""
     lease.hold()
     run = batch.run
+    lock_units(unit_ids)
     obstacles: dict[UUID, str] = {}
     for chunk in chunked(unit_ids, CHUNK_UNITS):
-        Unit.objects.among(chunk).lock()
         obstacles |= _obstacles(batch, preview, chunk)
     if obstacles:
         for chunk in chunked(unit_ids, CHUNK_UNITS):
@@ -102,8 +102,7 @@ def _prepare(run: Run, preview: Run, unit_ids: Group) -> _Piece:
         result.run, result.proposal = run, {}
         if proposal.steps:
             result.written_as, result.diff, result.mutations = unit.full_name, "", []
-    encoded = encode_columns(results, but=("revision_number", "trigger_results", "trigger_set"))
-    return _Piece(results, encoded, pairs, stage_proposals(run, pairs))
+    return _Piece(results, encode_results(results), pairs, stage_proposals(run, pairs))
 
 
 def commit_proposals(run: Run, kind: str, pairs: Sequence[tuple[Unit, Proposal]], staged: StagedRevisions) -> None:

@@ -134,9 +134,9 @@ class Proposer:
 
 
 def stage_proposals(run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> StagedRevisions:
-    """For `write_proposals` by the run's actor, before its transaction. It takes the steps' mutations away."""
+    """For `write_proposals`, before its transaction. It takes away the steps' mutations and projections."""
     staged = StagedRevisions(run.actor, _layers(proposals), run, checked=True)
-    # Thousands of proposals wait in memory, and mutations and findings are most of each.
+    # Thousands of proposals wait in memory, and those and the findings are most of each.
     findings: list[Finding] = []
     for _, proposal in proposals:
         if proposal.trigger_results == findings:
@@ -144,6 +144,7 @@ def stage_proposals(run: Run, proposals: Sequence[tuple[Unit, Proposal]]) -> Sta
         findings = proposal.trigger_results
         for step in proposal.steps:
             step.mutations.clear()
+            step.projection = ""
     return staged
 
 

@@ -1,13 +1,13 @@
 """A run's per-unit results, and the counts that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
 from units.models import Role, Run, RunResult, RunStatus, Space, Unit
-from units.models.bulk import Columns, insert_rows, new_row
+from units.models.bulk import Columns, encode_columns, insert_rows, new_row
 from units.models.run import ACTIVE_STATUSES
 from units.policy.services.results import share_passes
 from units.queue.leases import LeaseLost
@@ -21,6 +21,12 @@ def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
     spaces = Space.objects.filter(pk__in={unit.space_id for unit in units})
     permitted = set(spaces.open_to(run.actor, Role(run.needed_role)).values_list("pk", flat=True))
     return {unit.pk for unit in units if unit.space_id in permitted}
+
+
+def encode_results(results: Sequence[RunResult], but: Collection[str] = ()) -> Columns:
+    """For `insert_results`, before the write that they tell of. It is for no preview."""
+    _leave_out_unread(results)
+    return encode_columns(results, but=("revision_number", "trigger_results", "trigger_set", *but))
 
 
 def insert_results(run: Run, results: Sequence[RunResult], encoded: Columns | None = None) -> None:

@@ -8,12 +8,13 @@ from django.utils import timezone
 from units.access.queries.roles import require_in_space
 from units.access.services.organizations import lock_organization
 from units.changesets.services.checks import queue_checks
-from units.changesets.services.items import lock
+from units.changesets.services.items import StagedItems, lock, stage_items
 from units.changesets.services.renewals import renew_change_set
 from units.changesets.services.sets import open_change_set
 from units.common.errors import Conflict, NotFound
-from units.models import Actor, ChangeSet, Ground, Item, Role, Run, Source, Space, Sync, Unit
+from units.models import Actor, ChangeSet, Ground, Item, Role, Run, Source, Space, Sync
 from units.models.base import NAME_LENGTH
+from units.queue.staging import lock_units
 from units.queue.whole import UNWATCHED, Watch
 from units.sources.queries.bases import standing_at
 from units.sources.queries.sources import open_sync
@@ -63,6 +64,7 @@ def take_in(
         before, earlier = _standing(intake), open_sync(space, source)
         idle = actor == SCHEDULE and _was_proposed(intake)
         plan = Plan() if idle else plan_sync(intake, earlier.change_set if earlier else None, watch)
+        staged = stage_items(plan.items)
         try:
             with watch.storing() as outcome:
                 _lock(intake, plan, earlier, fetched_at)
@@ -71,7 +73,7 @@ def take_in(
                 if _standing(intake) != before or len(standing_at(bases)) < len(bases):
                     raise _Overtaken
                 require_syncer(actor, space)
-                synced = Synced(plan, None, []) if idle else _store(actor, intake, plan, earlier)
+                synced = Synced(plan, None, []) if idle else _store(actor, intake, plan, staged, earlier)
                 _record(intake, None if idle else plan, fetched_at or timezone.now())
                 change_set = synced.change_set
                 outcome["ChangeSet"] = change_set and change_set.number
@@ -109,12 +111,12 @@ def _lock(intake: Intake, plan: Plan, earlier: Sync | None, fetched_at: datetime
             raise NotFound("The source was deleted.")
         if row[0] != intake.source.serial or (fetched_at and row[1] and row[1] > fetched_at):
             raise Outdated
-    Unit.objects.among([*(item.unit_key for item in plan.items), *(unit.pk for unit, _ in plan.moves)]).lock()
+    lock_units([*(item.unit_key for item in plan.items), *(unit.pk for unit, _ in plan.moves)])
     if earlier:
         lock(earlier.change_set)
 
 
-def _store(actor: Actor, intake: Intake, plan: Plan, earlier: Sync | None) -> Synced:
+def _store(actor: Actor, intake: Intake, plan: Plan, staged: StagedItems, earlier: Sync | None) -> Synced:
     space, source = intake.space, intake.source
     store_bases([(unit, move["After"]) for unit, move in plan.moves])
     if source and actor.user is None:
@@ -126,12 +128,18 @@ def _store(actor: Actor, intake: Intake, plan: Plan, earlier: Sync | None) -> Sy
     title = f"{title}"[: NAME_LENGTH - len(ending)] + ending
     if earlier:
         change_set = renew_change_set(
-            actor, earlier.change_set, items=plan.items, dropped=plan.dropped, old_title=earlier.title, title=title
+            actor,
+            earlier.change_set,
+            items=plan.items,
+            dropped=plan.dropped,
+            old_title=earlier.title,
+            title=title,
+            staged=staged,
         )
         if change_set is None:
             Sync.objects.filter(pk=earlier.pk).update(serial=0)  # nobody has turned it down
     elif plan.items:
-        change_set = open_change_set(actor, space.organization, title, intake.description, items=plan.items)
+        change_set = open_change_set(actor, space.organization, title, intake.description, plan.items, staged=staged)
     else:
         change_set = None
     if change_set:

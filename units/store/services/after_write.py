@@ -1,7 +1,7 @@
 """What follows a write to units, in the same transaction. `units.wiring` lists the steps in their order."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from units.models import Actor, Revision, Space
 from units.models.unit import UnitQuerySet
@@ -20,8 +20,11 @@ class Write:
     stricter: Space | None = None  # its RequiredApprovals was raised
     reselected: UnitQuerySet | None = None  # their space's new labels put them under other triggers
     live_moved: UnitQuerySet | None = None  # another revision of theirs is live now, or none
+    ahead: Mapping[Hashable, str] = field(default_factory=dict)  # what the steps of `BEFORE_WRITE` gave
 
 
+# Called before a large write's transaction, with each revision and its projection, to spare a later step some work.
+BEFORE_WRITE: list[Callable[[Sequence[tuple[Revision, str]]], Mapping[Hashable, str]]] = []
 AFTER_WRITE: list[Callable[[Write], None]] = []
 
 

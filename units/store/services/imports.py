@@ -13,7 +13,6 @@ from functions.formats.text import TOOLCHAIN as TEXT
 from functions.model.projection import project
 from functions.mutations.diff import diff
 from functions.text.encoding import encode, is_guess
-from functions.toolchains.table import parse_config
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Conflict, Invalid, StaleHead
@@ -24,7 +23,7 @@ from units.store.files.names import EXECUTABLE_ANNOTATION, PATH_ANNOTATION, defa
 from units.store.files.reading import file_text, parse_new_file, stated_for
 from units.store.files.upload import Upload
 from units.store.queries.edits import IMPORTED_PATH, ReplacedEdit, replaced_edits
-from units.store.services.revisions import Change, StagedRevisions, changes_nothing, parse_stored
+from units.store.services.revisions import Change, StagedRevisions, changes_nothing, parse_against
 from units.store.services.units import StagedUnits
 
 
@@ -167,11 +166,11 @@ class _Planner:
 
     def _change(self, path: str, text: str, encoding: str, unit: Unit | None) -> FileResult:
         if unit:
-            config = parse_config(unit.toolchain, text)
+            config, mutations = parse_against(unit.head, unit.toolchain, text)
         else:
             config = parse_new_file(path, text, encoding, self.toolchain, others_as_text=self.others_as_text)
+            mutations = diff(None, config)
         base = unit.head if unit else None
-        mutations = diff(parse_stored(unit, unit.head) if unit else None, config)
         if unit is None:
             slug = free_slug(path, self.slugs, keep_extension=not config.toolchain.extension)
             self.slugs.add(slug)

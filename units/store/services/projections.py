@@ -1,8 +1,10 @@
 """Keeping each unit's projection in step with its head, and with its live revision."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from uuid import UUID
 
+import zstandard
 from django.db import transaction
 from django.db.models import F
 from more_itertools import chunked
@@ -14,6 +16,7 @@ from units.store.queries.projections import TEXTS_AT_ONCE, live_revisions, proje
 
 REBUILD_SECONDS = 2  # in each sweep
 REBUILT_AT_ONCE = 2000
+COMPRESSED_AT_ONCE = 100
 
 
 def projected(written: Iterable[tuple[Revision, str]]) -> list[Projection]:
@@ -22,7 +25,25 @@ def projected(written: Iterable[tuple[Revision, str]]) -> list[Projection]:
         revision.unit_id: projection or project_text(revision.unit.toolchain, revision.text)
         for revision, projection in written
     }
-    return [new_row(Projection, unit_id=pk, size=len(text), resources=text) for pk, text in heads.items()]
+    return [_row(pk, text) for pk, text in heads.items()]
+
+
+class Compressed:
+    """Unsaved rows that wait for a transaction. Thousands may, and their texts are much alike."""
+
+    def __init__(self, rows: Iterable[Projection]) -> None:
+        self._frames = [  # JSON holds no NUL.
+            ([row.unit_id for row in some], zstandard.compress("\0".join(row.resources for row in some).encode(), 1))
+            for some in chunked(rows, COMPRESSED_AT_ONCE)
+        ]
+
+    def __iter__(self) -> Iterator[Projection]:
+        for unit_ids, frame in self._frames:
+            yield from map(_row, unit_ids, zstandard.decompress(frame).decode().split("\0"))
+
+
+def _row(unit_id: UUID, text: str) -> Projection:
+    return new_row(Projection, unit_id=unit_id, size=len(text), resources=text)
 
 
 def store(rows: Sequence[Projection]) -> None:

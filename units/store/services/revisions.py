@@ -1,10 +1,11 @@
 """The one path by which a unit's text changes, and the edits by hand that use it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
@@ -21,19 +22,20 @@ from units.access import audit
 from units.access.queries.roles import require_in_space
 from units.common import clean
 from units.common.errors import Invalid, NotFound, StaleHead
-from units.models import Actor, AuditEvent, Ground, Revision, RevisionSource, Role, Run, Space, Unit
+from units.models import Actor, AuditEvent, Ground, Projection, Revision, RevisionSource, Role, Run, Space, Unit
 from units.models.base import ordered_id
 from units.models.bulk import Columns, encode_columns, insert_rows, new_row
 from units.models.errors import Damaged
 from units.models.prepared import prepared
 from units.models.run import COMMIT_RUN
 from units.models.sql import AmongIds
+from units.queue.staging import RedactionWatch
 from units.store.queries.carried import carried_contributors
 from units.store.queries.contributors import unapproved_contributors
 from units.store.queries.projections import projection_of
 from units.store.queries.revisions import get_revision
 from units.store.services import projections
-from units.store.services.after_write import Write, follow
+from units.store.services.after_write import BEFORE_WRITE, Write, follow
 from units.store.services.packing import Keyframes, keyframes_for, pack_revisions
 
 _QUICKER_TO_PARSE = 8000  # bytes; below this, a parse costs less than the query for a projection
@@ -104,17 +106,22 @@ class StagedRevisions:
                 layer.encode()
                 heads.update((revision.unit_id, revision) for revision in layer.revisions)
         self._revisions = [revision for layer in self._layers for revision in layer.revisions]
-        self._keyframes = keyframes_for(self._revisions)
-        pack_revisions(self._revisions, self._keyframes)
+        self._redactions = RedactionWatch() if any(each.number > 1 for each in self._revisions) else None
+        keyframes = keyframes_for(self._revisions)
+        pack_revisions(self._revisions, keyframes)
+        self._packed_against = hash(frozenset(keyframes.items()))
+        for revision in self._revisions:  # Thousands may wait in memory, and nothing reads their bases again.
+            revision.unit._state.fields_cache.pop("head_revision", None)
 
-    @transaction.atomic
     def append(self) -> None:
-        """It checks and refuses as `append_revisions` does."""
+        """In a transaction that any refusal ends. It checks and refuses as `append_revisions` does."""
         for layer in self._layers:
             layer.admit()
             # A redaction can change a keyframe, and what was packed against the old one could never be read.
-            if layer is self._layers[0] and (keyframes := self._locked_keyframes()) != self._keyframes:
-                pack_revisions(self._revisions, keyframes)
+            if layer is self._layers[0] and self._redactions and not self._redactions.saw_none():
+                keyframes = self._locked_keyframes()
+                if hash(frozenset(keyframes.items())) != self._packed_against:
+                    pack_revisions(self._revisions, keyframes)
             layer.store()
 
     def _locked_keyframes(self) -> Keyframes:
@@ -135,17 +142,25 @@ class _Layer:
         made = [(new, change) for change, (new, created) in zip(changes, self.saved, strict=True) if created]
         self.revisions = [revision for revision, _ in made]
         self.own = [revision for revision, change in made if not change.author_id]  # not only passed on
-        self.projections = projections.projected((revision, change.projection) for revision, change in made)
+        self.projections: Iterable[Projection] = projections.projected(
+            (revision, change.projection) for revision, change in made
+        )
         writer = Actor(ground=Ground.TRIGGER) if source == RevisionSource.TRIGGER else actor
         self.events = [_audit_event(writer, revision) for revision in self.revisions]
         self.revision_columns: Columns = {}
         self.event_columns: Columns = {}
+        self.ahead: dict[Hashable, str] = {}
 
     def encode(self) -> None:
         self.revision_columns = encode_columns(self.revisions, but=("created_at", "contributions", "keyframe", "text"))
         self.event_columns = encode_columns(self.events, but=("created_at",))
         for revision in self.revisions:
             del vars(revision)["mutations"]  # They are many times the size of their column, which a reader would load.
+        if len(self.revisions) > settings.HEDGEROW_INTERACTIVE_UNITS:
+            texts = [(each, row.resources) for each, row in zip(self.revisions, self.projections, strict=True)]
+            for step in BEFORE_WRITE:
+                self.ahead.update(step(texts))
+        self.projections = projections.Compressed(self.projections)
 
     def admit(self) -> None:
         if self.source != RevisionSource.TRIGGER and self.actor != Actor(ground=Ground.POLICY):
@@ -158,7 +173,7 @@ class _Layer:
         for revision, event in zip(revisions, self.events, strict=True):
             revision.created_at = event.created_at = now
         insert_rows(revisions, self.revision_columns)
-        projections.store(self.projections)
+        projections.store(list(self.projections))
         successor = Revision.objects.filter(unit=OuterRef("pk"), number=OuterRef("head_number") + 1)
         Unit.objects.among(revision.unit_id for revision in revisions).update(
             head_revision=Subquery(successor.values("pk")), head_number=F("head_number") + 1, updated_at=now
@@ -167,7 +182,7 @@ class _Layer:
         for revision in revisions:
             unit = revision.unit
             unit.head_revision, unit.head_number, unit.updated_at = revision, revision.number, now
-        follow(Write(self.actor, revisions, self.checked))
+        follow(Write(self.actor, revisions, self.checked, ahead=self.ahead))
 
 
 def save_text(
@@ -254,11 +269,16 @@ def _save(
 
 def _read_against(head: Revision, toolchain: str, text: str) -> tuple[str, list[ResourceMutation]]:
     """A new text's projection and mutations. Its trees, which are many times its size, do not outlive this call."""
+    with clean.readable_data():
+        config, mutations = parse_against(head, toolchain, text)
+    return project(config), mutations
+
+
+def parse_against(head: Revision, toolchain: str, text: str) -> tuple[Config, list[ResourceMutation]]:
+    """A new text, and its mutations from the head's."""
     before = head.text if head.is_sound() else ""  # A damaged text must not keep a new one out.
     stored = projection_of(head) if before and head.size > _QUICKER_TO_PARSE else ""
-    with clean.readable_data():
-        config, mutations = read_save(get_toolchain(toolchain), before, stored, text)
-    return project(config), mutations
+    return read_save(get_toolchain(toolchain), before, stored, text)
 
 
 def parse_stored(unit: Unit, revision: Revision) -> Config | None:
