@@ -5,10 +5,11 @@ from django.core.management import call_command
 from django.db import connection
 
 from console.backup.schema import Schema
-from tests.factories import make_org, make_space, make_unit, make_user
+from tests.access.table import TRIGGER
+from tests.factories import drain, make_org, make_space, make_unit, make_user
 from tests.support.lineage import make_lineage
 from units.demo import load_demo
-from units.models import AuditEvent, Ground, Projection, Run, Unit
+from units.models import AuditEvent, Event, Ground, Projection, Run, Unit
 from units.search.queries.selection import Selection
 from units.store.services.projections import rebuild_outdated
 
@@ -25,12 +26,17 @@ def tables():
     }
 
 
+def spelled(value):
+    """SQLite held IDs as digits, and now holds their bytes."""
+    return value.hex() if isinstance(value, bytes) else value
+
+
 def rows(columns):
     found = {}
     with connection.cursor() as cursor:
         for table, names in columns.items():
             cursor.execute(f"SELECT {', '.join(map(connection.ops.quote_name, names))} FROM {table}")  # noqa: S608
-            found[table] = sorted(cursor.fetchall(), key=repr)
+            found[table] = sorted(([*map(spelled, row)] for row in cursor.fetchall()), key=repr)
     return found
 
 
@@ -86,3 +92,21 @@ def test_what_earlier_releases_stored_is_counted_gated_and_searched_rightly(tran
         assert sorted(each.unit.slug for each in Projection.objects.filter(outdated=True)) == outdated
         assert [each.slug for each in Selection(where_data="port = 2").apply(Unit.objects.all(), admin)] == ["spring"]
         rebuild_outdated()
+
+
+@pytest.mark.slow
+def test_events_and_checks_read_the_same_in_the_rows_of_the_release_before(transactional_db, acme, messages):
+    acme.admin.ok("POST", "spaces/dev/triggers", {**TRIGGER, "Slug": "another"})
+    acme.editor.ok("PUT", "spaces/dev/units/web/data", b"# mine\n", **{"If-Match": "*"})
+    drain()
+    paths = ("events", "audit", "runs?kind=Triggers", "spaces/dev/units/web/revisions")
+    before = [acme.viewer.ok("GET", path) for path in paths]
+    totals = {run.pk: run.space_totals for run in Run.objects.all()}
+    assert Event.objects.exclude(space=None).exists()
+    assert None in Run.objects.values_list("listed_totals", flat=True)
+    call_command("migrate", "units", "0037", verbosity=0)
+    call_command("migrate", verbosity=0)
+
+    assert not Event.objects.exclude(space=None).exists()
+    assert dict(Run.objects.values_list("pk", "listed_totals")) == totals
+    assert [acme.viewer.ok("GET", path) for path in paths] == before

@@ -20,18 +20,19 @@ def list_feed(*, actor: Actor, organization: Organization, kind: str = "", space
     number_events(organization.pk)
     spaces = organization.spaces.filter(Q(slug=space) if space else Q()).open_to(actor)
     parts = EventPart.objects.filter(space__in=spaces.values("pk"))
-    seen = Q(Exists(parts.filter(event=OuterRef("pk"))))
+    seen = Q(space__in=spaces.values("pk")) | Q(Exists(parts.filter(event=OuterRef("pk"))))
     if not space:
-        seen |= Q(~Exists(EventPart.objects.filter(event=OuterRef("pk")))) & _organization_wide(actor, organization)
+        nowhere = Q(~Exists(EventPart.objects.filter(event=OuterRef("pk"))), space=None)
+        seen |= nowhere & _organization_wide(actor, organization)
     events = Event.objects.filter(seen, Q(type=kind) if kind else Q(), organization=organization, position__gt=0)
     visible = Prefetch("parts", parts.select_related("space"), to_attr="visible_parts")
-    return events.select_related("organization", "user").prefetch_related(visible).order_by("position")
+    return events.select_related("organization", "user", "space").prefetch_related(visible).order_by("position")
 
 
 def add_data(events: Sequence[Any], base: str) -> Sequence[Any]:
     """Give each of a page of `list_feed` its `data`, with links that start at `base`."""
     for event in events:
-        event.data = payload(event, event.visible_parts, base=base)
+        event.data = payload(event, event.own_parts or event.visible_parts, base=base)
     return events
 
 

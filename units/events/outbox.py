@@ -84,18 +84,15 @@ def _store(event: Event, places: Iterable[Place]) -> None:
     for place in places:
         units[place.space_id].update({place.unit: place.revision} if place.unit else {})
         gates[place.space_id].update([place.gate] if place.gate else [])
+    shares = {pk: (len(named), sorted(named.items())[:UNITS_NAMED], sorted(gates[pk])) for pk, named in units.items()}
+    if len(shares) == 1:
+        event.space_id, event.share = shares.popitem()
     event.position = position_now(event.organization_id)
     event.save(force_insert=True)
     insert_rows(
         [
-            EventPart(
-                event=event,
-                space_id=space_id,
-                unit_count=len(named),
-                units=sorted(named.items())[:UNITS_NAMED],
-                gates=sorted(gates[space_id]),
-            )
-            for space_id, named in units.items()
+            EventPart(event=event, space_id=pk, unit_count=count, units=first, gates=closed)
+            for pk, (count, first, closed) in shares.items()
         ]
     )
     for step in AFTER_EVENT:

@@ -33,6 +33,8 @@ SUMMARIES: dict[str, str] = {
 
 def parts_within(event: Event, spaces: QuerySet[Space] | None = None) -> list[EventPart]:
     """The event's parts in these spaces; without any given, all of them."""
+    if event.space_id:
+        return event.own_parts if spaces is None or spaces.filter(pk=event.space_id).exists() else []
     parts = event.parts.select_related("space")
     return list(parts if spaces is None else parts.filter(space__in=spaces.values("pk")))
 

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Exists, Max, OuterRef, Q
 from django.utils import timezone
 
 from units.events.outbox import join_fragments
@@ -36,8 +36,11 @@ def _join_abandoned() -> None:
 def _prune() -> None:
     """An organization's latest event stays, so that no position is given twice. So does one that is being delivered."""
     if (days := settings.HEDGEROW_KEEP_EVENTS_DAYS) is not None:
+        cutoff = timezone.now() - timedelta(days=days)
+        # IDs grow with time, so no query reads past the first event that is young enough to stay.
+        young = Event.objects.filter(created_at__gte=cutoff).order_by("pk").values_list("pk", flat=True).first()
         later = Event.objects.filter(organization=OuterRef("organization"), position__gt=OuterRef("position"))
-        old = Event.objects.filter(Exists(later), created_at__lt=timezone.now() - timedelta(days=days))
+        old = Event.objects.filter(Exists(later), Q(pk__lt=young) if young else Q(), created_at__lt=cutoff)
         old = old.exclude(Exists(Delivery.objects.filter(event=OuterRef("pk"), due_at__isnull=False)))
-        if keys := list(old.order_by("created_at").values_list("pk", flat=True)[:STEP_EVENTS]):
+        if keys := list(old.order_by("pk").values_list("pk", flat=True)[:STEP_EVENTS]):
             Event.objects.filter(pk__in=keys).delete()

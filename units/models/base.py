@@ -38,6 +38,27 @@ class JSONTextField(AnyField):
         return None if value is None else [] if value == "[]" else {} if value == "{}" else json.loads(value)
 
 
+class IdField(models.UUIDField):
+    """A UUID that SQLite stores as its 16 bytes. As 32 digits, IDs would be over half of what a small change adds.
+
+    A plain `UUIDField` or `Value` would be sent as digits and match nothing, so give a `Value` this field.
+    """
+
+    def to_python(self, value: Any) -> Any:
+        """Django hands back the column as it is stored when it prefetches a many-to-many relation."""
+        return uuid.UUID(bytes=value) if isinstance(value, bytes) else super().to_python(value)
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
+        if value is not None and not isinstance(value, uuid.UUID):
+            value = self.to_python(value)
+        return value if value is None or connection.vendor != "sqlite" else value.bytes
+
+
+def where_set(field: str, name: str) -> models.Index:
+    """An index for a key that is null in most rows, and that is only ever searched for a value."""
+    return models.Index(fields=[field], condition=models.Q(**{f"{field}__isnull": False}), name=name)
+
+
 def ordered_id() -> uuid.UUID:
     """A version 7 UUID. Rows made together lie together in each index on it, so a batch dirties few pages."""
     return uuid7()
@@ -50,7 +71,7 @@ def ordered_id_text() -> str:
 class Record(models.Model):
     """A row whose identity is shown to users."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    id = IdField(primary_key=True, default=uuid.uuid4, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

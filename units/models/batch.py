@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models.functions import Now
 
-from units.models.base import JSONTextField
+from units.models.base import IdField, JSONTextField
 from units.models.run import Run
 
 
@@ -19,7 +19,7 @@ class Batch(models.Model):
     operation = models.OneToOneField("units.Operation", models.CASCADE, null=True, related_name="batch")
     sealed_input = models.TextField(blank=True, help_text="Encrypted: what the worker needs and no record may keep.")
     attempts = models.PositiveIntegerField(default=0)
-    lease_token = models.UUIDField(null=True)
+    lease_token = IdField(null=True)
     lease_expires_at = models.DateTimeField(null=True)  # Without a token: no worker takes the batch before then.
     announced_at = models.DateTimeField(db_default=Now())
 

@@ -91,6 +91,26 @@ def insert_rows(rows: Sequence[models.Model], encoded: Columns | None = None) ->
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
+def replace_rows(rows: Sequence[models.Model]) -> None:
+    """Insert rows of one model, each in place of any that has its key. All must fit in one statement."""
+    if not rows:
+        return
+    connection, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    fields, quote = meta.concrete_fields, connection.ops.quote_name
+    names, key = [quote(str(field.column)) for field in fields], quote(str(meta.pk.column))
+    insert = f"INSERT INTO {quote(meta.db_table)} ({', '.join(names)})"
+    update = f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{n} = excluded.{n}' for n in names if n != key)}"
+    columns = [_column(field, rows, connection) for field in fields]
+    if connection.vendor == "postgresql":
+        arrays = ", ".join(f"%b::{field.db_type(connection)}[]" for field in fields)
+        with connection.binding_cursor() as cursor:  # type: ignore[attr-defined]
+            cursor.execute(f"{insert} SELECT * FROM unnest({arrays}) {update}", columns)  # noqa: S608
+    else:
+        with connection.cursor() as cursor:
+            marks = ", ".join(["%s"] * len(fields))
+            cursor.executemany(f"{insert} VALUES ({marks}) {update}", list(zip(*columns, strict=True)))
+
+
 def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:
     """Store these fields of rows of one model. `bulk_update` would compile a CASE with a branch for each value."""
     if not rows:

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from units.models.actor import Attributed
-from units.models.base import NAME_LENGTH, SLUG_LENGTH, JSONTextField, Record
+from units.models.base import NAME_LENGTH, SLUG_LENGTH, IdField, JSONTextField, Record
 from units.models.organization import Organization
 from units.models.revision import Revision, RevisionSource
 from units.models.space import Space
@@ -61,7 +61,7 @@ class Item(models.Model):
     change_set = models.ForeignKey(ChangeSet, models.PROTECT, related_name="items", db_index=False)
     space = models.ForeignKey(Space, models.PROTECT, related_name="+", db_index=False)
     unit = models.ForeignKey(Unit, models.PROTECT, null=True, related_name="items", help_text="Null until it exists.")
-    unit_key = models.UUIDField(help_text="The ID that the unit has, or will have.")
+    unit_key = IdField(help_text="The ID that the unit has, or will have.")
     slug = models.CharField(max_length=SLUG_LENGTH)
     toolchain = models.CharField(max_length=64)
     target = models.ForeignKey("units.Target", models.SET_NULL, null=True, related_name="+")
@@ -131,7 +131,7 @@ class PastItem(models.Model):
 
     change_set = models.ForeignKey(ChangeSet, models.PROTECT, related_name="past_items")
     space = models.ForeignKey(Space, models.PROTECT, related_name="+", db_index=False)
-    unit_key = models.UUIDField()
+    unit_key = IdField()
     slug = models.CharField(max_length=SLUG_LENGTH)
     action = models.CharField(max_length=16, choices=ItemAction.choices)
     since = models.DateTimeField()

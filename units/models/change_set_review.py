@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from units.models.base import SLUG_LENGTH
+from units.models.base import SLUG_LENGTH, IdField
 from units.models.change_set import ChangeSet
 from units.models.space import Space
 from units.models.user import User
@@ -42,7 +42,7 @@ class Remark(models.Model):
         "self", models.PROTECT, null=True, related_name="replies", help_text="The first of its thread."
     )
     space = models.ForeignKey(Space, models.PROTECT, null=True, related_name="+", db_index=False)
-    unit_key = models.UUIDField(null=True)
+    unit_key = IdField(null=True)
     slug = models.CharField(max_length=SLUG_LENGTH, blank=True)
     line = models.PositiveIntegerField(null=True, help_text="In the item's text as it was, from 1.")
     text_digest = models.CharField(max_length=64, blank=True, help_text="Of that text.")

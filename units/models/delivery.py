@@ -5,7 +5,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from units.models.actor import Attributed
-from units.models.base import SLUG_LENGTH, JSONTextField, Record, ordered_id
+from units.models.base import SLUG_LENGTH, IdField, JSONTextField, Record, ordered_id
 from units.models.event import Event
 from units.models.organization import Organization
 from units.models.space import Space
@@ -60,7 +60,7 @@ class DeliveryStatus(models.TextChoices):
 class Delivery(Record):
     """One event on its way to one receiver: a webhook, or a person."""
 
-    id = models.UUIDField(primary_key=True, default=ordered_id, editable=False)
+    id = IdField(primary_key=True, default=ordered_id, editable=False)
     channel = models.CharField(max_length=16, choices=Channel.choices)
     lane = models.CharField(max_length=64, help_text="Deliveries that share it are sent one at a time, oldest first.")
     event = models.ForeignKey(Event, models.CASCADE, null=True, related_name="deliveries", help_text="A test has none.")
@@ -74,7 +74,7 @@ class Delivery(Record):
     due_at = models.DateTimeField(
         null=True, db_default=Now(), help_text="The next attempt; during one, the end of its lease. Null once over."
     )
-    lease_token = models.UUIDField(null=True)
+    lease_token = IdField(null=True)
     attempts = models.PositiveIntegerField(default=0)
     # The last attempt that was recorded.
     attempted_at = models.DateTimeField(null=True)

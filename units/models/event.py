@@ -4,9 +4,9 @@ from django.db import models
 from django.utils import timezone
 
 from units.models.actor import Attributed
-from units.models.base import JSONTextField, ordered_id
+from units.models.base import IdField, JSONTextField, ordered_id
 from units.models.organization import Organization
-from units.models.space import Space
+from units.models.space import Space, SpaceQuerySet
 
 
 class EventType(models.TextChoices):
@@ -31,12 +31,15 @@ class EventType(models.TextChoices):
 class Event(Attributed):
     """Written in the transaction of its cause. It holds names and numbers, never config values or error texts."""
 
-    id = models.UUIDField(primary_key=True, default=ordered_id, editable=False)
+    id = IdField(primary_key=True, default=ordered_id, editable=False)
     organization = models.ForeignKey(Organization, models.PROTECT, related_name="+", db_index=False)
     type = models.CharField(max_length=32)
     details = JSONTextField(default=dict, help_text="Under their REST names. Whoever sees the event sees all of these.")
     position = models.PositiveBigIntegerField(null=True, help_text="Its place for pollers, given once it is committed.")
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    # Most events concern one space. Such a one may hold its part itself, and then has no `parts`.
+    space = models.ForeignKey(Space, models.PROTECT, null=True, related_name="+", db_index=False)
+    share = JSONTextField(default=list, help_text="The `unit_count`, `units` and `gates` of its part in `space`.")
 
     class Meta:
         indexes = (models.Index(fields=["organization"], condition=models.Q(position=None), name="events_to_number"),)
@@ -44,6 +47,18 @@ class Event(Attributed):
 
     def __str__(self) -> str:
         return self.type
+
+    @property
+    def own_parts(self) -> list["EventPart"]:
+        """The part that it holds itself, if any, as a row that is not stored."""
+        if self.space is None:
+            return []
+        unit_count, units, gates = self.share
+        return [EventPart(event=self, space=self.space, unit_count=unit_count, units=units, gates=gates)]
+
+    @property
+    def spaces(self) -> SpaceQuerySet:
+        return Space.objects.filter(pk__in=[self.space_id] if self.space_id else self.parts.values("space"))
 
 
 class EventPart(models.Model):
@@ -62,7 +77,7 @@ class EventPart(models.Model):
 class EventFragment(Attributed):
     """What one piece of a run or a bulk action adds to the event that is written when all of it has ended."""
 
-    occasion = models.UUIDField(db_index=True, help_text="The run's ID, or one made up for the action.")
+    occasion = IdField(db_index=True, help_text="The run's ID, or one made up for the action.")
     organization = models.ForeignKey(Organization, models.PROTECT, related_name="+", db_index=False)
     type = models.CharField(max_length=32)
     created_at = models.DateTimeField(default=timezone.now)

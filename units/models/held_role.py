@@ -8,9 +8,11 @@ Each subquery has a row for each of the member's groups, or a single row if they
 """
 
 from typing import Any
+from uuid import UUID
 
 from django.db.models import CharField, F, Func, Value
 
+from units.models.base import IdField
 from units.models.role import MEMBER_ROLES, Role
 from units.models.token import Token
 
@@ -48,13 +50,13 @@ class HeldRole(Func):
         ceiling = Role.ADMIN
         if token:
             sql += _TOKEN_WORKS
-            arguments += [Value(token.pk)] * 2
+            arguments += [_id(token.pk)] * 2
             if token.organization_id:
                 sql += " AND m.organization_id = {}"
-                arguments.append(Value(token.organization_id))
+                arguments.append(_id(token.organization_id))
             if space and token.space_ids is not None:
                 sql += " AND {} IN (" + ", ".join(["{}"] * len(token.spaces)) + ")"
-                arguments += [F(space), *map(Value, token.spaces)]
+                arguments += [F(space), *map(_id, token.spaces)]
             ceiling = token.ceiling if space else token.organization_ceiling
         super().__init__(*arguments)
         self.sql = _capped(f"({sql})", ceiling)
@@ -63,6 +65,10 @@ class HeldRole(Func):
         compiled = [compiler.compile(argument) for argument in self.get_source_expressions()]
         sql = self.sql.format(*(text for text, _ in compiled))
         return sql, tuple(parameter for _, parameters in compiled for parameter in parameters)
+
+
+def _id(value: UUID) -> Value:
+    return Value(value, IdField())
 
 
 def _capped(role: str, ceiling: Role) -> str:

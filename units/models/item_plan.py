@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from units.models.base import JSONTextField
+from units.models.base import IdField, JSONTextField
 from units.models.change_set import ChangeSet
 from units.models.target import Target
 
@@ -12,7 +12,7 @@ class ItemPlan(models.Model):
     """The latest plan of one item. It is only for reading: a release makes the plan that it follows."""
 
     change_set = models.ForeignKey(ChangeSet, models.PROTECT, related_name="plans", db_index=False)
-    unit_key = models.UUIDField()
+    unit_key = IdField()
     target = models.ForeignKey(Target, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64, help_text="The item's, when it was planned.")
     state_serial = models.PositiveIntegerField(help_text="The unit's, when it was planned.")

@@ -19,6 +19,7 @@ from functions.text.encoding import content_hash
 from units.models import frames
 from units.models.base import AnyField, JSONTextField
 from units.models.errors import Damaged
+from units.models.sql import IdText
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +68,8 @@ class _PackedColumn(Col):
         return f"{self.target.column}_is_packed_so_sql_cannot_read_it", []
 
     def select_format(self, compiler: Any, sql: str, params: Any) -> Any:
-        return self.target.selected(compiler.quote_name_unless_alias(self.alias)), []  # type: ignore[attr-defined]
+        table = compiler.quote_name_unless_alias(self.alias)
+        return self.target.selected(table, compiler.connection.vendor), []  # type: ignore[attr-defined]
 
 
 class Stored(models.Func):
@@ -90,7 +92,7 @@ class PackedField(AnyField):
     def get_col(self, alias: str, output_field: Any = None) -> Col:
         return _PackedColumn(alias, self, output_field)
 
-    def selected(self, table: str) -> str:
+    def selected(self, table: str, vendor: str) -> str:
         """The SQL whose value `from_db_value` reads."""
         return f'{table}."{self.column}"'
 
@@ -127,16 +129,18 @@ class RevisionTextField(PackedField):
     One query fetches it with its keyframe, and each read checks it against the revision's hash.
     """
 
-    def selected(self, table: str) -> str:
-        return text_sql(table)
+    def selected(self, table: str, vendor: str) -> str:
+        pk = IdText.templates[vendor].format(f"{table}.id")
+        return f"({pk} || ':' || {text_sql(table)})"
 
     def from_db_value(self, value: str | None, *_: object) -> str | Unreadable | None:
         if value is None:
             return None
+        pk, _colon, stored = value.partition(":")
         try:
-            return read_text(value)
+            return read_text(stored)
         except frames.BrokenFrame:
-            return Unreadable(partial(self._damage, value.partition(":")[0]))
+            return Unreadable(partial(self._damage, pk))
 
     def get_prep_value(self, value: Any) -> str:
         if not isinstance(value, Frame):
@@ -151,7 +155,7 @@ class RevisionTextField(PackedField):
 
 
 def text_sql(table: str) -> str:
-    """SQL for all that `read_text` needs of a row of revisions: `ID:HASH:KEYFRAME:STORED`.
+    """SQL for all that `read_text` needs of a row of revisions: `HASH:KEYFRAME:STORED`.
 
     KEYFRAME is the frame that it rests on, `=` if it is a keyframe itself, `-` if it is plain, and `?` if that is lost.
     """
@@ -160,12 +164,12 @@ def text_sql(table: str) -> str:
         "ELSE COALESCE((SELECT keyframes.text FROM units_revision keyframes "
         f"WHERE keyframes.unit_id = {table}.unit_id AND keyframes.number = {table}.keyframe), '?') END"
     )
-    return f"({table}.id || ':' || {table}.content_hash || ':' || {keyframe} || ':' || {table}.text)"
+    return f"({table}.content_hash || ':' || {keyframe} || ':' || {table}.text)"
 
 
 def read_text(value: str) -> str:
     """Raises BrokenFrame unless the text matches its hash."""
-    _, checksum, keyframe, text = value.split(":", 3)
+    checksum, keyframe, text = value.split(":", 2)
     if keyframe != "-":
         text = frames.unpack(text, b"" if keyframe == "=" else frames.unpack(keyframe)).decode(errors="replace")
     if str(content_hash(text)) != checksum:

@@ -109,13 +109,14 @@ def _stand_in(shape: Any, numbers: Iterator[int], made: list[Any]) -> Any:
         return Actor(user, Token(pk=key, organization_id=organization_id, role=shape.role, space_ids=spaces))
     number = next(numbers)
     text = f"{_MARK}{number:08x}"
-    made.append({UUID: UUID(text), str: f"{text}?", list: [UUID(text)], int: _LARGEST_INT - 1000 - number}[shape])
+    ids = [UUID(text)] * 2  # On SQLite, a list of one would look like the parameter of `pk__in`.
+    made.append({UUID: UUID(text), str: f"{text}?", list: ids, int: _LARGEST_INT - 1000 - number}[shape])
     return made[-1]
 
 
 def _as_parameter(value: Any, connection: Any) -> Any:
     if isinstance(value, UUID):
-        return value if connection.features.has_native_uuid_field else value.hex
+        return value.bytes if connection.vendor == "sqlite" else value
     return id_list(value) if isinstance(value, list | set) else value
 
 
@@ -130,7 +131,8 @@ class _Statement:
             self.sql = ""
             return
         wanted = [_as_parameter(each, compiler.connection) for each in stand_ins]
-        if any(_MARK in str(each).replace("-", "") for each in parameters if each not in wanted):
+        others = (each.hex() if isinstance(each, bytes) else str(each) for each in parameters if each not in wanted)
+        if any(_MARK in each.replace("-", "") for each in others):
             raise TypeError("A prepared query must pass its arguments on unchanged, and lists only to AmongIds.")
         if compiler.connection.vendor == "postgresql":
             # Constants go into the text, where a kept plan can use them and the server can tell their types.

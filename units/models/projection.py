@@ -6,7 +6,10 @@ from units.models.unit import Unit
 
 
 class Projection(models.Model):
-    """Written with each new head; see `functions.model.projection`. Text, because jsonb refuses NUL escapes."""
+    """Written with each new head; see `functions.model.projection`. Text, because jsonb refuses NUL escapes.
+
+    PostgreSQL fills its pages only half, so that a new text fits beside the old one and frees that without a vacuum.
+    """
 
     unit = models.OneToOneField(Unit, models.CASCADE, primary_key=True, related_name="projection")
     size = models.PositiveIntegerField(help_text="Of `resources`, so that a search can bound what it reads at once.")

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import models
 
 from functions.text.encoding import is_guess
-from units.models.base import JSONTextField, Record
+from units.models.base import JSONTextField, Record, where_set
 from units.models.errors import Damaged
 from units.models.packed import Frame, PackedJSONField, RevisionTextField
 from units.models.trigger_set import TriggerFinding
@@ -35,10 +35,27 @@ class Revision(Record):
 
     unit = models.ForeignKey(Unit, models.PROTECT, related_name="revisions", db_index=False)
     number = models.PositiveIntegerField()
-    author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    # No constraints on the author, run and change set: none is ever deleted, and a fleet run would pay for each unit.
+    author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
     source = models.CharField(max_length=32, choices=RevisionSource.choices)
-    run = models.ForeignKey("units.Run", models.PROTECT, null=True, blank=True, related_name="revisions")
-    change_set = models.ForeignKey("units.ChangeSet", models.PROTECT, null=True, blank=True, related_name="revisions")
+    run = models.ForeignKey(
+        "units.Run",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="revisions",
+        db_index=False,
+        db_constraint=False,
+    )
+    change_set = models.ForeignKey(
+        "units.ChangeSet",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="revisions",
+        db_index=False,
+        db_constraint=False,
+    )
     encoding = models.CharField(max_length=32, help_text="How the text was encoded when it came in.")
     size = models.PositiveIntegerField(help_text="The text's length in UTF-8 bytes.")
     content_hash = models.IntegerField()
@@ -61,6 +78,8 @@ class Revision(Record):
         indexes = (
             models.Index(fields=["id"], condition=models.Q(redacted=True), name="redacted_revisions"),
             models.Index(fields=["unit", "number"], condition=models.Q(keyframe=None), name="revisions_to_pack"),
+            where_set("run", "revisions_by_run"),
+            where_set("change_set", "revisions_by_change_set"),
         )
         constraints = (models.UniqueConstraint(fields=["unit", "number"], name="one_revision_per_number"),)
 

@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from units.models.base import SLUG_LENGTH, Record
+from units.models.base import SLUG_LENGTH, IdField, Record
 from units.models.change_set import ChangeSet
 from units.models.group import Group
 from units.models.space import Space
@@ -74,7 +74,7 @@ class ItemMatch(models.Model):
 
     rule = models.ForeignKey(ApprovalRule, models.CASCADE, related_name="item_matches")
     change_set = models.ForeignKey(ChangeSet, models.PROTECT, related_name="+", db_index=False)
-    unit_key = models.UUIDField()
+    unit_key = IdField()
     text_digest = models.CharField(max_length=64)
     digest = models.CharField(max_length=64, blank=True)
     needed = models.BooleanField(help_text="For lists: the item needs the rule's group.")

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from functions.api import versioned_name
 from units.models.actor import Attributed
-from units.models.base import NAME_LENGTH, JSONTextField, Record
+from units.models.base import NAME_LENGTH, JSONTextField, Record, where_set
 from units.models.conflict import without_upstream
 from units.models.organization import Organization
 from units.models.role import Role
@@ -28,6 +28,7 @@ COMMIT_RUN = "Commit"  # the one kind that the table's constraints know of
 MERGE_RUN = "Merge"  # of a change set
 ACTIVE_STATUSES = (RunStatus.QUEUED, RunStatus.RUNNING)
 UNFAILED_STATUSES = (*ACTIVE_STATUSES, RunStatus.SUCCEEDED)  # a commit that ended otherwise wrote nothing
+GROUPED = ~models.Q(group="")
 
 
 class Run(Record, Attributed):
@@ -45,10 +46,17 @@ class Run(Record, Attributed):
         null=True,
         blank=True,
         related_name="sequels",
+        db_index=False,
         help_text="The preview that a commit writes, or the run that a revert undoes.",
     )
     change_set = models.ForeignKey(
-        "units.ChangeSet", models.PROTECT, null=True, blank=True, related_name="runs", help_text="The one it works on."
+        "units.ChangeSet",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="runs",
+        db_index=False,
+        help_text="The one it works on.",
     )
     needed_role = models.CharField(max_length=16, choices=Role.choices)
     kind = models.CharField(max_length=32, help_text="A name in the table of run kinds.")
@@ -60,7 +68,7 @@ class Run(Record, Attributed):
 
     status = models.CharField(max_length=16, choices=RunStatus.choices, default=RunStatus.QUEUED)
     total = models.PositiveIntegerField(default=0)
-    space_totals = JSONTextField(default=dict, help_text="Units selected by space ID, for those who see only some.")
+    listed_totals = JSONTextField(default=dict, db_column="space_totals", help_text="See `space_totals`.")
     done = models.PositiveIntegerField(default=0)
     changed = models.PositiveIntegerField(default=0)
     errors = models.PositiveIntegerField(default=0)
@@ -79,6 +87,8 @@ class Run(Record, Attributed):
         indexes = (
             models.Index(fields=["organization", "-created_at"], name="runs_newest_first"),
             models.Index(fields=["pruned_at", "finished_at"], condition=models.Q(emptied=False), name="runs_to_prune"),
+            where_set("origin", "runs_by_origin"),
+            where_set("change_set", "runs_by_change_set"),
         )
         constraints = (
             models.UniqueConstraint(
@@ -106,6 +116,15 @@ class Run(Record, Attributed):
         if self.space_id and self.is_on_one_unit:
             return Space.objects.filter(pk=self.space_id)
         return Space.objects.filter(pk__in=Run.listed_spaces.through.objects.filter(run=self.pk).values("space"))
+
+    @property
+    def space_totals(self) -> dict[str, int]:
+        """Units selected by space ID, for those who see only some. For one unit of its own `space`, None is stored."""
+        return {str(self.space_id): 1} if self.listed_totals is None else self.listed_totals
+
+    @space_totals.setter
+    def space_totals(self, totals: dict[str, int]) -> None:
+        self.listed_totals = None if totals == {str(self.space_id): 1} else totals
 
     @property
     def is_finished(self) -> bool:
@@ -139,11 +158,18 @@ def reaching(spaces: Any) -> models.Q:
     return models.Q(unit__isnull=False, space__in=spaces) | models.Q(models.Exists(listed))
 
 
+def in_group(group: Any) -> models.Q:
+    """Selects results. It repeats the condition of `results_by_group`, or SQLite would not use that index."""
+    return models.Q(GROUPED, group=group) if group else models.Q(group="")
+
+
 class RunResult(models.Model):
     """What a run did to one unit. In a dry run, `changed` means that it would have."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="results")
-    unit = models.ForeignKey(Unit, models.PROTECT, related_name="run_results")
+    # No constraints: runs and units are never deleted, and a fleet run would pay for each unit.
+    # Only SQLite has the index on `run`, since there it also gives the order. PostgreSQL uses `one_result_per_unit`.
+    run = models.ForeignKey(Run, models.CASCADE, related_name="results", db_constraint=False)
+    unit = models.ForeignKey(Unit, models.PROTECT, related_name="run_results", db_constraint=False)
     base_number = models.PositiveIntegerField(help_text="The revision that was worked on.")
     revision_number = models.PositiveIntegerField(help_text="The revision that was written, or else the base.")
     success = models.BooleanField()
@@ -178,7 +204,7 @@ class RunResult(models.Model):
     )
 
     class Meta:
-        indexes = (models.Index(fields=["run", "group", "passed"], name="results_by_group"),)
+        indexes = (models.Index(fields=["run", "group", "passed"], condition=GROUPED, name="results_by_group"),)
         constraints = (models.UniqueConstraint(fields=["run", "unit"], name="one_result_per_unit"),)
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import BooleanField, Func, IntegerField, TextField, Value
 
 
@@ -84,16 +85,30 @@ class AmongTexts(_PerDatabase):
         super().__init__(expression, Value(json.dumps(list(members))))
 
 
-class AmongIds(AmongTexts):
+class IdText(_PerDatabase):
+    """An ID as text that `UUID` and `AmongIds` read."""
+
+    output_field = TextField()
+    templates: ClassVar = {"sqlite": "lower(hex({}))", "postgresql": "({})::text"}
+
+
+class AmongIds(_PerDatabase):
+    """As `AmongTexts`, for an `IdField`. A member may also be an `IdText`."""
+
+    output_field = BooleanField()
     templates: ClassVar = {
-        **AmongTexts.templates,
+        # JSON cannot hold bytes, so the IDs come end to end. The list of zeros only numbers them.
+        "sqlite": "({} IN (SELECT substr({}, key * 16 + 1, 16) FROM json_each("
+        "'[' || rtrim(replace(hex(zeroblob(length({}) / 16)), '00', '0,'), ',') || ']')))",
         "postgresql": "({} = ANY(ARRAY(SELECT json_array_elements_text({}::json)::uuid)))",
     }
 
     def __init__(self, expression: Any, members: Iterable[UUID | str]) -> None:
-        _PerDatabase.__init__(self, expression, Value(id_list(members)))
+        ids = Value(id_list(members))
+        super().__init__(expression, *[ids] * (2 if connection.vendor == "sqlite" else 1))
 
 
-def id_list(members: Iterable[UUID | str]) -> str:
-    """The parameter of `AmongIds`. A member that is text must be as the database spells it."""
-    return json.dumps([member if isinstance(member, str) else member.hex for member in members])
+def id_list(members: Iterable[UUID | str]) -> str | bytes:
+    """The parameter of `AmongIds`."""
+    digits = [member if isinstance(member, str) else member.hex for member in members]
+    return bytes.fromhex("".join(digits).replace("-", "")) if connection.vendor == "sqlite" else json.dumps(digits)

@@ -80,9 +80,10 @@ class TriggerSetEntry(models.Model):
 class RevisionCheck(models.Model):
     """A run put a set of triggers to a revision. Those whose entries are `shared` have passed there."""
 
-    revision = models.ForeignKey("units.Revision", models.PROTECT, related_name="checks")
-    run = models.ForeignKey("units.Run", models.PROTECT, related_name="+", db_index=False)
-    trigger_set = models.ForeignKey(TriggerSet, models.PROTECT, related_name="+", db_index=False)
+    # No constraints: nothing that these name is ever deleted, and a fleet run would pay for each unit.
+    revision = models.ForeignKey("units.Revision", models.PROTECT, related_name="checks", db_constraint=False)
+    run = models.ForeignKey("units.Run", models.PROTECT, related_name="+", db_index=False, db_constraint=False)
+    trigger_set = models.ForeignKey(TriggerSet, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
 
     class Meta:
         ordering = ("id",)

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import models
 
 from units.models.actor import Actor
-from units.models.base import JSONTextField, LabelledRecord, ordered_id
+from units.models.base import IdField, JSONTextField, LabelledRecord, ordered_id, where_set
 from units.models.role import Role
 from units.models.space import Space
 from units.models.sql import AmongIds
@@ -41,17 +41,19 @@ class UnitQuerySet(models.QuerySet["Unit"]):
 class Unit(LabelledRecord):
     """One config text in one toolchain. The text itself is on the revisions."""
 
-    id = models.UUIDField(primary_key=True, default=ordered_id, editable=False)
+    id = IdField(primary_key=True, default=ordered_id, editable=False)
     space = models.ForeignKey(Space, models.PROTECT, related_name="units")
     toolchain = models.CharField(max_length=64)
     annotations = models.JSONField(default=dict, blank=True)
     # Null only inside the transaction that creates the unit. Read it through `head`.
     head_revision = models.ForeignKey("units.Revision", models.PROTECT, null=True, related_name="+", db_index=False)
     head_number = models.PositiveIntegerField(default=0)
-    upstream = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="clones")
+    upstream = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="clones", db_index=False)
     upstream_revision_number = models.PositiveIntegerField(default=0, help_text="The one last taken; 0 if no clone.")
     upstream_pins = JSONTextField(default=list, help_text="Local overrides that upstream has come to agree with.")
-    target = models.ForeignKey("units.Target", models.PROTECT, null=True, blank=True, related_name="units")
+    target = models.ForeignKey(
+        "units.Target", models.PROTECT, null=True, blank=True, related_name="units", db_index=False
+    )
     is_live = models.BooleanField(default=False, help_text="Something of it exists on its target, or may.")
     live_revision_number = models.PositiveIntegerField(default=0, help_text="The one last applied in full; 0 if none.")
     drifted = models.BooleanField(default=False)
@@ -68,6 +70,8 @@ class Unit(LabelledRecord):
             models.Index(fields=["space", "slug"], condition=~PRESENT, name="deleted_units"),
             # Not limited to PRESENT: for a query that said so, SQLite would pick one of the indexes above.
             models.Index(fields=["space", "slug"], condition=models.Q(drifted=True), name="drifted_units"),
+            where_set("upstream", "units_by_upstream"),
+            where_set("target", "units_by_target"),
         )
         constraints = (
             models.UniqueConstraint(

@@ -21,6 +21,7 @@ from units import models
 from units.changesets.queries.sets import get_change_set
 from units.changesets.services.runs import run_into
 from units.common.sorting import RUN_SORTS
+from units.models.run import in_group
 from units.queue.kinds import KINDS
 from units.runs.queries.counts import narrow_counts
 from units.runs.queries.runs import RunFilter, list_results, list_runs
@@ -158,7 +159,7 @@ class RunResults(Scoped):
         """One result per unit, in the order in which they finished."""
         results = list_results(actor=self.actor, run=self.run)
         if "group" in self.query:
-            results = results.filter(group=self.query["group"])
+            results = results.filter(in_group(self.query["group"]))
         return page(request, self.query, results, RunResult, "id", prepare=load_changes)
 
 

@@ -49,6 +49,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
             cursor.cursor = PlanKeepingCursor(self.connection)
         return cursor
 
+    def binding_cursor(self) -> Any:
+        """Sends values apart from the SQL, so that large texts need be neither quoted nor parsed."""
+        cursor: Any = self.cursor()
+        cursor.cursor.close()
+        cursor.cursor = base.ServerBindingCursor(self.connection)
+        return cursor
+
     def chunked_cursor(self) -> Any:
         """For `QuerySet.iterator`. Outside a transaction, Django would leave a cursor open on the server connection."""
         return super().chunked_cursor() if self.in_atomic_block else SpooledCursor(self)

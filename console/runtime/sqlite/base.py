@@ -17,11 +17,16 @@ from django.db.backends.sqlite3 import base, operations
 ROUND_MILLISECONDS = 3  # SQLite tries again after 1 and 2
 
 _first_in_line = threading.Lock()  # held only while waiting to begin, never during a transaction
-_read_uuid = lru_cache(4096)(UUID)  # A batch reads each of its IDs many times, and a UUID is slow to make.
+
+
+@lru_cache(4096)  # A batch reads each of its IDs many times, and a UUID is slow to make.
+def _read_uuid(value: bytes | str) -> UUID:
+    """An `IdField` holds bytes. Backups and migrations also read the digits that earlier releases stored."""
+    return UUID(bytes=value) if isinstance(value, bytes) else UUID(value)
 
 
 class _Operations(operations.DatabaseOperations):
-    def convert_uuidfield_value(self, value: str | None, *_: object) -> UUID | None:
+    def convert_uuidfield_value(self, value: bytes | str | None, *_: object) -> UUID | None:
         return None if value is None else _read_uuid(value)
 
 

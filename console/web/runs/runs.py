@@ -29,6 +29,7 @@ from units.common.sorting import RUN_SORTS
 from units.delivery.services.discovery import DISCOVER_RUN, IMPORT_RUN
 from units.lineage.queries.conflicts import list_run_conflicts
 from units.models import OperationKind, Role, Run, RunResult, RunStatus, Space
+from units.models.run import in_group
 from units.onboarding.services import SETUP_RUN, SURVEY_RUN
 from units.promotion.queries.differences import PROMOTE_RUN
 from units.queue.kinds import KINDS
@@ -111,7 +112,7 @@ def detail(visit: Visit) -> HttpResponse:
     narrow_counts(visit.actor, related)
     results = list_results(actor=visit.actor, run=run)
     if group := visit.query("group"):
-        results = results.filter(group=group)
+        results = results.filter(in_group(group))
     show = visit.query("show") if visit.query("show") in RESULT_FILTERS else "all"
     page = visit.paginate(results.filter(RESULT_FILTERS[show]), RESULTS_PER_PAGE)
     invocations = run.parameters.get("FunctionInvocations", [])

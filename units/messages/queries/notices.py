@@ -30,7 +30,7 @@ def notice_of(event: Event, reader: Actor) -> Notice | None:
         return None
     is_review = event.type == EventType.REVIEW_REQUESTED
     parts = parts_within(event, Space.objects.undeleted().open_to(reader, Role.APPROVER if is_review else Role.VIEWER))
-    if not parts and event.parts.exists():
+    if not parts and event.spaces.exists():
         return None
     if "ChangeSet" in event.details:
         sets = list_change_sets(actor=reader, organization=event.organization)

@@ -3,6 +3,7 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from units.changesets.queries.standing import parts_in
+from units.events.payloads import parts_within
 from units.models import (
     ChangeSet,
     Comment,
@@ -14,7 +15,6 @@ from units.models import (
     Remark,
     Revision,
     Role,
-    Space,
     User,
 )
 from units.releases.queries.releases import RELEASE_RUN
@@ -30,12 +30,12 @@ def recipients_of(event: Event) -> QuerySet[User]:
 
 
 def _concerned(event: Event) -> Q | None:
-    details, spaces = event.details, event.parts.values("space")
+    details, spaces = event.details, event.spaces
     # People know what they did themselves, but not what a link or a schedule did in their name.
     others = Q() if event.ground else ~Q(pk=event.user_id)
     match event.type:
         case EventType.REVIEW_REQUESTED:
-            approving = Space.objects.filter(pk__in=spaces).open_to_user(OuterRef(OuterRef("pk")), Role.APPROVER)
+            approving = spaces.open_to_user(OuterRef(OuterRef("pk")), Role.APPROVER)
             return Q(Exists(approving)) & others
         case EventType.CHANGES_REQUESTED:
             return Q(pk__in=_authors(event)) & others
@@ -57,10 +57,10 @@ def _authors(event: Event) -> set[int]:
     """Whose work a verdict is on, and who opened its change set."""
     if number := event.details.get("ChangeSet"):
         change_set = ChangeSet.objects.get(organization=event.organization_id, number=number)
-        parts = parts_in(change_set, Space.objects.filter(pk__in=event.parts.values("space")))
+        parts = parts_in(change_set, event.spaces)
         opener = [change_set.user_id] if change_set.user_id else []
         return {*opener, *(pk for part in parts for pk in part.contributors)}
-    part = event.parts.get()
+    [part] = parts_within(event)
     [(slug, number)] = part.units
     revisions = Revision.objects.filter(
         unit__space=part.space_id, unit__slug=slug, unit__deleted_at=None, number=number

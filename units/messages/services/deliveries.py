@@ -22,15 +22,15 @@ def queue_for_webhooks(event: Event) -> None:
     """A step of the event's own transaction, so a webhook gets each event that is written after it, and no other."""
     Delivery.objects.bulk_create(
         Delivery(channel=Channel.WEBHOOK, lane=lane_of(webhook), webhook=webhook, event=event)
-        for webhook in _concerned(event.organization_id, event.pk)
+        for webhook in _concerned(event.organization_id, event.pk, event.space_id)
         if any(fnmatchcase(event.type, pattern) for pattern in webhook.events)
     )
 
 
 @prepared
-def _concerned(organization_id: UUID, event_id: UUID) -> QuerySet[Webhook]:
+def _concerned(organization_id: UUID, event_id: UUID, only_space: UUID | None) -> QuerySet[Webhook]:
     chosen = Webhook.spaces.through.objects.filter(webhook=OuterRef("pk"))
-    spaces = EventPart.objects.filter(event=event_id).values("space")
+    spaces = [only_space] if only_space else EventPart.objects.filter(event=event_id).values("space")
     concerned = ~Exists(chosen) | Exists(chosen.filter(space__in=spaces))
     return Webhook.objects.filter(concerned, organization=organization_id, enabled=True).only("events")
 

@@ -12,6 +12,7 @@ from django.db.models import Count, QuerySet
 from functions.api import FunctionInvocation
 from functions.toolchains.table import TOOLCHAINS
 from units.models import Actor, RevisionCheck, Space, Trigger, TriggerResult, Unit
+from units.models.sql import IdText
 from units.policy.queries.gate_rules import trigger_failed, trigger_pending
 from units.policy.queries.mends import MENDS
 from units.policy.queries.results import shared_passes
@@ -79,13 +80,14 @@ def _heads_by_set(units: QuerySet[Unit]) -> list[tuple[UUID, int, int]]:
         heads, parameters = units.values("space", "head_revision").query.sql_with_params()
     except EmptyResultSet:
         return []
+    space_id = IdText.templates[connection.vendor].format("space")
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT space, trigger_set_id, COUNT(*) FROM ({heads}) heads "  # noqa: S608
-            f"JOIN {RevisionCheck._meta.db_table} ON revision_id = head_revision GROUP BY 1, 2",
+            f"SELECT {space_id}, trigger_set_id, COUNT(*) FROM ({heads}) heads "  # noqa: S608
+            f"JOIN {RevisionCheck._meta.db_table} ON revision_id = head_revision GROUP BY space, 2",
             parameters,
         )
-        return [(UUID(str(space_id)), set_id, count) for space_id, set_id, count in cursor.fetchall()]
+        return [(UUID(space), set_id, count) for space, set_id, count in cursor.fetchall()]
 
 
 def held_units(*, actor: Actor, trigger: Trigger, space: Space | None = None, pending: bool = False) -> QuerySet[Unit]:

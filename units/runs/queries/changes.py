@@ -8,7 +8,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from units.common.errors import Conflict
 from units.models import Actor, Revision, Run, RunResult, RunStatus, Space
 from units.models.actor import ACTOR_RELATIONS
-from units.models.run import COMMIT_RUN, UNFAILED_STATUSES
+from units.models.run import COMMIT_RUN, UNFAILED_STATUSES, in_group
 from units.queue.kinds import KINDS
 from units.runs.queries.requests import units_of
 from units.runs.queries.runs import list_results, list_runs, require_results
@@ -34,7 +34,7 @@ def list_groups(*, actor: Actor, run: Run) -> QuerySet[RunResult, Any]:
         results = run.results.all() if sees_all else list_results(actor=actor, run=run)
     changed = results.exclude(group="")
     groups = changed.values("group").annotate(units=Count("*"), failed=Count("passed", filter=Q(passed=False)))
-    words = run.results.filter(group=OuterRef("group")).exclude(summary="").values("summary")[:1]
+    words = run.results.filter(in_group(OuterRef("group"))).exclude(summary="").values("summary")[:1]
     return groups.annotate(words=Subquery(words)).order_by("-units", "group")
 
 

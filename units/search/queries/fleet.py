@@ -6,7 +6,6 @@ from operator import attrgetter
 from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, TextField, When
-from django.db.models.functions import Cast
 from more_itertools import chunked
 
 from functions.engine.attribute_reader import AttributeReader, FoundValue
@@ -15,7 +14,7 @@ from functions.languages.where.operands import ATTRIBUTE
 from functions.languages.where.syntax import WhereError
 from units.common.errors import Invalid
 from units.models import Actor, AuditEvent, Organization, Space, Unit
-from units.models.sql import AmongIds, ByCodePoint
+from units.models.sql import AmongIds, ByCodePoint, IdText
 from units.search.queries.fleet_rows import Cell, Live, LiveStatus, Row
 from units.search.queries.selection import Selection
 from units.store.queries.projections import CHUNK_UNITS, KEY, read_each, read_each_live
@@ -93,7 +92,7 @@ class Fleet:
         # A unit's state goes when it leaves its target, so only the audit log tells that it was ever there.
         absent = AmongIds("unit", [unit.key for unit in units if not unit.live_revision_number])
         departures = AuditEvent.objects.filter(absent, action__in=("unit.destroy", "unit.abandon"))
-        removed = set(departures.values_list(Cast("unit", TextField()), flat=True))
+        removed = set(departures.values_list(IdText("unit"), flat=True))
         found = {}
         for unit in units:
             number, attempted = unit.live_revision_number, unit.state__attempted_number or 0

@@ -7,7 +7,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
-from django.db.models.functions import Cast, StrIndex
+from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 from more_itertools import constrained_batches
 
@@ -17,7 +17,7 @@ from functions.model.projection import NO_RESOURCES, project
 from functions.toolchains.table import parse_config
 from units.models import LiveProjection, Projection, Revision, Unit
 from units.models.errors import Damaged
-from units.models.sql import AmongIds, AsciiLike
+from units.models.sql import AmongIds, AsciiLike, IdText
 from units.models.unit import UnitQuerySet
 
 CHUNK_UNITS = 500
@@ -25,7 +25,7 @@ CHUNK_BYTES = 8 * 1024 * 1024
 TEXTS_AT_ONCE = 20
 
 # IDs stay text here: making 10,000 UUID objects takes a third as long as searching those units.
-KEY = Cast("pk", TextField())
+KEY = IdText("pk")
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ def read_each_live(toolchains: Mapping[str, str], read: Callable[[str, str], T])
     stored = LiveProjection.objects.filter(AmongIds("pk", toolchains), revision_number=F("unit__live_revision_number"))
     rows = stored.values_list(KEY, "resources").iterator(TEXTS_AT_ONCE)
     found = {key: read(toolchains[key], resources) for key, resources in rows}
-    missing = live_revisions(toolchains.keys() - found).values_list(Cast("unit", TextField()), "text")
+    missing = live_revisions(toolchains.keys() - found).values_list(IdText("unit"), "text")
     for key, text in missing.iterator(TEXTS_AT_ONCE):
         found[key] = read(toolchains[key], project_text(toolchains[key], text))
     return found

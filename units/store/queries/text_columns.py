@@ -33,7 +33,7 @@ KEPT = {
         "slug",
         "Batch.unit_ids",
         "EventFragment.places",
-        "Run.space_totals",
+        "Run.listed_totals",
         "Source.editors",
         "FunctionVersion.writers",
         "Delivery.lane",

@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from uuid import UUID
 
 import zstandard
 from django.db import transaction
 from django.db.models import F
-from more_itertools import chunked
+from more_itertools import chunked, constrained_batches
 
 from units.models import LiveProjection, Projection, Revision, Unit
-from units.models.bulk import insert_rows, new_row
-from units.models.sql import AmongIds
-from units.store.queries.projections import TEXTS_AT_ONCE, live_revisions, project_text
+from units.models.bulk import insert_rows, new_row, replace_rows
+from units.store.queries.projections import CHUNK_BYTES, TEXTS_AT_ONCE, live_revisions, project_text
 
 REBUILD_SECONDS = 2  # in each sweep
 REBUILT_AT_ONCE = 2000
@@ -47,8 +47,8 @@ def _row(unit_id: UUID, text: str) -> Projection:
 
 
 def store(rows: Sequence[Projection]) -> None:
-    Projection.objects.filter(AmongIds("pk", (row.unit_id for row in rows))).delete()
-    insert_rows(rows)
+    for some in constrained_batches(rows, CHUNK_BYTES, get_len=attrgetter("size"), strict=False):
+        replace_rows(some)
 
 
 def rebuild_outdated() -> None:
