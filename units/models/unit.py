@@ -26,6 +26,14 @@ class UnitQuerySet(models.QuerySet["Unit"]):
         """As `pk__in`, but with one parameter however many they are, which is far cheaper to prepare."""
         return self.filter(AmongIds("pk", ids))
 
+    def undeleted_among(self, ids: Iterable[UUID | str]) -> Self:
+        """`undeleted` and `among`, in words that leave the database no other way than by key.
+
+        Until it has statistics, PostgreSQL takes an index of undeleted units to be tiny, and reads all of it.
+        """
+        gone = Space.objects.filter(pk=models.OuterRef("space"), deleted_at__isnull=False)
+        return self.among(ids).filter(models.Case(models.When(PRESENT, then=True), default=False), ~models.Exists(gone))
+
     def open_to(self, actor: Actor, role: Role = Role.VIEWER) -> Self:
         return self.filter(space__in=Space.objects.open_to(actor, role).values("pk"))
 

@@ -100,7 +100,7 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
     """
     lease.hold()
     units = [unit for unit, _ in work.done]
-    heads = Unit.objects.undeleted().among(unit.pk for unit in units).lock()
+    heads = Unit.objects.undeleted_among(unit.pk for unit in units).lock()
     permitted = permitted_ids(run, units)
     remaining = list(work.unreached)
     results, sound = [], []
@@ -142,7 +142,7 @@ def _load(unit_ids: Sequence[str]) -> list[Unit]:
 
 @prepared
 def _with_heads(unit_ids: list[UUID]) -> QuerySet[Unit]:
-    present = with_head_projections(Unit.objects.undeleted().among(unit_ids).order_by())
+    present = with_head_projections(Unit.objects.undeleted_among(unit_ids).order_by())
     return present.defer("created_at", "updated_at", *(f"head_revision__{name}" for name in UNREAD_OF_HEADS))
 
 

@@ -307,7 +307,7 @@ def _editable(actor: Actor, space_ids: set[UUID]) -> QuerySet[Space, UUID]:
 
 @prepared
 def _locked_heads(unit_ids: list[UUID]) -> QuerySet[Unit, tuple[UUID, int]]:
-    return Unit.objects.undeleted().among(unit_ids).locking()
+    return Unit.objects.undeleted_among(unit_ids).locking()
 
 
 def _require_editor(actor: Actor, units: Sequence[Unit]) -> None:
