@@ -141,5 +141,10 @@ def _column(field: Any, rows: Sequence[models.Model], connection: Any) -> list[A
     field = field.target_field if field.is_relation else field
     # A batch repeats the same run, author, space and time in every row.
     if isinstance(field, _COMPARABLE) and values.count(values[0]) == len(values):
-        return [field.get_db_prep_value(values[0], connection)] * len(values)
-    return [field.get_db_prep_value(value, connection) for value in values]
+        return [_bindable(field.get_db_prep_value(values[0], connection))] * len(values)
+    return [_bindable(field.get_db_prep_value(value, connection)) for value in values]
+
+
+def _bindable(value: Any) -> Any:
+    """Python's `sqlite3` binds a bytearray in a third of the time that it takes for an ID's bytes."""
+    return bytearray(value) if type(value) is bytes else value
