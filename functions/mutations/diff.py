@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 from functions.api import MutationInfo, ResourceMutation
 from functions.formats.comments import comment_text, may_hold_comment
@@ -14,6 +15,8 @@ from functions.model.resource import Resource
 from functions.mutations.pairing import pair
 from functions.paths import format_path
 from functions.values import Place, Value, same
+
+_ABSENT = object()
 
 
 def diff(old: Config | None, new: Config, index: int = 0) -> list[ResourceMutation]:
@@ -98,8 +101,8 @@ def _recommented(old: Resource, new: Resource) -> list[Place] | None:
         was, now = old.document.chunk(int(old.place[0])), new.document.chunk(int(new.place[0]))
         if old.place[1:] == new.place[1:] and was.text == now.text:
             return []
-        if now.recommented and now.recommented[0] is was:
-            return [now.recommented[1]]
+        if now.recommented and now.recommented[0] is was and old.place[1:] == (inner := new.place[1:]):
+            return [place[len(inner) :] for place in now.recommented[1] if place[: len(inner)] == inner]
     return None if any(resource.unit_fact(_may_have_comments) for resource in (old, new)) else []
 
 
@@ -110,12 +113,15 @@ def _may_have_comments(document: Document) -> bool:
 def _differences(old: Value, new: Value, place: Place, with_equal: bool) -> Iterator[tuple[str, Place]]:
     """Lists are compared by position. With `with_equal`, equal scalars come too, with no type."""
     if isinstance(old, dict) and isinstance(new, dict) and (old or not new or not place):
+        kept = len(new)
         for key, item in new.items():
-            if key not in old:
+            if (was := old.get(key, _ABSENT)) is _ABSENT:
+                kept -= 1
                 yield "Add", (*place, key)
-            elif with_equal or not (item is old[key] or same(old[key], item)):
-                yield from _differences(old[key], item, (*place, key), with_equal)
-        yield from (("Delete", (*place, key)) for key in old if key not in new)
+            elif with_equal or not (item is was or same(was, item)):
+                yield from _differences(was, item, (*place, key), with_equal)
+        if kept < len(old):
+            yield from (("Delete", (*place, key)) for key in filterfalse(new.__contains__, old))
     elif isinstance(old, list) and isinstance(new, list):
         for position, (was, now) in enumerate(zip(old, new, strict=False)):
             if with_equal or not same(was, now):

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
+from more_itertools import nth
+
 from functions.api import ResourceMutation
 from functions.errors import ParseError
 from functions.formats.comments import may_hold_comment
@@ -20,7 +22,9 @@ from functions.mutations.diff import diff, diff_resources, of_changed_resources
 from functions.text.alignment import common_start
 from functions.text.lines import changed_line
 from functions.toolchains.stored import is_trusted, unparsed_config
+from functions.values import leaves
 
+_LONG_SCALAR = 2000
 _LINE_CHANGES = {(True, True): "Update", (False, True): "Add", (True, False): "Delete"}  # by which side has the line
 # A line can take such a null from the key above it, or hand it back. That key stays null, with another comment.
 _BEFORE_A_NULL = re.compile(r"(?:.*+\n)??(?:\s|[#&!].*+)*+(?:null|~)(?!\S)", re.IGNORECASE)
@@ -43,7 +47,7 @@ def read_save(toolchain: Toolchain, stored: str, projection: str, text: str) -> 
     before = after = None
     with collector_paused(text):
         with suppress(ParseError):  # the full parse below tells the fault and its line
-            before = unparsed_config(toolchain, stored, projection)
+            before = unparsed_config(toolchain, stored, projection, lists=True)
             after = before and _revised(before, projection, text)
         after = after or Config.parse(toolchain, text)
         if text == stored:
@@ -54,7 +58,7 @@ def read_save(toolchain: Toolchain, stored: str, projection: str, text: str) -> 
                 old = (before or parse()).resources
             else:
                 old = [_ProjectedOnly(each, i, parse) for i, each in enumerate(read_projection(projection))]
-            quick = _diff_of_one_line(old, stored, after)
+            quick = None if _is_from_excerpt(after) else _diff_of_one_line(old, stored, after)
             return after, diff(before or parse(), after) if quick is None else quick
         except ParseError:
             # A limit was lowered since it was saved. The unit must stay editable, or it could never be made to fit.
@@ -64,8 +68,16 @@ def read_save(toolchain: Toolchain, stored: str, projection: str, text: str) -> 
 def _revised(before: Config, projection: str, text: str) -> Config | None:
     if not isinstance(before.document, YamlDocument):
         return None
+    # A few long scalars parse faster than their lines can be skimmed.
+    if nth(leaves(before.document.roots), len(text) // _LONG_SCALAR) is None:
+        return None
     document = before.document.revised(text, LIMITS.nodes - most_nodes(projection))
     return Config(before.toolchain, document) if document else None
+
+
+def _is_from_excerpt(config: Config) -> bool:
+    """Then `diff` knows which comments to compare."""
+    return isinstance(config.document, YamlDocument) and any(chunk.recommented for chunk in config.document.chunks)
 
 
 def _diff_of_one_line(old: Sequence[Resource], stored: str, new: Config) -> list[ResourceMutation] | None:

@@ -1,12 +1,14 @@
 """Start from a text's projection, which decodes some thirty times faster than the text parses."""
 
 import re
+from itertools import pairwise
 
 from functions.formats.document import Document
 from functions.formats.hcl.document import UnreadHclDocument
 from functions.formats.unread import UnreadDocument
-from functions.formats.yaml import scalars
+from functions.formats.yaml import scalars, skim
 from functions.formats.yaml.document import YamlDocument
+from functions.formats.yaml.reader import read
 from functions.limits import LIMITS, check_text
 from functions.model.collector import collector_paused
 from functions.model.config import Config
@@ -14,11 +16,13 @@ from functions.model.projection import EXACT, most_nodes, read_projection
 from functions.model.resource import Identity
 from functions.model.toolchain import Toolchain
 from functions.toolchains.kubernetes.toolchain import KUBERNETES
+from functions.toolchains.kubernetes.types import is_list
 from functions.toolchains.opentofu import OPENTOFU
 from functions.toolchains.redaction import REDACTED
 from functions.toolchains.table import get_toolchain
 from functions.values import Value
 
+_NAME_MARKS = 5
 _LIST_KIND = re.compile(r"List(?![\w.-])")
 _LETTER_ESCAPE = re.compile(r"\\[xuU\r\n]")  # with these, a word need not stand in the text as it reads
 
@@ -29,21 +33,42 @@ def stored_config(toolchain_name: str, text: str, projection: str) -> Config:
     return unparsed_config(toolchain, text, projection) or Config.parse(toolchain, text)
 
 
-def unparsed_config(toolchain: Toolchain, text: str, projection: str) -> Config | None:
-    """None if the projection may not say all, or if a limit may have been lowered below what the text needs."""
-    if (
-        not is_trusted(projection, text)
-        or not _roots_are_resources(toolchain, text)
-        or (len(projection) > LIMITS.nodes and most_nodes(projection) > LIMITS.nodes)
-    ):
+def unparsed_config(toolchain: Toolchain, text: str, projection: str, *, lists: bool = False) -> Config | None:
+    """None if the projection may not say all, or if a limit may have been lowered below what the text needs.
+
+    With `lists`, a text that is one Kubernetes List will do too. What surrounds its items is parsed.
+    """
+    if not is_trusted(projection, text):
+        return None
+    is_plain = _roots_are_resources(toolchain, text)
+    if not (is_plain or (lists and "items:" in text)):
+        return None
+    if len(projection) > LIMITS.nodes and most_nodes(projection) > LIMITS.nodes:
         return None
     check_text(text)
     with collector_paused(text):
         resources = read_projection(projection)
-        roots = [each.data for each in resources]
-        if _may_be_too_deep(projection, roots) or not (document := _document(toolchain, text, roots)):
+        roots: list[Value] | None = [each.data for each in resources]
+        if not is_plain:
+            roots = _in_their_list(text, roots)
+        if roots is None or _may_be_too_deep(projection, roots) or not (document := _document(toolchain, text, roots)):
             return None
-        return Config(toolchain, document, [Identity((index,), *each[:4]) for index, each in enumerate(resources)])
+        identities = [Identity((index,), *each[:4]) for index, each in enumerate(resources)] if is_plain else ()
+        return Config(toolchain, document, identities)
+
+
+def _in_their_list(text: str, items: Value) -> list[Value] | None:
+    if len(skim.documents(text) or ()) != 1 or not skim.is_regular(text):
+        return None
+    starts = [*skim.entry_starts(text, skim.root_start(text), len(text)), len(text)]
+    spans = [(start, end) for start, end in pairwise(starts) if text.startswith("items:", start)]
+    if len(spans) != 1:
+        return None
+    [(start, end)] = spans
+    around = read(f"{text[:start]}items: []\n{text[end:]}", scalars.KUBERNETES)[0]
+    # The List's own nodes have to fit within what `most_nodes` counts for the names of its items.
+    fits = around.events <= _NAME_MARKS * len(items)
+    return [around.value | {"items": items}] if fits and is_list(around.value) else None
 
 
 def is_trusted(projection: str, text: str) -> bool:

@@ -4,21 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import chain, islice
-from operator import indexOf
 
 from functions.errors import ParseError
 from functions.formats.changes import Change, Swap, plan, replaced, replacements
 from functions.formats.yaml import skim
 from functions.formats.yaml.aliases import unshare
 from functions.formats.yaml.editor import Editor, StyleKept
+from functions.formats.yaml.excerpts import Excerpt, changed_entries
 from functions.formats.yaml.geometry import Geometry
 from functions.formats.yaml.nodes import Branch, ParsedDocument
 from functions.formats.yaml.places import comment_slot, comment_span, offset_of, trail, value_node
 from functions.formats.yaml.reader import count_events, read
 from functions.formats.yaml.scalars import Schema, write_scalar
-from functions.text.alignment import common_start
-from functions.values import Place, Value, lookup, same, with_value, written_alike
+from functions.limits import LIMITS
+from functions.values import Place, Value, leaves, lookup, same, with_value, written_alike
 
 _STREAM_EVENTS = 2
 _LONGEST_REMEMBERED = 1000
@@ -36,7 +35,8 @@ class Chunk:
         self._parsed = parsed
         self._before_swap: Chunk | None = None  # has the same comments, so asking for one costs no second parse
         self._swaps: list[Place] | None = None  # where it differs from that chunk, if that is known
-        self.recommented: tuple[Chunk, Place] | None = None  # differs from that chunk only in the comments there
+        self.recommented: tuple[Chunk, list[Place]] | None = None  # only there may that chunk's comments differ
+        self._excerpt: tuple[Excerpt, Chunk] | None = None  # some of its entries, which answer without a parse of all
         self._skims = 0
         self._scalars: dict[Place, skim.Scalar | None] = {}
 
@@ -74,47 +74,42 @@ class Chunk:
                     return chunk
         return None
 
-    def revised(self, text: str) -> "Chunk | None":
-        """A chunk of that text, if it differs in one scalar as an edit would write it, its comments, or a new key."""
-        if self._parsed:
+    def revised(self, text: str, spare_nodes: int) -> "Chunk | None":
+        """A chunk of that text, for which only the entries that differ are read. None if it has to be parsed whole."""
+        excerpt = changed_entries(self.text, self.value, text)
+        if not excerpt or not self._may_skim():
             return None
-        if chunk := self._with_new_key(text):
-            return chunk
-        place = skim.place_near(self.text, max(common_start(self.text, text) - 1, 0))
-        if not (old := self._scalar(place)):
+        new = self._read_entries(excerpt, spare_nodes)
+        if new and isinstance(new.value, list) and len(new.value) != excerpt.stop - excerpt.first:
+            # The later elements move, so their comments have to be compared too.
+            excerpt = changed_entries(self.text, self.value, text, to_the_end=True)
+            new = excerpt and self._read_entries(excerpt, spare_nodes)
+        if not excerpt or not new or not (joined := excerpt.joined(new.value)):
             return None
-        if skim.only_remarks_differ(self.text, text, old):
-            chunk = Chunk(self.schema, text, 0, len(text), self.value, None)
-            chunk.recommented = self, place
-            return chunk
-        source = text[old.start : old.end + len(text) - len(self.text)]
-        if not 0 < len(source) <= _LONGEST_REMEMBERED or "\n" in source:
-            return None
-        with suppress(ParseError):
-            value = _read_scalar(source, False, self.schema)
-            if (swapped := self.swapped([(place, value)])) and swapped.text == text:
-                return swapped
-        return None
+        old = Chunk(self.schema, excerpt.old, 0, len(excerpt.old), excerpt.old_value, None)
+        chunk = Chunk(self.schema, text, 0, len(text), with_value(self.value, excerpt.place, joined), None)
+        self._excerpt, chunk._excerpt = (excerpt, old), (excerpt, new)
+        kept = {place for place, _ in leaves(old.value)} if old._may_have_comments or new._may_have_comments else ()
+        chunk.recommented = self, [excerpt.in_document(place) for place, _ in leaves(new.value) if place in kept]
+        return chunk
 
-    def _with_new_key(self, text: str) -> "Chunk | None":
-        """A line `key: scalar` that follows a one-line scalar, at its key's column, can only join that key's map."""
-        start = self.text.rfind("\n", 0, common_start(self.text, text)) + 1
-        line = text[start : start + max(len(text) - len(self.text), 0)]
-        column = skim.column_of_pair(line)
-        if column is None or not start or not text.endswith(self.text[start:]):
+    def _read_entries(self, excerpt: Excerpt, spare_nodes: int) -> "Chunk | None":
+        """None if they could read otherwise in their place, or take the whole text past a limit."""
+        kind = type(excerpt.collection)
+        if not excerpt.new:
+            return Chunk(self.schema, "", 0, 0, kind(), None)
+        chunk = self._reread(excerpt.new)
+        if not chunk or type(chunk.value) is not kind or chunk.parsed.has_aliases:
             return None
-        place = skim.place_near(self.text, start - 1)
-        if not (above := self._scalar(place)) or not skim.only_remarks_follow(self.text, above, start):
+        too_deep = len(excerpt.place) + _height(chunk.value) >= LIMITS.depth
+        merges = isinstance(chunk.parsed.node, Branch) and chunk.parsed.node.merges
+        return None if too_deep or merges or chunk.parsed.events > spare_nodes else chunk
+
+    def _in_excerpt(self, place: Place) -> "tuple[Chunk, Place] | None":
+        if self._excerpt is None:
             return None
-        entry = skim.entry_at(self.text, place)
-        if not entry or isinstance(place[-1], int) or skim.column_at(self.text, entry.start) != column:
-            return None
-        siblings, new = lookup(self.value, place[:-1]), read(line, self.schema)[0].value
-        if next(iter(new)) in siblings:
-            return None
-        items, position = iter(siblings.items()), indexOf(siblings, place[-1]) + 1
-        joined = dict(chain(islice(items, position), new.items(), items))
-        return Chunk(self.schema, text, 0, len(text), with_value(self.value, place[:-1], joined), None)
+        excerpt, chunk = self._excerpt
+        return (chunk, within) if (within := excerpt.within(place, chunk.value)) else None
 
     def _after_swap(self, text: str, value: Value) -> "Chunk":
         swapped = Chunk(self.schema, text, 0, len(text), value, None)
@@ -219,6 +214,8 @@ class Chunk:
     def comment(self, place: Place) -> str:
         if before := self._before_swap:
             return before.comment(place)
+        if found := self._in_excerpt(place):
+            return found[0].comment(found[1])
         if scalar := self._scalars.get(place):
             return scalar.comment
         if not self._may_have_comments:
@@ -247,6 +244,8 @@ class Chunk:
 
     def source(self, place: Place) -> str | None:
         """The text of a block map with "\\n" for line breaks, moved to the margin. None if it cannot stand alone."""
+        if found := self._in_excerpt(place):
+            return found[0].source(found[1])
         steps, geometry = trail(self.parsed.node, place), self.geometry
         node = value_node(*steps[-1]) if steps else self.parsed.node
         if len(steps) < len(place) or not isinstance(node, Branch) or node.flow or (place and self.parsed.has_aliases):
@@ -261,6 +260,12 @@ class Chunk:
             return lines
         # A block scalar at the very end of the file would gain a line break.
         return f"{lines}\n" if same(read(f"{lines}\n", self.schema)[0].value, node.value) else None
+
+
+def _height(value: Value) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_height, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _fits_a_line(value: Value) -> bool:

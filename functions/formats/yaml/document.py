@@ -23,7 +23,6 @@ from functions.values import Place, SourcedMap, Value, lookup
 
 _STARTS_WITH_MARKER = re.compile(r"(?:[ \t]*+(?:#[^\r\n]*+)?[\r\n])*+(?:---(?:\s|\Z)|%)")
 _END_MARKER = re.compile(r"(?<![^\r\n])\.\.\.")
-_PAIR_NODES = 2
 _BARE_MARKER = re.compile(r"\A---[ \t]*(?:\r\n?|\n)")
 
 
@@ -65,14 +64,9 @@ class YamlDocument(Document):
         pieces = skim.documents(text[len(bom) :]) or []
         unused = {chunk.text: chunk for chunk in self.chunks}
         known = [unused.pop(piece, None) for piece in pieces]
-        if (
-            len(pieces) == len(self.chunks)
-            and known.count(None) == 1
-            and len(unused) == 1
-            and spare_nodes >= _PAIR_NODES
-        ):
+        if len(pieces) == len(self.chunks) and known.count(None) == 1 and len(unused) == 1:
             at = known.index(None)
-            known[at] = unused.popitem()[1].revised(pieces[at])
+            known[at] = unused.popitem()[1].revised(pieces[at], spare_nodes)
         if not any(known):
             return None
         chunks = []

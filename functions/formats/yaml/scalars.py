@@ -68,7 +68,9 @@ _TYPED_ELSEWHERE = re.compile(
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff"
 _NEEDS_ESCAPE = re.compile(f"[{_UNPRINTABLE}]")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"}  # the backslash goes first
-_NOT_PLAIN = re.compile(r"""\A(?:[\s,\[\]{}#&*!|>'"%@`]|[-?:](?:\s|\Z)|---|\.\.\.)|:\s|\s#|[\s:]\Z|[\t\n]""")
+_NO_PLAIN_START = re.compile(r"""[\s,\[\]{}#&*!|>'"%@`]|[-?:](?:\s|\Z)|---|\.\.\.""")
+# Each starts with one character, which a search finds ten times as fast as any of several.
+_NOT_IN_PLAIN = tuple(map(re.compile, ("\n", "\t", r":(?!\S)", r"#(?<=\s#)")))
 _NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?]|\A:")
 
 
@@ -80,7 +82,9 @@ def is_typed_somewhere(text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _short_can_be_plain(text: str) -> bool:
-    return not (is_typed_somewhere(text) or _NOT_PLAIN.search(text) or _NEEDS_ESCAPE.search(text))
+    if _NO_PLAIN_START.match(text) or text[-1:].isspace() or any(each.search(text) for each in _NOT_IN_PLAIN):
+        return False
+    return not (is_typed_somewhere(text) or _NEEDS_ESCAPE.search(text))
 
 
 def can_be_plain(text: str, *, flow: bool = False) -> bool:

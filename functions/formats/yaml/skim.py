@@ -33,8 +33,6 @@ _PREAMBLE = re.compile(rf"{_FILLER}(?:---(?!\S){_FILLER})?")
 _AT_KEY = re.compile(rf"{_KEY}:(?!\S)", re.ASCII)
 _AT_DASH = re.compile(r"-(?!\S)")
 _SCALAR = re.compile(rf"({PLAIN} | {QUOTED}) (?: \ ++(\#.*+) | \ *+\r? )$", re.VERBOSE | re.MULTILINE | re.ASCII)
-_PAIR = re.compile(rf"(\ *+){_KEY}:\ ++(?:{PLAIN} | {QUOTED}) (?:\ ++\#[ -~]*+)? \r?\n", re.VERBOSE | re.ASCII)
-_REMARKS = re.compile(r"(?: ++#[ -~]*+| *+)(?:\r?\n|\Z)(?: *+(?:#[ -~]*+)?(?:\r?\n|\Z))*+")
 _MARKER = re.compile(r"\n(?=---(?![^ \t\r\n]))")
 _LIKE_A_MARKER = re.compile(r"\n(?:%|\.\.\.|---)")
 _UNUSUAL_MARKER = re.compile(r"\n(?:%|\.\.\.|---(?:\t| ++[^#\r\n]))")
@@ -67,7 +65,7 @@ def documents(text: str) -> list[str] | None:
 
 
 def is_blank(document: str) -> bool:
-    return scan(_PREAMBLE, document, 0).end() == len(document)
+    return root_start(document) == len(document)
 
 
 def is_regular(document: str) -> bool:
@@ -89,7 +87,7 @@ def _has_plain_breaks(text: str) -> bool:
 
 def entry_at(text: str, place: Place) -> Entry | None:
     """The entry at a place in a regular document, if block style leads there and no key on the way is repeated."""
-    start = position = scan(_PREAMBLE, text, 0).end()
+    start = position = root_start(text)
     if not place and not (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
         return None
     column = column_at(text, position)
@@ -109,38 +107,37 @@ def entry_at(text: str, place: Place) -> Entry | None:
     return Entry(start, position)
 
 
-def place_near(text: str, offset: int) -> Place:
-    """A guess at the place whose line holds this offset. Only `scalar_at` can confirm it."""
-    place: Place = ()
-    position, end = scan(_PREAMBLE, text, 0).end(), text.find("\n", offset) % (len(text) + 1)
-    while position < end and (_AT_KEY.match(text, position) or _AT_DASH.match(text, position)):
-        column, is_key = column_at(text, position), text[position] != "-"
-        starts = [position, *(found.end() - 1 for found in _following(column, is_key).finditer(text, position, end))]
-        if not (mark := (_AT_KEY if is_key else _AT_DASH).match(text, starts[-1])):
-            break
-        place = (*place, mark[0][:-1] if is_key else len(starts) - 1)
-        position = scan(_SKIP, text, mark.end()).end()
-    return place
+def root_start(text: str) -> int:
+    return scan(_PREAMBLE, text, 0).end()
+
+
+def is_key(text: str, offset: int) -> bool:
+    return bool(_AT_KEY.match(text, offset))
+
+
+def entry_starts(text: str, first: int, end: int) -> list[int]:
+    """Where each key or dash stands in the block collection from `first` to `end`. Empty if none starts there."""
+    if not (is_key(text, first) or _AT_DASH.match(text, first)):
+        return []
+    following = _following(column_at(text, first), is_key(text, first))
+    return [first, *[found.end() - 1 for found in following.finditer(text, first, end)]]
+
+
+def value_start(text: str, entry: int) -> int:
+    """Where the first thing after an entry's key or dash stands; the text's end if it has neither."""
+    mark = _AT_KEY.match(text, entry) or _AT_DASH.match(text, entry)
+    return scan(_SKIP, text, mark.end()).end() if mark else len(text)
+
+
+def leaves_collection(text: str, start: int, end: int, column: int, is_list: bool) -> bool:
+    """Whether a line after the first stands too far left to belong to a block collection at this column."""
+    if is_list:
+        return bool(_following(column, True).search(text, start, end))
+    return _map_ends(text, column, start, end)
 
 
 def column_at(text: str, offset: int) -> int:
     return offset - text.rfind("\n", 0, offset) - 1
-
-
-def column_of_pair(line: str) -> int | None:
-    """The indentation of a line that holds one bare key and a whole scalar, or None."""
-    found = _PAIR.fullmatch(line)
-    return found.end(1) if found else None
-
-
-def only_remarks_follow(text: str, scalar: Scalar, end: int) -> bool:
-    return bool(_REMARKS.fullmatch(text, scalar.end, end))
-
-
-def only_remarks_differ(old: str, new: str, scalar: Scalar) -> bool:
-    """Whether two texts are the same but for the comments and blank lines that follow this scalar of the old one."""
-    was, now = _REMARKS.match(old, scalar.end), _REMARKS.match(new, scalar.end)
-    return bool(was and now and new.startswith(old[: scalar.end]) and old[was.end() :] == new[now.end() :])
 
 
 def _key(text: str, key: str, first: int, column: int) -> int:

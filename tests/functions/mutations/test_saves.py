@@ -19,13 +19,43 @@ from tests.functions.helpers import DEPLOYMENT, HEAD, K8S
 
 STREAM = f"{HEAD}data:\n  a: b # c\n---\n{DEPLOYMENT}"
 LIST = "kind: List\nitems:\n- " + DEPLOYMENT.replace("\n", "\n  ")
+LONG_LIST = (
+    "items:\n"
+    + "".join(
+        f"- {DEPLOYMENT.replace('name: shop', f'name: {name}', 1).rstrip()}".replace("\n", "\n  ") + "\n"
+        for name in "abc"
+    )
+    + "kind: List\n"
+)
+NESTED = """\
+# top
+a: 1 # one
+b: # two
+- c: x # three
+  d: y
+    z
+- - e # four
+  - e # five
+-
+  f:
+g:
+  h: |+ # six
+    c: 1
+
+  # seven
+  c:
+    - i # eight
+    - i
+j: [k, l] # nine"""
 MAKERS = [
+    (YAML, lambda _: NESTED),
     *(samples_flat.GENERATORS | samples_tree.GENERATORS).items(),
     (YAML, random_text),
     (YAML, lambda _: SAMPLE),
     (YAML, lambda _: SAMPLE.replace("---\n---", "---")),
     (K8S, lambda _: STREAM),
     (K8S, lambda _: LIST),
+    (K8S, lambda _: LONG_LIST),
 ]
 
 
@@ -94,15 +124,6 @@ def test_one_line_can_change_another_value_or_only_a_comment(old, new):
     assert short_way(YAML, old, new) == long_way(YAML, old, new)
 
 
-@pytest.mark.parametrize("key", ["a", "new"])
-def test_a_key_added_at_any_line_and_column(key):
-    lines = ["a: 1 # c\n", "# d\n", "b:\n", "- a: x\n", "  c: y\n", "    z\n", "- 'e'\n", "f:\n", "  g\n", "h: 2"]
-    old = "".join(lines)
-    for at, column in product(range(len(lines) + 1), (0, 2, 4)):
-        new = "".join([*lines[:at], f"{' ' * column}{key}: 010 # why\n", *lines[at:]])
-        assert result(short_way, YAML, old, new) == result(long_way, YAML, old, new), new
-
-
 def test_of_an_added_key_only_its_line_is_parsed(parses):  # noqa: F811
     projection = project(parse_config(K8S, DEPLOYMENT))
     parses.clear()
@@ -110,23 +131,35 @@ def test_of_an_added_key_only_its_line_is_parsed(parses):  # noqa: F811
     assert parses == ["a: b\n"]
 
 
-@pytest.mark.parametrize(
-    ("old", "line", "parsed"),
-    [
-        (DEPLOYMENT, "value: fast # why", 0),
-        (STREAM, "value: slow", 0),
-        (DEPLOYMENT, "value: slow", 0),
-        (STREAM, "other: fast", 2),
-        (LIST, "value: slow", 1),
-    ],
-)
-def test_only_what_changed_is_parsed(parses, old, line, parsed):  # noqa: F811
+@pytest.mark.parametrize("old", [DEPLOYMENT, STREAM, LONG_LIST], ids=["document", "stream", "List"])
+@pytest.mark.parametrize("line", ["value: fast # why", "value: slow", "other: fast", "value: {a: b}", "# value: fast"])
+def test_only_what_changed_is_parsed(parses, old, line):  # noqa: F811
     projection = project(parse_config(K8S, old))
     parses.clear()
-    _, [mutation] = saves.read_save(get_toolchain(K8S), old, projection, old.replace("value: fast", line))
-    assert mutation["Resource"]["ResourceName"] == "dev/shop"
-    assert len(parses) == parsed
-    assert not any("ConfigMap" in text for text in parses)
+    _, [mutation] = saves.read_save(get_toolchain(K8S), old, projection, old.replace("value: fast", line, 1))
+    assert mutation["PathMutationMap"]
+    assert parses
+    assert not any("metadata" in text for text in parses)
+
+
+@pytest.mark.parametrize(
+    "line", ["", "# c\n", "z: 010 # c\n", "c: 2\n", "- z # c\n", "- z: 1\n", "z\n", "<<: {c: 3}\n"]
+)
+def test_any_line_replaced_or_added_at_any_column(line):
+    lines = NESTED.splitlines(keepends=True)
+    for at, column, replaced in product(range(len(lines) + 1), (0, 2, 4), (0, 1)):
+        new = "".join([*lines[:at], line and " " * column + line, *lines[at + replaced :]])
+        assert result(short_way, YAML, NESTED, new) == result(long_way, YAML, NESTED, new), new
+
+
+def test_a_change_below_a_key_that_is_no_bare_word():
+    old = "a: 1\nb c:\n  d: 1\n"
+    assert short_way(YAML, old, f"{old}  e: 2\n") == long_way(YAML, old, f"{old}  e: 2\n")
+
+
+def test_entries_that_nest_too_deeply_in_their_place_are_refused():
+    new = NESTED.replace("d: y", f"d: {'[' * (LIMITS.depth - 2)}{']' * (LIMITS.depth - 2)}")
+    assert "too deep" in result(short_way, YAML, NESTED, new)
 
 
 @pytest.mark.parametrize("added", ["data: {a: &x b, c: *x}\n", "data: {a: b}\n"])

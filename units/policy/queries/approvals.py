@@ -49,7 +49,7 @@ def is_own_work(actor: Actor) -> Q:
 def written_alone(actor: Actor) -> Q:
     """Selects the units whose head `is_own_work` for the plain reason that nobody else ever wrote to them."""
     others = Revision.objects.filter(~_adds_only_own(actor), unit=OuterRef("pk"))
-    return Q(space__allow_self_approval=False) & ~Exists(others)
+    return Q(space__allow_self_approval=False) & ~Q(Exists(others))
 
 
 def _adds_only_own(actor: Actor) -> Q:

@@ -297,7 +297,7 @@ def _current_head(unit: Unit) -> Revision:
 
 @prepared
 def _latest(unit_id: UUID) -> QuerySet[Revision]:
-    return Revision.objects.filter(unit=unit_id).select_related("author").order_by("-number")[:1]
+    return Revision.objects.filter(unit=unit_id).select_related("author").defer("mutations").order_by("-number")[:1]
 
 
 @prepared
