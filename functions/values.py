@@ -1,6 +1,7 @@
 """The plain trees that every format is read into: maps with string keys, lists and JSON's scalars."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -18,6 +19,9 @@ SENSITIVE = "(sensitive)"  # stands in plans and LiveState for each value that m
 METADATA = "configHub"  # the key under which an application's file names itself
 
 _TYPE_NAMES = {str: "string", bool: "bool", int: "int", float: "float", type(None): "null"}
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_encode_quickly = msgspec.json.Encoder().encode
+_EXPONENT = re.compile(r"e-?[0-9]++(?![^,\]}])")
 
 
 class SourcedMap(dict[str, Value]):
@@ -53,6 +57,18 @@ def from_json(text: str | bytes) -> Value:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
         return json.loads(text)  # It is slower, but takes NaN, infinities and halves of surrogate pairs.
+
+
+def compact_json(value: Value) -> str:
+    """ASCII, spelled exactly as the standard library does, which searches rely on. Mostly msgspec writes it."""
+    try:
+        quick = _encode_quickly(value).decode()
+    except (TypeError, ValueError):  # such as half of a surrogate pair
+        return _encode(value)
+    # The two differ in escapes, very large or small floats, and NaN.
+    if not quick.isascii() or "\x7f" in quick or "0.0000" in quick or _EXPONENT.search(quick):
+        return _encode(value)
+    return _encode(value) if "null" in quick and msgspec.json.decode(quick) != value else quick
 
 
 def canonical(value: Value) -> str:

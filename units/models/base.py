@@ -11,10 +11,11 @@ from django.db.models.base import ModelState
 from django.utils import timezone
 from uuid_utils.compat import uuid7
 
+from functions.values import compact_json
+
 SLUG_LENGTH = 128
 NAME_LENGTH = 255
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _EMPTY: dict[type, str] = {list: "[]", dict: "{}"}  # most values are, and starting the encoder costs more than a row
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class JSONTextField(AnyField):
     def get_prep_value(self, value: Any) -> str:
         if not value and (empty := _EMPTY.get(type(value))):
             return empty
-        return _encode(value)
+        return compact_json(value)
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
         return None if value is None else [] if value == "[]" else {} if value == "{}" else json.loads(value)

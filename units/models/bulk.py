@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from operator import attrgetter
+from itertools import repeat
+from operator import attrgetter, is_, itemgetter
 from typing import Any, NamedTuple, TypeVar
+from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
 
-from units.models.base import JSONTextField
+from units.models.base import IdField, JSONTextField
 from units.models.packed import RevisionTextField
 
 _AS_THEY_ARE = (
@@ -18,35 +20,35 @@ _AS_THEY_ARE = (
     models.IntegerField,
     models.PositiveIntegerField,
 )
-_COMPARABLE = (models.UUIDField, models.DateTimeField, models.IntegerField)  # equal values are stored alike
+_attributes = attrgetter("__dict__")
 Row = TypeVar("Row", bound=models.Model)
 Columns = Mapping[str, list[Any]]  # by field, each row's value as the database takes it
 
 
 class _Layout(NamedTuple):
     defaults: dict[str, Any]  # of every column; None where it has a maker
-    makers: dict[str, Callable[[], Any]]
-    keys: dict[str, str]  # each relation's column
+    makers: list[tuple[str, Callable[[], Any]]]
+    keys: list[tuple[str, str]]  # each relation with its column
 
 
 def new_row(model: type[Row], **values: Any) -> Row:
     """An unsaved row, as `model(**values)` gives it, at a fifth of the cost. A fleet run makes four for each unit."""
     defaults, makers, keys = _layout(model)
-    row, state = model.__new__(model), ModelState()
-    state.fields_cache = {}
-    for name in keys.keys() & values.keys():
-        state.fields_cache[name] = related = values.pop(name)
-        values[keys[name]] = None if related is None else related.pk
-        state.db = DEFAULT_DB_ALIAS
-    columns = vars(row)
-    columns.update(defaults)
-    columns.update(values)
+    state = ModelState()
+    state.fields_cache = related = {}
+    for name, column in keys:
+        if name in values:
+            related[name] = other = values.pop(name)
+            values[column] = None if other is None else other.pk
+            state.db = DEFAULT_DB_ALIAS
+    columns = {**defaults, **values, "_state": state}
     if len(columns) != len(defaults):
         raise TypeError(f"{model.__name__} has no field {min(values.keys() - defaults.keys())}.")
-    for name, make in makers.items():
+    for name, make in makers:
         if name not in values:
             columns[name] = make()
-    row._state = state
+    row = model.__new__(model)
+    row.__dict__ = columns
     return row
 
 
@@ -55,7 +57,8 @@ def _layout(model: type[models.Model]) -> _Layout:
     fields = model._meta.concrete_fields
     makers = {field.attname: field.default for field in fields if field.has_default() and callable(field.default)}
     defaults = {field.attname: None if field.attname in makers else field.get_default() for field in fields}
-    return _Layout(defaults, makers, {field.name: field.attname for field in fields if field.is_relation})
+    keys = [(field.name, field.attname) for field in fields if field.is_relation]
+    return _Layout({**defaults, "_state": None}, [*makers.items()], keys)
 
 
 def encode_columns(rows: Sequence[models.Model], but: Collection[str] = ()) -> Columns:
@@ -133,15 +136,20 @@ def _mark(column: list[Any]) -> str:
 
 
 def _column(field: Any, rows: Sequence[models.Model], connection: Any) -> list[Any]:
-    values = [*map(attrgetter("frame" if type(field) is RevisionTextField else field.attname), rows)]
+    # Reading a key as an attribute would call its descriptor.
+    values = [*map(itemgetter("frame" if type(field) is RevisionTextField else field.attname), map(_attributes, rows))]
     if type(field) in _AS_THEY_ARE:
         return values
     if isinstance(field, JSONTextField):
+        if values[0] in ([], {}) and values.count(values[0]) == len(values):
+            return [field.get_prep_value(values[0])] * len(values)
         return [*map(field.get_prep_value, values)]
     field = field.target_field if field.is_relation else field
     # A batch repeats the same run, author, space and time in every row.
-    if isinstance(field, _COMPARABLE) and values.count(values[0]) == len(values):
+    if all(map(is_, values, repeat(values[0]))):
         return [_bindable(field.get_db_prep_value(values[0], connection))] * len(values)
+    if isinstance(field, IdField) and {*map(type, values)} == {UUID}:
+        return [bytearray(each.int.to_bytes(16)) for each in values] if connection.vendor == "sqlite" else values
     return [_bindable(field.get_db_prep_value(value, connection)) for value in values]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -138,7 +139,8 @@ class _Layer:
     ) -> None:
         self.actor, self.source, self.run, self.checked = actor, source, run, checked
         self.bases = {change.unit.pk: (change.unit, change.base.number if change.base else 0) for change in changes}
-        self.saved = [_next_revision(actor, change, source, run) for change in changes]
+        now = timezone.now()  # until it is stored
+        self.saved = [_next_revision(actor, change, source, run, now) for change in changes]
         made = [(new, change) for change, (new, created) in zip(changes, self.saved, strict=True) if created]
         self.revisions = [revision for revision, _ in made]
         self.own = [revision for revision, change in made if not change.author_id]  # not only passed on
@@ -329,13 +331,14 @@ def _lock_and_check(bases: Mapping[UUID, tuple[Unit, int]]) -> None:
             raise StaleHead(_current_head(unit))
 
 
-def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Run | None) -> Saved:
+def _next_revision(actor: Actor, change: Change, source: RevisionSource, run: Run | None, now: datetime) -> Saved:
     encoding = change.encoding or (change.base.encoding if change.base else "utf-8")
     if change.base and changes_nothing(change.base, change.text, encoding):
         return Saved(change.base, created=False)
     revision = new_row(
         Revision,
         id=change.revision_id,
+        created_at=now,
         details=dict(change.details),
         unit=change.unit,
         number=change.base.number + 1 if change.base else 1,
