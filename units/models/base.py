@@ -9,6 +9,7 @@ import uuid_utils
 from django.db import models
 from django.db.models.base import ModelState
 from django.utils import timezone
+from typing_extensions import TypeVar
 from uuid_utils.compat import uuid7
 
 from functions.values import compact_json
@@ -17,6 +18,9 @@ SLUG_LENGTH = 128
 NAME_LENGTH = 255
 
 _EMPTY: dict[type, str] = {list: "[]", dict: "{}"}  # most values are, and starting the encoder costs more than a row
+
+_Set_contra = TypeVar("_Set_contra", contravariant=True, default=str | uuid.UUID)
+_Get_co = TypeVar("_Get_co", covariant=True, default=uuid.UUID)
 
 if TYPE_CHECKING:
     AnyField = models.Field[Any, Any]
@@ -39,7 +43,7 @@ class JSONTextField(AnyField):
         return None if value is None else [] if value == "[]" else {} if value == "{}" else json.loads(value)
 
 
-class IdField(models.UUIDField):
+class IdField(models.UUIDField[_Set_contra, _Get_co]):
     """A UUID that SQLite stores as its 16 bytes. As 32 digits, IDs would be over half of what a small change adds.
 
     A plain `UUIDField` or `Value` would be sent as digits and match nothing, so give a `Value` this field.

@@ -58,7 +58,9 @@ class Event(Attributed):
 
     @property
     def spaces(self) -> SpaceQuerySet:
-        return Space.objects.filter(pk__in=[self.space_id] if self.space_id else self.parts.values("space"))
+        if self.space_id:
+            return Space.objects.filter(pk=self.space_id)
+        return Space.objects.filter(pk__in=self.parts.values("space"))
 
 
 class EventPart(models.Model):

@@ -53,7 +53,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """Sends values apart from the SQL, so that large texts need be neither quoted nor parsed."""
         cursor: Any = self.cursor()
         cursor.cursor.close()
-        cursor.cursor = base.ServerBindingCursor(self.connection)
+        cursor.cursor = base.ServerBindingCursor(self.connection)  # type: ignore[call-arg]
         return cursor
 
     def chunked_cursor(self) -> Any:

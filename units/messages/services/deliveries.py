@@ -30,8 +30,10 @@ def queue_for_webhooks(event: Event) -> None:
 @prepared
 def _concerned(organization_id: UUID, event_id: UUID, only_space: UUID | None) -> QuerySet[Webhook]:
     chosen = Webhook.spaces.through.objects.filter(webhook=OuterRef("pk"))
-    spaces = [only_space] if only_space else EventPart.objects.filter(event=event_id).values("space")
-    concerned = ~Exists(chosen) | Exists(chosen.filter(space__in=spaces))
+    parts = EventPart.objects.filter(event=event_id).values("space")
+    concerned = ~Exists(chosen) | Exists(
+        chosen.filter(space=only_space) if only_space else chosen.filter(space__in=parts)
+    )
     return Webhook.objects.filter(concerned, organization=organization_id, enabled=True).only("events")
 
 
