@@ -62,7 +62,7 @@ def context_digest(unit: Unit) -> str:
 
 def present_digests(units: Sequence[Unit]) -> dict[UUID, str]:
     """The `context_digest` of each unit as it is stored now, in one query."""
-    stored = Unit.objects.filter(pk__in=[unit.pk for unit in units]).select_related("space")
+    stored = Unit.objects.among(unit.pk for unit in units).select_related("space")
     return {unit.pk: context_digest(unit) for unit in stored}
 
 

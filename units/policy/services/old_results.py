@@ -1,6 +1,5 @@
 """Moving the passes that earlier releases stored for each trigger into shared sets. Both forms read the same."""
 
-import time
 from collections.abc import Callable
 from itertools import groupby
 from operator import attrgetter
@@ -13,16 +12,14 @@ from units.models.bulk import insert_rows, update_rows
 from units.models.sql import AmongIds
 from units.models.trigger_set import checks_with_entries
 from units.policy.services.results import Entry, is_shared, sets_of, share_passes
+from units.queue.periodic import take_steps
 
 STEP_IDS = 500
 SHARING_SECONDS = 1  # in each sweep
-PAUSE_SECONDS = 0.1  # after each step, so that writers who wait for SQLite get their turn
 
 
 def share_old_passes() -> None:
-    deadline = time.monotonic() + SHARING_SECONDS
-    while UnsharedRows.objects.exists() and take_step() and time.monotonic() < deadline:
-        time.sleep(PAUSE_SECONDS)
+    take_steps(lambda: UnsharedRows.objects.exists() and take_step(), SHARING_SECONDS)
 
 
 @transaction.atomic

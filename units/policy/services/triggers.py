@@ -70,8 +70,7 @@ def create_trigger(
     _choose_function(trigger, function_name, function_version)
     _clean(trigger)
     with unique(f"A trigger named {slug} already exists here."):
-        if trigger.organization.triggers.filter(space=space).count() >= LIMITS.invocations:
-            raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
+        _require_within_limit(trigger.organization.triggers.filter(space=space).count() + 1)
         trigger.save(force_insert=True)
         _audit(actor, "create", trigger, Event=trigger.event, FunctionName=versioned_name(trigger.invocation))
         _check_units(actor, trigger, join=True)
@@ -100,8 +99,7 @@ def turn_on(*, actor: Actor, wanted: Sequence[Trigger]) -> TurnedOn:
     prepare_triggers(actor, wanted)
     Trigger.objects.bulk_create(wanted, ignore_conflicts=True)  # so that two requests at once both succeed
     present = wanted[0].organization.triggers.filter(space=wanted[0].space)
-    if present.count() > LIMITS.invocations:
-        raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
+    _require_within_limit(present.count())
     locked = present.filter(slug__in=[each.slug for each in wanted]).select_for_update().order_by("pk")
     stored = {each.slug: each for each in locked}
     changed, unchecked = [], False
@@ -213,6 +211,11 @@ def _require_admin(actor: Actor, trigger: Trigger) -> None:
         require_in_space(actor, trigger.space, Role.ADMIN)
     else:
         require_in_organization(actor, trigger.organization, Role.ADMIN)
+
+
+def _require_within_limit(count: int) -> None:
+    if count > LIMITS.invocations:
+        raise Conflict(f"A space or an organization can have at most {LIMITS.invocations} triggers.")
 
 
 def _lock(trigger: Trigger) -> Trigger:

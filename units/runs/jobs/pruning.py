@@ -4,7 +4,6 @@ A run is first marked as pruned, after which nothing new can build on its result
 began before the mark has ended. The run itself stays, and so do revisions, verdicts, approvals and audit rows.
 """
 
-import time
 from datetime import timedelta
 from typing import Any
 
@@ -15,19 +14,16 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from units.models import Batch, Discovered, Heartbeat, Operation, Progress, Run, RunResult
+from units.queue.periodic import take_steps
 
 STEP_ROWS = 500
 GRACE = timedelta(minutes=10)  # Longer than any request, so one that missed the mark has queued its run by then.
 SILENT_PROCESSES_SHOWN = timedelta(hours=1)
 PRUNING_SECONDS = 1  # in each sweep
 
-PAUSE_SECONDS = 0.1  # after each step, so that writers who wait for SQLite get their turn
-
 
 def prune_for_a_while() -> None:
-    deadline = time.monotonic() + PRUNING_SECONDS
-    while prune() and time.monotonic() < deadline:
-        time.sleep(PAUSE_SECONDS)
+    take_steps(prune, PRUNING_SECONDS)
 
 
 def prune() -> bool:

@@ -18,6 +18,7 @@ from units.models import Revision, Unit, frames
 from units.models.bulk import update_rows
 from units.models.packed import Frame, Stored, Unreadable
 from units.models.sql import AmongIds
+from units.queue.periodic import PAUSE_SECONDS, take_steps
 
 # A new keyframe starts once the frames on the last one would add up to this many times its size, were all as large
 # as the newest. That keeps the bytes for each revision low, however quickly a text drifts.
@@ -26,7 +27,6 @@ FRAMES_PER_KEYFRAME = 4
 STEP_ROWS = 200
 STEP_BYTES = 2**21
 PACKING_SECONDS = 2  # in each sweep
-PAUSE_SECONDS = 0.1  # after each step, so that writers who wait for SQLite get their turn
 EMPTYING_SECONDS = 5
 
 
@@ -111,9 +111,7 @@ def empty_log() -> None:
 
 
 def pack_history_for_a_while() -> None:
-    deadline = time.monotonic() + PACKING_SECONDS
-    while pack_history() and time.monotonic() < deadline:
-        time.sleep(PAUSE_SECONDS)
+    take_steps(pack_history, PACKING_SECONDS)
 
 
 def pack_history() -> bool:
