@@ -10,7 +10,7 @@ _YOUNG_OBJECTS = 50_000
 
 def collector_paused(text: str) -> AbstractContextManager[None]:
     """The trees have no cycles, and looking for some as they grow takes longer than building them."""
-    return _paused() if len(text) > _LONG_TEXT and gc.isenabled() else nullcontext()
+    return no_collections() if len(text) > _LONG_TEXT else nullcontext()
 
 
 def settle_collector() -> None:
@@ -20,9 +20,11 @@ def settle_collector() -> None:
 
 
 @contextmanager
-def _paused() -> Iterator[None]:
+def no_collections() -> Iterator[None]:
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if was_enabled:
+            gc.enable()

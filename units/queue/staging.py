@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, connection
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.models import Max, QuerySet, Sum
 from django.db.models.functions import Length
 from more_itertools import constrained_batches
 
+from functions.model.collector import no_collections
 from units.models import AuditEvent, Space, Unit
 from units.queue.batches import QueuedUnit
 from units.queue.failures import DATABASE_TROUBLE
@@ -88,6 +90,13 @@ class Staging(Generic[Piece]):
         for rows in self._basis(group):
             for chunk in rows.order_by().query.get_compiler(DEFAULT_DB_ALIAS).execute_sql(chunked_fetch=False):
                 yield from chunk
+
+
+@contextmanager
+def large_transaction() -> Iterator[None]:
+    """One search for cycles among the staged rows would hold the lock for a quarter of a second."""
+    with no_collections() if _is_sqlite() else nullcontext(), transaction.atomic():
+        yield
 
 
 def groups_of(units: Iterable[QueuedUnit]) -> list[Group]:

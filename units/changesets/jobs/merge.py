@@ -46,7 +46,16 @@ from units.policy.services.rule_matches import follow_approvals
 from units.queue.failures import gave_up, out_of_attempts
 from units.queue.leases import Lease
 from units.queue.services import begin_work, report_end
-from units.queue.staging import Basis, Group, Staging, basis_of_units, bytes_in, groups_of, lock_units
+from units.queue.staging import (
+    Basis,
+    Group,
+    Staging,
+    basis_of_units,
+    bytes_in,
+    groups_of,
+    large_transaction,
+    lock_units,
+)
 from units.runs.jobs.commit import commit_proposals
 from units.runs.services.proposals import Proposal, stage_proposals
 from units.runs.services.results import count_results, encode_results, insert_results, new_result
@@ -89,7 +98,7 @@ def merge_batch(lease: Lease, batch: Batch, parameters: MergeParameters) -> None
         _drop_proposals(change_set, groups)
 
 
-@transaction.atomic
+@large_transaction()
 def _merge(
     lease: Lease,
     batch: Batch,

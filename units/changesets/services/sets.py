@@ -33,7 +33,7 @@ from units.models.sql import AmongIds
 from units.policy.queries.context import context_digest
 from units.policy.queries.triggers import TriggersInForce
 from units.queue.batches import as_queued
-from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of
+from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of, large_transaction
 from units.runs.services.changes import chosen_changes
 from units.runs.services.proposals import Proposal
 
@@ -60,7 +60,7 @@ def open_change_set(
     chosen = chosen_changes(actor, run, exclude, exclude_groups) if run else RunResult.objects.none()
     pieces = _previewed(run, chosen) if run else ()
     staged = staged or stage_items(items)
-    with transaction.atomic(), gathered():
+    with large_transaction(), gathered():
         Organization.objects.select_for_update(no_key=True).filter(pk=organization.pk).values("pk").get()
         last = organization.change_sets.aggregate(last=Max("number"))["last"] or 0
         change_set = organization.change_sets.create(

@@ -9,7 +9,6 @@ from itertools import zip_longest
 from typing import TypeVar
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.utils import timezone
 
 from functions.api import FunctionContext
@@ -47,6 +46,7 @@ from units.models.unit import UnitQuerySet
 from units.policy.queries.context import function_contexts, unwritten_context
 from units.policy.queries.trigger_runner import Triggered, TriggerRunner
 from units.policy.queries.triggers import TriggersInForce
+from units.queue.staging import large_transaction
 from units.queue.whole import UNWATCHED, Watch
 from units.store.services.pipelines import NO_POLICY, set_upstream
 from units.store.services.revisions import Change
@@ -247,7 +247,7 @@ def _stage(actor: Actor, space: Space, clones: Sequence[Clone]) -> StagedUnits:
     return StagedUnits(actor, space, [clone.first for clone in clones], RevisionSource.CLONE, follow_ups)
 
 
-@transaction.atomic
+@large_transaction()
 @gathered()
 def _store(actor: Actor, space: Space, clones: Sequence[Clone], staged: StagedUnits) -> list[Unit]:
     units = staged.store()

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 from more_itertools import chunked
 
@@ -22,7 +21,7 @@ from units.queue.failures import gave_up, out_of_attempts, role_failure
 from units.queue.kinds import KINDS
 from units.queue.leases import Lease
 from units.queue.services import begin_work
-from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of, lock_units
+from units.queue.staging import Group, Staging, basis_of_units, bytes_in, groups_of, large_transaction, lock_units
 from units.runs.queries.staleness import survey
 from units.runs.services.proposals import Proposal, extras_of, stage_proposals, write_proposals
 from units.runs.services.results import count_results, encode_results, insert_results, new_result
@@ -51,7 +50,7 @@ def commit_batch(lease: Lease, batch: Batch, _: object) -> None:
     _commit(lease, batch, preview, unit_ids, map(staging.take, groups))
 
 
-@transaction.atomic
+@large_transaction()
 def _commit(lease: Lease, batch: Batch, preview: Run, unit_ids: Sequence[UUID], pieces: Iterable[_Piece]) -> None:
     """Locks are taken in the order batch, units, run: every unit is locked and checked before any is written."""
     lease.hold()

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from django.db import transaction
-
 from functions.errors import EngineError, ParseError
 from functions.formats.text import TOOLCHAIN as TEXT
 from functions.model.projection import project
@@ -18,7 +16,7 @@ from units.common import clean
 from units.common.errors import Conflict, Invalid, StaleHead
 from units.events.outbox import gathered
 from units.models import Actor, RevisionSource, Role, Space, Unit
-from units.queue.staging import grouped
+from units.queue.staging import grouped, large_transaction
 from units.store.files.names import EXECUTABLE_ANNOTATION, PATH_ANNOTATION, default_path, free_slug, known_path
 from units.store.files.reading import file_text, parse_new_file, stated_for
 from units.store.files.upload import Upload
@@ -205,7 +203,7 @@ def _write(actor: Actor, space: Space, changes: Sequence[Change]) -> None:
     new = sorted((change for change in changes if not change.base), key=lambda change: change.unit.slug)
     staged_updates = [StagedRevisions(actor, [(RevisionSource.EDIT, batch)]) for batch in _batches(updates)]
     staged_new = [StagedUnits(actor, space, batch) for batch in _batches(new)]
-    with transaction.atomic(), gathered():
+    with large_transaction(), gathered():
         try:
             for revisions in staged_updates:
                 revisions.append()

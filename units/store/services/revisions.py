@@ -156,6 +156,7 @@ class _Layer:
     def encode(self) -> None:
         self.revision_columns = encode_columns(self.revisions, but=("created_at", "contributions", "keyframe", "text"))
         self.event_columns = encode_columns(self.events, but=("created_at",))
+        self.events = self.events[:1] * len(self.events)  # All that is still to come from them is the same time.
         for revision in self.revisions:
             del vars(revision)["mutations"]  # They are many times the size of their column, which a reader would load.
         if len(self.revisions) > settings.HEDGEROW_INTERACTIVE_UNITS:
