@@ -68,9 +68,6 @@ class Item(models.Model):
     action = models.CharField(max_length=16, choices=ItemAction.choices)
     base = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+", db_index=False)
     base_number = models.PositiveIntegerField(help_text="0 for a new unit.")
-    revision = models.ForeignKey(
-        Revision, models.PROTECT, null=True, related_name="+", db_index=False, help_text="The head that the merge left."
-    )
     author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False, help_text="Of its revision.")
     source = models.CharField(max_length=32, choices=RevisionSource.choices)
     encoding = models.CharField(max_length=32)
