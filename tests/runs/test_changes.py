@@ -6,10 +6,11 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.factories import MANIFEST, drain, invocation, make_space, make_trigger, make_unit, make_user
 from units.common.errors import Conflict, Forbidden, Invalid, StalePreview
-from units.models import Batch, Revision, Role, Unit
+from units.models import Batch, Revision, Role, Run, Unit
 from units.runs.jobs import commit as commit_work
 from units.runs.queries.changes import list_groups
 from units.runs.queries.counts import narrow_counts
+from units.runs.queries.runs import RunFilter
 from units.runs.services.approvals import approve_run, withdraw_run_approvals
 from units.runs.services.changes import commit_preview, revert_run
 from units.runs.services.runs import cancel_run
@@ -267,3 +268,12 @@ def test_a_runs_revisions_are_approved_together_but_not_by_one_of_their_authors(
     assert sorted(approved.values_list("unit__slug", "number")) == [("api", 2), ("web", 2)]
     assert withdraw_run_approvals(actor=fleet.approver, run=run).done == 2
     assert not approved.exists()
+
+
+@pytest.mark.parametrize("kind", ["Commit", "Merge"])
+def test_an_all_or_none_run_that_failed_in_a_hidden_space_is_listed_as_failed(fleet, kind):
+    run = preview(fleet, actor=fleet.admin)
+    runs = Run.objects.filter(pk=run.pk)
+    runs.update(kind=kind, status="Failed", dry_run=False, origin=preview(fleet))
+    fleet.override(fleet.editor, Role.NONE, fleet.prod)
+    assert [each for each in ("Failed", "Succeeded") if RunFilter(status=each).apply(runs, fleet.editor)] == ["Failed"]

@@ -9,6 +9,7 @@ from django.db.models import Count, Q
 from units.models import Actor, Run, RunResult, RunStatus, Space
 from units.models.run import COMMIT_RUN, MERGE_RUN
 
+ALL_OR_NONE = (COMMIT_RUN, MERGE_RUN)  # the kinds that write nothing if any unit has an error
 # Each of a run's counts, with the results that it counts.
 RESULT_COUNTS = {
     "done": Q(),
@@ -39,5 +40,5 @@ def narrow_counts(actor: Actor, runs: Sequence[Run]) -> None:
             continue
         run.total = run.done if complete else sum(n for space, n in run.space_totals.items() if space in visible)
         # Errors in hidden spaces alone show as success, but a commit or a merge then writes nothing.
-        if run.status == RunStatus.FAILED and not run.errors and run.kind not in (COMMIT_RUN, MERGE_RUN):
+        if run.status == RunStatus.FAILED and not run.errors and run.kind not in ALL_OR_NONE:
             run.status = RunStatus.SUCCEEDED

@@ -15,9 +15,9 @@ from units.common.lookup import find
 from units.models import Actor, Ground, Organization, Run, RunResult, RunStatus, Space, Unit
 from units.models.actor import ACTOR_RELATIONS
 from units.models.prepared import prepared
-from units.models.run import COMMIT_RUN, reaching
+from units.models.run import reaching
 from units.queue.kinds import KINDS
-from units.runs.queries.counts import RESULT_COUNTS
+from units.runs.queries.counts import ALL_OR_NONE, RESULT_COUNTS
 
 POLL_SECONDS = 0.02
 SLOWEST_POLL_SECONDS = 0.25
@@ -76,7 +76,7 @@ def _seen_as(status: str, actor: Actor) -> Q:
     visible = Space.objects.open_to(actor).values("pk")
     hidden = Run.listed_spaces.through.objects.filter(run=OuterRef("pk")).exclude(space__in=visible)
     errors = RunResult.objects.filter(run=OuterRef("pk"), success=False, unit__space__in=visible)
-    shown = Q(kind=COMMIT_RUN) | ~Q(Exists(hidden)) | Q(Exists(errors))
+    shown = Q(kind__in=ALL_OR_NONE) | ~Q(Exists(hidden)) | Q(Exists(errors))
     if status == RunStatus.SUCCEEDED:
         return Q(status=status) | Q(~shown, status=RunStatus.FAILED)
     return Q(status=status) & shown if status == RunStatus.FAILED else Q(status=status)
