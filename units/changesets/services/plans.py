@@ -2,6 +2,7 @@
 
 from django.db.models import QuerySet
 
+from units.changesets.services.items import require_open
 from units.common.errors import Conflict, Forbidden
 from units.models import Actor, ChangeSet, Item, Role, Run, Space
 from units.models.run import ACTIVE_STATUSES
@@ -13,8 +14,7 @@ PLAN_RUN = "ChangeSetPlan"
 
 def plannable_items(actor: Actor, change_set: ChangeSet) -> QuerySet[Item]:
     """The items with a target in the spaces where the actor is an editor. Raises if there is none."""
-    if not change_set.is_open:
-        raise Conflict(f"Change set {change_set.number} is {change_set.status.lower()}.")
+    require_open(change_set)
     targeted, spaces = change_set.items.exclude(target=None), Space.objects.undeleted()
     editable = targeted.filter(space__in=spaces.open_to(actor, Role.EDITOR).values("pk"))
     if editable.exists():
