@@ -81,14 +81,18 @@ def list_groups(*, actor: Actor, change_set: ChangeSet) -> QuerySet[Item, Any]:
     return counted.order_by("-units", "group")
 
 
+def merged_number() -> Coalesce:
+    """Of a merged item that is no deletion, the number of the head that the merge left."""
+    written = Revision.objects.filter(unit=OuterRef("unit_key"), run=OuterRef("change_set__merge_run"))
+    return Coalesce(Subquery(written.order_by("-number").values("number")[:1]), "base_number")
+
+
 def merged_numbers(change_set: ChangeSet, *conditions: Any) -> dict[UUID, int]:
-    """By `unit_key`, the number of the head that the merge left, of the items that it did not delete."""
+    """That number by `unit_key`, of the items that have one."""
     if change_set.status != ChangeSetStatus.MERGED:
         return {}
-    written = Revision.objects.filter(unit=OuterRef("unit_key"), run=OuterRef("change_set__merge_run"))
-    last = Subquery(written.order_by("-number").values("number")[:1])
     kept = change_set.items.filter(*conditions).exclude(action=ItemAction.DELETE)
-    return dict(kept.values_list("unit_key", Coalesce(last, "base_number")))
+    return dict(kept.values_list("unit_key", merged_number()))
 
 
 def shown_conflicts(*, actor: Actor, items: Collection[Item]) -> dict[UUID, list[dict[str, Any]]]:

@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from units.changesets.queries import gates as set_gates
+from units.changesets.queries.sets import merged_number
 from units.common.wording import gates_in_words
 from units.delivery.queries.freezes import freeze_gates
 from units.models import (
@@ -159,12 +160,12 @@ def _releasing(space: Space, promotion: Promotion, busy: Release | None) -> Next
 def _lagging(space: Space, promotion: Promotion) -> str:
     """A unit that was tested upstream along with this promotion, and that a release of the set alone would leave."""
     own = Item.objects.filter(change_set=promotion.change_set)
-    earlier = Item.objects.filter(
+    earlier = Item.objects.alias(merged=merged_number()).filter(
         ~Q(action=ItemAction.DELETE),
         space=space,
         kind=PROMOTE_RUN,
         change_set__merged_at__lt=own.values("change_set__merged_at")[:1],
-        revision__number__gt=F("unit__live_revision_number"),
+        merged__gt=F("unit__live_revision_number"),
     )
     units = space.units.filter(pk__in=earlier.values("unit"), deleted_at=None, target__isnull=False)
     behind = list(units.exclude(pk__in=own.values("unit_key")).order_by("slug"))
