@@ -36,7 +36,7 @@ class Run(Record, Attributed):
 
     organization = models.ForeignKey(Organization, models.PROTECT, related_name="runs", db_index=False)
     space = models.ForeignKey(Space, models.PROTECT, null=True, blank=True, related_name="+")
-    unit = models.ForeignKey(Unit, models.PROTECT, null=True, blank=True, related_name="+")
+    unit = models.ForeignKey(Unit, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
     listed_spaces = models.ManyToManyField(
         Space, related_name="+", db_table="units_run_reached_spaces", help_text="See `reached_spaces`."
     )
