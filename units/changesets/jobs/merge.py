@@ -179,7 +179,7 @@ def _prepare(run: Run, change_set: ChangeSet, keys: Group) -> _Piece:
     by_kind = defaultdict(list)
     for item, unit in pairs:
         by_kind[item.kind].append((unit, _proposal(change_set, item)))
-        item.proposal = {}
+        item.proposal, item.trigger_results = {}, []  # They would wait in memory.
         unit._state.adding, unit._state.db = False, DEFAULT_DB_ALIAS  # A new one is stored before any piece is.
     staged = {kind: (each, stage_proposals(run, each)) for kind, each in by_kind.items()}
     results = [_result(run, item, unit) for item, unit in pairs]
