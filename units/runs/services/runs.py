@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from functions.api import SAVED_PREFIX, FunctionInvocation
@@ -21,6 +21,7 @@ from units.common.errors import Conflict, Forbidden, Invalid, NotFound
 from units.functions.queries import checked_pipeline, pinned
 from units.models import Actor, Batch, Organization, Role, Run, RunStatus, Space, Token, Unit
 from units.models.run import ACTIVE_STATUSES
+from units.models.sql import AmongIds
 from units.models.unit import UnitQuerySet
 from units.queue.batches import QueuedUnit, as_queued
 from units.queue.kinds import KINDS
@@ -146,10 +147,13 @@ def units_in_scope(run: Run) -> UnitQuerySet:
         if run.space.organization_id != run.organization_id:
             raise NotFound("No such space.")
         require_in_space(run.actor, run.space, role)
-        spaces = spaces.filter(pk=run.space.pk)
-    elif not spaces.exists():
-        require_in_organization(run.actor, run.organization, role)
-    units = Unit.objects.undeleted().filter(space__in=spaces.values("pk"))
+        in_scope = Q(space__in=spaces.filter(pk=run.space.pk).values("pk"))
+    else:
+        # Listed first: as a subquery, PostgreSQL may work out the role in each space again for each unit.
+        if not (space_ids := list(spaces.values_list("pk", flat=True))):
+            require_in_organization(run.actor, run.organization, role)
+        in_scope = Q(AmongIds("space", space_ids))
+    units = Unit.objects.undeleted().filter(in_scope)
     return units.filter(pk=run.unit.pk) if run.unit else units
 
 
