@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Collection
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 import uuid_utils
@@ -78,6 +79,9 @@ class Record(models.Model):
 
     id = IdField(primary_key=True, default=uuid.uuid4, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
+
+    # Django's own finds the key's name again at each use, and a fleet run uses it twenty times for each unit.
+    pk = property(attrgetter("id"), models.Model.pk.fset)
 
     class Meta:
         abstract = True

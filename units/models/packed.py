@@ -52,7 +52,9 @@ class _SoundAttribute(DeferredAttribute):
     """Never hands an `Unreadable` on."""
 
     def __get__(self, instance: Any, cls: Any = None) -> Any:
-        value = super().__get__(instance, cls)
+        # Django's own look-up is needed only to load a column that was deferred.
+        if instance is None or (value := vars(instance).get(self.field.attname)) is None:
+            value = super().__get__(instance, cls)
         if type(value) is Unreadable:
             self.field.refuse(instance, value)  # type: ignore[attr-defined]
         return value

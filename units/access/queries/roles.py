@@ -1,14 +1,16 @@
 """Which role an actor holds, and the checks built on that."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import F, QuerySet
 
 from units.common.errors import Forbidden, NotFound
-from units.models import Actor, Organization, Role, Space
+from units.models import Actor, Organization, Role, Space, Unit
 from units.models.prepared import prepared
 from units.models.role import MEMBER_ROLES
+from units.models.sql import AmongIds
 
 Held = TypeVar("Held", Organization, Space)
 
@@ -85,3 +87,15 @@ def _require(actor: Actor, held: Role, needed: Role, noun: str, slug: str) -> No
     if not held.covers(needed):
         limit = "your token is limited to" if actor.token and actor.token.role == held else "yours is"
         raise Forbidden(f"This needs the {needed} role in {noun} {slug}; {limit} {held}.")
+
+
+def closed_to(actor: Actor, units: Sequence[Unit], role: Role) -> list[Unit]:
+    """Those of the units in whose spaces the actor lacks the role, right now."""
+    closed = {unit.space_id for unit in units}
+    closed.difference_update(_open_spaces(actor, closed, role))
+    return [unit for unit in units if unit.space_id in closed] if closed else []
+
+
+@prepared
+def _open_spaces(actor: Actor, space_ids: set[UUID], role: Role) -> QuerySet[Space, UUID]:
+    return Space.objects.filter(AmongIds("pk", space_ids)).open_to(actor, role).values_list("pk", flat=True)

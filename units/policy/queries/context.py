@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from functions.api import FunctionContext
 from functions.text.encoding import content_hash
 from units.models import Approval, Revision, Unit
+from units.models.prepared import prepared
 from units.models.revision import covering
 from units.models.sql import AmongIds
 
@@ -20,8 +21,7 @@ class Contexts:
 
     def __init__(self, revisions: Iterable[Revision]) -> None:
         self._approvers: defaultdict[UUID, list[tuple[str, bool]]] = defaultdict(list)
-        approvals = Approval.objects.filter(AmongIds("revision", (revision.pk for revision in revisions)))
-        for revision_id, username, partial in approvals.values_list("revision", "user__username", F("partial")):
+        for revision_id, username, partial in _approvals([revision.pk for revision in revisions]):
             self._approvers[revision_id].append((username, partial))
 
     def of(self, unit: Unit, revision: Revision) -> FunctionContext:
@@ -32,6 +32,12 @@ class Contexts:
             "PreviousContentHash": revision.content_hash,
             "ApprovedBy": covering(self._approvers.get(revision.pk, [])),
         }
+
+
+@prepared
+def _approvals(revision_ids: list[UUID]) -> QuerySet[Approval, tuple[UUID, str, bool]]:
+    approvals = Approval.objects.filter(AmongIds("revision", revision_ids))
+    return approvals.values_list("revision", "user__username", F("partial"))
 
 
 def function_contexts(

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Protocol, TypeVar
@@ -25,9 +26,10 @@ from units.queue.watchdog import exiting_after
 from units.runs.services.results import count_results, insert_results, new_result, permitted_ids
 from units.search.queries.selection import Selection
 from units.store.queries.projections import with_head_projections
+from units.store.services.revisions import locked_heads
 
 MOST_PARTS = 16  # Two splits take a full batch down to single units.
-CLAIM_SECONDS = 0.01  # from storing one batch to holding the next
+CLAIM_SECONDS = 0.05  # at most, from storing one batch to holding the next
 UNREAD_OF_HEADS = ("created_at", "run", "change_set", "description", "details", "contributions", "mutations")
 Product = TypeVar("Product")
 
@@ -71,25 +73,35 @@ def in_slices(
         while remaining:
             units = _still_selected(run, _load(remaining))
             handler: Handler[Any] = _GiveUp() if out_of_attempts(batch) else make_handler(run, parameters, units)
-            with exiting_after(settings.HEDGEROW_BATCH_SECONDS + settings.HEDGEROW_STALL_SECONDS):
+            takes_turns = connection.vendor == "sqlite" and len(units) > settings.HEDGEROW_INTERACTIVE_UNITS
+            with (
+                _letting_others_pass(run) if takes_turns else nullcontext(),
+                exiting_after(settings.HEDGEROW_BATCH_SECONDS + settings.HEDGEROW_STALL_SECONDS),
+            ):
                 done = _work_until_time_is_up(run, handler, units)
             unreached = [str(unit.pk) for unit in units[len(done) :]]
-            if connection.vendor == "sqlite" and len(done) > settings.HEDGEROW_INTERACTIVE_UNITS:
-                _let_others_pass()
             remaining = finish_slice(lease, run, handler, Slice(done, unreached, gone=len(remaining) - len(units)))
 
     return execute
 
 
-def _let_others_pass() -> None:
-    """If another worker is storing, wait until it has also claimed its next batch.
+@contextmanager
+def _letting_others_pass(run: Run) -> Iterator[None]:
+    """After the block, wait until any other worker that is storing, or has just stored, holds its next batch.
 
     Otherwise its claim would wait for this slice, the two would start together, and they would collide every time.
     """
-    began = time.monotonic()
-    with transaction.atomic():
-        waited = time.monotonic() - began
-    time.sleep(min(waited, CLAIM_SECONDS))
+    workers = sum(map(bool, _leases(run.pk)))
+    yield
+    with transaction.atomic():  # On SQLite, this waits for the lock.
+        deadline = time.monotonic() + CLAIM_SECONDS
+    while not all(leases := _leases(run.pk)) and sum(map(bool, leases)) < workers and time.monotonic() < deadline:
+        time.sleep(CLAIM_SECONDS / 20)
+
+
+@prepared
+def _leases(run_id: UUID) -> QuerySet[Batch, UUID | None]:
+    return Batch.objects.filter(run=run_id).values_list("lease_token", flat=True)
 
 
 @transaction.atomic
@@ -100,7 +112,7 @@ def finish_slice(lease: Lease, run: Run, handler: Handler[Any], work: Slice) -> 
     """
     lease.hold()
     units = [unit for unit, _ in work.done]
-    heads = Unit.objects.undeleted_among(unit.pk for unit in units).lock()
+    heads = dict(locked_heads([unit.pk for unit in units]))
     permitted = permitted_ids(run, units)
     remaining = list(work.unreached)
     results, sound = [], []

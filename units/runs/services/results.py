@@ -6,7 +6,8 @@ from uuid import UUID
 from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
-from units.models import Role, Run, RunResult, RunStatus, Space, Unit
+from units.access.queries.roles import closed_to
+from units.models import Role, Run, RunResult, RunStatus, Unit
 from units.models.bulk import Columns, encode_columns, insert_rows, new_row
 from units.models.run import ACTIVE_STATUSES
 from units.policy.services.results import share_passes
@@ -16,11 +17,8 @@ from units.queue.services import report_end
 
 def permitted_ids(run: Run, units: Sequence[Unit]) -> set[UUID]:
     """Those of the units on which the run's actor holds, right now, the role that the run needs."""
-    if run.needed_role == Role.NONE:
-        return {unit.pk for unit in units}
-    spaces = Space.objects.filter(pk__in={unit.space_id for unit in units})
-    permitted = set(spaces.open_to(run.actor, Role(run.needed_role)).values_list("pk", flat=True))
-    return {unit.pk for unit in units if unit.space_id in permitted}
+    closed = () if run.needed_role == Role.NONE else closed_to(run.actor, units, Role(run.needed_role))
+    return {unit.pk for unit in units}.difference(unit.pk for unit in closed)
 
 
 def encode_results(results: Sequence[RunResult], but: Collection[str] = ()) -> Columns:

@@ -20,7 +20,7 @@ from functions.text.encoding import content_hash, decode, encode, is_guess, writ
 from functions.toolchains.redaction import REDACTED
 from functions.toolchains.table import get_toolchain, parse_config
 from units.access import audit
-from units.access.queries.roles import require_in_space
+from units.access.queries.roles import closed_to, require_in_space
 from units.common import clean
 from units.common.errors import Invalid, NotFound, StaleHead
 from units.models import Actor, AuditEvent, Ground, Projection, Revision, RevisionSource, Role, Run, Space, Unit
@@ -29,7 +29,6 @@ from units.models.bulk import Columns, encode_columns, insert_rows, new_row
 from units.models.errors import Damaged
 from units.models.prepared import prepared
 from units.models.run import COMMIT_RUN
-from units.models.sql import AmongIds
 from units.queue.staging import RedactionWatch
 from units.store.queries.carried import carried_contributors
 from units.store.queries.contributors import unapproved_contributors
@@ -304,27 +303,20 @@ def _latest(unit_id: UUID) -> QuerySet[Revision]:
 
 
 @prepared
-def _editable(actor: Actor, space_ids: set[UUID]) -> QuerySet[Space, UUID]:
-    return Space.objects.filter(AmongIds("pk", space_ids)).open_to(actor, Role.EDITOR).values_list("pk", flat=True)
-
-
-@prepared
-def _locked_heads(unit_ids: list[UUID]) -> QuerySet[Unit, tuple[UUID, int]]:
+def locked_heads(unit_ids: list[UUID]) -> QuerySet[Unit, tuple[UUID, int]]:
     return Unit.objects.undeleted_among(unit_ids).locking()
 
 
 def _require_editor(actor: Actor, units: Sequence[Unit]) -> None:
-    editable = set(_editable(actor, {unit.space_id for unit in units}))
-    for unit in units:
-        if unit.space_id not in editable:
-            require_in_space(actor, unit.space, Role.EDITOR)
+    for unit in closed_to(actor, units, Role.EDITOR):
+        require_in_space(actor, unit.space, Role.EDITOR)
 
 
 def _lock_and_check(bases: Mapping[UUID, tuple[Unit, int]]) -> None:
     # Lock the space of a new unit. Otherwise a trigger added at the same moment could miss it, and never check it.
     if growing := {unit.space_id for unit, number in bases.values() if not number}:
         Space.objects.filter(pk__in=growing).lock()
-    heads = dict(_locked_heads(list(bases)))
+    heads = dict(locked_heads(list(bases)))
     for pk, (unit, number) in bases.items():
         if (head := heads.get(pk)) is None:
             raise NotFound("No such unit.")
