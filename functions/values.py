@@ -100,9 +100,12 @@ def with_value(tree: Value, place: Place, value: Value) -> Value:
     """A tree that has another value at a place that exists, and shares all else."""
     if not place:
         return value
-    copy = tree.copy()
-    copy[place[0]] = with_value(tree[place[0]], place[1:], value)
-    return copy
+    root = parent = tree.copy()
+    for key in place[:-1]:
+        parent[key] = parent[key].copy()
+        parent = parent[key]
+    parent[place[-1]] = value
+    return root
 
 
 def leaves(value: Value, place: Place = ()) -> Iterator[tuple[Place, Value]]:

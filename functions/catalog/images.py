@@ -18,6 +18,7 @@ from functions.toolchains.kubernetes.image_names import (
     within_length,
 )
 from functions.toolchains.kubernetes.images import IMAGE_GROUP, REFERENCE_GROUP, URI_GROUP, lone_tags, unreadable_values
+from functions.toolchains.kubernetes.pods import is_searched
 from functions.toolchains.kubernetes.types import TOOLCHAIN
 from functions.values import as_text
 
@@ -40,7 +41,7 @@ NewPrefix = Annotated[str, Param("What to put in its place", example="mirror.exa
 
 def images(unit: Unit, group: str, container_name: str = "*") -> list[Attribute]:
     """The images or their parts, with a warning about each place that could not be looked at."""
-    for resource in unit.resources:
+    for resource in filter(is_searched, unit.resources):
         for place, _ in unreadable_values(resource):
             unit.warn(str(resource.error(place, UNREADABLE)))
         _warn_of_lone_tags(unit, resource)

@@ -157,9 +157,9 @@ class _Statement:
         with connection.plan_keeping_cursor() if keeps_plan else connection.cursor() as cursor:
             cursor.execute(self.sql, parameters)
             rows = [list(row) for row in cursor.fetchall()]
-        for row in rows:
-            for place, (converters, column) in self.converters:
-                for convert in converters:
+        for place, (converters, column) in self.converters:
+            for convert in converters:
+                for row in rows:
                     row[place] = convert(row[place], column, connection)
         return [self.make(row) for row in rows]
 

@@ -62,6 +62,8 @@ def _unquoted(text: str) -> dict[str, int]:
 def _identity(document: Document, place: Place, data: Value) -> Identity:
     def field(*keys: str, fallback: str | None = None) -> str:
         value = lookup(data, keys)
+        if type(value) is str and value and "{{" not in value:
+            return value
         if value in (None, "") and fallback is not None:
             return fallback
         if value in (None, "") or isinstance(value, dict | list):

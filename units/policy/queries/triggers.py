@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from operator import attrgetter
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -61,6 +62,7 @@ class TriggersInForce:
         self._by_owner: defaultdict[tuple[UUID, str], list[Trigger]] = defaultdict(list)
         for trigger in found:
             self._by_owner[trigger.space_id or trigger.organization_id, trigger.toolchain].append(trigger)
+        self._is_empty = not found
         self._labels: dict[UUID, dict[str, str]] = {}
         # The units of a space and toolchain share their triggers, and a run asks several times for each unit.
         self._lists: dict[tuple[UUID, str], list[Trigger]] = {}
@@ -70,7 +72,8 @@ class TriggersInForce:
 
     @classmethod
     def on(cls, units: Iterable[Unit], event: TriggerEvent = TriggerEvent.MUTATION) -> "TriggersInForce":
-        return cls({(unit.space.organization_id, unit.space_id) for unit in units}, event)
+        spaces = {id(space): space for space in map(attrgetter("space"), units)}  # A batch's units share theirs.
+        return cls({(space.organization_id, space.pk) for space in spaces.values()}, event)
 
     def at(
         self, organization_id: UUID, space_id: UUID, toolchain: str, labels: Mapping[str, str] | None = None
@@ -81,11 +84,15 @@ class TriggersInForce:
         return sorted(selecting + self._by_owner[space_id, toolchain], key=running_order)
 
     def of(self, unit: Unit) -> list[Trigger]:
+        if self._is_empty:
+            return []
         if (found := self._lists.get(place := (unit.space_id, unit.toolchain))) is None:
             found = self._lists[place] = self.at(unit.space.organization_id, *place)
         return found.copy()
 
     def digest(self, unit: Unit) -> str:
+        if self._is_empty:
+            return ""
         if (found := self._digests.get(place := (unit.space_id, unit.toolchain))) is None:
             found = self._digests[place] = self.digest_at(unit.space.organization_id, *place)
         return found

@@ -59,9 +59,11 @@ def _announce_of_run(write: Write, run: Run) -> None:
 
 
 def _request_review(actor: Actor, revisions: Sequence[Revision], **details: object) -> None:
-    free = [each.unit_id for each in revisions if not each.unit.space.required_approvals]
-    ruled = set(_awaiting_group(free)) if free else set()
-    waiting = [each for each in revisions if each.unit.space.required_approvals or each.unit_id in ruled]
+    waiting, free = list[Revision](), list[Revision]()
+    for each in revisions:
+        (waiting if each.unit.space.required_approvals else free).append(each)
+    if free and (ruled := set(_awaiting_group([each.unit_id for each in free]))):
+        waiting += [each for each in free if each.unit_id in ruled]
     announce(actor, EventType.REVIEW_REQUESTED, waiting, **details)
 
 

@@ -203,7 +203,8 @@ def _digest_ahead(texts: Sequence[tuple[UUID, UUID, Text]]) -> Digests:
 
 def _match_heads(revisions: Sequence[Revision], ahead: Digests) -> None:
     rules = _rules_in({each.unit.space_id for each in revisions})
-    spaces = {rule.space_id for rule in rules}
+    if not (spaces := {rule.space_id for rule in rules}):
+        return
     heads = [each for each in revisions if each.unit.space_id in spaces]
     projections = cache(lambda: _projections([each.unit_id for each in heads]))
     for rule in rules:

@@ -147,13 +147,13 @@ def _split(lease: Lease, batch: Batch) -> None:
 
 def _load(unit_ids: Sequence[str]) -> list[Unit]:
     """The units that still exist, with their present heads. The database would sort their texts along with them."""
-    units = sorted(_with_heads([*map(UUID, unit_ids)]), key=attrgetter("slug"))
+    units = sorted(_with_heads([*unit_ids]), key=attrgetter("slug"))
     attach(units, "space")
     return units
 
 
 @prepared
-def _with_heads(unit_ids: list[UUID]) -> QuerySet[Unit]:
+def _with_heads(unit_ids: list[str]) -> QuerySet[Unit]:
     present = with_head_projections(Unit.objects.undeleted_among(unit_ids).order_by())
     return present.defer("created_at", "updated_at", *(f"head_revision__{name}" for name in UNREAD_OF_HEADS))
 

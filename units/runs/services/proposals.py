@@ -164,11 +164,11 @@ def write_proposals(
     verdicts = [Verdict(Revision(id=p.steps[0].revision_id), *verdict) for _, p in changing for verdict in p.verdicts]
     record_verdicts(run=run, verdicts=verdicts)
     in_force = TriggersInForce.on(unit for unit, _ in changing)
-    contexts = present_digests([unit for unit, _ in changing if any(map(reads_record, in_force.of(unit)))])
+    guarded = [(unit, proposal, triggers) for unit, proposal in changing if (triggers := in_force.of(unit))]
+    contexts = present_digests([unit for unit, _, triggers in guarded if any(map(reads_record, triggers))])
     found, unchecked = {}, []
     sound_in: dict[tuple[UUID, str, bool], set[tuple[str, int]]] = {}
-    for unit, proposal in changing:
-        triggers = in_force.of(unit)
+    for unit, proposal, triggers in guarded:
         case = unit.space_id, unit.toolchain, contexts.get(unit.pk) == proposal.context
         if (sound := sound_in.get(case)) is None:
             sound = sound_in[case] = {(str(t.pk), t.version) for t in triggers if case[2] or not reads_record(t)}
