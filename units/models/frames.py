@@ -2,6 +2,7 @@
 
 import threading
 from base64 import b64decode, b64encode
+from functools import lru_cache
 
 import zstandard
 
@@ -9,6 +10,7 @@ LEVEL = 3
 # Past this size, the level's own tables forget the start of the text that a frame rests on.
 LARGE_BYTES = 2**20
 LARGEST_WINDOW_LOG = 27  # what a decompressor accepts by default
+_LONGEST_REMEMBERED = 8192
 
 # Packed JSON rests on these bytes, so they may never change. They are the words that every mutation repeats.
 _JSON_WORDS = (
@@ -60,6 +62,16 @@ def pack(data: bytes, on: bytes = b"") -> str:
 
 def unpack(frame: str, on: bytes = b"") -> bytes:
     return _unpack(zstandard.ZstdDecompressor(_dictionary(on)) if on else _codecs.unpacker, frame)
+
+
+def unpack_keyframe(frame: str) -> bytes:
+    """A run reads each head on its keyframe, and soon packs the next revision on that. So small ones are remembered."""
+    return (len(frame) <= _LONGEST_REMEMBERED and _unpack_if_small(frame)) or unpack(frame)
+
+
+@lru_cache(maxsize=512)
+def _unpack_if_small(frame: str) -> bytes | None:
+    return data if len(data := unpack(frame)) <= _LONGEST_REMEMBERED else None
 
 
 def pack_json(data: bytes) -> str:

@@ -173,7 +173,10 @@ def read_text(value: str) -> str:
     """Raises BrokenFrame unless the text matches its hash."""
     checksum, keyframe, text = value.split(":", 2)
     if keyframe != "-":
-        text = frames.unpack(text, b"" if keyframe == "=" else frames.unpack(keyframe)).decode(errors="replace")
+        data = (
+            frames.unpack_keyframe(text) if keyframe == "=" else frames.unpack(text, frames.unpack_keyframe(keyframe))
+        )
+        text = data.decode(errors="replace")
     if str(content_hash(text)) != checksum:
         raise frames.BrokenFrame
     return text

@@ -73,7 +73,7 @@ def _pack_in_turn(texts: Sequence[tuple[UUID, int, str]], keyframes: Keyframes) 
 def _pack(number: int, data: bytes, keyframe: _Keyframe | None) -> Packed:
     if keyframe:
         with suppress(frames.BrokenFrame):  # Nothing new rests on a damaged keyframe.
-            frame = frames.pack(data, frames.unpack(keyframe.frame))
+            frame = frames.pack(data, frames.unpack_keyframe(keyframe.frame))
             size = len(keyframe.frame)
             if len(frame) * 2 < size and len(frame) * (number - keyframe.number) < size * FRAMES_PER_KEYFRAME:
                 return Packed(keyframe.number, Frame(frame))

@@ -147,7 +147,8 @@ class _Layer:
             (revision, change.projection) for revision, change in made
         )
         writer = Actor(ground=Ground.TRIGGER) if source == RevisionSource.TRIGGER else actor
-        self.events = [_audit_event(writer, revision) for revision in self.revisions]
+        of_run = {"RunID": str(run.pk)} if run else {}
+        self.events = [_audit_event(writer, revision, of_run) for revision in self.revisions]
         self.revision_columns: Columns = {}
         self.event_columns: Columns = {}
         self.ahead: dict[Hashable, str] = {}
@@ -369,7 +370,6 @@ def changes_nothing(base: Revision, text: str, encoding: str) -> bool:
     return base.encoding == encoding or encode(text, base.encoding) == encode(text, encoding)
 
 
-def _audit_event(actor: Actor, revision: Revision) -> AuditEvent:
+def _audit_event(actor: Actor, revision: Revision, of_run: Mapping[str, str]) -> AuditEvent:
     action = "unit.create" if revision.number == 1 else "revision.create"
-    run = {"RunID": str(revision.run_id)} if revision.run_id else {}
-    return audit.event(actor, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **run)
+    return audit.event(actor, action, revision.unit, RevisionNum=revision.number, Source=revision.source, **of_run)
