@@ -1,6 +1,8 @@
 """Packed revisions read as they were written, and neither SQL nor a redaction is fooled by them."""
 
 import random
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -162,3 +164,15 @@ def test_redaction_leaves_nothing_in_the_files_of_a_running_sqlite(admin, space)
     assert any(value.encode() in each.read_bytes() for each in files)
     redact(actor=admin, organization=space.organization, value=value)
     assert not any(value.encode() in each.read_bytes() for each in files)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's files are its own")
+def test_sqlite_erases_what_any_write_frees_however_it_was_built(monkeypatch, tmp_path):
+    file = tmp_path / "other.sqlite3"
+    with closing(sqlite3.connect(file, isolation_level=None)) as built:
+        built.execute("PRAGMA secure_delete = OFF")
+        monkeypatch.setattr(connection.Database, "connect", lambda **_: built)
+        opened = connection.get_new_connection({})
+        opened.execute("CREATE TABLE texts AS SELECT ? AS text", ["onlyinthefile0042" * 1000])
+        opened.execute("DROP TABLE texts")
+    assert b"onlyinthefile0042" not in file.read_bytes()

@@ -75,7 +75,6 @@ def tighten(apps: Any, editor: Any) -> None:
 def respell_ids(apps: Any, editor: Any, respell: Callable[[Any], object]) -> None:
     database = editor.connection.connection
     database.create_function("respell", 1, lambda value: value and respell(value))
-    database.execute("PRAGMA secure_delete = ON")  # or a later redaction would miss the rows' old copies
     for model in apps.get_app_config("units").get_models(include_auto_created=True):
         table, fields = model._meta.db_table, model._meta.local_concrete_fields
         if ids := [each.column for each in fields if holds_id(each)]:

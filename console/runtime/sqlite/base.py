@@ -36,6 +36,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: Any) -> Any:
         connection = super().get_new_connection(conn_params)
         connection.execute(f"PRAGMA busy_timeout = {ROUND_MILLISECONDS}")
+        # Not every build has it on. Without it, any write leaves old texts in the file, where no redaction finds them.
+        connection.execute("PRAGMA secure_delete = ON")
         return connection
 
     def create_cursor(self, name: str | None = None) -> Any:

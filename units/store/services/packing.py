@@ -94,13 +94,6 @@ def replace_text(revision: Revision, text: str) -> Packed:
     return Packed(revision.number, Frame(frames.pack(data)))
 
 
-def erase_freed_pages() -> None:
-    """From here on this connection overwrites what it frees. Otherwise SQLite's file would keep the old bytes."""
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA secure_delete = ON")
-
-
 def empty_log() -> None:
     """Until SQLite's log is copied into its file and emptied, both hold old pages. Readers can put that off."""
     if connection.vendor == "sqlite":
@@ -125,7 +118,6 @@ def pack_history() -> bool:
     if not step:
         return False
     with transaction.atomic():
-        erase_freed_pages()  # or a later redaction would miss the plain text
         # A locked unit is being written or redacted. Waiting for it would hold up the sweeper's other jobs.
         units = Unit.objects.among(unit_id for _, unit_id, _ in step).select_for_update(skip_locked=True, no_key=True)
         free = set(units.values_list("pk", flat=True))

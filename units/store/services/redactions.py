@@ -42,7 +42,7 @@ from units.queue.services import cancel_waiting
 from units.queue.whole import UNWATCHED, Outcome, Watch, store_whole_run
 from units.store.queries.text_columns import redacted_columns, rows_of
 from units.store.services import projections
-from units.store.services.packing import empty_log, erase_freed_pages, replace_text
+from units.store.services.packing import empty_log, replace_text
 from units.store.services.redacted_values import remember
 
 REDACT_RUN = "Redact"
@@ -134,7 +134,6 @@ def _stop_writers(organization: Organization) -> None:
     list(batches.select_for_update(of=["self"]).order_by("pk").values_list("pk"))
     batches.exclude(lease_token=None).update(lease_token=None, lease_expires_at=Now(), attempts=F("attempts") - 1)
     Unit.objects.filter(space__organization=organization).lock()
-    erase_freed_pages()
     transaction.on_commit(empty_log, robust=True)
 
 
