@@ -101,12 +101,14 @@ def test_work_is_announced_after_commit_on_the_queue_for_its_size(
     assert messages == list(zip(batch_ids(), ["interactive", "fleet"], strict=True))
 
 
-def test_a_batch_takes_the_same_queries_for_one_unit_as_for_many(world):
+def test_a_batch_takes_the_same_queries_for_one_unit_as_for_many(world, settings):
+    settings.HEDGEROW_INTERACTIVE_UNITS = 0  # A large slice has a few more, to let others pass.
+
     def queries(space):
         world.start(APPEND, invocation("no-placeholders"), space=space)
         with CaptureQueriesContext(connection) as captured:
             drain()
-        return sum("SAVEPOINT" not in query["sql"] for query in captured)  # A large slice first lets others pass.
+        return len(captured)
 
     many = make_space(world.admin, world.org, "many")
     add_units(world, 40, many)

@@ -66,7 +66,9 @@ def test_a_list_has_from_one_to_a_thousand_units(world, count):
         create_units(actor=world.editor, space=world.space, new=[new_unit(f"u{n}") for n in range(count)])
 
 
-def test_creating_many_units_takes_no_more_queries_than_one(world):
+def test_creating_many_units_takes_no_more_queries_than_one(world, settings):
+    settings.HEDGEROW_INTERACTIVE_UNITS = 0  # A large write has one more, to look for approval rules ahead.
+
     def queries(names):
         with CaptureQueriesContext(connection) as captured:
             create_units(actor=world.editor, space=world.space, new=[new_unit(name) for name in names])
