@@ -1,5 +1,7 @@
 """Data stored by an earlier release opens whole after each later migration."""
 
+from pathlib import Path
+
 import pytest
 from django.core.management import call_command
 from django.db import connection
@@ -11,6 +13,7 @@ from tests.support.lineage import make_lineage
 from units.demo import load_demo
 from units.models import AuditEvent, Event, Ground, Projection, Run, Unit
 from units.search.queries.selection import Selection
+from units.store.services.packing import empty_log
 from units.store.services.projections import rebuild_outdated
 
 pytestmark = pytest.mark.postgres
@@ -110,3 +113,22 @@ def test_events_and_checks_read_the_same_in_the_rows_of_the_release_before(trans
     assert not Event.objects.exclude(space=None).exists()
     assert dict(Run.objects.values_list("pk", "listed_totals")) == totals
     assert [acme.viewer.ok("GET", path) for path in paths] == before
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's files are its own")
+def test_an_upgrade_erases_the_text_that_an_earlier_release_left_in_free_pages(transactional_db, monkeypatch):
+    monkeypatch.setattr("units.migrations.0041_no_old_text_in_free_pages.erases_by_default", lambda: False)
+    value, file = "onlyinfreepages0042", Path(connection.settings_dict["NAME"])
+    call_command("migrate", "units", "0040", verbosity=0)
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA secure_delete = OFF")
+            cursor.execute("CREATE TABLE texts AS SELECT %s AS text", [value * 10_000])
+            cursor.execute("DROP TABLE texts")
+        connection.close()
+        empty_log()
+        assert value.encode() in file.read_bytes()
+    finally:
+        call_command("migrate", verbosity=0)
+    empty_log()
+    assert value.encode() not in file.read_bytes()
