@@ -114,7 +114,7 @@ class Scene:
         assert histories == {
             slug: [text, text.replace(OLD, NEW)] if slug in changed else [text] for slug, text in self.fleet.items()
         }
-        assert self.attempts() == []
+        eventually(lambda: not self.attempts())  # A long ledger has housekeeping runs of its own.
 
     def attempts(self):
         """Of each batch that this space's runs still have."""

@@ -49,7 +49,8 @@ def test_waiting_work_is_announced_once_and_again_only_when_the_queue_is_flushed
     with stack.fleet_workers_frozen():
         run = scene.start_run()
         time.sleep(2 * LEASE_SECONDS + 1)
-        assert 1 <= stack.messages("fleet") <= 3
+        [(batches,)] = stack.rows("SELECT COUNT(*) FROM units_batch WHERE queue = 'fleet'")  # housekeeping included
+        assert 1 <= stack.messages("fleet") <= batches
         stack.flush()
     scene.check(run)
 
