@@ -81,6 +81,8 @@ def in_slices(
                 done = _work_until_time_is_up(run, handler, units)
             unreached = [str(unit.pk) for unit in units[len(done) :]]
             remaining = finish_slice(lease, run, handler, Slice(done, unreached, gone=len(remaining) - len(units)))
+            for unit in units:  # Each points to a head that points back, which only a search for cycles would free.
+                unit._state.fields_cache.clear()
 
     return execute
 
