@@ -149,10 +149,11 @@ def _column(field: Any, rows: Sequence[models.Model], connection: Any) -> list[A
     if all(map(is_, values, repeat(values[0]))):
         return [_bindable(field.get_db_prep_value(values[0], connection))] * len(values)
     if isinstance(field, IdField) and {*map(type, values)} == {UUID}:
-        return [bytearray(each.int.to_bytes(16)) for each in values] if connection.vendor == "sqlite" else values
+        spell = bytearray if connection.vendor == "sqlite" else bytes.hex
+        return [spell(each.int.to_bytes(16)) for each in values]
     return [_bindable(field.get_db_prep_value(value, connection)) for value in values]
 
 
 def _bindable(value: Any) -> Any:
-    """Python's `sqlite3` binds a bytearray in a third of the time that it takes for an ID's bytes."""
-    return bytearray(value) if type(value) is bytes else value
+    """The drivers are slow with IDs: `sqlite3` binds a bytearray three times faster than bytes, and psycopg a text."""
+    return bytearray(value) if type(value) is bytes else value.hex if type(value) is UUID else value
