@@ -16,9 +16,11 @@ from benchmarks.change_sets import preview
 from benchmarks.fleet import manifest
 from benchmarks.runs import change_all, finish
 from benchmarks.service import served
+from benchmarks.storage import add_triggers
 
 MOST_WAIT_SECONDS = 2
 PAUSE_SECONDS = 0.05
+TRIGGERS = 5
 NOTE = "spaces/small/units/note"
 
 
@@ -60,7 +62,9 @@ class Bystander:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, default=10_000)
-    count = parser.parse_args().units
+    parser.add_argument("--gated", action="store_true", help="Add triggers and an approval after the imports.")
+    options = parser.parse_args()
+    count = options.units
     with served(workers=2) as client:
 
         def post(path: str, body: object = None) -> Any:
@@ -77,12 +81,18 @@ def main() -> None:
         print(f"{count} units, in seconds{'Its time':>15} {'Longest save':>14}")
         small.beside("Importing new files", lambda: upload(first, "Created"))
         small.beside("Importing changed files", lambda: upload(second, "Updated"))
+        if options.gated:
+            add_triggers(client, "spaces/large", TRIGGERS)
+            client.patch("spaces/large", json={"RequiredApprovals": 1, "AllowSelfApproval": True}).raise_for_status()
         small.beside("A fleet run", lambda: change_all(client, count))
         run = preview(client)
         small.beside("Committing a preview", lambda: write(f"runs/{run['ID']}/commit"))
         body = {"Title": "New image", "Run": preview(client)["ID"]}
         opened = small.beside("Opening a change set", lambda: post("change-sets", body))
-        small.beside("Merging it", lambda: write(f"change-sets/{opened['Number']}/merge", {"Digest": opened["Digest"]}))
+        path, digest = f"change-sets/{opened['Number']}", {"Digest": opened["Digest"]}
+        if options.gated:
+            post(f"{path}/approvals", digest)
+        small.beside("Merging it", lambda: write(f"{path}/merge", digest))
         small.beside("Cloning the space", lambda: post("spaces/large/clone", {"Slug": "copy"}))
     sys.exit(max(small.waits) > MOST_WAIT_SECONDS)
 

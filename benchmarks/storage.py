@@ -60,11 +60,11 @@ def run_on_all(client: httpx.Client, count: int, tag: str) -> None:
     settle(client)
 
 
-def add_triggers(client: httpx.Client) -> None:
-    for number in range(TRIGGERS):
+def add_triggers(client: httpx.Client, space: str = SPACE, count: int = TRIGGERS) -> None:
+    for number in range(count):
         check = invocation("vet-celexpr", f"r.kind != 'Deployment' || r.spec.replicas < {100 + number}")
         trigger = {"Slug": f"check-{number}", "Event": "Mutation", "ToolchainType": "Kubernetes/YAML", **check}
-        client.post(f"{SPACE}/triggers", json=trigger).raise_for_status()
+        client.post(f"{space}/triggers", json=trigger).raise_for_status()
     settle(client)
 
 
