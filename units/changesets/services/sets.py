@@ -195,8 +195,8 @@ def _from_result(preview: Run, result: RunResult, unit: Unit, in_force: Triggers
     item.diff, item.group, item.summary = result.diff, result.group, result.summary
     item.approvers_digest = approvers_digest(in_force.of(unit), [])
     # A redaction marks the result's digest, and the unit's labels may have changed since the triggers read them.
-    fresh = result.triggers_digest == proposal.digest and proposal.context in ("", context_digest(unit))
-    item.triggers_digest = proposal.digest if fresh else ""
+    same_context = not proposal.context or proposal.context == context_digest(unit)
+    item.triggers_digest = proposal.digest if same_context and result.triggers_digest == proposal.digest else ""
     return item
 
 
