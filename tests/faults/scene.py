@@ -1,6 +1,6 @@
 """One test's space and writes, and the check that ends every test."""
 
-# ruff: noqa: S608 (the only value in these queries is a name made here)
+# ruff: noqa: S608 (the only values in these queries are fixed, or names made here)
 
 import contextlib
 import itertools
@@ -18,6 +18,7 @@ from tests.factories import KUBERNETES, invocation
 from tests.faults.stack import BATCH_UNITS
 from tests.support.processes import eventually
 from units.models.packed import read_text, text_sql
+from units.store.services.blame import BLAME_RUN
 
 RESUME_SECONDS = 60
 UNITS = 3 * BATCH_UNITS
@@ -114,11 +115,12 @@ class Scene:
         assert histories == {
             slug: [text, text.replace(OLD, NEW)] if slug in changed else [text] for slug, text in self.fleet.items()
         }
-        eventually(lambda: not self.attempts())  # A long ledger has housekeeping runs of its own.
+        assert self.attempts(but=BLAME_RUN) == []
+        eventually(lambda: not self.attempts())  # A long ledger gets checkpoints for blame, in runs of their own.
 
-    def attempts(self):
-        """Of each batch that this space's runs still have."""
-        runs = f"units_run r JOIN units_space s ON s.id = r.space_id AND s.slug = '{self.space}'"
+    def attempts(self, but=""):
+        """Of each batch that this space's runs still have, leaving out one kind of run."""
+        runs = f"units_run r JOIN units_space s ON s.id = r.space_id AND s.slug = '{self.space}' AND r.kind != '{but}'"
         return [
             row[0] for row in self.stack.rows(f"SELECT b.attempts FROM {runs} JOIN units_batch b ON b.run_id = r.id")
         ]

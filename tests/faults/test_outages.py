@@ -49,8 +49,9 @@ def test_waiting_work_is_announced_once_and_again_only_when_the_queue_is_flushed
     with stack.fleet_workers_frozen():
         run = scene.start_run()
         time.sleep(2 * LEASE_SECONDS + 1)
-        [(batches,)] = stack.rows("SELECT COUNT(*) FROM units_batch WHERE queue = 'fleet'")  # housekeeping included
-        assert 1 <= stack.messages("fleet") <= batches
+        messages = stack.messages("fleet")
+        for_blame = stack.rows("SELECT 1 FROM units_batch b JOIN units_run r ON r.id = b.run_id AND r.kind = 'Blame'")
+        assert 1 <= messages <= 3 + len(for_blame)
         stack.flush()
     scene.check(run)
 
